@@ -1,0 +1,138 @@
+package item
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// String formats n as JavaScript does.
+func (n Number) String() string {
+	switch f := float64(n); {
+	case math.IsNaN(f):
+		return "NaN"
+	case math.IsInf(f, 1):
+		return "Infinity"
+	case math.IsInf(f, -1):
+		return "-Infinity"
+	default:
+		return string(appendNumber(nil, f))
+	}
+}
+
+func appendNumber(out []byte, f float64) []byte {
+	size := math.Abs(f)
+	switch {
+	case size < 1<<53 && f == math.Trunc(f):
+		return strconv.AppendInt(out, int64(f), 10)
+	case size >= 1e-6 && size < 1e21:
+		return strconv.AppendFloat(out, f, 'f', -1, 64)
+	}
+	out = strconv.AppendFloat(out, f, 'e', -1, 64)
+	if end := len(out); out[end-2] == '0' && (out[end-3] == '-' || out[end-3] == '+') {
+		return append(out[:end-2], out[end-1]) // Go writes 1e-07 where JavaScript writes 1e-7
+	}
+	return out
+}
+
+// JSON is JavaScript's JSON.stringify(v); undefined gives "null".
+func JSON(v Value) string { return string(AppendJSON(nil, v)) }
+
+// AppendJSON appends JSON(v) to out.
+func AppendJSON(out []byte, v Value) []byte { return Encoder{}.Append(out, v) }
+
+// Encoder writes JSON with options.
+type Encoder struct {
+	// Indent, if set, puts each element on a line of its own.
+	Indent string
+	// Rewrite, if set, replaces each string and key before it is written.
+	Rewrite func(string) string
+}
+
+// Append appends the JSON of v to out.
+func (e Encoder) Append(out []byte, v Value) []byte { return e.value(out, v, 0) }
+
+func (e *Encoder) value(out []byte, v Value, depth int) []byte {
+	switch v := v.(type) {
+	case String:
+		return e.text(out, string(v))
+	case Number:
+		if f := float64(v); !math.IsNaN(f) && !math.IsInf(f, 0) {
+			return appendNumber(out, f)
+		}
+	case Bool:
+		return strconv.AppendBool(out, bool(v))
+	case Array:
+		out = append(out, '[')
+		for i, element := range v {
+			out = e.value(e.separate(out, i, depth+1), element, depth+1)
+		}
+		return e.close(out, len(v), depth, ']')
+	case *Object:
+		out = append(out, '{')
+		written := 0
+		for _, field := range v.Fields() {
+			if field.Value == nil {
+				continue
+			}
+			out = append(e.text(e.separate(out, written, depth+1), field.Key), ':')
+			if e.Indent != "" {
+				out = append(out, ' ')
+			}
+			out = e.value(out, field.Value, depth+1)
+			written++
+		}
+		return e.close(out, written, depth, '}')
+	}
+	return append(out, "null"...)
+}
+
+func (e *Encoder) separate(out []byte, written, depth int) []byte {
+	if written > 0 {
+		out = append(out, ',')
+	}
+	if e.Indent != "" {
+		out = append(append(out, '\n'), strings.Repeat(e.Indent, depth)...)
+	}
+	return out
+}
+
+func (e *Encoder) close(out []byte, written, depth int, bracket byte) []byte {
+	if written > 0 {
+		out = e.separate(out, 0, depth)
+	}
+	return append(out, bracket)
+}
+
+func (e *Encoder) text(out []byte, s string) []byte {
+	if e.Rewrite != nil {
+		s = e.Rewrite(s)
+	}
+	if !utf8.ValidString(s) {
+		s = strings.ToValidUTF8(s, "\uFFFD")
+	}
+	const hex = "0123456789abcdef"
+	out = append(out, '"')
+	start := 0
+	for i := range len(s) {
+		c := s[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		out = append(out, s[start:i]...)
+		start = i + 1
+		if at := strings.IndexByte(escaped, c); at >= 0 {
+			out = append(out, '\\', escapes[at])
+		} else {
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+	}
+	return append(append(out, s[start:]...), '"')
+}
+
+// JSON writes escaped[i] as a backslash and escapes[i].
+const (
+	escaped = "\"\\\b\f\n\r\t/"
+	escapes = `"\bfnrt/`
+)

@@ -1,0 +1,78 @@
+package node
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/workflow"
+)
+
+// Config is one node of a workflow, with its parameters compiled and the spec's defaults filled in.
+type Config struct {
+	Node     *workflow.Node
+	Workflow *workflow.Workflow
+	params   map[string]*Param
+}
+
+// Build checks a node against its spec and compiles it.
+func (s *Spec) Build(w *workflow.Workflow, n *workflow.Node) (*Config, Program, error) {
+	if !slices.Contains(s.Versions, n.Version) {
+		return nil, Program{}, Unsupported("version %v of %s", n.Version, s.Type)
+	}
+	config := &Config{Node: n, Workflow: w, params: map[string]*Param{}}
+	config.index("", NewParam(n.Parameters))
+	for _, parameter := range s.Parameters {
+		if !config.applies(parameter) {
+			continue
+		}
+		given := config.params[parameter.Path]
+		switch {
+		case item.IsMissing(given.Raw()) && parameter.Default != nil:
+			config.params[parameter.Path] = NewParam(parameter.Default)
+			config.index(parameter.Path+".", config.params[parameter.Path])
+		case item.IsMissing(given.Raw()) || given.Dynamic() || parameter.Choices == nil:
+		case !slices.Contains(parameter.Choices, item.Text(given.Raw())):
+			return nil, Program{}, Unsupported("%s %s", parameter.Path, item.JSON(given.Raw()))
+		}
+	}
+	program, err := s.Compile(config)
+	program.Inputs, program.Outputs = max(program.Inputs, 1), max(program.Outputs, 1)
+	return config, program, err
+}
+
+func (c *Config) index(prefix string, parent *Param) {
+	for key, field := range parent.fields {
+		c.params[prefix+key] = field
+		c.index(prefix+key+".", field)
+	}
+}
+
+func (c *Config) applies(p Parameter) bool {
+	if c.Node.Version < p.Since || p.Before > 0 && c.Node.Version >= p.Before {
+		return false
+	}
+	for path, values := range p.When {
+		if !c.params[path].Dynamic() && !slices.Contains(values, c.Literal(path)) {
+			return false
+		}
+	}
+	return true
+}
+
+// Param returns the parameter at a path of keys joined by dots, its default, or nil.
+func (c *Config) Param(path string) *Param { return c.params[path] }
+
+// Literal returns a parameter as the file has it, as text. It suits those that
+// the editor does not let be an expression, such as a mode.
+func (c *Config) Literal(path string) string { return item.Text(c.params[path].Raw()) }
+
+// enclosing finds an expression that stands for a whole group of parameters, and the keys below it.
+func (c *Config) enclosing(path string) (*Param, []string) {
+	for end := strings.LastIndexByte(path, '.'); end > 0; end = strings.LastIndexByte(path[:end], '.') {
+		if p := c.params[path[:end]]; p.Template() != nil {
+			return p, strings.Split(path[end+1:], ".")
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,111 @@
+package node
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/expr"
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+// Context is one try of a node's function.
+//
+// Reading a parameter can fail. The first such failure is kept, later reads
+// give zero values, no operation starts, and the try fails with it whatever
+// the function returns. So a function reads its parameters without checks.
+type Context struct {
+	expr.Scope
+	Config *Config
+	Host   Host
+	// Outputs holds what has been emitted.
+	Outputs [][]item.Item
+	// Note is journaled with the run, for the node's next run to read from Runs.
+	Note *item.Object
+
+	err error
+}
+
+// Err returns the first failure to read a parameter.
+func (c *Context) Err() error { return c.err }
+
+// Fail keeps err as the try's failure, unless it is nil or there already is one.
+func (c *Context) Fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// Batch returns the items that an All function works on: the first input, or
+// only its first item under Execute Once.
+func (c *Context) Batch() []item.Item { return c.Input(0) }
+
+// Input is Batch for any input.
+func (c *Context) Input(index int) []item.Item {
+	if index >= len(c.Inputs) {
+		return nil
+	}
+	if items := c.Inputs[index]; c.Node.ExecuteOnce && len(items) > 1 {
+		return items[:1]
+	}
+	return c.Inputs[index]
+}
+
+// Emit sends items to the first output. An item without lineage gets the
+// current item's under Each, and n8n's automatic pairing under All.
+func (c *Context) Emit(items ...item.Item) { c.EmitTo(0, items...) }
+
+// EmitTo is Emit for any output.
+func (c *Context) EmitTo(output int, items ...item.Item) {
+	for len(c.Outputs) <= output {
+		c.Outputs = append(c.Outputs, nil)
+	}
+	c.Outputs[output] = append(c.Outputs[output], items...)
+}
+
+// Eval returns a parameter's value for the item at c.Index, which an All function may move.
+func (c *Context) Eval(p *Param) item.Value {
+	if c.err != nil {
+		return nil
+	}
+	value, err := p.eval(&c.Scope)
+	c.Fail(err)
+	return value
+}
+
+// Value returns the parameter at a path, or its default.
+func (c *Context) Value(path string) item.Value {
+	if group, keys := c.Config.enclosing(path); group != nil {
+		if value := item.At(c.Eval(group), keys...); value != nil {
+			return value
+		}
+	}
+	return c.Eval(c.Config.Param(path))
+}
+
+// Text returns a parameter as text; null and undefined give "".
+func (c *Context) Text(path string) string { return item.Text(c.Value(path)) }
+
+// Bool returns whether a parameter is truthy.
+func (c *Context) Bool(path string) bool { return item.Truthy(c.Value(path)) }
+
+// Number returns a parameter as a number; null, undefined and "" give 0.
+func (c *Context) Number(path string) float64 {
+	value := c.Value(path)
+	text := strings.TrimSpace(item.Text(value))
+	if text == "" {
+		return 0
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(n) {
+		c.Fail(fmt.Errorf("parameter %s must be a number, not %q", path, text))
+		return 0
+	}
+	return n
+}
+
+// Int is Number without the fraction, within the range of an int32.
+func (c *Context) Int(path string) int {
+	return int(max(min(c.Number(path), math.MaxInt32), math.MinInt32))
+}

@@ -1,0 +1,94 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+// ErrSuspended comes from a Host method that cannot answer yet. The node's
+// function must return it, and is called again from its start when it can.
+var ErrSuspended = errors.New("suspended")
+
+// Effect says what repeating an operation would do.
+type Effect int32
+
+const (
+	// Write may take effect twice if it is sent twice.
+	Write Effect = iota
+	// Idempotent changes something, and is safe to repeat.
+	Idempotent
+	// Read changes nothing.
+	Read
+)
+
+// Operation is one effect on the outside world.
+type Operation struct {
+	// Summary is one line for people, such as "POST https://api.example.com/orders".
+	Summary string
+	// Request is what would be sent, without credentials. Its hash tells a
+	// repeat from another request, and a dry run prints it.
+	Request [][]byte
+	Effect  Effect
+	// Send does the work, once, and returns a result that the node can decode
+	// later. A *fault.Error says by its Delivery whether the request arrived;
+	// any other error leaves that in doubt.
+	Send func(ctx context.Context, idempotencyKey string) ([]byte, error)
+}
+
+// Child is a request to run another workflow.
+type Child struct {
+	// WorkflowID names a deployed workflow; Definition, if set, is the JSON of one instead.
+	WorkflowID string
+	Definition []byte
+	Items      []item.Item
+	// Detached children are started and not awaited.
+	Detached bool
+}
+
+// Wait is a request to pause.
+type Wait struct {
+	// Until is when the wait ends, or the zero time for never.
+	Until time.Time
+	// ForCall lets a call to the execution's resume URL end it sooner, through the node's Webhook.
+	ForCall bool
+}
+
+// Host is what the worker does for a node.
+type Host interface {
+	// Do journals an operation and sends it, or returns its recorded result. A
+	// nil result without an error means that the operation counts as done but
+	// has no answer: in a dry run, or when an operator settled it.
+	Do(Operation) ([]byte, error)
+	// RunChild returns the items of the child's last node, without lineage.
+	RunChild(Child) ([]item.Item, error)
+	// Wait returns the items of the call that ended the wait, or nil when its time came.
+	Wait(Wait) ([]item.Item, error)
+	// Respond answers the webhook's caller once this node's run is committed. The first answer counts.
+	Respond(Response)
+
+	// Credential returns the fields of the node's credential of a type.
+	Credential(credentialType string) (*item.Object, error)
+	// UpdateCredential changes those fields for the whole fleet, as when a token
+	// is refreshed. The function may be called more than once.
+	UpdateCredential(credentialType string, change func(*item.Object) (*item.Object, error)) error
+	// Conceal keeps further texts, such as a fresh token, out of history.
+	Conceal(secrets ...string)
+	// Remember atomically changes a value that the workflow keeps across
+	// executions. The function may be called more than once, and again after a
+	// crash with what it wrote; World.IdempotencyKey tells such a repeat.
+	Remember(key string, change func(old []byte) ([]byte, error)) error
+	// Stores returns the addresses of Belay's own stores, which no node may dial.
+	Stores() []netip.AddrPort
+}
+
+// Do is Host.Do, unless a parameter could not be read.
+func (c *Context) Do(op Operation) ([]byte, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	return c.Host.Do(op)
+}

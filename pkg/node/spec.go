@@ -1,0 +1,97 @@
+// Package node is the contract between a node type and the engine.
+//
+// A node type says what to do with one item, or with all of them. Retries, On
+// Error, idempotency keys, the journal and lineage belong to the engine. A
+// node's function may be called again for the same item, after a failed try or
+// a crash, so it touches the outside world only through Context.Do and reads
+// time and chance only through Context.World.
+package node
+
+import (
+	"fmt"
+
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/policy"
+)
+
+// Spec describes a node type once, for defaults, validation and the reference page.
+type Spec struct {
+	// Type is n8n's name for it, such as "n8n-nodes-base.set".
+	Type string
+	// Name is what the editor calls it.
+	Name     string
+	Versions []float64
+	// Doc is Markdown for the reference page.
+	Doc        string
+	Parameters []Parameter
+	// Compile runs once for each node of a workflow version.
+	Compile func(*Config) (Program, error)
+}
+
+// Parameter describes one parameter. Several may share a path, for different versions or modes.
+type Parameter struct {
+	// Path is the parameter's keys joined by dots, such as "options.timeout".
+	Path    string
+	Doc     string
+	Default item.Value
+	// Choices, if set, are the values that Belay runs; any other is refused by name.
+	Choices []string
+	// Since and Before, if set, bound the versions that have the parameter.
+	Since, Before float64
+	// When, if set, names parameters listed earlier and the values for which this one applies.
+	When When
+}
+
+// When maps a parameter's path to values, as text.
+type When map[string][]string
+
+// Program is a compiled node. Executions share it, so it must not change.
+type Program struct {
+	// Inputs and Outputs default to 1. Outputs does not count the error output.
+	Inputs, Outputs int
+	// Required lists the inputs without whose data a node of several inputs does
+	// not run. With none listed, any one input will do once nothing else can run.
+	Required []int
+
+	// Each runs once for each item, and All once for the whole input. Set one.
+	Each, All func(*Context) error
+	// Parallel lets Each run for several items at once, and go on with the rest after one fails.
+	Parallel bool
+	// FailsAsOne makes a handled failure of All one item, instead of one for each input item.
+	FailsAsOne bool
+	// Retry applies when the node has no Retry On Fail.
+	Retry policy.Retry
+
+	// Trigger is set if the node starts executions. Its items are the
+	// execution's input, which All, if set, may check and reshape.
+	Trigger  Trigger
+	Webhook  *Webhook
+	Schedule Schedule
+	// Responds is true for a node that answers the webhook's caller.
+	Responds bool
+	// Children are the ids of the workflows that the node is known to run.
+	Children []string
+}
+
+// Trigger is what starts an execution at a node.
+type Trigger int
+
+// The kinds of trigger.
+const (
+	NoTrigger Trigger = iota
+	OnManual
+	OnWebhook
+	OnSchedule
+	OnFailure
+	OnParent
+)
+
+// UnsupportedError is something that n8n runs and Belay cannot.
+type UnsupportedError struct{ What string }
+
+func (e *UnsupportedError) Error() string { return e.What + " is not supported" }
+
+// Unsupported returns an UnsupportedError. Any other error from Compile means that the node is invalid.
+func Unsupported(format string, args ...any) error {
+	return &UnsupportedError{fmt.Sprintf(format, args...)}
+}

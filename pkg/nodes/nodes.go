@@ -1,0 +1,20 @@
+// Package nodes lists the node types that Belay ships.
+package nodes
+
+import (
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/clock"
+	"github.com/belay-engine/belay/pkg/nodes/core"
+	"github.com/belay-engine/belay/pkg/nodes/data"
+	"github.com/belay-engine/belay/pkg/nodes/flow"
+	"github.com/belay-engine/belay/pkg/nodes/format"
+	"github.com/belay-engine/belay/pkg/nodes/script"
+	"github.com/belay-engine/belay/pkg/nodes/web"
+)
+
+// All returns every built-in node type.
+func All() []node.Spec {
+	return slices.Concat(core.Specs(), web.Specs(), flow.Specs(), data.Specs(), format.Specs(), clock.Specs(), script.Specs())
+}
