@@ -1,0 +1,79 @@
+package field
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+const isoMilliseconds = "2006-01-02T15:04:05.000Z07:00"
+
+// Convert returns value as a field of one of n8n's types: string, number,
+// boolean, array, object or dateTime, which gives ISO text. Null, undefined and
+// the values of any other type pass unchanged. A date without an offset is read in zone.
+func Convert(value item.Value, typeName string, zone *time.Location) (item.Value, error) {
+	if item.IsMissing(value) || item.TypeName(value) == typeName {
+		return value, nil
+	}
+	switch typeName {
+	case "string":
+		if IsComposite(value) {
+			return item.String(item.JSON(value)), nil
+		}
+		return item.String(item.Text(value)), nil
+	case "number":
+		if n := Number(value); !math.IsNaN(n) {
+			return item.Number(n), nil
+		}
+	case "boolean":
+		if b, ok := toBool(value); ok {
+			return item.Bool(b), nil
+		}
+	case "array", "object":
+		if text, ok := value.(item.String); ok {
+			if parsed, err := ParseLoose(string(text)); err == nil && item.TypeName(parsed) == typeName {
+				return parsed, nil
+			}
+		}
+	case "dateTime":
+		moment, err := Time(value, zone)
+		if err != nil {
+			return nil, err
+		}
+		return item.String(moment.Format(isoMilliseconds)), nil
+	default:
+		return value, nil
+	}
+	return nil, Mismatch(value, typeName)
+}
+
+// Mismatch returns the error for a value that does not fit a type.
+func Mismatch(value item.Value, typeName string) error {
+	const shown = 80
+	return fmt.Errorf("expected type %s, but got the %s %.*s", typeName, item.TypeName(value), shown, item.JSON(value))
+}
+
+// Time returns the instant that a value of type dateTime stands for.
+func Time(value item.Value, zone *time.Location) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+		if moment, err := time.ParseInLocation(layout, item.Text(value), zone); err == nil {
+			return moment, nil
+		}
+	}
+	return time.Time{}, Mismatch(value, "dateTime")
+}
+
+func toBool(value item.Value) (b, ok bool) {
+	text := strings.TrimSpace(item.Text(value))
+	if _, isString := value.(item.String); isString && text == "" {
+		return false, false
+	}
+	n := Number(value)
+	if n == 1 || strings.EqualFold(item.Text(value), "true") {
+		return true, true
+	}
+	return false, n == 0 || strings.EqualFold(item.Text(value), "false")
+}

@@ -1,0 +1,68 @@
+package data
+
+import (
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/field"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// assignment is one field that Set writes.
+type assignment struct {
+	name, value *node.Param
+	typeName    string
+	// dotted is the parsed name, unless that is an expression.
+	dotted field.Path
+}
+
+func newAssignment(name, value *node.Param, typeName string, blank item.Value) assignment {
+	if value.Raw() == nil {
+		value = node.NewParam(blank)
+	}
+	return assignment{name: name, value: value, typeName: typeName, dotted: field.Dotted(item.Text(name.Raw()))}
+}
+
+func compileAssignments(list *node.Param) []assignment {
+	var compiled []assignment
+	for _, entry := range list.Elements() {
+		compiled = append(compiled, newAssignment(entry.Field("name"), entry.Field("value"), item.Text(entry.Field("type").Raw()), nil))
+	}
+	return compiled
+}
+
+// compileFieldList reads the fields of versions 3 to 3.2, where the type is also the key of the value.
+func compileFieldList(list *node.Param) []assignment {
+	blanks := map[string]item.String{"booleanValue": "true", "objectValue": "{}"}
+	var compiled []assignment
+	for _, entry := range list.Elements() {
+		key := item.Text(entry.Field("type").Raw())
+		if key == "" {
+			key = "stringValue"
+		}
+		compiled = append(compiled, newAssignment(entry.Field("name"), entry.Field(key), strings.TrimSuffix(key, "Value"), blanks[key]))
+	}
+	return compiled
+}
+
+func (a *assignment) pathFor(c *node.Context, dotted bool) field.Path {
+	if dotted && !a.name.Dynamic() {
+		return a.dotted
+	}
+	return field.Named(item.Text(c.Eval(a.name)), dotted)
+}
+
+func (a *assignment) typedValue(c *node.Context) (item.Value, error) {
+	value := c.Eval(a.value)
+	if item.IsMissing(value) {
+		if a.typeName == "string" && c.Node.Version == 3 {
+			return item.String(field.Text(value)), nil
+		}
+		return item.Null{}, nil
+	}
+	converted, err := field.Convert(value, a.typeName, c.Timezone)
+	if err != nil && c.Bool("options.ignoreConversionErrors") {
+		return value, nil
+	}
+	return converted, err
+}
