@@ -38,10 +38,14 @@ type Run struct {
 	Error *fault.Error
 	// Handled counts the items that failed and went on through On Error.
 	Handled int
+	// AllFailed is true if that was every item.
+	AllFailed bool
 	// Note is what the node remembers for its next run; expressions see it as `context`.
 	Note *item.Object
 	// Logs are the lines that the node's code printed.
 	Logs []string
+	// StaticData and CustomData are set if the run changed them.
+	StaticData, CustomData *item.Object
 }
 
 // Runs are an execution's finished node runs. The zero value is empty.
@@ -62,6 +66,15 @@ func (r *Runs) Add(run *Run) {
 	run.Seq, run.Index = len(r.all), len(r.byNode[run.Node])
 	r.all = append(r.all, run)
 	r.byNode[run.Node] = append(r.byNode[run.Node], run)
+}
+
+// First returns the first count runs as Runs of their own.
+func (r *Runs) First(count int) *Runs {
+	first := &Runs{}
+	for _, run := range r.all[:count] {
+		first.Add(run)
+	}
+	return first
 }
 
 // All returns every run in order.

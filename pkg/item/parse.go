@@ -14,6 +14,8 @@ import (
 // MaxDepth is how deeply JSON may nest.
 const MaxDepth = 1000
 
+const maxStoredDepth = 2 * MaxDepth
+
 // SyntaxError says where JSON text is wrong.
 type SyntaxError struct {
 	Line, Column int
@@ -34,11 +36,17 @@ func ParseFile(data []byte) (Value, error) {
 }
 
 // Parse is JavaScript's JSON.parse. Strings in the result share text's memory.
-func Parse(text string) (Value, error) {
+func Parse(text string) (Value, error) { return parse(text, MaxDepth) }
+
+// ParseStored is Parse for what Belay wrote itself, where a value at the limit
+// may have been wrapped in further levels.
+func ParseStored(text string) (Value, error) { return parse(text, maxStoredDepth) }
+
+func parse(text string, maxDepth int) (Value, error) {
 	if !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
-	p := parser{text: text}
+	p := parser{text: text, maxDepth: maxDepth}
 	v := p.value(0)
 	if p.peek(); p.err == nil && p.at < len(text) {
 		p.expected("the end of the text")
@@ -50,9 +58,10 @@ func Parse(text string) (Value, error) {
 }
 
 type parser struct {
-	text string
-	at   int
-	err  *SyntaxError
+	text     string
+	maxDepth int
+	at       int
+	err      *SyntaxError
 	// fields is a stack of the open objects' fields, so that each is allocated at its final size.
 	fields []Field
 }
@@ -106,8 +115,8 @@ func (p *parser) value(depth int) Value {
 		return String(p.string())
 	case c == '-' || c >= '0' && c <= '9':
 		return p.number()
-	case (c == '{' || c == '[') && depth == MaxDepth:
-		p.fail(fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth))
+	case (c == '{' || c == '[') && depth == p.maxDepth:
+		p.fail(fmt.Sprintf("nested deeper than the limit of %d levels", p.maxDepth))
 	case c == '{':
 		return p.object(depth + 1)
 	case c == '[':

@@ -142,11 +142,11 @@ func AsArray(v Value) Array {
 
 // Footprint estimates the bytes of memory that v holds, counting a shared part
 // each time it appears. It stops soon after it passes limit, and takes a value
-// nested deeper than MaxDepth to be endless.
+// too deep for ParseStored to be endless.
 func Footprint(v Value, limit int) int { return footprint(v, limit, 0) }
 
 func footprint(v Value, limit, depth int) int {
-	if depth > MaxDepth {
+	if depth >= maxStoredDepth {
 		return limit + 1
 	}
 	size := 16

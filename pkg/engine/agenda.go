@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// Step is a node with the data that it will run on.
+type Step struct {
+	Node    *Node
+	Sources []execution.Source
+	// Redo is set to do some items of an earlier run again, and nothing after them.
+	Redo *pb.Redo
+}
+
+// Agenda is what an execution has still to run. It follows from the finished
+// runs alone, so it is never stored, except by a replay, whose workflow may differ.
+type Agenda struct {
+	plan *Plan
+	runs *execution.Runs
+	// seen counts the runs that the agenda has taken into account.
+	seen int
+	// ready holds the next step last.
+	ready []*Step
+	// waiting holds steps that lack some of their inputs, oldest first.
+	waiting []*Step
+	// failing counts each node's runs in a row in which every item failed.
+	failing map[string]int
+}
+
+// NewAgenda returns the agenda of an execution. It keeps up with the state as runs are recorded.
+func NewAgenda(plan *Plan, state *execution.State) (*Agenda, error) {
+	a := &Agenda{plan: plan, runs: state.Runs}
+	replay := state.Start.Replay
+	if replay == nil {
+		return a, nil
+	}
+	var err error
+	if a.ready, err = plan.decodeSteps(replay.Ready); err != nil {
+		return nil, err
+	}
+	a.waiting, err = plan.decodeSteps(replay.Waiting)
+	a.seen = int(replay.KeptRuns)
+	return a, err
+}
+
+// Next returns the step to run, or nil if the execution is complete. After a failed run it is that run's step.
+func (a *Agenda) Next() *Step {
+	for _, run := range a.runs.All()[a.seen:] {
+		a.seen++
+		if run.Error == nil {
+			a.finish(run)
+		}
+	}
+	return a.peek()
+}
+
+func (a *Agenda) peek() *Step {
+	if len(a.ready) == 0 && !a.releaseStarved() {
+		return nil
+	}
+	return a.ready[len(a.ready)-1]
+}
+
+// FailuresInARow counts the node's latest runs in which every item failed.
+func (a *Agenda) FailuresInARow(n *Node) int { return a.failing[n.Name] }
+
+func (a *Agenda) finish(run *execution.Run) {
+	if run.AllFailed {
+		if a.failing == nil {
+			a.failing = map[string]int{}
+		}
+		a.failing[run.Node]++
+	} else {
+		delete(a.failing, run.Node)
+	}
+	if step := a.take(run); step != nil && step.Redo != nil {
+		return
+	}
+	if from := a.plan.Compiled(run.Node); from != nil {
+		a.schedule(from, run)
+	}
+}
+
+// take removes the step that a run carried out. That is the next one, unless
+// the run is a trigger's or was made on another version of the workflow.
+func (a *Agenda) take(run *execution.Run) *Step {
+	a.peek()
+	for i, step := range slices.Backward(a.ready) {
+		if step.Node.Name == run.Node {
+			a.ready = slices.Delete(a.ready, i, i+1)
+			return step
+		}
+	}
+	return nil
+}
+
+func encodeSteps(steps []*Step) []*pb.Step {
+	encoded := make([]*pb.Step, len(steps))
+	for i, step := range steps {
+		encoded[i] = &pb.Step{Node: step.Node.Name, Sources: execution.EncodeSources(step.Sources), Redo: step.Redo}
+	}
+	return encoded
+}
+
+func (p *Plan) decodeSteps(encoded []*pb.Step) ([]*Step, error) {
+	steps := make([]*Step, len(encoded))
+	for i, step := range encoded {
+		n := p.Compiled(step.Node)
+		if n == nil {
+			return nil, fmt.Errorf("node %q has still to run, and this version of the workflow does not have it", step.Node)
+		}
+		steps[i] = &Step{Node: n, Sources: execution.DecodeSources(step.Sources), Redo: step.Redo}
+	}
+	return steps, nil
+}

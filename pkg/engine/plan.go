@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/workflow"
+)
+
+// Plan is a workflow version, compiled once and shared by all its executions.
+type Plan struct {
+	*workflow.Workflow
+	VersionID string
+	nodes     map[string]*Node
+}
+
+// Node is a compiled node.
+type Node struct {
+	*workflow.Node
+	Config  *node.Config
+	Program node.Program
+}
+
+// RetryPolicy is the node's Retry On Fail, or else what its type asks for.
+func (n *Node) RetryPolicy() policy.Retry {
+	if n.Retry.Enabled() {
+		return n.Retry
+	}
+	return n.Program.Retry
+}
+
+// Problems are all the reasons why a workflow cannot run.
+type Problems []error
+
+func (p Problems) Error() string {
+	texts := make([]string, len(p))
+	for i, problem := range p {
+		texts[i] = problem.Error()
+	}
+	return strings.Join(texts, "; ")
+}
+
+// Unsupported reports whether n8n could run the workflow: nothing in it is invalid.
+func (p Problems) Unsupported() bool {
+	for _, problem := range p {
+		if _, ok := errors.AsType[*node.UnsupportedError](problem); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// Types are the node types that a process can run, by n8n's name.
+type Types map[string]*node.Spec
+
+// NewTypes indexes node specs.
+func NewTypes(specs []node.Spec) Types {
+	types := make(Types, len(specs))
+	for i := range specs {
+		types[specs[i].Type] = &specs[i]
+	}
+	return types
+}
+
+// Compile checks every node. Its error is a Problems.
+func (t Types) Compile(w *workflow.Workflow, versionID string) (*Plan, error) {
+	plan := &Plan{Workflow: w, VersionID: versionID, nodes: make(map[string]*Node, len(w.Nodes))}
+	var problems Problems
+	for _, n := range w.Nodes {
+		compiled, err := t.compileNode(w, n)
+		if err != nil {
+			problems = append(problems, fmt.Errorf("node %q: %w", n.Name, err))
+		}
+		if w.Node(n.Name) == n {
+			plan.nodes[n.Name] = compiled
+		}
+	}
+	if problems != nil {
+		return nil, problems
+	}
+	return plan, nil
+}
+
+func (t Types) compileNode(w *workflow.Workflow, n *workflow.Node) (*Node, error) {
+	if n.Disabled {
+		return &Node{Node: n, Program: node.Program{Inputs: max(len(n.Inputs), 1), Outputs: 1, All: passThrough}}, nil
+	}
+	spec := t[n.Type]
+	if spec == nil {
+		return nil, node.Unsupported("node type %s", n.Type)
+	}
+	config, program, err := spec.Build(w, n)
+	if program.Each == nil && program.All == nil {
+		program.All = passThrough
+	}
+	return &Node{Node: n, Config: config, Program: program}, err
+}
+
+func passThrough(c *node.Context) error {
+	c.Emit(c.Batch()...)
+	return nil
+}
+
+// Compiled returns the compiled node of that name, or nil.
+func (p *Plan) Compiled(name string) *Node { return p.nodes[name] }
+
+// Triggers returns the enabled triggers of a kind, in the file's order.
+func (p *Plan) Triggers(kind node.Trigger) []*Node {
+	var triggers []*Node
+	for _, n := range p.Nodes {
+		if compiled := p.nodes[n.Name]; compiled.Node == n && compiled.Program.Trigger == kind {
+			triggers = append(triggers, compiled)
+		}
+	}
+	return triggers
+}
+
+// Entry returns the first trigger of the first of the kinds that the workflow has, or nil.
+func (p *Plan) Entry(kinds ...node.Trigger) *Node {
+	for _, kind := range kinds {
+		if triggers := p.Triggers(kind); len(triggers) > 0 {
+			return triggers[0]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/workflow"
+)
+
+// Result is how a node's function ended, for one item or for the whole input.
+type Result struct {
+	// Inputs are the items that it worked on.
+	Inputs  []item.Item
+	Outputs [][]item.Item
+	Err     *fault.Error
+}
+
+// Stops reports whether a failure that is not retried ends the execution.
+func (n *Node) Stops(failure *fault.Error) bool { return failure.Fatal || n.OnError == workflow.Stop }
+
+// Route fills in a run from its results: lineage, On Error and Always Output Data.
+func (n *Node) Route(run *execution.Run, results []Result, runs *execution.Runs) {
+	for _, result := range results {
+		if result.Err != nil && n.Stops(result.Err) && (run.Error == nil || result.Err.Fatal && !run.Error.Fatal) {
+			run.Error = result.Err
+		}
+	}
+	if run.Error != nil {
+		return
+	}
+	run.Outputs = make([][]item.Item, n.Program.Outputs, n.Program.Outputs+1)
+	if n.OnError == workflow.ErrorOutput {
+		run.Outputs = append(run.Outputs, nil)
+	}
+	succeeded := false
+	for _, result := range results {
+		if result.Err != nil {
+			n.routeFailure(run, result)
+		} else if n.routeSuccess(run, result, runs) {
+			succeeded = true
+		}
+	}
+	run.AllFailed = run.Handled > 0 && !succeeded
+	// An empty item after a failure would make that failure look like success.
+	if n.AlwaysOutputData && len(run.Outputs[0]) == 0 && run.Handled == 0 {
+		empty := item.Empty()
+		for _, result := range results {
+			empty.From = append(empty.From, item.FromAll(result.Inputs...)...)
+		}
+		run.Outputs[0] = []item.Item{empty}
+	}
+}
+
+func (n *Node) routeFailure(run *execution.Run, result Result) {
+	inputs, cause := result.Inputs, result.Err.Value()
+	if n.Program.FailsAsOne || len(inputs) == 0 {
+		inputs = []item.Item{{From: item.FromAll(inputs...)}}
+	}
+	for _, input := range inputs {
+		if n.OnError == workflow.ErrorOutput {
+			input.JSON = input.Object().Clone().Set("error", cause)
+			run.Outputs[n.Program.Outputs] = append(run.Outputs[n.Program.Outputs], input)
+		} else {
+			run.Outputs[0] = append(run.Outputs[0], input.With(item.NewObject(1).Set("error", cause)))
+		}
+	}
+	run.Handled += len(inputs)
+}
+
+// routeSuccess reports whether the result was more than errors in the shape of items.
+func (n *Node) routeSuccess(run *execution.Run, result Result, runs *execution.Runs) bool {
+	emitted, diverted := 0, 0
+	for output, items := range result.Outputs {
+		// Items past the node's outputs, such as Filter's discards, are kept
+		// for the record unless that place belongs to the error output.
+		if output >= n.Program.Outputs && n.OnError == workflow.ErrorOutput {
+			break
+		}
+		for len(run.Outputs) <= output {
+			run.Outputs = append(run.Outputs, nil)
+		}
+		run.Outputs[output] = slices.Grow(run.Outputs[output], len(items))
+		for i, it := range items {
+			if it.JSON == nil {
+				it.JSON = item.NewObject(0)
+			}
+			if it.From == nil {
+				it.From = pair(result.Inputs, i, len(items))
+			}
+			to := output
+			if n.OnError == workflow.ErrorOutput && isErrorShaped(it.Object()) {
+				it, to = overParent(it, runs), n.Program.Outputs
+				diverted++
+			}
+			run.Outputs[to] = append(run.Outputs[to], it)
+		}
+		emitted += len(items)
+	}
+	run.Handled += diverted
+	return diverted == 0 || diverted < emitted
+}
+
+// pair is n8n's lineage for an item that names none: one input parents every
+// output, equal counts pair by position, and one output pairs with the first input.
+func pair(inputs []item.Item, index, outputs int) []item.Ref {
+	switch {
+	case len(inputs) == outputs:
+		return inputs[index].From
+	case len(inputs) == 1 || outputs == 1 && len(inputs) > 0:
+		return inputs[0].From
+	}
+	return nil
+}
+
+func isErrorShaped(json *item.Object) bool {
+	if json.Len() > 3 || !item.Truthy(json.Get("error")) {
+		return false
+	}
+	for key := range json.All() {
+		if key != "error" && key != "message" && key != "details" {
+			return false
+		}
+	}
+	return true
+}
+
+func overParent(it item.Item, runs *execution.Runs) item.Item {
+	if len(it.From) == 0 {
+		return it
+	}
+	merged := runs.At(it.From[0]).Object().Clone()
+	for key, value := range it.Object().All() {
+		merged.Set(key, value)
+	}
+	it.JSON = merged
+	return it
+}

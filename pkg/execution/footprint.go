@@ -1,0 +1,46 @@
+package execution
+
+import (
+	"math"
+
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+// What a run, an item and a reference to a parent cost, in memory and in the journal together.
+const (
+	runOverhead  = 1024
+	itemOverhead = 256
+	refOverhead  = 24
+	// copies counts data as it is held, as it is journaled and as it is sent.
+	copies = 2
+)
+
+// Footprint estimates the bytes of memory that a run's outputs add to an
+// execution. It stops soon after it passes limit.
+func (r *Runs) Footprint(outputs [][]item.Item, limit int) int {
+	size := runOverhead
+	for _, items := range outputs {
+		for _, it := range items {
+			if size += r.ItemFootprint(it, limit-size); size > limit {
+				return size
+			}
+		}
+	}
+	return size
+}
+
+// ItemFootprint is Footprint for one item.
+func (r *Runs) ItemFootprint(it item.Item, limit int) int {
+	size, parent := itemOverhead+refOverhead*len(it.From), r.parent(it)
+	if !sharesJSON(it, parent) {
+		size += copies * item.Footprint(it.JSON, limit/copies)
+	}
+	for _, file := range it.Files {
+		if !sharesData(file, parent) {
+			size += copies * len(file.Data)
+		}
+	}
+	return size
+}
+
+const unlimited = math.MaxInt / 4
