@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // zones must be there on any machine
+
+	"github.com/belay-engine/belay/pkg/locale"
 )
 
 const secondsPerDay = 24 * 60 * 60
@@ -34,9 +36,13 @@ func LoadZone(name string) (*time.Location, error) {
 	if m := offsetName.FindStringSubmatch(name); m != nil {
 		return time.FixedZone(name, offsetSeconds(m[1], m[2], m[3])), nil
 	}
+	spelling := locale.ZoneSpelling(name)
+	if spelling != "" && spelling != name {
+		return LoadZone(spelling)
+	}
 	zone, err := time.LoadLocation(name)
-	if err != nil || name == "" || name == "Local" {
-		return nil, fmt.Errorf("the time zone %q is not known", name)
+	if spelling == "" || err != nil {
+		return nil, fmt.Errorf("the time zone %.60q is not known", name)
 	}
 	loadedZones.Store(name, zone)
 	return zone, nil
