@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"io"
+	"mime"
+	"strings"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// ErrTooLarge comes from ReadBody, with as much of the body as the limit allows.
+var ErrTooLarge = errors.New("body is too large")
+
+// largestPresize bounds the memory that a Content-Length can claim before any of the body has come.
+const largestPresize = 256 << 10
+
+// ReadBody reads and decompresses a body of at most limit bytes after
+// decompression. length is the declared length, or negative if there is none.
+func ReadBody(body io.Reader, contentEncoding string, length int64, limit int) ([]byte, error) {
+	plain, err := decompress(body, contentEncoding)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), largestPresize)+bytes.MinRead))
+	if _, err := buffer.ReadFrom(io.LimitReader(plain, int64(limit)+1)); err != nil {
+		return nil, err
+	}
+	if buffer.Len() > limit {
+		return buffer.Bytes()[:limit], ErrTooLarge
+	}
+	return buffer.Bytes(), nil
+}
+
+// decompress returns io.EOF for a body that names an encoding and is empty, as the answer to HEAD is.
+func decompress(body io.Reader, contentEncoding string) (io.ReadCloser, error) {
+	if contentEncoding == "" {
+		return io.NopCloser(body), nil
+	}
+	buffered := bufio.NewReader(body)
+	first, err := buffered.Peek(1)
+	if err != nil {
+		return nil, err
+	}
+	switch strings.ToLower(contentEncoding) {
+	case "gzip", "x-gzip":
+		return gzip.NewReader(buffered)
+	case "deflate":
+		// Servers send both zlib and bare streams under this name. A zlib stream starts with method 8.
+		if first[0]&0x0f == 8 {
+			return zlib.NewReader(buffered)
+		}
+		return flate.NewReader(buffered), nil
+	case "br":
+		return io.NopCloser(brotli.NewReader(buffered)), nil
+	case "zstd":
+		// RFC 9659 caps the window at 8 MiB for HTTP.
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(buffered), nil
+}
+
+// Text decodes a body in the charset that its Content-Type names, or as UTF-8.
+// Bytes that do not fit become U+FFFD.
+func Text(body []byte, contentType string) string {
+	charset := unicode.UTF8
+	if strings.Contains(contentType, ";") {
+		_, parameters, _ := mime.ParseMediaType(contentType)
+		if named, err := htmlindex.Get(parameters["charset"]); err == nil {
+			charset = named
+		}
+	}
+	text, _ := charset.NewDecoder().Bytes(body) // Decoders replace what they cannot read.
+	return strings.TrimPrefix(string(text), "\ufeff")
+}
+
+// FileName returns the name in a Content-Disposition header, or "".
+func FileName(disposition string) string {
+	_, parameters, _ := mime.ParseMediaType(disposition)
+	return strings.ToValidUTF8(parameters["filename"], "\ufffd")
+}
