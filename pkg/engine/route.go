@@ -59,10 +59,16 @@ func (n *Node) routeFailure(run *execution.Run, result Result) {
 		inputs = []item.Item{{From: item.FromAll(inputs...)}}
 	}
 	for _, input := range inputs {
-		if n.OnError == workflow.ErrorOutput {
+		switch rejects := n.Program.Rejects; {
+		case n.OnError == workflow.ErrorOutput:
 			input.JSON = input.Object().Clone().Set("error", cause)
 			run.Outputs[n.Program.Outputs] = append(run.Outputs[n.Program.Outputs], input)
-		} else {
+		case rejects > 0:
+			for len(run.Outputs) <= rejects {
+				run.Outputs = append(run.Outputs, nil)
+			}
+			run.Outputs[rejects] = append(run.Outputs[rejects], input)
+		default:
 			run.Outputs[0] = append(run.Outputs[0], input.With(item.NewObject(1).Set("error", cause)))
 		}
 	}

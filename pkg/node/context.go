@@ -1,12 +1,14 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr"
+	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/item"
 )
 
@@ -35,6 +37,23 @@ func (c *Context) Fail(err error) {
 	if c.err == nil {
 		c.err = err
 	}
+}
+
+// Interrupted returns why a long loop must end, if it must.
+func (c *Context) Interrupted() error {
+	if c.err == nil && c.Ctx.Err() != nil {
+		return context.Cause(c.Ctx)
+	}
+	return c.err
+}
+
+// Afford fails if an output of so many bytes would break the execution's limit.
+// A node that multiplies its input asks before it builds.
+func (c *Context) Afford(bytes int) error {
+	if limit := c.Limits.ExecutionBytes; bytes > limit {
+		return fault.Fatal(fault.Limit, "the output would pass the limit of %d bytes for the data of one execution", limit)
+	}
+	return nil
 }
 
 // Batch returns the items that an All function works on: the first input, or

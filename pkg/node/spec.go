@@ -59,6 +59,9 @@ type Program struct {
 	Parallel bool
 	// FailsAsOne makes a handled failure of All one item, instead of one for each input item.
 	FailsAsOne bool
+	// Rejects, if set, is the output by which a failed item leaves under Continue,
+	// unchanged. A condition that could not be tested must not pass for true.
+	Rejects int
 	// Retry applies when the node has no Retry On Fail.
 	Retry policy.Retry
 
