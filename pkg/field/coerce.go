@@ -29,6 +29,30 @@ func Text(v item.Value) string {
 	return item.Text(v)
 }
 
+// JSONText is Text, except that arrays and objects give their JSON.
+func JSONText(v item.Value) string {
+	if IsComposite(v) {
+		return item.JSON(v)
+	}
+	return Text(v)
+}
+
+// LowerCase returns text in lower case, and any other value as it is.
+func LowerCase(v item.Value) item.Value {
+	if text, ok := v.(item.String); ok {
+		if lower := strings.ToLower(string(text)); lower != string(text) {
+			return item.String(lower)
+		}
+	}
+	return v
+}
+
+// IsBlank reports whether v is "" or [].
+func IsBlank(v item.Value) bool {
+	array, isArray := v.(item.Array)
+	return isArray && len(array) == 0 || v == item.String("")
+}
+
 // Number is JavaScript's Number(v).
 func Number(v item.Value) float64 {
 	switch v := v.(type) {
@@ -57,7 +81,7 @@ func parseNumber(text string) float64 {
 		if n, err := strconv.ParseUint(text, 0, 64); err == nil {
 			return float64(n)
 		}
-	case strings.Trim(text, "0123456789+-.eE") == "" && !strings.ContainsAny(text, "xX"), strings.TrimLeft(text, "+-") == "Infinity":
+	case strings.Trim(text, "0123456789+-.eE") == "", strings.TrimLeft(text, "+-") == "Infinity":
 		if n, err := strconv.ParseFloat(text, 64); err == nil || errors.Is(err, strconv.ErrRange) {
 			return n
 		}

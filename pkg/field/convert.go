@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/datetime"
 	"github.com/belay-engine/belay/pkg/item"
 )
 
@@ -15,15 +16,12 @@ const isoMilliseconds = "2006-01-02T15:04:05.000Z07:00"
 // boolean, array, object or dateTime, which gives ISO text. Null, undefined and
 // the values of any other type pass unchanged. A date without an offset is read in zone.
 func Convert(value item.Value, typeName string, zone *time.Location) (item.Value, error) {
-	if item.IsMissing(value) || item.TypeName(value) == typeName {
+	if item.IsMissing(value) || item.TypeName(value) == typeName && typeName != "number" {
 		return value, nil
 	}
 	switch typeName {
 	case "string":
-		if IsComposite(value) {
-			return item.String(item.JSON(value)), nil
-		}
-		return item.String(item.Text(value)), nil
+		return item.String(JSONText(value)), nil
 	case "number":
 		if n := Number(value); !math.IsNaN(n) {
 			return item.Number(n), nil
@@ -32,9 +30,15 @@ func Convert(value item.Value, typeName string, zone *time.Location) (item.Value
 		if b, ok := toBool(value); ok {
 			return item.Bool(b), nil
 		}
-	case "array", "object":
+	case "array":
 		if text, ok := value.(item.String); ok {
-			if parsed, err := ParseLoose(string(text)); err == nil && item.TypeName(parsed) == typeName {
+			if array, ok := parseArray(string(text)).(item.Array); ok {
+				return array, nil
+			}
+		}
+	case "object":
+		if text, ok := value.(item.String); ok {
+			if parsed := parseLiteral(string(text)); parsed == (item.Null{}) || item.AsObject(parsed) != nil {
 				return parsed, nil
 			}
 		}
@@ -53,17 +57,16 @@ func Convert(value item.Value, typeName string, zone *time.Location) (item.Value
 // Mismatch returns the error for a value that does not fit a type.
 func Mismatch(value item.Value, typeName string) error {
 	const shown = 80
-	return fmt.Errorf("expected type %s, but got the %s %.*s", typeName, item.TypeName(value), shown, item.JSON(value))
+	return fmt.Errorf("expected type %s, but got the %s %.*q", typeName, item.TypeName(value), shown, JSONText(value))
 }
 
 // Time returns the instant that a value of type dateTime stands for.
 func Time(value item.Value, zone *time.Location) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if moment, err := time.ParseInLocation(layout, item.Text(value), zone); err == nil {
-			return moment, nil
-		}
+	moment, err := datetime.Parse(item.Text(value), zone)
+	if err != nil {
+		return time.Time{}, Mismatch(value, "dateTime")
 	}
-	return time.Time{}, Mismatch(value, "dateTime")
+	return moment, nil
 }
 
 func toBool(value item.Value) (b, ok bool) {

@@ -7,17 +7,24 @@ import (
 	"github.com/belay-engine/belay/pkg/item"
 )
 
-// ParseLoose parses JSON, or a JavaScript literal as people type one: with bare
-// keys, single quotes, trailing commas and comments. Its error is that of the text as JSON.
-func ParseLoose(text string) (item.Value, error) {
+// parseArray parses JSON in which single quotes may stand for double ones. It returns nil for anything else.
+func parseArray(text string) item.Value {
+	return parseOrElse(text, func(text string) string { return strings.ReplaceAll(text, "'", `"`) })
+}
+
+// parseLiteral parses JSON, or a JavaScript literal as people type one: with bare
+// words, single quotes, trailing commas and comments. It returns nil for anything else.
+func parseLiteral(text string) item.Value { return parseOrElse(text, tighten) }
+
+func parseOrElse(text string, rewrite func(string) string) item.Value {
 	value, err := item.Parse(text)
-	if err == nil {
-		return value, nil
+	if err != nil {
+		value, err = item.Parse(rewrite(text))
 	}
-	if value, looseErr := item.Parse(tighten(text)); looseErr == nil {
-		return value, nil
+	if err != nil {
+		return nil
 	}
-	return nil, err
+	return value
 }
 
 // tighten rewrites a JavaScript literal as JSON. What is no literal stays invalid.
@@ -30,7 +37,7 @@ func tighten(text string) string {
 		case token == "," && (strings.HasPrefix(text, "}") || strings.HasPrefix(text, "]")):
 		case token[0] == '\'' || token[0] == '"':
 			writeRequoted(&out, token)
-		case strings.HasPrefix(text, ":") && isWordRune(rune(token[0])):
+		case strings.HasPrefix(text, ":") && isWordRune(rune(token[0])), isName(token):
 			out.WriteString(`"` + token + `"`)
 		default:
 			out.WriteString(token + " ")
@@ -50,6 +57,10 @@ func skipBlank(text string) string {
 			return text
 		}
 	}
+}
+
+func isName(token string) bool {
+	return unicode.IsLetter(rune(token[0])) && token != "true" && token != "false" && token != "null"
 }
 
 func isWordRune(r rune) bool {

@@ -4,6 +4,7 @@ package pattern
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -58,7 +59,7 @@ func (c *Cache) Compile(source, flags string, limit time.Duration) (*Pattern, er
 			anchored = `(?<![\s\S])(?:` + source + ")"
 		}
 	}
-	regexp, err := regexp2.Compile(anchored, options)
+	regexp, err := regexp2.Compile(anchored, options, regexp2.OptionMaintainCaptureOrder())
 	if err != nil {
 		return nil, fmt.Errorf("invalid regular expression: %w", err)
 	}
@@ -76,8 +77,51 @@ func (p *Pattern) Matches(text string) (bool, error) {
 
 // ReplaceFirst replaces the first match in text. The replacement may name groups, as in $1 and $&.
 func (p *Pattern) ReplaceFirst(text, replacement string) (string, error) {
-	replaced, err := p.regexp.Replace(text, replacement, -1, 1)
-	return replaced, p.explain(err)
+	match, err := p.regexp.FindStringMatch(text)
+	if match == nil {
+		return text, p.explain(err)
+	}
+	start, length := match.ByteRange()
+	before, after := text[:start], text[start+length:]
+	var out strings.Builder
+	out.WriteString(before)
+	for {
+		literal, rest, found := strings.Cut(replacement, "$")
+		out.WriteString(literal)
+		if !found {
+			return out.String() + after, nil
+		}
+		expansion, used := expand(rest, match, before, after)
+		out.WriteString(expansion)
+		replacement = rest[used:]
+	}
+}
+
+// expand returns what a $ stands for in JavaScript, and how much of the text after it belongs to it.
+func expand(text string, match *regexp2.Match, before, after string) (expansion string, used int) {
+	if text == "" {
+		return "$", 0
+	}
+	switch text[0] {
+	case '$':
+		return "$", 1
+	case '&':
+		return match.String(), 1
+	case '`':
+		return before, 1
+	case '\'':
+		return after, 1
+	case '<':
+		if name, _, closed := strings.Cut(text[1:], ">"); closed && match.GroupByName(name) != nil {
+			return match.GroupByName(name).String(), len(name) + 2
+		}
+	}
+	for digits := min(len(text), 2); digits > 0; digits-- {
+		if n, err := strconv.ParseUint(text[:digits], 10, 8); err == nil && n > 0 && int(n) < match.GroupCount() {
+			return match.GroupByNumber(int(n)).String(), digits
+		}
+	}
+	return "$", 0
 }
 
 // explain rewords the library's errors, which quote the whole input.

@@ -39,7 +39,7 @@ func aggregateParameters() []node.Parameter {
 		{Path: "options.mergeLists", Default: item.Bool(false), Doc: "Add the elements of a list, not the list."},
 		{Path: "options.keepMissing", Default: item.Bool(false), Doc: "Keep null and missing values, as null."},
 		{Path: "options.includeBinaries", Default: item.Bool(false), Doc: "Gather the items' files too, numbering names that clash."},
-		{Path: "options.keepOnlyUnique", Default: item.Bool(false), Doc: "Gather files with the same content once."},
+		{Path: "options.keepOnlyUnique", Default: item.Bool(false), Doc: "Gather files with the same content once. n8n goes by size and type alone."},
 		disableDotNotation(),
 	}
 }
@@ -83,7 +83,7 @@ func gatherFields(c *node.Context) (*item.Object, error) {
 		if source.String() != "" {
 			c.Fail(field.Named(destination, dotted).Put(out, gatherValues(c, source)))
 		}
-		if err := interrupted(c); err != nil {
+		if err := c.Interrupted(); err != nil {
 			return nil, err
 		}
 	}
@@ -123,14 +123,15 @@ func gatherItems(c *node.Context) (*item.Object, error) {
 	for _, name := range names {
 		named[name.String()] = true
 	}
+	keep := func(key string) bool { return named[key] == (include == "specifiedFields") }
 	list := make(item.Array, 0, len(c.Batch()))
 	for _, in := range c.Batch() {
-		object := asObject(in.JSON)
-		if len(named) > 0 {
-			object = keepKeys(object, func(key string) bool { return named[key] == (include == "specifiedFields") })
+		if len(named) == 0 {
+			list = append(list, in.JSON)
+			continue
 		}
-		if object.Len() > 0 {
-			list = append(list, object)
+		if kept := keepKeys(in.Object(), keep); kept.Len() > 0 {
+			list = append(list, kept)
 		}
 	}
 	return item.NewObject(1).Set(c.Text("destinationFieldName"), list), nil

@@ -2,8 +2,8 @@
 package data
 
 import (
-	"context"
 	"fmt"
+	"slices"
 
 	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
@@ -12,7 +12,10 @@ import (
 
 // Specs returns the family's node types.
 func Specs() []node.Spec {
-	return []node.Spec{setSpec(), splitOutSpec(), aggregateSpec(), sortSpec()}
+	return []node.Spec{
+		setSpec(), splitOutSpec(), aggregateSpec(), sortSpec(), limitSpec(),
+		removeDuplicatesSpec(), summarizeSpec(), renameKeysSpec(), compareDatasetsSpec(), itemListsSpec(),
+	}
 }
 
 func disableDotNotation() node.Parameter {
@@ -44,13 +47,10 @@ func requiredNames(c *node.Context, path string, dotted bool) []field.Path {
 	return paths
 }
 
-// interrupted returns why a long loop must end, if it must.
-func interrupted(c *node.Context) error {
-	if err := c.Err(); err != nil {
-		return err
-	}
-	if c.Ctx.Err() != nil {
-		return context.Cause(c.Ctx)
+// requireField fails if no item has a field.
+func requireField(items []item.Item, path field.Path) error {
+	if !slices.ContainsFunc(items, func(it item.Item) bool { return path.Get(it.JSON) != nil }) {
+		return fmt.Errorf("no item has the field %q", path)
 	}
 	return nil
 }

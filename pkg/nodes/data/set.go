@@ -13,16 +13,16 @@ func setSpec() node.Spec {
 	return node.Spec{
 		Type:     "n8n-nodes-base.set",
 		Name:     "Edit Fields (Set)",
-		Versions: []float64{1, 2, 3, 3.1, 3.2, 3.3, 3.4},
+		Versions: []float64{1, 2, 3, 3.1, 3.2, 3.3, 3.4, 3.5},
 		Doc: "Sets fields on each item. Every expression reads the input item, not the fields set before it. " +
 			"An index more than 10,000 past the end of its array is an error.",
 		Parameters: []node.Parameter{
 			{Path: "mode", Since: 3, Default: item.String("manual"), Choices: []string{"manual", "raw"}, Doc: "Set typed fields, or the fields of a JSON object."},
-			{Path: "assignments.assignments", Since: 3.3, Doc: "The fields: `name`, `type` and `value`."},
+			{Path: "assignments.assignments", Since: 3.3, Doc: "The fields: `name`, `type` and `value`. Type `binary` copies the file that the value names."},
 			{Path: "fields.values", Since: 3, Before: 3.3, Doc: "The fields: `name`, `type`, and a value under the type's name."},
 			{Path: "values", Before: 3, Doc: "The fields, listed under `boolean`, `number` and `string`, and set in that order."},
 			{
-				Path: "jsonOutput", Since: 3, When: node.When{"mode": {"raw"}}, Doc: "The JSON object.",
+				Path: "jsonOutput", Since: 3, When: node.When{"mode": {"raw"}}, Doc: "The JSON object. Slips such as missing quotes or commas are repaired.",
 				Default: item.String(`{"my_field_1": "value", "my_field_2": 1}`),
 			},
 			{Path: "keepOnlySet", Before: 3, Default: item.Bool(false), Doc: "Drop the input's other fields and its files."},
@@ -71,23 +71,21 @@ func (s *setter) each(c *node.Context) error {
 		include = c.Text("include")
 	}
 	out := s.kept(c, in.Object(), include, dotted)
+	result := in.With(out)
+	if len(in.Files) > 0 && s.keepsFiles(c, include) {
+		result.Files = in.Files
+	}
 	for i := range s.assignments {
 		next := &s.assignments[i]
 		path := next.pathFor(c, dotted)
-		value, err := next.typedValue(c)
-		if err != nil {
+		if err := next.apply(c, path, &result); err != nil {
 			return fmt.Errorf("field %q, item %d: %w", path, c.Index, err)
 		}
-		c.Fail(path.Put(out, value))
 	}
 	if s.json != nil {
 		for key, value := range jsonObject(c, s.json).All() {
 			c.Fail(field.Named(key, dotted).Put(out, value))
 		}
-	}
-	result := in.With(out)
-	if len(in.Files) > 0 && s.keepsFiles(c, include) {
-		result.Files = in.Files
 	}
 	c.Emit(result)
 	return nil
@@ -121,20 +119,4 @@ func (s *setter) keepsFiles(c *node.Context, include string) bool {
 		return c.Bool("options.includeBinary")
 	}
 	return include != "none" && !c.Bool("options.stripBinary")
-}
-
-// jsonObject evaluates a parameter that is a JSON object or its text.
-func jsonObject(c *node.Context, p *node.Param) *item.Object {
-	value := c.Eval(p)
-	if text, ok := value.(item.String); ok {
-		var err error
-		if value, err = field.ParseLoose(string(text)); err != nil {
-			c.Fail(fmt.Errorf("the JSON for item %d is invalid: %w", c.Index, err))
-		}
-	}
-	object := item.AsObject(value)
-	if object == nil {
-		c.Fail(fmt.Errorf("the JSON for item %d: %w", c.Index, field.Mismatch(value, "object")))
-	}
-	return object
 }

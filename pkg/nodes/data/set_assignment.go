@@ -1,6 +1,7 @@
 package data
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/field"
@@ -52,17 +53,44 @@ func (a *assignment) pathFor(c *node.Context, dotted bool) field.Path {
 	return field.Named(item.Text(c.Eval(a.name)), dotted)
 }
 
-func (a *assignment) typedValue(c *node.Context) (item.Value, error) {
-	value := c.Eval(a.value)
-	if item.IsMissing(value) {
-		if a.typeName == "string" && c.Node.Version == 3 {
-			return item.String(field.Text(value)), nil
+// apply writes the field into an item whose object the caller owns.
+func (a *assignment) apply(c *node.Context, path field.Path, out *item.Item) error {
+	if a.typeName == "binary" {
+		property := item.Text(c.Eval(a.value))
+		file, found := c.Item().Files.Get(property)
+		if !found {
+			return fmt.Errorf("the item has no file %q", property)
 		}
-		return item.Null{}, nil
+		file.Property = path.String()
+		out.Files = out.Files.With(file)
+		return nil
+	}
+	value, err := a.typedValue(c)
+	if err != nil && !c.Bool("options.ignoreConversionErrors") {
+		return err
+	}
+	return path.Put(out.Object(), value)
+}
+
+// typedValue returns the converted value, or with an error the value as it is.
+func (a *assignment) typedValue(c *node.Context) (item.Value, error) {
+	var value item.Value
+	if a.typeName == "object" && c.Node.Version < 3.3 {
+		value = evalJSON(c, a.value)
+	} else {
+		value = c.Eval(a.value)
+	}
+	if item.IsMissing(value) && a.typeName == "string" {
+		switch c.Node.Version {
+		case 3:
+			return item.String(field.Text(value)), nil
+		case 3.1:
+			return item.Null{}, field.Mismatch(value, "string")
+		}
 	}
 	converted, err := field.Convert(value, a.typeName, c.Timezone)
-	if err != nil && c.Bool("options.ignoreConversionErrors") {
-		return value, nil
+	if err != nil {
+		return value, err
 	}
-	return converted, err
+	return field.OrNull(converted), nil
 }

@@ -29,7 +29,11 @@ func compileSetV1(config *node.Config) func(*node.Context) error {
 		dotted := c.Bool("options.dotNotation")
 		for i := range assignments {
 			next := &assignments[i]
-			c.Fail(next.pathFor(c, dotted).Put(out, next.coercedValue(c)))
+			if path, value := next.pathFor(c, dotted), next.coercedValue(c); value != nil {
+				c.Fail(path.Put(out, value))
+			} else {
+				path.Remove(out)
+			}
 		}
 		result.JSON = out
 		c.Emit(result)

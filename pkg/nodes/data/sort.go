@@ -3,7 +3,6 @@ package data
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,12 +12,17 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 )
 
+// shortList is the length below which JavaScript engines sort by binary insertion alone.
+const shortList = 64
+
 func sortSpec() node.Spec {
 	return node.Spec{
-		Type:       "n8n-nodes-base.sort",
-		Name:       "Sort",
-		Versions:   []float64{1},
-		Doc:        "Orders items by fields, at random or by code. Text is compared without case, and ties keep their order.",
+		Type:     "n8n-nodes-base.sort",
+		Name:     "Sort",
+		Versions: []float64{1},
+		Doc: "Orders items by fields, at random or by code. Text is compared without case, and ties keep their order. " +
+			"Values that JavaScript cannot order, such as a missing one and a number, land where they do in n8n among fewer than 64 items. " +
+			"Among more they are ordered by type, with missing values last; n8n can leave such a list unsorted.",
 		Parameters: sortParameters(),
 		Compile:    func(*node.Config) (node.Program, error) { return node.Program{All: sortItems}, nil },
 	}
@@ -28,19 +32,30 @@ func sortParameters() []node.Parameter {
 	return []node.Parameter{
 		{Path: "type", Default: item.String("simple"), Choices: []string{"simple", "random", "code"}, Doc: "What decides the order."},
 		{Path: "sortFieldsUi.sortField", Doc: "The keys: `fieldName`, and an `order` of ascending or descending."},
+		{
+			Path: "code", Doc: "JavaScript that compares the items `a` and `b`, and returns a number.",
+			Default: item.String("return a.json.myField < b.json.myField ? -1 : a.json.myField > b.json.myField ? 1 : 0;"),
+		},
 		disableDotNotation(),
 	}
 }
 
 func sortItems(c *node.Context) error {
-	if c.Text("type") == "random" {
+	switch c.Text("type") {
+	case "random":
 		items := slices.Clone(c.Batch())
 		chance := rand.New(rand.NewPCG(c.World.Random(), c.World.Random()))
 		chance.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 		c.Emit(items...)
 		return nil
+	case "code":
+		return sortByCode(c)
 	}
 	return sortByFields(c)
+}
+
+func sortByCode(c *node.Context) error {
+	return node.Unsupported("sorting by code")
 }
 
 // sortKey holds one field of every item, read once.
@@ -54,11 +69,11 @@ func sortByFields(c *node.Context) error {
 	items := c.Batch()
 	var keys []sortKey
 	for _, entry := range item.AsArray(c.Value("sortFieldsUi.sortField")) {
-		key, err := readSortKey(items, item.AsObject(entry), usesDots(c))
-		if err = cmp.Or(interrupted(c), err); err != nil {
+		path := field.Named(item.AsObject(entry).Text("fieldName"), usesDots(c))
+		if err := cmp.Or(c.Interrupted(), requireField(items, path)); err != nil {
 			return err
 		}
-		keys = append(keys, key)
+		keys = append(keys, readSortKey(items, path, item.AsObject(entry).Text("order")))
 	}
 	if len(keys) == 0 {
 		return errors.New("no field to sort by is given")
@@ -67,14 +82,12 @@ func sortByFields(c *node.Context) error {
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortFunc(order, func(a, b int) int {
-		for _, key := range keys {
-			if result := key.compare(a, b); result != 0 {
-				return result
-			}
-		}
-		return a - b
-	})
+	if len(order) < shortList {
+		insertionSort(order, byKeys(keys, lessOrElseGreater))
+	} else {
+		compare := byKeys(keys, valueOrElseType)
+		slices.SortFunc(order, func(a, b int) int { return cmp.Or(compare(a, b), a-b) })
+	}
 	sorted := make([]item.Item, len(items))
 	for i, from := range order {
 		sorted[i] = items[from]
@@ -83,27 +96,69 @@ func sortByFields(c *node.Context) error {
 	return nil
 }
 
-func readSortKey(items []item.Item, entry *item.Object, dotted bool) (sortKey, error) {
-	path := field.Named(entry.Text("fieldName"), dotted)
+func readSortKey(items []item.Item, path field.Path, order string) sortKey {
 	key := sortKey{values: make([]item.Value, len(items)), direction: 1}
-	if entry.Text("order") == "descending" {
+	if order == "descending" {
 		key.direction = -1
 	}
-	found := false
 	for i, in := range items {
-		value := path.Get(in.JSON)
-		if text, ok := value.(item.String); ok {
-			value = item.String(strings.ToLower(string(text)))
-		}
-		key.values[i], found = value, found || value != nil
+		key.values[i] = field.LowerCase(path.Get(in.JSON))
 	}
-	if !found {
-		return key, fmt.Errorf("no item has the field %q to sort by", path)
-	}
-	return key, nil
+	return key
 }
 
-func (k sortKey) compare(a, b int) int {
-	order, _ := field.Compare(k.values[a], k.values[b])
-	return order * k.direction
+func byKeys(keys []sortKey, compare func(a, b item.Value) int) func(a, b int) int {
+	return func(a, b int) int {
+		for _, key := range keys {
+			if order := compare(key.values[a], key.values[b]); order != 0 {
+				return order * key.direction
+			}
+		}
+		return 0
+	}
+}
+
+// lessOrElseGreater is n8n's comparison, by which two values without an order are each greater than the other.
+func lessOrElseGreater(a, b item.Value) int {
+	if order, _ := field.Compare(a, b); order < 0 {
+		return -1
+	}
+	if item.Equal(a, b) {
+		return 0
+	}
+	return 1
+}
+
+func valueOrElseType(a, b item.Value) int {
+	if order, ordered := field.Compare(a, b); ordered {
+		return order
+	}
+	return strings.Compare(item.TypeName(a), item.TypeName(b))
+}
+
+// insertionSort is the first phase of Timsort: it takes the leading run, and inserts the rest by bisection.
+// With a comparison that is no true order, only the same steps give the same result as JavaScript.
+func insertionSort(order []int, compare func(a, b int) int) {
+	if len(order) < 2 {
+		return
+	}
+	sorted, descending := 2, compare(order[1], order[0]) < 0
+	for sorted < len(order) && (compare(order[sorted], order[sorted-1]) < 0) == descending {
+		sorted++
+	}
+	if descending {
+		slices.Reverse(order[:sorted])
+	}
+	for ; sorted < len(order); sorted++ {
+		next, low, high := order[sorted], 0, sorted
+		for low < high {
+			if middle := (low + high) / 2; compare(next, order[middle]) < 0 {
+				high = middle
+			} else {
+				low = middle + 1
+			}
+		}
+		copy(order[low+1:], order[low:sorted])
+		order[low] = next
+	}
 }

@@ -1,7 +1,6 @@
 package data
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -51,11 +50,11 @@ type splitting struct {
 func splitOut(c *node.Context) error {
 	dotted := usesDots(c)
 	s := splitting{in: c.Item(), include: c.Text("include"), destinations: nameList(c, "options.destinationFieldName", false)}
-	names, ok := c.Value("fieldToSplitOut").(item.String)
-	if !ok || names == "" {
-		return errors.New("parameter fieldToSplitOut must be the name of a field, not its value")
+	names := c.Value("fieldToSplitOut")
+	if typeName := item.TypeName(names); typeName != "string" && typeName != "array" {
+		return fmt.Errorf("parameter fieldToSplitOut must be the name of a field, but has type %s", typeName)
 	}
-	for name := range strings.SplitSeq(string(names), ",") {
+	for name := range strings.SplitSeq(item.Text(names), ",") {
 		s.sources = append(s.sources, field.Named(strings.TrimPrefix(strings.TrimSpace(name), "$json."), dotted))
 	}
 	if len(s.destinations) > 0 && len(s.destinations) != len(s.sources) {
@@ -67,7 +66,11 @@ func splitOut(c *node.Context) error {
 	if len(s.parts) == 0 {
 		return nil
 	}
-	s.addOtherFields(c, dotted)
+	if s.include != "noOtherFields" {
+		if err := s.addOtherFields(c); err != nil {
+			return err
+		}
+	}
 	if c.Bool("options.includeBinary") {
 		for i := range s.parts {
 			if s.parts[i].Files == nil {
@@ -108,28 +111,47 @@ func (s *splitting) part(index int) *item.Item {
 	return &s.parts[index]
 }
 
-func (s *splitting) addOtherFields(c *node.Context, dotted bool) {
-	switch s.include {
-	case "allOtherFields":
-		others := s.in.Object().Clone()
-		for _, source := range s.sources {
-			source.Remove(others)
+func (s *splitting) addOtherFields(c *node.Context) error {
+	others := otherFields(c, s.sources)
+	if err := affordCopies(c, others, len(s.parts)); err != nil {
+		return err
+	}
+	for i, part := range s.parts {
+		joined, rest := part.Object(), others
+		if s.include == "allOtherFields" {
+			joined, rest = others.Clone(), joined
 		}
-		for i, part := range s.parts {
-			joined := others.Clone()
-			for key, value := range part.Object().All() {
-				joined.Set(key, value)
-			}
-			s.parts[i].JSON = joined
+		for key, value := range rest.All() {
+			joined.Set(key, value)
+		}
+		s.parts[i].JSON = joined
+	}
+	return nil
+}
+
+// otherFields returns the current item's fields that every part of it gets.
+func otherFields(c *node.Context, split []field.Path) *item.Object {
+	in, others := c.Item().Object(), item.NewObject(0)
+	switch c.Text("include") {
+	case "allOtherFields":
+		others = in.Clone()
+		for _, path := range split {
+			path.Remove(others)
 		}
 	case "selectedOtherFields":
-		for _, path := range requiredNames(c, "fieldsToInclude", dotted) {
-			value := path.Get(s.in.JSON)
-			for i := 0; value != nil && i < len(s.parts); i++ {
-				s.parts[i].Object().Set(path.String(), value)
+		for _, path := range requiredNames(c, "fieldsToInclude", usesDots(c)) {
+			if value := path.Get(in); value != nil {
+				others.Set(path.String(), value)
 			}
 		}
 	}
+	return others
+}
+
+// affordCopies counts only the object's own fields, because copies share their values.
+func affordCopies(c *node.Context, object *item.Object, copies int) error {
+	const bytesPerField = 64
+	return c.Afford(object.Len() * copies * bytesPerField)
 }
 
 func elements(value item.Value) item.Array {

@@ -38,12 +38,16 @@ func compileConditions(p *node.Param) (predicate, error) {
 	if p.Template() != nil {
 		return nil, node.Unsupported("an expression in place of the whole list of conditions")
 	}
+	combinator := item.Text(orDefault(p.Field("combinator"), item.String("and")).Raw())
+	if combinator != "and" && combinator != "or" {
+		return nil, node.Unsupported("the combinator %q", combinator)
+	}
 	options := p.Field("options")
 	compiled := &conditions{
-		any:           item.Text(p.Field("combinator").Raw()) == "or",
+		any:           combinator == "or",
 		caseSensitive: orDefault(options.Field("caseSensitive"), item.Bool(true)),
 		validation:    options.Field("typeValidation"),
-		version:       field.Number(options.Field("version").Raw()),
+		version:       field.Number(field.OrNull(options.Field("version").Raw())),
 	}
 	for _, element := range p.Field("conditions").Elements() {
 		operator := item.AsObject(element.Field("operator").Raw())
@@ -104,9 +108,9 @@ func (cond *condition) holds(rules comparing, left, right item.Value) (bool, err
 		return false, err
 	}
 	if rules.ignoreCase && cond.leftType == "string" {
-		left = lowerCase(left)
+		left = field.LowerCase(left)
 		if cond.foldsRight {
-			right = lowerCase(right)
+			right = field.LowerCase(right)
 		}
 	}
 	return cond.test(rules, left, right)
@@ -127,31 +131,19 @@ func (r comparing) operand(value item.Value, typeName string) (item.Value, error
 	case typeName == "dateTime":
 		moment, err := field.Time(value, r.Timezone)
 		return item.Number(moment.UnixMilli()), err
-	case typeName == "number" && r.version >= 3 && isBlank(value):
+	case typeName == "number" && r.version >= 3 && field.IsBlank(value):
 		return item.Null{}, nil
 	case r.strict:
 		return nil, fmt.Errorf("%w; convert it, or turn on Convert Types Where Required", field.Mismatch(value, typeName))
 	}
 	converted, err := field.Convert(value, typeName, r.Timezone)
-	if typeName == "boolean" && (err != nil || !(r.version >= 2)) {
+	if typeName == "boolean" && (err != nil || r.version < 2) {
 		return item.Bool(item.Truthy(value)), nil
 	}
 	return converted, err
 }
 
-func isBlank(value item.Value) bool {
-	array, isArray := value.(item.Array)
-	return isArray && len(array) == 0 || value == item.String("")
-}
-
 func exists(value item.Value) bool {
 	n, isNumber := value.(item.Number)
 	return !item.IsMissing(value) && (!isNumber || !math.IsNaN(float64(n)))
-}
-
-func lowerCase(value item.Value) item.Value {
-	if text, ok := value.(item.String); ok {
-		return item.String(strings.ToLower(string(text)))
-	}
-	return value
 }

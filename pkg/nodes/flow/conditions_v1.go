@@ -139,5 +139,5 @@ func needsText(operation string) test {
 
 func isEmpty(value item.Value) bool {
 	object := item.AsObject(value)
-	return !exists(value) || isBlank(value) || object != nil && object.Len() == 0
+	return !exists(value) || field.IsBlank(value) || object != nil && object.Len() == 0
 }

@@ -18,7 +18,7 @@ func filterSpec() node.Spec {
 		},
 		Compile: func(config *node.Config) (node.Program, error) {
 			each, err := compileBranch(config, "combineConditions", "OR")
-			return node.Program{Each: each}, err
+			return node.Program{Each: each, Rejects: 1}, err
 		},
 	}
 }

@@ -5,5 +5,5 @@ import "github.com/belay-engine/belay/pkg/node"
 
 // Specs returns the family's node types.
 func Specs() []node.Spec {
-	return []node.Spec{ifSpec(), filterSpec(), loopSpec()}
+	return []node.Spec{ifSpec(), filterSpec(), switchSpec(), mergeSpec(), loopSpec()}
 }

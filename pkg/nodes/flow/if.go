@@ -17,7 +17,7 @@ func ifSpec() node.Spec {
 		Name:     "If",
 		Versions: []float64{1, 2, 2.1, 2.2, 2.3},
 		Doc: "Sends each item to the first output if the conditions hold, and to the second if not. " +
-			"A regular expression has the time limit of an expression.",
+			"Under Continue, an item that cannot be tested goes to the second. A regular expression has the time limit of an expression.",
 		Parameters: []node.Parameter{
 			{Path: "conditions", Since: 2, Doc: typedConditionsDoc},
 			{Path: "conditions", Before: 2, Doc: untypedConditionsDoc},
@@ -25,7 +25,7 @@ func ifSpec() node.Spec {
 		},
 		Compile: func(config *node.Config) (node.Program, error) {
 			each, err := compileBranch(config, "combineOperation", "any")
-			return node.Program{Outputs: 2, Each: each}, err
+			return node.Program{Outputs: 2, Each: each, Rejects: 1}, err
 		},
 	}
 }

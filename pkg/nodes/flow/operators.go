@@ -121,11 +121,11 @@ func arrayTest(operation string) test {
 
 func arrayContains(rules comparing, array, wanted item.Value) (bool, error) {
 	if rules.ignoreCase {
-		wanted = lowerCase(wanted)
+		wanted = field.LowerCase(wanted)
 	}
 	return slices.ContainsFunc(item.AsArray(array), func(element item.Value) bool {
 		if rules.ignoreCase {
-			element = lowerCase(element)
+			element = field.LowerCase(element)
 		}
 		return field.Same(element, wanted)
 	}), nil
