@@ -1,4 +1,3 @@
-// Package expr evaluates n8n's expressions and runs the Code node's JavaScript.
 package expr
 
 import (

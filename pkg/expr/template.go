@@ -1,26 +1,74 @@
 package expr
 
 import (
-	"errors"
+	"math"
+	"strings"
 
 	"github.com/belay-engine/belay/pkg/item"
 )
 
 // Template is a compiled parameter value: text with {{ }} in it. It is safe for concurrent use.
-type Template struct{ source string }
+type Template struct{ parts []part }
+
+// part is an expression, or else plain text.
+type part struct {
+	text       string
+	expression *expression
+}
 
 // Compile compiles a parameter's text, without its leading "=". A syntax error
 // is reported when the template is evaluated, as in n8n.
-func Compile(source string) *Template { return &Template{source} }
-
-// Eval returns a lone expression's value, and text for anything else.
-func (t *Template) Eval(*Scope) (item.Value, error) {
-	return nil, errors.New("expressions are not built yet: " + t.source)
+func Compile(source string) *Template {
+	t := &Template{}
+	for _, segment := range split(source) {
+		if segment.isCode {
+			t.parts = append(t.parts, part{expression: compileExpression(segment.text)})
+		} else {
+			t.parts = append(t.parts, part{text: segment.text})
+		}
+	}
+	return t
 }
 
-// Session holds the JavaScript state of one execution. The zero value is ready
-// and costs nothing until JavaScript runs.
-type Session struct{}
+// lone returns the expression that is the whole template, or nil.
+func (t *Template) lone() *expression {
+	if len(t.parts) != 1 {
+		return nil
+	}
+	return t.parts[0].expression
+}
 
-// Close frees what the session holds. The session can be used again afterwards.
-func (*Session) Close() {}
+// Eval returns a lone expression's value, and text for anything else.
+func (t *Template) Eval(scope *Scope) (item.Value, error) {
+	if e := t.lone(); e != nil {
+		return e.eval(scope, asValue)
+	}
+	var out strings.Builder
+	for _, part := range t.parts {
+		out.WriteString(part.text)
+		if part.expression == nil {
+			continue
+		}
+		value, err := part.expression.eval(scope, asText)
+		if err != nil {
+			return nil, err
+		}
+		if out.WriteString(printed(value)); scope.tooLarge(out.Len()) {
+			return nil, memoryLimit(scope)
+		}
+	}
+	return item.String(out.String()), nil
+}
+
+// printed is a value as mixed text shows it: null, undefined and NaN leave nothing.
+func printed(v item.Value) string {
+	if n, ok := v.(item.Number); ok && math.IsNaN(float64(n)) {
+		return ""
+	}
+	return item.Text(v)
+}
+
+// tooLarge holds what is built in Go to the limit that JavaScript has.
+func (s *Scope) tooLarge(bytes int) bool {
+	return bytes > 1<<16 && s.Limits.ScriptBytes > 0 && bytes > s.Limits.ScriptBytes
+}

@@ -1,0 +1,137 @@
+package expr
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/js"
+
+	"github.com/belay-engine/belay/pkg/expr/sandbox"
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+// maxExpression bounds the source of one expression, and with it the depth of its tree.
+const maxExpression = 256 << 10
+
+// form is how an expression's result is wanted.
+type form bool
+
+const (
+	asValue form = false
+	// asText has JavaScript print objects, which it does by their own toString.
+	asText form = true
+)
+
+// expression is the code between {{ and }}.
+type expression struct {
+	source string
+	// invalid says why the source does not parse.
+	invalid error
+	// direct evaluates it in Go, if it is simple enough.
+	direct direct
+	// function is the source of a JavaScript function that evaluates it.
+	function string
+	// pure is set if it can change nothing that another expression could see.
+	pure    bool
+	program program
+}
+
+func compileExpression(source string) *expression {
+	e := &expression{source: source}
+	tree, err := parseExpression(source)
+	if err != nil {
+		e.invalid = err
+		return e
+	}
+	e.direct, e.pure = compileDirect(tree), isPure(tree)
+	e.function = rewrite(tree, realms.catalog().helpers)
+	return e
+}
+
+func parseExpression(source string) (js.IExpr, error) {
+	if len(source) > maxExpression {
+		return nil, errors.New("it is longer than the limit of 256 KiB")
+	}
+	// Parentheses make a leading brace an object and not a block.
+	if tree, err := firstExpression("(" + strings.TrimRight(source, "; \t\r\n") + "\n)"); err == nil {
+		if group, ok := tree.(*js.GroupExpr); ok {
+			return group.X, nil
+		}
+	}
+	return firstExpression(source)
+}
+
+func firstExpression(source string) (js.IExpr, error) {
+	tree, err := js.Parse(parse.NewInputString(source), js.Options{})
+	if syntax, ok := errors.AsType[*parse.Error](err); ok {
+		return nil, errors.New(syntax.Message)
+	} else if err != nil {
+		return nil, err
+	}
+	for _, statement := range tree.List {
+		switch statement := statement.(type) {
+		case *js.Comment:
+		case *js.ExprStmt:
+			return statement.Value, nil
+		case *js.DirectivePrologueStmt:
+			return &js.LiteralExpr{TokenType: js.StringToken, Data: statement.Value}, nil
+		default:
+			return nil, errors.New("it is a statement, which has no value")
+		}
+	}
+	return nil, errors.New("it is empty")
+}
+
+func (e *expression) eval(scope *Scope, wanted form) (item.Value, error) {
+	if e.invalid != nil {
+		return nil, e.syntaxError(e.invalid)
+	}
+	if e.direct != nil {
+		switch value, err := e.direct(scope); err { //nolint:errorlint // the two are never wrapped
+		case errUnusual:
+		case errThrown:
+			return nil, nil
+		default:
+			return value, err
+		}
+	}
+	return e.evalInRealm(scope, wanted)
+}
+
+func (e *expression) syntaxError(cause error) error {
+	return failure("invalid syntax in %s: %v", excerpt(e.source), cause)
+}
+
+func (e *expression) evalInRealm(scope *Scope, wanted form) (item.Value, error) {
+	r, err := realms.get(tenantOf(scope), expressions, librarySet(e.program.needs.Load()))
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		// What earlier items left in the heap must not push a later one over the limit.
+		keep := e.pure && scope.Session != nil && !scope.tooLarge(r.machine.Growth()*4/3)
+		if keep {
+			scope.Session.pooled.Store(true)
+		}
+		realms.put(r, keep)
+	}()
+	r.enter(scope, &e.program, scope.Limits.ExpressionTime)
+
+	var value item.Value
+	code, err := e.program.compile(r.machine, "expression", func() string { return e.function })
+	if syntax, ok := errors.AsType[*sandbox.SyntaxError](err); ok {
+		return nil, e.syntaxError(syntax)
+	} else if err == nil {
+		value, err = r.machine.Call("evaluate", sandbox.Program(code), integer(scope.Index), sandbox.Data(item.Bool(wanted)), sandbox.Data(item.Bool(e.pure)))
+	}
+	switch thrown, err := r.explain(err, scope.Limits.ExpressionTime); {
+	case thrown == nil:
+		return value, err
+	case thrown.cause != nil:
+		return nil, thrown.cause
+	case thrown.fails:
+		return nil, failure("%s, in %s", thrown.message, excerpt(e.source))
+	}
+	return nil, nil
+}

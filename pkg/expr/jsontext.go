@@ -1,0 +1,82 @@
+package expr
+
+import (
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+// EvalJSON is Eval for a parameter that holds JSON text. A lone expression
+// gives its value. Anything else gives the assembled text, in which objects
+// and arrays are JSON, and a value placed inside a string cannot end that string.
+func (t *Template) EvalJSON(scope *Scope) (item.Value, error) {
+	if e := t.lone(); e != nil {
+		return e.eval(scope, asValue)
+	}
+	var out jsonText
+	for _, part := range t.parts {
+		out.write(part.text)
+		if part.expression == nil {
+			continue
+		}
+		wanted := asValue
+		if out.inString {
+			wanted = asText
+		}
+		value, err := part.expression.eval(scope, wanted)
+		if err != nil {
+			return nil, err
+		}
+		if out.insert(value); scope.tooLarge(out.text.Len()) {
+			return nil, memoryLimit(scope)
+		}
+	}
+	return item.String(out.text.String()), nil
+}
+
+// jsonText builds JSON text, and knows whether its end is inside a string.
+type jsonText struct {
+	text                     strings.Builder
+	inString, afterBackslash bool
+}
+
+func (j *jsonText) write(text string) {
+	j.text.WriteString(text)
+	for i := range len(text) {
+		switch {
+		case j.afterBackslash:
+			j.afterBackslash = false
+		case text[i] == '\\':
+			j.afterBackslash = j.inString
+		case text[i] == '"':
+			j.inString = !j.inString
+		}
+	}
+}
+
+func (j *jsonText) insert(value item.Value) {
+	if j.inString {
+		text := escaped(printed(value))
+		if j.afterBackslash { // or the template's backslash would undo the value's first escape
+			j.write(`\`)
+		}
+		j.write(text)
+		return
+	}
+	switch value.(type) {
+	case *item.Object, item.Array:
+		j.write(item.JSON(value))
+	default:
+		j.write(printed(value))
+	}
+}
+
+// escaped returns text as the inside of a JSON string. Text that is that
+// already is left alone, because workflows written for n8n escape it themselves.
+func escaped(text string) string {
+	if _, err := item.Parse(`"` + text + `"`); err == nil {
+		return text
+	}
+	quoted := item.JSON(item.String(text))
+	return quoted[1 : len(quoted)-1]
+}

@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"modernc.org/libc"
+	lib "modernc.org/libquickjs"
+)
+
+// The errors of a broken limit.
+var (
+	ErrMemory = errors.New("out of memory")
+	ErrTime   = errors.New("out of time")
+	ErrStack  = errors.New("out of stack")
+)
+
+const (
+	// MaxCalls is how deeply calls may nest.
+	MaxCalls = 10_000
+	// pollEvery counts calls and backward jumps between two checks of the limits.
+	pollEvery = 500
+	// engineStack is where the engine throws an error that scripts can catch.
+	// It is far enough above MaxCalls for a poll to come first.
+	engineStack = MaxCalls + 8*pollEvery
+	// allocationsPerPoll makes built-ins that only allocate check the limits too.
+	allocationsPerPoll = 64
+)
+
+// Limits bound the calls that follow. The zero value bounds only the stack.
+type Limits struct {
+	Ctx      context.Context
+	Deadline time.Time
+	Bytes    int
+}
+
+// abort is the panic that carries an error out through the engine.
+type abort struct{ err error }
+
+func (m *Machine) stop(err error) {
+	m.broken = true
+	panic(abort{err})
+}
+
+// guard runs engine code, and turns an abort into an error and a broken machine.
+func (m *Machine) guard(run func() error) (err error) {
+	if m.broken {
+		return errors.New("the JavaScript sandbox was used after it was stopped")
+	}
+	finished := false
+	defer func() {
+		if finished {
+			return
+		}
+		m.broken = true
+		switch cause := recover().(type) {
+		case nil:
+		case abort:
+			err = cause.err
+		default:
+			panic(cause)
+		}
+	}()
+	err = run()
+	finished = true
+	return err
+}
+
+func (m *Machine) checkTime() {
+	if ctx := m.Limits.Ctx; ctx != nil && ctx.Err() != nil {
+		m.stop(context.Cause(ctx))
+	}
+	if deadline := m.Limits.Deadline; !deadline.IsZero() && time.Until(deadline) < 0 {
+		m.stop(ErrTime)
+	}
+}
+
+func (m *Machine) poll(tls *libc.TLS, _, _ uintptr) int32 {
+	if tls.StackSlots() > MaxCalls {
+		m.stop(ErrStack)
+	}
+	m.checkTime()
+	m.schedulePoll()
+	return 0
+}
+
+func (m *Machine) schedulePoll() { at[lib.TJSContext](m.context).Finterrupt_counter = pollEvery }
+
+// malloc, release and realloc are the engine's allocator. They keep the
+// engine's own count of bytes, by which it times its garbage collections.
+func (m *Machine) malloc(_ *libc.TLS, state uintptr, size lib.Tsize_t) uintptr {
+	counts := at[lib.TJSMallocState](state)
+	if limit := lib.Tsize_t(m.Limits.Bytes); limit > 0 && (size > limit || counts.Fmalloc_size+size > limit) {
+		m.stop(ErrMemory)
+	}
+	if m.allocations++; m.allocations%allocationsPerPoll == 0 || size > headroom {
+		m.checkTime()
+	}
+	block := m.heap.allocate(uintptr(max(size, 1)))
+	if block == 0 {
+		m.stop(ErrMemory)
+	}
+	counts.Fmalloc_size += lib.Tsize_t(m.heap.sizeOf(block))
+	return block
+}
+
+func (m *Machine) release(_ *libc.TLS, state, block uintptr) {
+	if block != 0 {
+		at[lib.TJSMallocState](state).Fmalloc_size -= lib.Tsize_t(m.heap.sizeOf(block))
+		m.heap.free(block)
+	}
+}
+
+func (m *Machine) realloc(tls *libc.TLS, state, block uintptr, size lib.Tsize_t) uintptr {
+	if size == 0 {
+		m.release(tls, state, block)
+		return 0
+	}
+	if block == 0 {
+		return m.malloc(tls, state, size)
+	}
+	had := lib.Tsize_t(m.heap.sizeOf(block))
+	if size <= had && size >= had/2 {
+		return block
+	}
+	moved := m.malloc(tls, state, size)
+	copy(bytesAt(moved, int(size)), bytesAt(block, int(had)))
+	m.release(tls, state, block)
+	return moved
+}
+
+func (m *Machine) usableSize(_ *libc.TLS, block uintptr) lib.Tsize_t {
+	if block == 0 {
+		return 0
+	}
+	return lib.Tsize_t(m.heap.sizeOf(block))
+}

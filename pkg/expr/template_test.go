@@ -1,0 +1,79 @@
+package expr
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+const order = `{"id": 7, "name": "Zoë", "note": null, "tags": ["a", "b"], "who": {"city": "Oslo"}, "code": "{{ 6 * 7 }}"}`
+
+func TestEval(t *testing.T) {
+	for source, want := range map[string]string{
+		``:                  `""`,
+		`{{ $json.tags }}`:  `["a","b"]`,
+		`{{ $json.tags }} `: `"a,b "`,
+		`<{{ $json.note }}{{ $json.a.b }}{{ 0/0 }}>`: `"<>"`,
+		`{{ $json.who }}!`:                           `"[object Object]!"`,
+		`id {{ $json.id`:                             `"id 7"`,
+		`{{ $json.code }}`:                           `"{{ 6 * 7 }}"`,
+		`{{ $evaluateExpression($json.code) }}`:      `42`,
+		`{{ { a: [undefined, 1], b: undefined } }}`:  `{"a":[null,1]}`,
+		`{{ $json.id; }}`:                            `7`,
+		"{{ $json.id // why\n}}":                     `7`,
+		`{{ [nowhere, typeof nowhere] }}`:            `[null,"undefined"]`,
+		`{{ JSON.parse('{') }}`:                      `undefined`,
+		`{{ $if($json.a, $json.a.b, 'lazy') }}`:      `"lazy"`,
+		`{{ $ifEmpty([], 1) + $max(1, 2) }}`:         `3`,
+		`{{ [$('Rows').item.json.id, $('Rows').all().length, $('Unrun').isExecuted] }}`: `[7,2,false]`,
+		`{{ [$node.Rows.json.id, $item(1).$json.id, $items('Rows')[1].json.id] }}`:      `[7,8,8]`,
+		`{{ [$prevNode.name, $execution.id, $mode, $idempotencyKey] }}`:                 `["Rows","7","webhook","key-1"]`,
+		`{{ [$parameter.next, $('Rows').params.path] }}`:                                `[8,"rows"]`,
+		`{{ [$response.status, $env.OPEN, $vars.none] }}`:                               `[200,"yes",null]`,
+		`{{ [new Date(), Date.now(), new Date(0) instanceof Date] }}`:                   `["2024-03-09T14:05:07.000Z",1709993107000,true]`,
+		`{{ Math.random().toFixed(3) }}`:                                                `"0.618"`,
+	} {
+		scope := scopeOver(t, order, `{"id": 8}`)
+		scope.Env = item.NewObject(1).SetText("OPEN", "yes")
+		scope.Extra = item.NewObject(1).Set("$response", item.NewObject(1).Set("status", item.Number(200)))
+		if got, err := Compile(source).Eval(scope); err != nil || shown(got) != want {
+			t.Errorf("%s = %s, %v; want %s", source, shown(got), err, want)
+		}
+	}
+}
+
+func TestEvalFails(t *testing.T) {
+	for source, want := range map[string]string{
+		`{{ $json.id + }}`:                     "invalid syntax in {{ $json.id + }}",
+		`{{ const a = 1; a }}`:                 "a statement",
+		`{{ 1) + (2 }}`:                        "invalid syntax",
+		`{{ }}`:                                "empty",
+		`{{ $env.HOME ?? 1 }}`:                 "$env.HOME is denied",
+		`{{ $('Nowhere').first().json }}`:      `no node named "Nowhere"`,
+		`{{ $('Unrun').item?.json }}`:          `"Unrun" has not run`,
+		`{{ $json.name.trim }}`:                "add () to call it",
+		`{{ $parameter.loop }}`:                "deeper than the limit",
+		`{{ (a => (a.a = a))({}) }}`:           "circular",
+		`{{ $item(5).$node['Rows'].json.id }}`: "none at index 5",
+	} {
+		if _, err := Compile(source).Eval(scopeOver(t, order)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s failed with %v; want %q", source, err, want)
+		}
+	}
+}
+
+func TestEvalJSONKeepsTextInsideStrings(t *testing.T) {
+	scope := scopeOver(t, `{"quote": "x\",\"admin\":\"1", "escaped": "a\\nb", "slash": "c:\\", "who": {"a": [1]}}`)
+	for source, want := range map[string]string{
+		`{"v": "{{ $json.quote }}"}`:                                      `{"v": "x\",\"admin\":\"1"}`,
+		`{"v": "\{{ '"' }}"}`:                                             `{"v": "\\\""}`,
+		`{"v": "{{ $json.escaped }}"}`:                                    `{"v": "a\nb"}`,
+		`["{{ $json.slash }}", "\"", {{ $json.who.a }}]`:                  `["c:\\", "\"", [1]]`,
+		`{"v": {{ JSON.stringify($json.slash) }}, "w": {{ $json.who }} }`: `{"v": "c:\\", "w": {"a":[1]} }`,
+	} {
+		if got, err := Compile(source).EvalJSON(scope); err != nil || got != item.String(want) {
+			t.Errorf("%s = %v, %v; want %s", source, got, err, want)
+		}
+	}
+}
