@@ -1,0 +1,237 @@
+package sheet
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/nodes/format/budget"
+)
+
+// CSV says how to read separated values.
+type CSV struct {
+	Layout
+	// Separator, if empty, is found from the file, and is a comma unless the first row has none.
+	Separator string
+	// FromLine is the first line to read, counted from 1.
+	FromLine int
+	// MaxRows, if positive, ends the reading after that many items.
+	MaxRows int
+	// RelaxQuotes keeps a misplaced quote as text.
+	RelaxQuotes bool
+	// SkipFaults leaves out faulty rows: up to MaxSkipped of them, if that is positive.
+	SkipFaults bool
+	MaxSkipped int
+}
+
+func (c CSV) open(text string) (*scanner, error) {
+	if !utf8.ValidString(text) {
+		valid := 0
+		for r, size := utf8.DecodeRuneInString(text); r != utf8.RuneError || size > 1; r, size = utf8.DecodeRuneInString(text[valid:]) {
+			valid += size
+		}
+		return nil, &lineError{countLineEnds(text[:valid]) + 1, "the text is not UTF-8; set Encoding, to latin1 for example"}
+	}
+	s := &scanner{rest: text, separator: c.Separator, relaxed: c.RelaxQuotes, line: 1}
+	// Excel names the separator on a line of its own.
+	if hinted := *s; strings.HasPrefix(text, "sep=") {
+		if hint := hinted.takeLine()[len("sep="):]; len(hint) == 1 && (s.separator == "" || s.separator == hint) {
+			*s, s.separator = hinted, hint
+		}
+	}
+	for s.line < c.FromLine && s.rest != "" {
+		s.takeLine()
+	}
+	if s.separator != "" {
+		return s, nil
+	}
+	var err error
+	s.separator, err = findSeparator(*s)
+	return s, err
+}
+
+// findSeparator returns the one separator that splits the first rows evenly. A comma wins if it does.
+func findSeparator(start scanner) (string, error) {
+	var fitting []string
+	for _, separator := range [...]string{",", ";", "\t", "|"} {
+		start.separator = separator
+		if splitsEvenly(start) {
+			fitting = append(fitting, separator)
+		}
+	}
+	switch {
+	case fitting == nil:
+		return firstRowSeparator(start), nil
+	case fitting[0] == "," || len(fitting) == 1:
+		return fitting[0], nil
+	}
+	return "", &lineError{start.line, fmt.Sprintf("either %q or %q could separate the columns; set Delimiter", fitting[0], fitting[1])}
+}
+
+func splitsEvenly(s scanner) bool {
+	const sampledRows = 20
+	width := 0
+	for rows := 0; rows < sampledRows && s.rest != ""; {
+		cells, err := s.row(nil)
+		switch {
+		case err == nil && isBlank(cells):
+			continue
+		case err != nil || len(cells) == 1 || width > 0 && len(cells) != width:
+			return false
+		}
+		rows, width = rows+1, len(cells)
+	}
+	return true
+}
+
+// firstRowSeparator serves a file with faulty rows, so that the error names the real fault.
+func firstRowSeparator(s scanner) string {
+	first := s.takeLine()
+	for _, separator := range [...]string{",", ";", "\t"} {
+		if strings.Contains(first, separator) {
+			return separator
+		}
+	}
+	return ","
+}
+
+func isBlank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
+}
+
+// Records returns an item for each row of text. Every value is text.
+func (c CSV) Records(text string, spending *budget.Budget) ([]*item.Object, error) {
+	s, err := c.open(text)
+	if err != nil {
+		return nil, err
+	}
+	var records []*item.Object
+	var keys, cells []string
+	var firstLine, skipped int
+	for s.rest != "" && (c.MaxRows <= 0 || len(records) < c.MaxRows) && spending.Spend((len(cells)+1)*cellBytes) {
+		line := s.line
+		cells, err = s.row(cells[:0])
+		if err == nil && isBlank(cells) && (!c.EmptyCells || keys == nil || len(cells) != len(keys) || len(cells) == 1) {
+			continue
+		}
+		if err == nil && keys != nil && len(cells) != len(keys) {
+			err = unevenRow(line, len(cells), firstLine, len(keys))
+		}
+		if err != nil {
+			if skipped++; !c.SkipFaults || c.MaxSkipped > 0 && skipped > c.MaxSkipped {
+				return nil, err
+			}
+			continue
+		}
+		if keys == nil {
+			keys, firstLine = c.keys(cells), line
+			if c.Header {
+				if isTitle(cells) {
+					return nil, &lineError{line, "only the first column has a name, as in a title; set Starting Line to the header's line"}
+				}
+				continue
+			}
+		}
+		records = append(records, c.record(keys, cells))
+	}
+	return records, spending.Err()
+}
+
+func unevenRow(line, width, firstLine, firstWidth int) error {
+	cause := fmt.Sprintf("the row has %d columns, and line %d has %d", width, firstLine, firstWidth)
+	if firstWidth == 1 {
+		cause += "; if that line is a title, set Starting Line"
+	}
+	return &lineError{line, cause}
+}
+
+func isTitle(header []string) bool { return len(header) > 2 && isBlank(header[1:]) }
+
+func (c CSV) keys(first []string) []string {
+	keys := slices.Clone(first)
+	if c.Header {
+		distinguish(keys, "")
+		return keys
+	}
+	for i := range keys {
+		keys[i] = strconv.Itoa(i)
+	}
+	return keys
+}
+
+func (c CSV) record(keys, cells []string) *item.Object {
+	values := make(item.Array, len(cells))
+	for i, cell := range cells {
+		if cell != "" || c.EmptyCells {
+			values[i] = item.String(cell)
+		}
+	}
+	switch {
+	case c.Header:
+		return record(keys, values)
+	case c.EmptyCells:
+		return record(nil, values)
+	}
+	return item.NewObject(1).Set("row", record(keys, values))
+}
+
+// ReadCSV reads separated values as a spreadsheet program does: rows may differ in length.
+func ReadCSV(text string, spending *budget.Budget) (Grid, error) {
+	s, err := CSV{RelaxQuotes: true}.open(text)
+	if err != nil {
+		return Grid{}, err
+	}
+	var grid Grid
+	for s.rest != "" {
+		cells, err := s.row(nil)
+		if err != nil {
+			return Grid{}, err
+		}
+		if len(grid.Rows) == 0 && isBlank(cells) {
+			continue
+		}
+		if !spending.Spend(len(cells) * cellBytes) {
+			return Grid{}, spending.Err()
+		}
+		row := make([]item.Value, len(cells))
+		for i, cell := range cells {
+			if cell != "" {
+				row[i] = item.String(cell)
+			}
+		}
+		grid.Rows = append(grid.Rows, row)
+		grid.Used = Range{Bottom: len(grid.Rows), Right: max(grid.Used.Right, len(row))}
+	}
+	return grid, nil
+}
+
+// WriteCSV returns the sheet as UTF-8 with a byte order mark, which Excel needs to read it so.
+func (g Grid) WriteCSV(separator string, spending *budget.Budget) ([]byte, error) {
+	out := []byte("\uFEFF")
+	for i, row := range g.Rows {
+		if i > 0 {
+			out = append(out, '\n')
+		}
+		for column := range g.Used.Right {
+			if column > 0 {
+				out = append(out, separator...)
+			}
+			text := ""
+			if column < len(row) {
+				text = inertText(row[column])
+			}
+			if !spending.Spend(len(separator) + len(text)) {
+				return nil, spending.Err()
+			}
+			// Excel takes a file that starts with ID for another format.
+			if strings.ContainsAny(text, "\"\n\r") || strings.Contains(text, separator) || i == 0 && column == 0 && text == "ID" {
+				text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+			}
+			out = append(out, text...)
+		}
+	}
+	return out, nil
+}
