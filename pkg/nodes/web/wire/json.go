@@ -10,7 +10,14 @@ import (
 // JSONParameter returns a parameter that holds JSON text, or a value that
 // needs no parsing. Blank text gives nil.
 func JSONParameter(c *node.Context, path string) item.Value {
-	value := c.Value(path)
+	var value item.Value
+	if template := c.Config.Param(path).Template(); template != nil && c.Err() == nil {
+		var err error
+		value, err = template.EvalJSON(&c.Scope)
+		c.Fail(err)
+	} else {
+		value = c.Value(path)
+	}
 	text, ok := value.(item.String)
 	if !ok {
 		return value
