@@ -110,13 +110,13 @@ func TestOAuth2TokenIsSharedAndRenewed(t *testing.T) {
 				if r.Header.Get("Authorization") != fmt.Sprint("Bearer t", valid.Load()) {
 					w.WriteHeader(http.StatusUnauthorized)
 				}
-			case secret != "made-up" || r.FormValue("grant_type") == "refresh_token" && r.FormValue("refresh_token") != fmt.Sprint("r", issued.Load()):
+			case secret != "made-up+/=" || r.FormValue("grant_type") == "refresh_token" && r.FormValue("refresh_token") != fmt.Sprint("r", issued.Load()):
 				http.Error(w, "made-up", http.StatusBadRequest)
 			default:
 				writeJSON(w, fmt.Sprintf(`{"access_token":"t%[1]d","refresh_token":"r%[1]d","expires_in":3600}`, issued.Add(1)))
 			}
 		})
-		login := `{"grantType":"` + grant + `","accessTokenUrl":"` + server.URL + `/token","clientId":"app","clientSecret":"made-up","oauthTokenData":` + stored + `}`
+		login := `{"grantType":"` + grant + `","accessTokenUrl":"` + server.URL + `/token","clientId":"app","clientSecret":"made-up+/=","oauthTokenData":` + stored + `}`
 		call := b.caller(server.URL, post, b.using("oAuth2Api", login))
 		for range 2 {
 			valid.Add(1)

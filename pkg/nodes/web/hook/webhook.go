@@ -136,7 +136,7 @@ func responderAfter(start *workflow.Node, pastWaits bool) *workflow.Node {
 	seen := map[*workflow.Node]bool{start: true}
 	for queue := []*workflow.Node{start}; len(queue) > 0; queue = queue[1:] {
 		current := queue[0]
-		if current.Type == respondType && (pastWaits || !current.Disabled) {
+		if current.Type == respondType {
 			return current
 		}
 		if !pastWaits && current.Parameters.Text("resume") == "webhook" {

@@ -109,7 +109,7 @@ func (c *call) fetchTokens(ctx context.Context, data *item.Object) (*item.Object
 	}
 	ctx = context.WithValue(ctx, routeKey{}, &route{proxy: c.request.Proxy, stores: c.host.Stores})
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{
-		Transport: transport,
+		Transport: plainLogin{transport, data.Text("clientId"), data.Text("clientSecret")},
 		// A redirect would carry the client's secret elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	})
@@ -129,6 +129,21 @@ func (c *call) fetchTokens(ctx context.Context, data *item.Object) (*item.Object
 		tokens.SetText("expires_at", token.Expiry.UTC().Format(time.RFC3339))
 	}
 	return tokens, nil
+}
+
+// plainLogin sends the client's id and secret unescaped, as n8n does. The
+// library escapes them, which many servers do not undo.
+type plainLogin struct {
+	transport  http.RoundTripper
+	id, secret string
+}
+
+func (p plainLogin) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Header.Get("Authorization") != "" {
+		request = request.Clone(request.Context())
+		request.SetBasicAuth(p.id, p.secret)
+	}
+	return p.transport.RoundTrip(request)
 }
 
 func requestToken(ctx context.Context, data *item.Object) (*oauth2.Token, error) {
