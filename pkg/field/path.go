@@ -10,7 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/item"
 )
 
-// maxGap is how far past its end an array may be written. The gap is filled with nulls.
+// maxGap is how many nulls one write may put before the indexes in its path.
 const maxGap = 10_000
 
 // Path names a place within a value.
@@ -90,7 +90,7 @@ func (p Path) Put(owned *item.Object, value item.Value) error {
 	if len(p.keys) > item.MaxDepth {
 		return fmt.Errorf("a field name has more than %d levels", item.MaxDepth)
 	}
-	inner, err := with(owned.Get(p.keys[0]), p.keys[1:], value)
+	inner, err := with(owned.Get(p.keys[0]), p.keys[1:], value, maxGap)
 	if err != nil {
 		return fmt.Errorf("field %q: %w", p.name, err)
 	}
@@ -136,24 +136,28 @@ func child(parent item.Value, key string) item.Value {
 	return nil
 }
 
-func with(parent item.Value, keys []string, value item.Value) (item.Value, error) {
+func with(parent item.Value, keys []string, value item.Value, gap int) (item.Value, error) {
 	if len(keys) == 0 {
 		return value, nil
 	}
-	inner, err := with(child(parent, keys[0]), keys[1:], value)
-	if err != nil {
-		return nil, err
-	}
 	at, isIndex := index(keys[0])
 	array, isArray := parent.(item.Array)
-	switch object := item.AsObject(parent); {
+	object := item.AsObject(parent)
+	if isIndex && object == nil {
+		gap -= max(at-len(array), 0)
+	}
+	if gap < 0 {
+		return nil, fmt.Errorf("index %d would need more than %d nulls before it; turn dot notation off to use it as a name", at, maxGap)
+	}
+	inner, err := with(child(parent, keys[0]), keys[1:], value, gap)
+	switch {
+	case err != nil:
+		return nil, err
 	case isArray && !isIndex:
 		// JSON has no place for a named field of an array.
 		return array, nil
 	case object != nil || !isIndex:
 		return object.Clone().Set(keys[0], inner), nil
-	case at > len(array)+maxGap:
-		return nil, fmt.Errorf("index %d is more than %d past the end of its array; turn dot notation off to use it as a name", at, maxGap)
 	}
 	array = slices.Clone(array)
 	for len(array) <= at {

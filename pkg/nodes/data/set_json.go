@@ -15,7 +15,12 @@ const maxRepairBytes = 64 << 10
 
 // evalJSON evaluates a parameter that holds JSON text, in which expressions give JSON.
 func evalJSON(c *node.Context, p *node.Param) item.Value {
-	return c.Eval(p)
+	if p.Template() == nil || c.Err() != nil {
+		return c.Eval(p)
+	}
+	value, err := p.Template().EvalJSON(&c.Scope)
+	c.Fail(err)
+	return value
 }
 
 // jsonObject evaluates a parameter that is a JSON object or its text.

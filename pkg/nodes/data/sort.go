@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
@@ -55,7 +56,9 @@ func sortItems(c *node.Context) error {
 }
 
 func sortByCode(c *node.Context) error {
-	return node.Unsupported("sorting by code")
+	sorted, err := expr.SortByCode(&c.Scope, c.Text("code"), c.Batch())
+	c.Emit(sorted...)
+	return err
 }
 
 // sortKey holds one field of every item, read once.
