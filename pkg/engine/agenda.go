@@ -77,25 +77,22 @@ func (a *Agenda) finish(run *execution.Run) {
 	} else {
 		delete(a.failing, run.Node)
 	}
-	if step := a.take(run); step != nil && step.Redo != nil {
-		return
-	}
-	if from := a.plan.Compiled(run.Node); from != nil {
+	a.take(run)
+	if from := a.plan.Compiled(run.Node); from != nil && !run.Redo {
 		a.schedule(from, run)
 	}
 }
 
 // take removes the step that a run carried out. That is the next one, unless
 // the run is a trigger's or was made on another version of the workflow.
-func (a *Agenda) take(run *execution.Run) *Step {
+func (a *Agenda) take(run *execution.Run) {
 	a.peek()
 	for i, step := range slices.Backward(a.ready) {
 		if step.Node.Name == run.Node {
 			a.ready = slices.Delete(a.ready, i, i+1)
-			return step
+			return
 		}
 	}
-	return nil
 }
 
 func encodeSteps(steps []*Step) []*pb.Step {

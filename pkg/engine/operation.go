@@ -112,14 +112,28 @@ func Failed(intent *pb.Operation, failure *pb.Error) *pb.Operation {
 	return op
 }
 
-// Abandoned is the state of an operation whose worker was lost while it was being sent.
+// AwaitsChild reports whether an operation's sub-workflow has yet to report.
+func AwaitsChild(op *pb.Operation) bool {
+	return op.State == pb.Operation_STATE_WAITING && op.Child != 0
+}
+
+// InFlight reports whether an operation has begun and its outcome is not recorded.
+func InFlight(op *pb.Operation) bool {
+	return op.State == pb.Operation_STATE_SENDING || AwaitsChild(op)
+}
+
+// Abandoned is the state of an operation whose outcome will never be recorded.
 func Abandoned(op *pb.Operation) *pb.Operation {
-	if op.State != pb.Operation_STATE_SENDING {
+	if !InFlight(op) {
 		return copyOf(op)
 	}
-	return Failed(op, &pb.Error{
+	abandoned := Failed(op, &pb.Error{
 		Code: string(fault.OutcomeUnknown), Message: "the worker was lost during " + op.Summary, Delivery: int32(fault.InDoubt), Permanent: true,
 	})
+	if AwaitsChild(op) { // without the child's journal there is nothing to resume
+		abandoned.Child, abandoned.Repeatable = 0, false
+	}
+	return abandoned
 }
 
 // Cleared is the state of a slot that will be sent afresh, under the given generation.

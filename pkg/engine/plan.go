@@ -118,6 +118,9 @@ func (p *Plan) Triggers(kind node.Trigger) []*Node {
 	return triggers
 }
 
+// HandlesFailures reports whether the workflow holds an Error Trigger.
+func (p *Plan) HandlesFailures() bool { return p.Entry(node.OnFailure) != nil }
+
 // Entry returns the first trigger of the first of the kinds that the workflow has, or nil.
 func (p *Plan) Entry(kinds ...node.Trigger) *Node {
 	for _, kind := range kinds {

@@ -49,7 +49,8 @@ func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err erro
 		case next.State == pb.Operation_STATE_UNSPECIFIED:
 		case finished:
 			if op.InDoubt && next.State != pb.Operation_STATE_SUCCEEDED && (!next.InDoubt || next.Repeatable || op.Child != 0) {
-				replay.Ready = addRedo(replay.Ready, op.Slot, kept)
+				replay.Ready, next = addRedo(replay.Ready, op.Slot, kept), copyOf(next)
+				next.Try, next.SealedResult = 0, op.SealedResult
 			}
 		case rewound && next.Reached && node.Effect(op.Effect) != node.Read:
 			repeats, next = append(repeats, op), Cleared(op, op.Generation+1)

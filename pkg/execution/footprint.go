@@ -8,28 +8,25 @@ import (
 
 // What a run, an item and a reference to a parent cost, in memory and in the journal together.
 const (
-	runOverhead  = 1024
+	RunOverhead  = 1024
 	itemOverhead = 256
 	refOverhead  = 24
 	// copies counts data as it is held, as it is journaled and as it is sent.
 	copies = 2
 )
 
-// Footprint estimates the bytes of memory that a run's outputs add to an
-// execution. It stops soon after it passes limit.
-func (r *Runs) Footprint(outputs [][]item.Item, limit int) int {
-	size := runOverhead
-	for _, items := range outputs {
+func (r *Runs) footprint(run *Run) int {
+	size := RunOverhead
+	for _, items := range run.Outputs {
 		for _, it := range items {
-			if size += r.ItemFootprint(it, limit-size); size > limit {
-				return size
-			}
+			size += r.ItemFootprint(it, math.MaxInt32)
 		}
 	}
 	return size
 }
 
-// ItemFootprint is Footprint for one item.
+// ItemFootprint estimates the bytes of memory that an item adds to an
+// execution. It stops soon after it passes limit.
 func (r *Runs) ItemFootprint(it item.Item, limit int) int {
 	size, parent := itemOverhead+refOverhead*len(it.From), r.parent(it)
 	if !sharesJSON(it, parent) {
@@ -42,5 +39,3 @@ func (r *Runs) ItemFootprint(it item.Item, limit int) int {
 	}
 	return size
 }
-
-const unlimited = math.MaxInt / 4

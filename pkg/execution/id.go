@@ -57,7 +57,9 @@ func ReplayID(origin uint64, number uint32) uint64 {
 }
 
 // ChildID is the id of the sub-workflow that one try of an operation starts.
-func ChildID(key string, try uint32) uint64 { return derive(fmt.Sprintf("child %s %d", key, try)) }
+func ChildID(key string, parent uint64, try uint32) uint64 {
+	return derive(fmt.Sprintf("child %s %d %d", key, parent, try))
+}
 
 // TickID is the id of the execution for one tick of a schedule.
 func TickID(workflowID, node string, tickMillis int64) uint64 {

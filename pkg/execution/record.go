@@ -68,12 +68,16 @@ func (s *State) RecordRun(run *Run, footprint int) {
 }
 
 // DropResults forgets the results of an item's operations, once the node's
-// output stands for them. Those not yet saved are then never written.
+// output stands for them. Those not yet saved are then never written. An item
+// with a write in doubt keeps them, because a replay may run it again.
 func (s *State) DropResults(slot Slot) {
-	for op := s.Operation(slot); op != nil; op = s.Operation(slot) {
+	operations := s.ItemOperations(slot)
+	if slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
+		return
+	}
+	for _, op := range operations {
 		s.Bytes -= len(op.SealedResult)
 		op.SealedResult = nil
-		slot.Call++
 	}
 }
 

@@ -3,6 +3,7 @@
 package execution
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -40,6 +41,8 @@ type Run struct {
 	Handled int
 	// AllFailed is true if that was every item.
 	AllFailed bool
+	// Redo is true if the run did some items of an earlier one again, and fed no other node.
+	Redo bool
 	// Note is what the node remembers for its next run; expressions see it as `context`.
 	Note *item.Object
 	// Logs are the lines that the node's code printed.
@@ -89,6 +92,16 @@ func (r *Runs) Last() *Run {
 		return nil
 	}
 	return r.all[len(r.all)-1]
+}
+
+// Result returns what the execution gives its caller: the first output of its last node.
+func (r *Runs) Result() []item.Item {
+	for _, run := range slices.Backward(r.all) {
+		if !run.Redo {
+			return r.Input(Source{Run: run.Seq})
+		}
+	}
+	return nil
 }
 
 // At returns the item at an address.

@@ -35,6 +35,8 @@ type State struct {
 	Parks uint32
 	Park  *pb.Park
 	End   *pb.End
+	// NodeStarted is when the unfinished node began, if it has parked.
+	NodeStarted int64
 	// Handled counts the items that failed and went on through On Error.
 	Handled int
 	// Bytes estimates the memory that the execution holds.
@@ -54,6 +56,8 @@ type Tries struct {
 	Failed, Forgiven uint32
 	// Last is the latest failed try that is not forgiven.
 	Last *pb.Attempt
+	// Recovered is true once a later try has succeeded.
+	Recovered bool
 }
 
 // NewState returns an empty state. Without a keyring, secrets stay masked in what it loads.
@@ -97,7 +101,7 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 		if err != nil {
 			return err
 		}
-		s.addRun(run, s.Runs.Footprint(run.Outputs, unlimited))
+		s.addRun(run, s.Runs.footprint(run))
 	case *pb.Entry_Operation:
 		s.setOperation(fact.Operation)
 	case *pb.Entry_Attempt:
@@ -116,7 +120,7 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 		s.Caller = fact.Caller
 		s.Calls++
 	case *pb.Entry_Park:
-		s.Park, s.Parks = fact.Park, fact.Park.Number
+		s.Park, s.Parks, s.NodeStarted = fact.Park, fact.Park.Number, fact.Park.NodeStarted
 	case *pb.Entry_End:
 		s.End = fact.End
 	default:
@@ -136,7 +140,7 @@ func (s *State) start(start *pb.Start) error {
 		return errDangling
 	}
 	s.Runs = s.Runs.First(int(start.Replay.KeptRuns))
-	s.End, s.Deadline, s.Parks, s.Calls = nil, time.Time{}, 0, 0
+	s.End, s.Deadline, s.Parks, s.Calls, s.NodeStarted = nil, time.Time{}, 0, 0, 0
 	s.StaticData, s.StaticChanged, s.Attempts, s.Handled = nil, false, nil, 0
 	for _, run := range s.Runs.All() {
 		s.Handled += run.Handled
@@ -149,6 +153,7 @@ func (s *State) start(start *pb.Start) error {
 
 func (s *State) addRun(run *Run, footprint int) {
 	s.Runs.Add(run)
+	s.NodeStarted = 0
 	s.Bytes += footprint
 	s.Handled += run.Handled
 	if run.StaticData != nil {
@@ -178,14 +183,15 @@ func (s *State) setOperation(op *pb.Operation) {
 func (s *State) addAttempt(attempt *pb.Attempt) {
 	s.Bytes += recordOverhead + len(attempt.Error.GetDetail())
 	s.Attempts = append(s.Attempts, attempt)
-	if attempt.Error == nil {
-		return
-	}
 	if s.tries == nil {
 		s.tries = map[Slot]Tries{}
 	}
 	slot := SlotOf(attempt.Slot)
-	s.tries[slot] = Tries{Failed: attempt.Try, Forgiven: s.tries[slot].Forgiven, Last: attempt}
+	tries := s.tries[slot]
+	if tries.Recovered = attempt.Error == nil; !tries.Recovered {
+		tries.Failed, tries.Last = attempt.Try, attempt
+	}
+	s.tries[slot] = tries
 }
 
 // Operation returns the operation in a slot, or nil. It must not be changed.
@@ -194,6 +200,15 @@ func (s *State) Operation(slot Slot) *pb.Operation {
 		return s.operations[at]
 	}
 	return nil
+}
+
+// ItemOperations returns the operations of the item in a slot, in order; the slot's call is 0.
+func (s *State) ItemOperations(slot Slot) []*pb.Operation {
+	var operations []*pb.Operation
+	for ; s.Operation(slot) != nil; slot.Call++ {
+		operations = append(operations, s.Operation(slot))
+	}
+	return operations
 }
 
 // Operations returns every operation of the replay chain, in the order in which they began.

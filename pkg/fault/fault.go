@@ -23,6 +23,7 @@ const (
 	Timeout        Code = "timeout"
 	Limit          Code = "limit_exceeded"
 	Canceled       Code = "canceled"
+	Halted         Code = "halted"
 	OutcomeUnknown Code = "outcome_unknown"
 	RequestChanged Code = "request_changed"
 	StateLost      Code = "state_lost"

@@ -1055,10 +1055,12 @@ type Run struct {
 	// Every item failed and was handled.
 	AllFailed bool `protobuf:"varint,8,opt,name=all_failed,json=allFailed,proto3" json:"all_failed,omitempty"`
 	// JSON objects. The last two are set if the run changed them.
-	Note          []byte   `protobuf:"bytes,9,opt,name=note,proto3" json:"note,omitempty"`
-	StaticData    []byte   `protobuf:"bytes,10,opt,name=static_data,json=staticData,proto3" json:"static_data,omitempty"`
-	CustomData    []byte   `protobuf:"bytes,11,opt,name=custom_data,json=customData,proto3" json:"custom_data,omitempty"`
-	Logs          []string `protobuf:"bytes,12,rep,name=logs,proto3" json:"logs,omitempty"`
+	Note       []byte   `protobuf:"bytes,9,opt,name=note,proto3" json:"note,omitempty"`
+	StaticData []byte   `protobuf:"bytes,10,opt,name=static_data,json=staticData,proto3" json:"static_data,omitempty"`
+	CustomData []byte   `protobuf:"bytes,11,opt,name=custom_data,json=customData,proto3" json:"custom_data,omitempty"`
+	Logs       []string `protobuf:"bytes,12,rep,name=logs,proto3" json:"logs,omitempty"`
+	// The run did some items of an earlier one again, and fed no other node.
+	Redo          bool `protobuf:"varint,13,opt,name=redo,proto3" json:"redo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1175,6 +1177,13 @@ func (x *Run) GetLogs() []string {
 		return x.Logs
 	}
 	return nil
+}
+
+func (x *Run) GetRedo() bool {
+	if x != nil {
+		return x.Redo
+	}
+	return false
 }
 
 // Slot is an operation's place in an execution.
@@ -1597,7 +1606,9 @@ type Park struct {
 	// Start tasks of the sub-workflows that it awaits, each an encoded Task.
 	Children [][]byte `protobuf:"bytes,3,rep,name=children,proto3" json:"children,omitempty"`
 	// The Wait node that takes a call to the resume URL.
-	CallNode      string `protobuf:"bytes,4,opt,name=call_node,json=callNode,proto3" json:"call_node,omitempty"`
+	CallNode string `protobuf:"bytes,4,opt,name=call_node,json=callNode,proto3" json:"call_node,omitempty"`
+	// When the unfinished node began.
+	NodeStarted   int64 `protobuf:"varint,5,opt,name=node_started,json=nodeStarted,proto3" json:"node_started,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1658,6 +1669,13 @@ func (x *Park) GetCallNode() string {
 		return x.CallNode
 	}
 	return ""
+}
+
+func (x *Park) GetNodeStarted() int64 {
+	if x != nil {
+		return x.NodeStarted
+	}
+	return 0
 }
 
 // End closes an execution.
@@ -1761,9 +1779,11 @@ type ChildResult struct {
 	Items *Items                 `protobuf:"bytes,1,opt,name=items,proto3" json:"items,omitempty"`
 	Error *Error                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
 	// The journal of a child that failed, from which the next try resumes it.
-	Journal       []byte   `protobuf:"bytes,3,opt,name=journal,proto3" json:"journal,omitempty"`
+	Journal []byte `protobuf:"bytes,3,opt,name=journal,proto3" json:"journal,omitempty"`
+	// It left writes in doubt, and some of those need an operator's word.
 	InDoubt       bool     `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
-	Secrets       *Secrets `protobuf:"bytes,5,opt,name=secrets,proto3" json:"secrets,omitempty"`
+	Unsettled     bool     `protobuf:"varint,5,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
+	Secrets       []string `protobuf:"bytes,6,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1826,7 +1846,14 @@ func (x *ChildResult) GetInDoubt() bool {
 	return false
 }
 
-func (x *ChildResult) GetSecrets() *Secrets {
+func (x *ChildResult) GetUnsettled() bool {
+	if x != nil {
+		return x.Unsettled
+	}
+	return false
+}
+
+func (x *ChildResult) GetSecrets() []string {
 	if x != nil {
 		return x.Secrets
 	}
@@ -1905,7 +1932,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05items\x18\x02 \x03(\rR\x05items\"2\n" +
 	"\x06Source\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x11R\x03run\x12\x16\n" +
-	"\x06output\x18\x02 \x01(\rR\x06output\"\xe8\x02\n" +
+	"\x06output\x18\x02 \x01(\rR\x06output\"\xfc\x02\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\asources\x18\x02 \x03(\v2\x10.belay.v1.SourceR\asources\x12\x18\n" +
@@ -1922,7 +1949,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"staticData\x12\x1f\n" +
 	"\vcustom_data\x18\v \x01(\fR\n" +
 	"customData\x12\x12\n" +
-	"\x04logs\x18\f \x03(\tR\x04logs\"T\n" +
+	"\x04logs\x18\f \x03(\tR\x04logs\x12\x12\n" +
+	"\x04redo\x18\r \x01(\bR\x04redo\"T\n" +
 	"\x04Slot\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
@@ -1968,12 +1996,13 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05ended\x18\x04 \x01(\x03R\x05ended\x12%\n" +
 	"\x05error\x18\x05 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
 	"\aretried\x18\x06 \x01(\bR\aretried\x12\x14\n" +
-	"\x05delay\x18\a \x01(\x03R\x05delay\"m\n" +
+	"\x05delay\x18\a \x01(\x03R\x05delay\"\x90\x01\n" +
 	"\x04Park\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x1a\n" +
 	"\bchildren\x18\x03 \x03(\fR\bchildren\x12\x1b\n" +
-	"\tcall_node\x18\x04 \x01(\tR\bcallNode\"\x81\x02\n" +
+	"\tcall_node\x18\x04 \x01(\tR\bcallNode\x12!\n" +
+	"\fnode_started\x18\x05 \x01(\x03R\vnodeStarted\"\x81\x02\n" +
 	"\x03End\x12(\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x10.belay.v1.StatusR\x06status\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12%\n" +
@@ -1981,13 +2010,14 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04node\x18\x04 \x01(\tR\x04node\x12.\n" +
 	"\x13handler_workflow_id\x18\x05 \x01(\tR\x11handlerWorkflowId\x12,\n" +
 	"\x12handler_version_id\x18\x06 \x01(\tR\x10handlerVersionId\x12'\n" +
-	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\"\xbd\x01\n" +
+	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\"\xc8\x01\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
 	"\ajournal\x18\x03 \x01(\fR\ajournal\x12\x19\n" +
-	"\bin_doubt\x18\x04 \x01(\bR\ainDoubt\x12+\n" +
-	"\asecrets\x18\x05 \x01(\v2\x11.belay.v1.SecretsR\asecrets*O\n" +
+	"\bin_doubt\x18\x04 \x01(\bR\ainDoubt\x12\x1c\n" +
+	"\tunsettled\x18\x05 \x01(\bR\tunsettled\x12\x18\n" +
+	"\asecrets\x18\x06 \x03(\tR\asecrets*O\n" +
 	"\bOnChange\x12\x19\n" +
 	"\x15ON_CHANGE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ON_CHANGE_REPEAT\x10\x01\x12\x12\n" +
@@ -2038,7 +2068,6 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	nil,                  // 20: belay.v1.Replay.SettledEntry
 	(*Items)(nil),        // 21: belay.v1.Items
 	(*Error)(nil),        // 22: belay.v1.Error
-	(*Secrets)(nil),      // 23: belay.v1.Secrets
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	4,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
@@ -2072,12 +2101,11 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	22, // 28: belay.v1.End.error:type_name -> belay.v1.Error
 	21, // 29: belay.v1.ChildResult.items:type_name -> belay.v1.Items
 	22, // 30: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	23, // 31: belay.v1.ChildResult.secrets:type_name -> belay.v1.Secrets
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }

@@ -214,8 +214,10 @@ type Answer struct {
 	Call  uint64                 `protobuf:"varint,1,opt,name=call,proto3" json:"call,omitempty"`
 	// A sealed Response. Without one, the scheduler sends the answer that it prepared.
 	SealedResponse []byte `protobuf:"bytes,2,opt,name=sealed_response,json=sealedResponse,proto3" json:"sealed_response,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The response is too large for a message, and must be read from the execution's Head.
+	InLedger      bool `protobuf:"varint,3,opt,name=in_ledger,json=inLedger,proto3" json:"in_ledger,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Answer) Reset() {
@@ -260,6 +262,13 @@ func (x *Answer) GetSealedResponse() []byte {
 		return x.SealedResponse
 	}
 	return nil
+}
+
+func (x *Answer) GetInLedger() bool {
+	if x != nil {
+		return x.InLedger
+	}
+	return false
 }
 
 // Summary describes an execution without its data.
@@ -656,6 +665,170 @@ func (x *Record) GetSettled() map[string]bool {
 	return nil
 }
 
+// LedgerEntry is an execution in the local ledger. Redis holds the same fields in a hash.
+type LedgerEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lease: its fencing token, and when it runs out, or 0 if it was released.
+	Token         uint64 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	Until         int64  `protobuf:"varint,2,opt,name=until,proto3" json:"until,omitempty"`
+	Parts         uint32 `protobuf:"varint,3,opt,name=parts,proto3" json:"parts,omitempty"`
+	Takeovers     uint32 `protobuf:"varint,4,opt,name=takeovers,proto3" json:"takeovers,omitempty"`
+	Head          []byte `protobuf:"bytes,5,opt,name=head,proto3" json:"head,omitempty"`
+	Stop          string `protobuf:"bytes,6,opt,name=stop,proto3" json:"stop,omitempty"`
+	Forgotten     bool   `protobuf:"varint,7,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	Expires       int64  `protobuf:"varint,8,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LedgerEntry) Reset() {
+	*x = LedgerEntry{}
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LedgerEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LedgerEntry) ProtoMessage() {}
+
+func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LedgerEntry.ProtoReflect.Descriptor instead.
+func (*LedgerEntry) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *LedgerEntry) GetToken() uint64 {
+	if x != nil {
+		return x.Token
+	}
+	return 0
+}
+
+func (x *LedgerEntry) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+func (x *LedgerEntry) GetParts() uint32 {
+	if x != nil {
+		return x.Parts
+	}
+	return 0
+}
+
+func (x *LedgerEntry) GetTakeovers() uint32 {
+	if x != nil {
+		return x.Takeovers
+	}
+	return 0
+}
+
+func (x *LedgerEntry) GetHead() []byte {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+func (x *LedgerEntry) GetStop() string {
+	if x != nil {
+		return x.Stop
+	}
+	return ""
+}
+
+func (x *LedgerEntry) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
+}
+
+func (x *LedgerEntry) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
+// Admitted is what the ledger remembers of a webhook call with an Idempotency-Key.
+type Admitted struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Since int64                  `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
+	// The answer, if the webhook gives it at once: a sealed Response.
+	SealedResponse []byte `protobuf:"bytes,3,opt,name=sealed_response,json=sealedResponse,proto3" json:"sealed_response,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Admitted) Reset() {
+	*x = Admitted{}
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Admitted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Admitted) ProtoMessage() {}
+
+func (x *Admitted) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Admitted.ProtoReflect.Descriptor instead.
+func (*Admitted) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Admitted) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Admitted) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *Admitted) GetSealedResponse() []byte {
+	if x != nil {
+		return x.SealedResponse
+	}
+	return nil
+}
+
 var File_belay_v1_messages_proto protoreflect.FileDescriptor
 
 const file_belay_v1_messages_proto_rawDesc = "" +
@@ -675,10 +848,11 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x05child\x18\x02 \x01(\x04R\x05child\x12(\n" +
 	"\x06caller\x18\x03 \x01(\v2\x10.belay.v1.CallerR\x06caller\x12#\n" +
 	"\rearlier_calls\x18\x04 \x01(\rR\fearlierCalls\x12#\n" +
-	"\rsealed_result\x18\x05 \x01(\fR\fsealedResult\"E\n" +
+	"\rsealed_result\x18\x05 \x01(\fR\fsealedResult\"b\n" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
-	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\"\x8e\x05\n" +
+	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\x8e\x05\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -722,7 +896,20 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\asettled\x18\x05 \x03(\v2\x1d.belay.v1.Record.SettledEntryR\asettled\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01B&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"\xcd\x01\n" +
+	"\vLedgerEntry\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x14\n" +
+	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x14\n" +
+	"\x05parts\x18\x03 \x01(\rR\x05parts\x12\x1c\n" +
+	"\ttakeovers\x18\x04 \x01(\rR\ttakeovers\x12\x12\n" +
+	"\x04head\x18\x05 \x01(\fR\x04head\x12\x12\n" +
+	"\x04stop\x18\x06 \x01(\tR\x04stop\x12\x1c\n" +
+	"\tforgotten\x18\a \x01(\bR\tforgotten\x12\x18\n" +
+	"\aexpires\x18\b \x01(\x03R\aexpires\"Y\n" +
+	"\bAdmitted\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05since\x18\x02 \x01(\x03R\x05since\x12'\n" +
+	"\x0fsealed_response\x18\x03 \x01(\fR\x0esealedResponseB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
 
 var (
 	file_belay_v1_messages_proto_rawDescOnce sync.Once
@@ -736,33 +923,35 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 	return file_belay_v1_messages_proto_rawDescData
 }
 
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_belay_v1_messages_proto_goTypes = []any{
-	(*Task)(nil),    // 0: belay.v1.Task
-	(*Signal)(nil),  // 1: belay.v1.Signal
-	(*Answer)(nil),  // 2: belay.v1.Answer
-	(*Summary)(nil), // 3: belay.v1.Summary
-	(*Head)(nil),    // 4: belay.v1.Head
-	(*Record)(nil),  // 5: belay.v1.Record
-	nil,             // 6: belay.v1.Record.SettledEntry
-	(*Slot)(nil),    // 7: belay.v1.Slot
-	(*Caller)(nil),  // 8: belay.v1.Caller
-	(Status)(0),     // 9: belay.v1.Status
+	(*Task)(nil),        // 0: belay.v1.Task
+	(*Signal)(nil),      // 1: belay.v1.Signal
+	(*Answer)(nil),      // 2: belay.v1.Answer
+	(*Summary)(nil),     // 3: belay.v1.Summary
+	(*Head)(nil),        // 4: belay.v1.Head
+	(*Record)(nil),      // 5: belay.v1.Record
+	(*LedgerEntry)(nil), // 6: belay.v1.LedgerEntry
+	(*Admitted)(nil),    // 7: belay.v1.Admitted
+	nil,                 // 8: belay.v1.Record.SettledEntry
+	(*Slot)(nil),        // 9: belay.v1.Slot
+	(*Caller)(nil),      // 10: belay.v1.Caller
+	(Status)(0),         // 11: belay.v1.Status
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
-	1, // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	7, // 1: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	8, // 2: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	9, // 3: belay.v1.Summary.status:type_name -> belay.v1.Status
-	3, // 4: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	2, // 5: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	3, // 6: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	6, // 7: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	1,  // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
+	9,  // 1: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	10, // 2: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	11, // 3: belay.v1.Summary.status:type_name -> belay.v1.Status
+	3,  // 4: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	2,  // 5: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	3,  // 6: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	8,  // 7: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }
@@ -777,7 +966,7 @@ func file_belay_v1_messages_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

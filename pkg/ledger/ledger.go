@@ -1,0 +1,99 @@
+// Package ledger is the contract of the store that holds open executions: for
+// each a lease, an append-only journal and a small head.
+//
+// A ledger makes no decisions and does not read what it stores. Every method
+// gives the same result when it is repeated after a lost reply, and returns
+// only once its write is durable.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Why a lease or a write is refused. Any other error is the store's, and the call may be repeated.
+var (
+	ErrNotFound = errors.New("the ledger has no such execution")
+	ErrHeld     = errors.New("another worker holds the lease")
+	ErrEnded    = errors.New("the execution has ended")
+	ErrFenced   = errors.New("the lease belongs to another worker")
+)
+
+// Ledger is implemented by Redis and by a local file.
+type Ledger interface {
+	// Acquire takes the lease, or fails with ErrNotFound, ErrHeld or ErrEnded.
+	Acquire(context.Context, Claim) (Entry, error)
+	// Commit writes under the lease, or fails with ErrFenced. It returns the entry's Stop.
+	Commit(context.Context, Write) (stop string, err error)
+	// Peek reads an entry without its lease, or fails with ErrNotFound.
+	Peek(ctx context.Context, id uint64, withJournal bool) (Entry, error)
+	// RequestStop sets an entry's Stop, also ahead of the execution's start. The first reason stands.
+	RequestStop(ctx context.Context, id uint64, reason string) error
+	// Labels returns the label of each execution that has one and is not forgotten.
+	Labels(context.Context) (map[uint64]string, error)
+
+	// Reserve stores a value under a key for a time, unless one is there. It returns the value that stands.
+	Reserve(ctx context.Context, key string, value []byte, keep time.Duration) ([]byte, error)
+	// Tally adds a member to a key, once, and counts the members added in the window that ends with it.
+	Tally(ctx context.Context, key string, member uint64, window time.Duration) (int, error)
+
+	// Epoch is a random text that changes when the part of the store that holds this execution is lost.
+	Epoch(id uint64) string
+	// Check fails unless the store takes writes. It also brings Epoch up to date.
+	Check(context.Context) error
+	Close() error
+}
+
+// Claim asks for a lease.
+type Claim struct {
+	ID uint64
+	// Token is the fencing token: a random number, new for each claim.
+	Token uint64
+	Lease time.Duration
+	// Create makes an empty entry if there is none.
+	Create bool
+	// Known is how many parts of the journal the caller has, and need not be sent.
+	Known int
+}
+
+// Entry is an execution as the ledger holds it.
+type Entry struct {
+	// Journal is the parts after the known ones, joined. Parts counts all of them.
+	Journal []byte
+	Parts   int
+	Head    []byte
+	// Takeovers counts the leases that ran out since the journal last grew.
+	Takeovers int
+	// Stop is why the execution has been asked to stop, if it has.
+	Stop string
+	// Forgotten marks a tombstone, which has at most a head.
+	Forgotten bool
+}
+
+// Write is one fenced write.
+type Write struct {
+	ID, Token uint64
+	// Part, unless empty, is appended after the first Known parts.
+	Part  []byte
+	Known int
+	// Head and Label replace the stored ones unless they are empty.
+	Head  []byte
+	Label string
+	// Lease is how long the lease lasts from now; 0 releases it.
+	Lease time.Duration
+	// Forget, if set, replaces the entry with a tombstone that keeps only Head, for that long.
+	Forget time.Duration
+	// Creation, if set, lets the write take the lease on an execution that has no entry.
+	Creation *Creation
+}
+
+// Creation is the proof that an execution with no entry has not run: the store
+// has lost nothing since Epoch, and no tombstone of it can expire before NotAfter.
+type Creation struct {
+	Epoch    string
+	NotAfter time.Time
+}
+
+// EarlyStopLasts is how long a request to stop waits for an execution that is still queued.
+const EarlyStopLasts = 30 * 24 * time.Hour

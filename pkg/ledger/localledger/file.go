@@ -1,0 +1,85 @@
+package localledger
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// store runs transactions on ordered keys.
+type store interface {
+	view(func(table)) error
+	update(func(table)) error
+	close() error
+}
+
+// table is one transaction. What it returns is valid only until the transaction ends.
+type table interface {
+	get(key []byte) []byte
+	put(key, value []byte)
+	delete(key []byte)
+	// scan visits the keys of a kind in order, for as long as visit returns true.
+	scan(kind byte, visit func(key, value []byte) bool)
+}
+
+// ErrLocked means that another process has the file open.
+var ErrLocked = errors.New("in use by another process")
+
+// Open opens or creates the ledger in a file, and locks it.
+func Open(path string) (*Ledger, error) {
+	// The free list is rebuilt on opening, which saves writing it at every commit.
+	options := &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType}
+	db, err := bbolt.Open(path, 0o600, options)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		err = ErrLocked
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return start(file{db})
+}
+
+const bucketName = "ledger"
+
+type file struct{ db *bbolt.DB }
+
+func (f file) view(read func(table)) error {
+	return f.db.View(func(tx *bbolt.Tx) error {
+		read(&fileTable{bucket: tx.Bucket([]byte(bucketName))})
+		return nil
+	})
+}
+
+func (f file) update(write func(table)) error {
+	return f.db.Update(func(tx *bbolt.Tx) error {
+		bucket, err := tx.CreateBucketIfNotExists([]byte(bucketName))
+		if err != nil {
+			return err
+		}
+		t := &fileTable{bucket: bucket}
+		write(t)
+		return t.err
+	})
+}
+
+func (f file) close() error { return f.db.Close() }
+
+type fileTable struct {
+	bucket *bbolt.Bucket
+	err    error
+}
+
+func (t *fileTable) get(key []byte) []byte { return t.bucket.Get(key) }
+func (t *fileTable) put(key, value []byte) { t.err = cmp.Or(t.err, t.bucket.Put(key, value)) }
+func (t *fileTable) delete(key []byte)     { t.err = cmp.Or(t.err, t.bucket.Delete(key)) }
+
+func (t *fileTable) scan(kind byte, visit func(key, value []byte) bool) {
+	cursor := t.bucket.Cursor()
+	for key, value := cursor.Seek([]byte{kind}); key != nil && key[0] == kind && visit(key, value); {
+		key, value = cursor.Next()
+	}
+}

@@ -1,0 +1,32 @@
+-- Writes under a lease.
+-- KEYS: the entry, the shard's labels, the shard's epoch.
+-- ARGV: token, lease in ms, parts known, part, head, id, label, and to create: epoch, last time in ms.
+-- Returns the entry's stop, or "fenced".
+local e = redis.call('HMGET', KEYS[1], 'token', 'parts', 'stop', 'forgotten')
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+if e[1] ~= ARGV[1] then
+  local unknown = not (e[1] or e[3] or e[4])
+  if not (unknown and ARGV[8] and now <= tonumber(ARGV[9]) and redis.call('GET', KEYS[3]) == ARGV[8]) then
+    return 'fenced'
+  end
+end
+
+local known, stored = tonumber(ARGV[3]), tonumber(e[2] or 0)
+-- A failover lost parts that this worker was told were safe.
+if stored < known then return 'fenced' end
+local parts = ARGV[4] == '' and known or known + 1
+-- A copy of an earlier write, held up on a connection that was given up.
+if parts < stored then return e[3] or '' end
+
+local fields = {'token', ARGV[1], 'until', ARGV[2] == '0' and 0 or now + ARGV[2]}
+if parts > known then
+  fields = {fields[1], fields[2], fields[3], fields[4], 'parts', parts, 'takeovers', 0, parts, ARGV[4]}
+end
+if ARGV[5] ~= '' then
+  fields[#fields + 1] = 'head'
+  fields[#fields + 1] = ARGV[5]
+end
+redis.call('HSET', KEYS[1], unpack(fields))
+if ARGV[7] ~= '' then redis.call('HSET', KEYS[2], ARGV[6], ARGV[7]) end
+return e[3] or ''

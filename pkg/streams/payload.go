@@ -1,0 +1,91 @@
+package streams
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// payloadHeader names the object that holds a message's data, when that is too large to go with it.
+	payloadHeader = "Belay-Payload"
+	// formatHeader is absent from messages in the first format.
+	formatHeader = "Belay-Format"
+	// headerRoom is the part of a message's size limit that is kept for headers.
+	headerRoom = 16 << 10
+	// payloadTimeout bounds the transfer of one object.
+	payloadTimeout = 2 * time.Minute
+)
+
+// ErrGone means that a message's data has been removed, because a copy of the message has been dealt with.
+var ErrGone = errors.New("the message's payload has been removed")
+
+// offload moves large data to the object store. Each message owns its object,
+// so that removing one never takes another's data.
+func (st *stream) offload(ctx context.Context, message *nats.Msg) error {
+	room := int(min(st.conn.MaxPayload(), 1<<20)) - headerRoom
+	if len(message.Data) <= room {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), payloadTimeout)
+	defer cancel()
+	name := st.name + "/" + message.Subject + "/" + rand.Text()
+	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(room)}}
+	if _, err := st.payloads.Put(ctx, meta, bytes.NewReader(message.Data)); err != nil {
+		return err
+	}
+	if message.Data = nil; message.Header == nil {
+		message.Header = nats.Header{}
+	}
+	message.Header.Set(payloadHeader, name)
+	return nil
+}
+
+// load returns a message's data, wherever it is.
+func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]byte, error) {
+	if format := header.Get(formatHeader); format != "" {
+		if err := CheckFormat(format); err != nil {
+			return nil, err
+		}
+	}
+	name := header.Get(payloadHeader)
+	if name == "" {
+		return data, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
+	defer cancel()
+	object, err := s.payloads.Get(ctx, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) && s.isRemoved(ctx, name) {
+		return nil, ErrGone
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	info, err := object.Info()
+	if err != nil {
+		return nil, err
+	}
+	whole := bytes.NewBuffer(make([]byte, 0, info.Size+bytes.MinRead))
+	_, err = io.Copy(whole, object)
+	return whole.Bytes(), err
+}
+
+// isRemoved tells a removed object from one that a lagging replica has yet to see.
+func (s *Streams) isRemoved(ctx context.Context, name string) bool {
+	info, err := s.payloads.GetInfo(ctx, name, jetstream.GetObjectInfoShowDeleted())
+	return err == nil && info.Deleted
+}
+
+// release removes the object behind a message that is gone. Tidy removes any that this misses.
+func (s *Streams) release(ctx context.Context, header nats.Header) {
+	if name := header.Get(payloadHeader); name != "" {
+		_ = s.payloads.Delete(ctx, name)
+	}
+}

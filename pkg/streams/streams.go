@@ -1,0 +1,137 @@
+// Package streams is all that Belay keeps in NATS JetStream: its queues, its
+// history, its dead letters, and the buckets behind the catalog.
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Config says where the streams are and how much they keep.
+type Config struct {
+	URL     string
+	Options []nats.Option
+	// Replicas is 0 to take three on a cluster and one on a single server.
+	Replicas int
+	// InMemory is for a store that lasts as long as the process.
+	InMemory bool
+	// Owner makes this process apply its limits to streams that already exist.
+	Owner   bool
+	History Retention
+}
+
+// Retention bounds history. The oldest executions go first.
+type Retention struct {
+	Age          time.Duration
+	Count, Bytes int64
+}
+
+// Streams is a connection to JetStream with everything in place.
+type Streams struct {
+	conn   *nats.Conn
+	js     jetstream.JetStream
+	config Config
+
+	tasks, wakeups, parked, history, failures, deadLetters *stream
+
+	payloads jetstream.ObjectStore
+	// Catalog holds what is deployed, Versions the workflows' JSON, and State
+	// what executions and schedulers keep between runs.
+	Catalog, State jetstream.KeyValue
+	Versions       jetstream.ObjectStore
+}
+
+// requestTimeout bounds one request to JetStream.
+const requestTimeout = 5 * time.Second
+
+// Open connects, and creates whatever is missing.
+func Open(ctx context.Context, config Config) (*Streams, error) {
+	options := append([]nats.Option{
+		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond), nats.PingInterval(5 * time.Second),
+		// Without a buffer a publish fails at once while the server is away, and is never sent late.
+		nats.ReconnectBufSize(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reported an error", "error", err) }),
+	}, config.Options...)
+	conn, err := nats.Connect(config.URL, options...)
+	if err != nil {
+		return nil, fmt.Errorf("nats: %w", err)
+	}
+	s := &Streams{conn: conn, config: config}
+	if s.config.Replicas == 0 {
+		if s.config.Replicas = 1; conn.ConnectedClusterName() != "" {
+			s.config.Replicas = 3
+		}
+	}
+	s.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	if err == nil {
+		err = s.provision(ctx)
+	}
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("nats: %w", err)
+	}
+	return s, nil
+}
+
+// Close sends what is pending and disconnects.
+func (s *Streams) Close() {
+	_ = s.conn.FlushTimeout(time.Second) // an ack that is lost only causes a redelivery
+	s.conn.Close()
+	for _, st := range s.all() {
+		if st != nil {
+			st.publisher.Close()
+		}
+	}
+}
+
+func (s *Streams) all() []*stream {
+	return []*stream{s.tasks, s.wakeups, s.parked, s.history, s.failures, s.deadLetters}
+}
+
+// Connected reports whether the connection is up now.
+func (s *Streams) Connected() bool { return s.conn.IsConnected() }
+
+// Servers returns the URLs of the NATS servers that the client knows.
+func (s *Streams) Servers() []string { return s.conn.Servers() }
+
+// Backlog returns how many tasks are queued or running. It fails unless TASKS can be reached.
+func (s *Streams) Backlog(ctx context.Context) (int, error) {
+	state, err := s.tasks.state(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("nats: %w", err)
+	}
+	return int(state.Msgs), nil
+}
+
+// Persist repeats a call to a store until it succeeds, fails with a
+// backoff.Permanent error, or ctx ends.
+func Persist(ctx context.Context, what string, call func() error) error {
+	err := call()
+	if err == nil {
+		return nil
+	}
+	if permanent, ok := errors.AsType[*backoff.PermanentError](err); ok {
+		return permanent.Err
+	}
+	slog.Debug("a store failed; trying again", "doing", what, "error", err)
+	delays := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(20*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond), backoff.WithMaxElapsedTime(0))
+	if err = backoff.Retry(call, backoff.WithContext(delays, ctx)); err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%s: %w", what, context.Cause(ctx))
+	}
+	return err
+}
+
+// IsConflict reports whether a conditional write lost to another.
+func IsConflict(err error) bool {
+	const wrongLastSequence, wrongLastSequenceInFlight = 10071, 10164
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == wrongLastSequence || refusal.ErrorCode == wrongLastSequenceInFlight)
+}
