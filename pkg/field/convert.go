@@ -32,13 +32,13 @@ func Convert(value item.Value, typeName string, zone *time.Location) (item.Value
 		}
 	case "array":
 		if text, ok := value.(item.String); ok {
-			if array, ok := parseArray(string(text)).(item.Array); ok {
+			if array := parseArray(string(text)); array != nil {
 				return array, nil
 			}
 		}
 	case "object":
 		if text, ok := value.(item.String); ok {
-			if parsed := parseLiteral(string(text)); parsed == (item.Null{}) || item.AsObject(parsed) != nil {
+			if parsed := parseObject(string(text)); parsed == (item.Null{}) || item.AsObject(parsed) != nil {
 				return parsed, nil
 			}
 		}

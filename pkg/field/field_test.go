@@ -128,14 +128,33 @@ func FuzzPath(f *testing.F) {
 	})
 }
 
-func FuzzConvertToObject(f *testing.F) {
+func TestRepairObject(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"a": hello  world, b: True, "c": 1 "d":}`: `{"a":"hello  world","b":true,"c":1,"d":null}`,
+		`{"a": "say "hi" twice", "b": "say "hi""}`:  `{"a":"say \"hi\" twice","b":"say \"hi\""}`,
+		`{"url": https://example.com/a, "on": 1/2`:  `{"url":"https://example.com/a","on":"1/2"}`,
+		`{"a": ["", "\ud83d\ude00\n\d",], // note`:  `{"a":["","😀\nd"]}`,
+		"```json\n{\"a\": \"x\ny\"}\n```":           `{"a":"x\ny"}`,
+		`{"a": "never closed}`:                      "",
+		`hello`:                                     "",
+		`{"a":` + strings.Repeat("[", 1_000_000):    "",
+	} {
+		got := field.RepairObject(text)
+		if (got == nil) != (want == "") || got != nil && item.JSON(got) != want {
+			t.Errorf("%.60s: got %s", text, item.JSON(got))
+		}
+	}
+}
+
+func FuzzRepairObject(f *testing.F) {
 	for _, seed := range []string{"{a:1,}", `{'a\`, "{/*", `{"a":b}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		got, err := field.Convert(item.String(text), "object", time.UTC)
-		if err == nil && !item.IsMissing(got) && item.AsObject(got) == nil {
-			t.Errorf("%q gave %s", text, item.JSON(got))
+		if repaired := field.RepairObject(text); repaired != nil {
+			if _, err := item.Parse(item.JSON(repaired)); err != nil {
+				t.Errorf("%q gave %s: %v", text, item.JSON(repaired), err)
+			}
 		}
 	})
 }
