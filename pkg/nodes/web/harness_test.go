@@ -121,13 +121,13 @@ func (b *bench) mustGive(want, url string, parameters ...string) {
 	}
 }
 
-func (b *bench) mustFail(code fault.Code, delivery fault.Delivery, url string, parameters ...string) *fault.Error {
+func (b *bench) mustFail(code fault.Code, delivery fault.Delivery, url string, parameters ...string) fault.Error {
 	b.t.Helper()
 	got, failure := b.caller(url, parameters...)()
 	if failure == nil || failure.Code != code || failure.Delivery != delivery {
 		b.t.Fatalf("got %s and %#v; want %s with delivery %d", got, failure, code, delivery)
 	}
-	return failure
+	return *failure
 }
 
 // using stores a credential and returns the parameters that choose it.

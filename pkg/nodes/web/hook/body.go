@@ -16,6 +16,8 @@ import (
 	"github.com/belay-engine/belay/pkg/attachment"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/format/budget"
+	"github.com/belay-engine/belay/pkg/nodes/format/xmljson"
 	"github.com/belay-engine/belay/pkg/nodes/web/wire"
 )
 
@@ -41,7 +43,7 @@ func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, e
 	case mediaType == "multipart/form-data":
 		body, files, err = parseMultipart(data, contentType, c.Text("options.binaryPropertyName"))
 	default:
-		body, err = parseText(data, contentType)
+		body, err = parseText(c, data, contentType)
 		if c.Bool("options.rawBody") {
 			meta := item.NewObject(1).SetText("mimeType", cmp.Or(mediaType, "application/json"))
 			files = item.Files{{Property: "data", Data: data, Meta: meta}}
@@ -59,7 +61,7 @@ func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, e
 }
 
 // parseText returns nil for a body that is empty, or of a type that is not parsed.
-func parseText(data []byte, contentType string) (item.Value, error) {
+func parseText(c *node.Context, data []byte, contentType string) (item.Value, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
@@ -71,7 +73,8 @@ func parseText(data []byte, contentType string) (item.Value, error) {
 	case mediaType == "text/plain":
 		return item.String(wire.Text(data, contentType)), nil
 	case strings.HasSuffix(mediaType, "/xml") || strings.HasSuffix(mediaType, "+xml"):
-		return parseXML(wire.Text(data, contentType))
+		decoder := xmljson.Decoder{Keys: xmljson.Keys{Attributes: "$", Text: "_"}, KeepRoot: true, Normalize: true, LowerCaseTags: true}
+		return decoder.Decode(wire.Text(data, contentType), budget.New(c.Ctx, c.Limits.ExecutionBytes))
 	}
 	return nil, nil
 }
