@@ -54,14 +54,14 @@ func (n *Node) Route(run *execution.Run, results []Result, runs *execution.Runs)
 }
 
 func (n *Node) routeFailure(run *execution.Run, result Result) {
-	inputs, cause := result.Inputs, result.Err.Value()
+	inputs := result.Inputs
 	if n.Program.FailsAsOne || len(inputs) == 0 {
 		inputs = []item.Item{{From: item.FromAll(inputs...)}}
 	}
 	for _, input := range inputs {
 		switch rejects := n.Program.Rejects; {
 		case n.OnError == workflow.ErrorOutput:
-			input.JSON = input.Object().Clone().Set("error", cause)
+			input.JSON = n.describeFailure(input.Object().Clone(), input, result.Err)
 			run.Outputs[n.Program.Outputs] = append(run.Outputs[n.Program.Outputs], input)
 		case rejects > 0:
 			for len(run.Outputs) <= rejects {
@@ -69,10 +69,21 @@ func (n *Node) routeFailure(run *execution.Run, result Result) {
 			}
 			run.Outputs[rejects] = append(run.Outputs[rejects], input)
 		default:
-			run.Outputs[0] = append(run.Outputs[0], input.With(item.NewObject(1).Set("error", cause)))
+			run.Outputs[0] = append(run.Outputs[0], input.With(n.describeFailure(item.NewObject(1), input, result.Err)))
 		}
 	}
 	run.Handled += len(inputs)
+}
+
+// describeFailure adds an input item's failure to an object that the caller owns.
+func (n *Node) describeFailure(json *item.Object, input item.Item, failure *fault.Error) *item.Object {
+	json.Set("error", failure.Value())
+	if n.Program.Details != nil && len(input.From) > 0 {
+		if details := n.Program.Details(failure, int(input.From[0].Index)); details != nil {
+			json.Set("details", details)
+		}
+	}
+	return json
 }
 
 // routeSuccess reports whether the result was more than errors in the shape of items.

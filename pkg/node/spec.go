@@ -10,6 +10,7 @@ package node
 import (
 	"fmt"
 
+	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/policy"
 )
@@ -62,6 +63,8 @@ type Program struct {
 	// Rejects, if set, is the output by which a failed item leaves under Continue,
 	// unchanged. A condition that could not be tested must not pass for true.
 	Rejects int
+	// Details, if set, gives what a failed item holds under `details`, beside its `error`, or nil.
+	Details func(failure *fault.Error, itemIndex int) *item.Object
 	// Retry applies when the node has no Retry On Fail.
 	Retry policy.Retry
 
