@@ -36,7 +36,11 @@ func compile(client *outbound.Client, config *node.Config) (node.Program, error)
 		n.paginated = config.Param("options.pagination.pagination") != nil && config.Literal(paging+"paginationMode") != "off"
 	}
 	retry, err := retryOf(config)
-	return node.Program{Each: n.each, Parallel: true, Retry: retry}, cmp.Or(err, checkCredentialType(n.credentialType))
+	program := node.Program{Each: n.each, Parallel: true, Retry: retry}
+	if config.Node.Version >= 4.5 {
+		program.Details = details
+	}
+	return program, cmp.Or(err, checkCredentialType(n.credentialType))
 }
 
 func retryOf(config *node.Config) (policy.Retry, error) {
