@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/locale"
@@ -14,8 +15,45 @@ import (
 // maxFormatLength bounds the pattern that a format compiles to.
 const maxFormatLength = 1000
 
-// Scanner reads dates that were written in one Luxon format. It is safe for concurrent use.
-type Scanner struct {
+// maxScanners bounds how many compiled formats are kept.
+const maxScanners = 256
+
+// Scanners reads dates by Luxon formats, and keeps the formats that it has
+// compiled. The zero value is ready, and safe for concurrent use.
+type Scanners struct {
+	mu       sync.Mutex
+	compiled map[[2]string]*scanner
+}
+
+// Scan reads text that matches a format from end to end.
+func (s *Scanners) Scan(r Reader, text, format string, l *locale.Locale) (time.Time, error) {
+	found, err := s.find(format, l)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return found.scan(r, text)
+}
+
+func (s *Scanners) find(format string, l *locale.Locale) (*scanner, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := [2]string{format, l.String()}
+	if known := s.compiled[key]; known != nil {
+		return known, nil
+	}
+	created, err := newScanner(format, l)
+	if err != nil {
+		return nil, err
+	}
+	if s.compiled == nil || len(s.compiled) == maxScanners {
+		s.compiled = map[[2]string]*scanner{}
+	}
+	s.compiled[key] = created
+	return created, nil
+}
+
+// scanner is one compiled format.
+type scanner struct {
 	format  string
 	pattern *regexp.Regexp
 	// captures has an entry for each of the pattern's groups.
@@ -37,12 +75,11 @@ type scanned struct {
 	beforeEra                      bool
 }
 
-// NewScanner compiles a format.
-func NewScanner(format string, l *locale.Locale) (*Scanner, error) {
+func newScanner(format string, l *locale.Locale) (*scanner, error) {
 	if len(format) > maxFormatLength {
 		return nil, fmt.Errorf("a date format can have at most %d characters", maxFormatLength)
 	}
-	s := &Scanner{format: format}
+	s := &scanner{format: format}
 	var pattern strings.Builder
 	for _, token := range splitFormat(format) {
 		captures, err := capturesOf(token, l)
@@ -59,8 +96,7 @@ func NewScanner(format string, l *locale.Locale) (*Scanner, error) {
 	return s, err
 }
 
-// Scan reads text that matches the format from end to end.
-func (s *Scanner) Scan(r Reader, text string) (time.Time, error) {
+func (s *scanner) scan(r Reader, text string) (time.Time, error) {
 	match := s.pattern.FindStringSubmatch(text)
 	if match == nil {
 		return time.Time{}, unparsable(text, "format "+s.format)

@@ -20,11 +20,12 @@ type dateOperation struct {
 }
 
 func dateOperations() []dateOperation {
+	var formats datetime.Scanners
 	return []dateOperation{
 		{"getCurrentDate", "currentDate", currentDate},
 		{"addToDate", "newDate", func(c *node.Context) (item.Value, error) { return moveDate(c, 1) }},
 		{"subtractFromDate", "newDate", func(c *node.Context) (item.Value, error) { return moveDate(c, -1) }},
-		{"formatDate", "formattedDate", formatDate},
+		{"formatDate", "formattedDate", func(c *node.Context) (item.Value, error) { return formatDate(c, &formats) }},
 		{"roundDate", "roundedDate", roundDate},
 		{"getTimeBetweenDates", "timeDifference", timeBetween},
 		{"extractDate", "datePart", extractDate},
@@ -203,12 +204,12 @@ func timeBetween(c *node.Context) (item.Value, error) {
 	return amounts, nil
 }
 
-func formatDate(c *node.Context) (item.Value, error) {
+func formatDate(c *node.Context, formats *datetime.Scanners) (item.Value, error) {
 	value := c.Value("date")
 	if item.IsMissing(value) {
 		return value, nil
 	}
-	t, err := readFormattedDate(c, value)
+	t, err := readFormattedDate(c, formats, value)
 	if err != nil {
 		return nil, fmt.Errorf("parameter date: %w", err)
 	}
@@ -224,16 +225,12 @@ func formatDate(c *node.Context) (item.Value, error) {
 	return item.String(text), err
 }
 
-func readFormattedDate(c *node.Context, value item.Value) (time.Time, error) {
+func readFormattedDate(c *node.Context, formats *datetime.Scanners, value item.Value) (time.Time, error) {
 	format := c.Text("options.fromFormat")
 	if format == "" {
 		return readDate(value, time.UTC)
 	}
-	scanner, err := datetime.NewScanner(format, locale.English())
-	if err != nil {
-		return time.Time{}, err
-	}
-	return scanner.Scan(datetime.Reader{Zone: c.Timezone, Now: c.World.Now}, item.Text(value))
+	return formats.Scan(datetime.Reader{Zone: c.Timezone, Now: c.World.Now}, item.Text(value), format, locale.English())
 }
 
 var hoursEast = regexp.MustCompile(`\+0?(\d\d?)`)
