@@ -26,11 +26,19 @@ type library struct {
 
 // allLibraries lists every library. There is room for 64.
 func allLibraries() []*library {
-	return []*library{
+	return append([]*library{
 		{name: string(expressions)},
 		variablesLibrary(),
 		chanceLibrary(),
-	}
+		dateLibrary(),
+		dateTimeLibrary(),
+		{name: "datetime_text"},
+		durationLibrary(),
+		intervalLibrary(),
+		intlLibrary(),
+		{name: "jmespath", globals: []string{"$jmespath", "$jmesPath"}},
+		{name: "jmespath_syntax"},
+	}, methodLibraries()...)
 }
 
 // hostFunc is a Go function that a library calls.

@@ -1,20 +1,20 @@
 // Puts the clock and Math.random on the execution's journal, so that a repeat sees what the first run saw.
 
 const EngineDate = globalThis.Date;
+const dates = belay.load('date');
 
 function Date(...args) {
   if (new.target === undefined) return new EngineDate(host.now()).toString();
-  if (args.length === 0) args[0] = host.now();
-  return Reflect.construct(EngineDate, args, new.target);
+  return Reflect.construct(EngineDate, [args.length === 0 ? host.now() : dates.timeOf(args)], new.target);
 }
 
 function install() {
   Date.prototype = EngineDate.prototype;
   belay.replace(Date.prototype, 'constructor', Date);
   belay.replace(Date, 'now', () => host.now());
-  belay.replace(Date, 'parse', EngineDate.parse);
   belay.replace(Date, 'UTC', EngineDate.UTC);
   belay.replace(globalThis, 'Date', Date);
+  dates.install();
   belay.replace(Math, 'random', () => host.random());
 }
 
