@@ -18,7 +18,7 @@ func markdownSpec() node.Spec {
 		Doc: `Converts HTML to Markdown or Markdown to HTML, into a field of the item. HTML within Markdown passes unchanged.
 
 Markdown is read as in n8n: a sublist needs four spaces, and underscores within a word give emphasis.
-For irregular text, such as unbalanced emphasis or code within a list, the result follows CommonMark and may differ from n8n's.
+For irregular text, such as unbalanced emphasis or uncommon HTML, the result follows CommonMark and may differ from n8n's.
 Email addresses are written plainly; n8n writes them as random entities that a browser shows alike.`,
 		Parameters: slices.Concat(
 			[]node.Parameter{

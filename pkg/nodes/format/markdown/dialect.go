@@ -43,7 +43,7 @@ type Dialect struct {
 const maxNesting = 100
 
 var (
-	containers   = regexp.MustCompile(`^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t]))+`)
+	containers   = regexp.MustCompile(`^(?: *(?:>|[-+*] |\d+[.)] ))+`)
 	listItemLine = regexp.MustCompile(`^( *)([-+*]|\d+\.) +(\S.*)$`)
 	ruleLine     = regexp.MustCompile(`^ *(?:(?:\* *){3,}|(?:- *){3,})$`)
 	parenLine    = regexp.MustCompile(`^( {0,3}\d+)\)`)
@@ -58,7 +58,7 @@ const sizeMark = "\uE000"
 
 // reword returns source as CommonMark that means the same.
 func (d Dialect) reword(source string) ([]byte, error) {
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", "&nbsp;").Replace(source)
+	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "    ", "\u00A0", "&nbsp;").Replace(source)
 	lines := strings.Split(source, "\n")
 	if d.Unindent {
 		unindent(lines)
@@ -66,15 +66,14 @@ func (d Dialect) reword(source string) ([]byte, error) {
 	out := make([]byte, 0, len(source)+len(lines))
 	fence := ""
 	for i, line := range lines {
-		line = expandTabs(line)
 		if markers := containers.FindString(line); len(markers)-strings.Count(markers, " ") > maxNesting && !ruleLine.MatchString(line) {
 			return nil, fmt.Errorf("line %d of the Markdown is nested deeper than the limit of %d levels", i+1, maxNesting)
 		}
 		switch match := fenceLine.FindStringSubmatch(line); {
 		case match != nil && fence == "" && d.FencedCode:
-			fence = match[1]
+			fence, line = match[1], outsideLists(line)
 		case match != nil && fence != "" && strings.HasPrefix(match[1], fence):
-			fence = ""
+			fence, line = "", outsideLists(line)
 		case fence == "":
 			line = d.rewordLine(line)
 		}
@@ -111,6 +110,14 @@ func (d Dialect) rewordLine(line string) string {
 	return parenLine.ReplaceAllString(line, `$1\)`)
 }
 
+// outsideLists takes a fence out of its list item, unless it is indented by four spaces.
+func outsideLists(fence string) string {
+	if strings.HasPrefix(fence, "    ") {
+		return fence
+	}
+	return strings.TrimLeft(fence, " ")
+}
+
 func betweenQuotes(lines []string, at int) bool {
 	return at > 0 && at+1 < len(lines) && strings.HasPrefix(lines[at-1], ">") && strings.HasPrefix(lines[at+1], ">")
 }
@@ -118,27 +125,12 @@ func betweenQuotes(lines []string, at int) bool {
 func unindent(lines []string) {
 	width := -1
 	for i, line := range lines {
-		indent := len(line) - len(strings.TrimLeft(line, " \t"))
+		indent := len(line) - len(strings.TrimLeft(line, " "))
 		if width < 0 && indent < len(line) {
 			width = indent
 		}
 		lines[i] = line[min(indent, max(width, 0)):]
 	}
-}
-
-func expandTabs(line string) string {
-	if !strings.Contains(line, "\t") {
-		return line
-	}
-	var out []rune
-	for _, r := range line {
-		if r != '\t' {
-			out = append(out, r)
-			continue
-		}
-		out = append(out, []rune("    ")[len(out)%4:]...)
-	}
-	return string(out)
 }
 
 func (d Dialect) parser() parser.Parser {

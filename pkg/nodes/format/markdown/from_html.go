@@ -125,7 +125,7 @@ func (c *converter) children(parent *html.Node, at place) {
 			return
 		case n.Type == html.TextNode:
 			c.text(n.Data, at)
-		case n.Type == html.ElementNode && !c.hides(n):
+		case n.Type == html.ElementNode && !c.hides(n, at):
 			c.element(n, at)
 		}
 	}
@@ -135,9 +135,12 @@ func (c *converter) isBlock(n *html.Node) bool {
 	return slices.Contains(blockElements, n.DataAtom) || slices.Contains(c.Blocks, n.Data)
 }
 
-// hides reports whether an element is left out. As in n8n, a block never is.
-func (c *converter) hides(n *html.Node) bool {
-	return slices.Contains(hiddenElements, n.DataAtom) || slices.Contains(c.Ignored, n.Data) && !c.isBlock(n)
+// hides reports whether an element is left out. As in n8n, Ignored spares blocks and the content of links and cells.
+func (c *converter) hides(n *html.Node, at place) bool {
+	if slices.Contains(hiddenElements, n.DataAtom) {
+		return true
+	}
+	return slices.Contains(c.Ignored, n.Data) && !c.isBlock(n) && !at.inLink && !at.inCell
 }
 
 func (c *converter) text(text string, at place) {

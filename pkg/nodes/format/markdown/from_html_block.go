@@ -97,7 +97,7 @@ func (c *converter) table(n *html.Node, at place) {
 					cells = append(cells, c.cell(cell, at))
 				}
 			}
-			if len(cells) > 1 || len(cells) == 1 && cells[0] != "" {
+			if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
 				rows = append(rows, cells)
 			}
 		}

@@ -61,15 +61,19 @@ func (r *renderer) inline(n ast.Node) {
 
 func (r *renderer) text(n *ast.Text) {
 	r.write(r.escape(string(n.Value(r.source))))
-	switch {
-	case n.HardLineBreak(), n.SoftLineBreak() && r.LineBreaks:
+	if !n.HardLineBreak() && !n.SoftLineBreak() {
+		return
+	}
+	// The parser drops what ends this line and what indents the next, and n8n keeps both.
+	ending, next, _ := bytes.Cut(r.source[n.Segment.Stop:], []byte("\n"))
+	if r.LineBreaks || bytes.HasSuffix(ending, []byte("  ")) {
 		r.out = bytes.TrimRight(r.out, " ")
-		r.write("<br />\n")
-	case n.SoftLineBreak():
-		if r.source[n.Segment.Stop] == ' ' {
-			r.write(" ")
-		}
-		r.write("\n")
+		r.write(strings.TrimRight(string(ending), " "), "<br />\n")
+	} else {
+		r.write(string(ending), "\n")
+	}
+	if n.Parent().Parent().Kind() == ast.KindDocument {
+		r.write(string(next[:len(next)-len(bytes.TrimLeft(next, " "))]))
 	}
 }
 

@@ -91,8 +91,8 @@ func (b *block) addWord(word string) {
 // addBlock appends a finished block, which asks for at least after line breaks.
 func (b *block) addBlock(inner *block, after int) {
 	breaks := max(b.after, inner.before)
-	if len(b.text) == 0 {
-		b.before, breaks = max(b.before, breaks), 0
+	if len(b.text) == 0 { // a block that starts with another takes over its request
+		b.before, breaks = breaks, 0
 	}
 	b.breakLines(breaks)
 	b.text = append(b.text, inner.text...)
