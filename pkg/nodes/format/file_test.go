@@ -31,8 +31,8 @@ func TestCSVAsPeopleSaveItReadsLikeACleanFile(t *testing.T) {
 
 func TestDoubtfulCSVNamesTheCauseAndTheLine(t *testing.T) {
 	for content, want := range map[string]string{
-		"a,b\n\"x\ny\",2\n3\n":   "line 4: the row has 1 columns, and line 1 has 2",
-		"Report\na,b\n1,2":       "line 2: the row has 2 columns, and line 1 has 1; if that line is a title",
+		"a,b\n\"x\ny\",2\n3\n":   "line 4: the row's count of columns is 1, and that of line 1 is 2",
+		"Report\na,b\n1,2":       "line 2: the row's count of columns is 2, and that of line 1 is 1; if that line is a title",
 		"Report,,\na,b,c\n1,2,3": "line 1: only the first column has a name",
 		"a,b\n1,\"2\n":           "line 2: column 2 opens a quote that is never closed",
 		"a,b\n1,2\" pipe\n":      "line 2: column 2 has a quote within its text",

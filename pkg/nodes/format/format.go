@@ -34,11 +34,7 @@ func each(run func(*node.Context) error) func(*node.Config) (node.Program, error
 // only makes parameters apply when another one has one of the values.
 func only(path string, values []string, parameters ...node.Parameter) []node.Parameter {
 	for i := range parameters {
-		when := node.When{path: values}
-		for other, values := range parameters[i].When {
-			when[other] = values
-		}
-		parameters[i].When = when
+		parameters[i].When = node.When{path: values}
 	}
 	return parameters
 }

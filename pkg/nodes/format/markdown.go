@@ -19,6 +19,7 @@ func markdownSpec() node.Spec {
 
 Markdown is read as in n8n: a sublist needs four spaces, and underscores within a word give emphasis.
 For irregular text, such as unbalanced emphasis or uncommon HTML, the result follows CommonMark and may differ from n8n's.
+A paragraph may hold 20,000 markup characters, and a line may open 100 quotes or lists.
 Email addresses are written plainly; n8n writes them as random entities that a browser shows alike.`,
 		Parameters: slices.Concat(
 			[]node.Parameter{

@@ -146,6 +146,7 @@ func (d Dialect) parser() parser.Parser {
 		util.Prioritized(parser.NewParagraphParser(), 1000),
 	}
 	inlines := []util.PrioritizedValue{
+		util.Prioritized(guard{}, 0),
 		util.Prioritized(parser.NewCodeSpanParser(), 100),
 		util.Prioritized(parser.NewLinkParser(), 200),
 		util.Prioritized(parser.NewAutoLinkParser(), 300),
@@ -158,7 +159,7 @@ func (d Dialect) parser() parser.Parser {
 		blocks = append(blocks, util.Prioritized(parser.NewFencedCodeBlockParser(), 700))
 	}
 	if d.TaskLists {
-		inlines = append(inlines, util.Prioritized(extension.NewTaskCheckBoxParser(), 0))
+		inlines = append(inlines, util.Prioritized(extension.NewTaskCheckBoxParser(), 50))
 	}
 	if d.Emoji {
 		inlines = append(inlines, util.Prioritized(emoji.NewParser(), 600))

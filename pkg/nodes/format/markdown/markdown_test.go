@@ -13,13 +13,14 @@ var everything = markdown.Dialect{
 	Mentions: "/{u}", TableHeaderIDs: true, Headings: markdown.Headings{FirstLevel: 1, CustomIDs: true},
 }
 
-func TestDeepNestingIsAnError(t *testing.T) {
+func TestMarkdownThatWouldBeSlowMeetsALimit(t *testing.T) {
 	var renderer markdown.Renderer
 	for _, source := range []string{
 		strings.Repeat("> ", 5000) + "x",
+		strings.Repeat("*a_ ", 1_000_000),
 		strings.Repeat("*a _b ", 1000) + "x" + strings.Repeat("_ c*", 1000),
 	} {
-		if _, err := renderer.ToHTML(source, everything, budget.New(t.Context(), 1<<30)); err == nil || !strings.Contains(err.Error(), "nested deeper") {
+		if _, err := renderer.ToHTML(source, everything, budget.New(t.Context(), 1<<30)); err == nil || !strings.Contains(err.Error(), "limit") {
 			t.Errorf("%.20s: got the error %v", source, err)
 		}
 	}

@@ -41,8 +41,13 @@ func (r *Renderer) ToHTML(source string, dialect Dialect, spending *budget.Budge
 	if err != nil || source == "" {
 		return "", err
 	}
+	state := &reading{Context: parser.NewContext(), spending: spending}
+	document := r.parserFor(dialect).Parse(text.NewReader(reworded), parser.WithContext(state))
+	if state.err != nil {
+		return "", state.err
+	}
 	w := renderer{Dialect: dialect, source: reworded, ids: map[string]int{}, output: output{spending: spending}}
-	w.blocks(r.parserFor(dialect).Parse(text.NewReader(reworded)))
+	w.blocks(document)
 	out := string(w.out)
 	if dialect.WholeDocument {
 		out = "<!DOCTYPE HTML>\n<html>\n<head>\n<meta charset=\"utf-8\">\n</head>\n<body>\n" + out + "\n</body>\n</html>"

@@ -66,10 +66,13 @@ func (r *renderer) text(n *ast.Text) {
 	}
 	// The parser drops what ends this line and what indents the next, and n8n keeps both.
 	ending, next, _ := bytes.Cut(r.source[n.Segment.Stop:], []byte("\n"))
-	if r.LineBreaks || bytes.HasSuffix(ending, []byte("  ")) {
+	switch {
+	case r.LineBreaks:
+		r.write(string(ending), "<br />\n")
+	case bytes.HasSuffix(ending, []byte("  ")):
 		r.out = bytes.TrimRight(r.out, " ")
-		r.write(strings.TrimRight(string(ending), " "), "<br />\n")
-	} else {
+		r.write("<br />\n")
+	default:
 		r.write(string(ending), "\n")
 	}
 	if n.Parent().Parent().Kind() == ast.KindDocument {

@@ -5,17 +5,19 @@ package seal
 import (
 	"crypto"
 	"crypto/ecdsa"
-	_ "crypto/md5" // each of these makes its hashes available by crypto.Hash
 	"crypto/rsa"
-	_ "crypto/sha1"
-	_ "crypto/sha256"
-	_ "crypto/sha3"
-	_ "crypto/sha512"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"regexp"
 	"strings"
+
+	// These make their hashes available through crypto.Hash.
+	_ "crypto/md5"
+	_ "crypto/sha1"
+	_ "crypto/sha256"
+	_ "crypto/sha3"
+	_ "crypto/sha512"
 )
 
 var (

@@ -141,7 +141,7 @@ func (c CSV) Records(text string, spending *budget.Budget) ([]*item.Object, erro
 }
 
 func unevenRow(line, width, firstLine, firstWidth int) error {
-	cause := fmt.Sprintf("the row has %d columns, and line %d has %d", width, firstLine, firstWidth)
+	cause := fmt.Sprintf("the row's count of columns is %d, and that of line %d is %d", width, firstLine, firstWidth)
 	if firstWidth == 1 {
 		cause += "; if that line is a title, set Starting Line"
 	}

@@ -24,15 +24,10 @@ type lineError struct {
 
 func (e *lineError) Error() string { return fmt.Sprintf("invalid CSV at line %d: %s", e.line, e.cause) }
 
-// endLine moves past a line end of any system, and reports whether there was one.
-func (s *scanner) endLine() bool {
-	rest := strings.TrimPrefix(strings.TrimPrefix(s.rest, "\r"), "\n")
-	if len(rest) == len(s.rest) {
-		return false
-	}
-	s.rest = rest
+// endLine moves past a line end of any system.
+func (s *scanner) endLine() {
+	s.rest = strings.TrimPrefix(strings.TrimPrefix(s.rest, "\r"), "\n")
 	s.line++
-	return true
 }
 
 // takeLine returns what is left of the line, and moves to the next.

@@ -163,7 +163,8 @@ func (d Decoder) add(parent *element, name string, value item.Value) {
 			value = item.Array{value}
 		}
 	case item.Array:
-		value = append(earlier, value)
+		earlier = append(earlier, value)
+		value = earlier
 	default:
 		value = item.Array{earlier, value}
 	}
