@@ -186,5 +186,5 @@ func (r Reader) Moment(text, format string) (time.Time, error) {
 	if found.hasHalf && found.fields[Hour] <= 12 {
 		found.fields[Hour] = onClock24(found.fields[Hour], found.afterNoon)
 	}
-	return r.fromFieldsIn(found.fields, found.offset)
+	return r.fromFieldsIn(found.fields, nil, found.offset)
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 var (
@@ -13,7 +14,7 @@ var (
 	// The pieces of a free-form date, each at the start of what remains.
 	looseClock  = regexp.MustCompile(`^(\d+):(\d+)(?::(\d+)(?:\.(\d+))?)?`)
 	looseOffset = regexp.MustCompile(`^[+-](?:\d\d?:\d\d?|\d{1,4})`)
-	looseWord   = regexp.MustCompile(`^\pL+`)
+	looseWord   = regexp.MustCompile(`^[^\x00-@\pZ]+`)
 	looseNumber = regexp.MustCompile(`^(\d{1,9})-?`)
 )
 
@@ -76,6 +77,10 @@ func (d *looseDate) readLoose(text string) bool {
 // readPiece takes in the start of text and returns its length, or 0 if it spoils the date.
 func (d *looseDate) readPiece(text string) int {
 	if m := looseClock.FindStringSubmatch(text); m != nil && !d.hasClock {
+		// Only a zone may touch the time, so "3:00pm" is no date.
+		if next := looseWord.FindString(text[len(m[0]):]); next != "" && !strings.EqualFold(next, "z") {
+			return 0
+		}
 		d.setClock(m[1:])
 		return len(m[0])
 	}
@@ -90,7 +95,8 @@ func (d *looseDate) readPiece(text string) int {
 		return len(offset)
 	}
 	if word := looseWord.FindString(text); word != "" {
-		if !d.readWord(word) {
+		touchesNumber := looseNumber.MatchString(text[len(word):])
+		if _, isZone := abbreviationOffset(word); !d.readWord(word) || touchesNumber && !isZone && monthNumber(word) == 0 {
 			return 0
 		}
 		if monthNumber(word) > 0 && strings.HasPrefix(text[len(word):], "-") {
@@ -105,7 +111,8 @@ func (d *looseDate) readPiece(text string) int {
 	if d.started() && strings.ContainsRune("+-)", rune(text[0])) {
 		return 0
 	}
-	return 1
+	_, size := utf8.DecodeRuneInString(text)
+	return size
 }
 
 func (d *looseDate) started() bool { return d.hasClock || len(d.numbers) > 0 }

@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -119,14 +120,14 @@ func unparsable(text, form string) error {
 
 func (r Reader) fromGroups(names, values []string) (time.Time, error) {
 	fields := Fields{}
-	var named *time.Location
+	var named, offset *time.Location
 	for i, value := range values {
 		switch name := names[i]; {
 		case name == "utc":
-			named = time.UTC
+			offset = time.UTC
 		case name == "" || value == "":
 		case name == "offset":
-			named = offsetZone(value)
+			offset = offsetZone(value)
 		case name == "zone":
 			var err error
 			if named, err = LoadZone(value); err != nil {
@@ -144,17 +145,14 @@ func (r Reader) fromGroups(names, values []string) (time.Time, error) {
 			fields[Field(name)] = number(value)
 		}
 	}
-	return r.fromFieldsIn(fields, named)
+	return r.fromFieldsIn(fields, named, offset)
 }
 
-// fromFieldsIn is FromFields for text that may have named its own zone.
-func (r Reader) fromFieldsIn(fields Fields, named *time.Location) (time.Time, error) {
-	if named == nil {
-		return r.FromFields(fields)
-	}
-	t, err := Reader{Zone: named, Now: r.Now}.FromFields(fields)
+// fromFieldsIn is FromFields for text that may have named its own zone or offset. With both, the offset fixes the moment.
+func (r Reader) fromFieldsIn(fields Fields, named, offset *time.Location) (time.Time, error) {
+	t, err := Reader{Zone: cmp.Or(offset, named, r.Zone), Now: r.Now}.FromFields(fields)
 	if r.KeepOffset {
-		return t, err
+		return t.In(cmp.Or(named, offset, r.Zone)), err
 	}
 	return t.In(r.Zone), err
 }

@@ -23,11 +23,7 @@ func (r Relative) Text(t, base time.Time, l *locale.Locale) (string, error) {
 	var count float64
 	var unit Unit
 	for _, unit = range r.Units {
-		from, to := base, t
-		if r.Calendar {
-			from, to = StartOf(base, unit, Monday), StartOf(t, unit, Monday)
-		}
-		if count = Diff(from, to, Casual, unit)[unit]; math.Abs(count) >= 1 {
+		if count = r.count(t, base, unit); math.Abs(count) >= 1 {
 			break
 		}
 	}
@@ -36,4 +32,12 @@ func (r Relative) Text(t, base time.Time, l *locale.Locale) (string, error) {
 	}
 	parts, err := l.Relative(r.Round(count), unit.String(), r.RelativeOptions)
 	return parts.String(), err
+}
+
+func (r Relative) count(t, base time.Time, unit Unit) float64 {
+	if !r.Calendar {
+		return Diff(base, t, Casual, unit)[unit]
+	}
+	// Each date is on its own zone's calendar.
+	return Diff(wallStart(base, unit, Monday), wallStart(t, unit, Monday), Casual, unit)[unit]
 }

@@ -118,10 +118,7 @@ func (s *scanner) scan(r Reader, text string) (time.Time, error) {
 	if found.beforeEra {
 		found.fields[Year] *= -1
 	}
-	if found.zone == nil {
-		found.zone = found.offset
-	}
-	return r.fromFieldsIn(found.fields, found.zone)
+	return r.fromFieldsIn(found.fields, found.zone, found.offset)
 }
 
 func capturesOf(t token, l *locale.Locale) ([]capture, error) {

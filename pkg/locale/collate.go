@@ -38,6 +38,9 @@ func (l *Locale) Collator(o CollatorOptions) (*Collator, error) {
 		o.CaseFirst = cmp.Or(o.CaseFirst, "upper")
 	}
 	tag := language.Make(l.language)
+	if l.language == "nb" {
+		tag = language.Make("nn") // x/text has the Norwegian order under this name only
+	}
 	if name := cmp.Or(o.Collation, l.tag.TypeForKey("co")); name != "" {
 		if tag, err = tag.SetTypeForKey("co", name); err != nil {
 			return nil, fmt.Errorf("the collation %.20q %w", name, ErrUnsupported)
@@ -45,12 +48,10 @@ func (l *Locale) Collator(o CollatorOptions) (*Collator, error) {
 	}
 	var options []collate.Option
 	switch o.Sensitivity {
-	case "base":
+	case "base", "case":
 		options = append(options, collate.Loose)
 	case "accent":
 		options = append(options, collate.IgnoreCase, collate.IgnoreWidth)
-	case "case":
-		options = append(options, collate.IgnoreDiacritics)
 	}
 	return &Collator{options: o, rules: collate.New(tag, options...)}, nil
 }
@@ -70,7 +71,23 @@ func (c *Collator) Key(text string) []byte {
 		text = strings.Map(c.adjust, text)
 	}
 	c.buffer.Reset()
-	return c.rules.KeyFromString(&c.buffer, text)
+	key := c.rules.KeyFromString(&c.buffer, text)
+	if c.options.Sensitivity == "case" {
+		key = appendCases(append(key, 0, 0), text)
+	}
+	return key
+}
+
+// appendCases adds a byte for the case of each letter.
+func appendCases(key []byte, text string) []byte {
+	for _, r := range text {
+		if unicode.IsUpper(r) {
+			key = append(key, 2)
+		} else if unicode.IsLetter(r) {
+			key = append(key, 1)
+		}
+	}
+	return key
 }
 
 // adjust drops punctuation, and swaps case so that the rules' lower case first becomes upper case first.

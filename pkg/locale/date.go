@@ -119,9 +119,8 @@ func (l *Locale) datePattern(o DateOptions, hour12 string) string {
 	if o.hasStyle() {
 		return l.fact("style", o.DateStyle, o.TimeStyle, hour12)
 	}
-	zone := strings.TrimSuffix(o.TimeZoneName, "Offset")
 	timePattern := func(weekday string) string {
-		return l.fact("time", weekday, o.DayPeriod, o.Hour, o.Minute, o.Second, hour12, zone)
+		return l.fact("time", weekday, o.DayPeriod, o.Hour, o.Minute, o.Second, hour12, o.TimeZoneName)
 	}
 	if o.hasTime() && !o.hasDate() && o.Era == "" {
 		return timePattern(o.Weekday)
@@ -129,7 +128,7 @@ func (l *Locale) datePattern(o DateOptions, hour12 string) string {
 	date, clock := l.fact("date", o.Weekday, o.Era, o.Year, o.Month, o.Day), "{timeZoneName}"
 	if o.hasTime() {
 		clock = timePattern("")
-	} else if zone == "" {
+	} else if o.TimeZoneName == "" {
 		return date
 	}
 	if date == "" || clock == "" {

@@ -45,7 +45,6 @@ func (f *NumberFormat) Parts(number string) Parts {
 		if scale > 0 {
 			key := strconv.Itoa(min(magnitude.point-1, mostCompactMagnitude))
 			digits = fill(f.locale.counted(category, "compact", f.Options.CompactDisplay, key), digits)
-			category = f.locale.cardinal(magnitude.split(1, 0))
 		}
 	case "scientific", "engineering":
 		digits = append(digits, Part{"exponentSeparator", f.locale.fact("exponent")})
@@ -53,6 +52,9 @@ func (f *NumberFormat) Parts(number string) Parts {
 			digits = append(digits, Part{"exponentMinusSign", f.locale.fact("minus")})
 		}
 		digits = append(digits, Part{"exponentInteger", strconv.Itoa(max(scale, -scale))})
+	}
+	if scale != 0 {
+		category = f.locale.cardinal(magnitude.split(1, 0))
 	}
 	return f.dress(digits, f.sign(d.negative, rounded.digits == ""), category)
 }
@@ -149,6 +151,8 @@ func (f *NumberFormat) dress(digits Parts, sign, category string) Parts {
 	switch {
 	case o.Style == "unit":
 		return fill(l.counted(category, "unit", o.Unit, o.UnitDisplay), fill(l.fact("decimal", sign), digits))
+	case o.Style == "percent" && o.Notation == "compact":
+		return fill(l.counted(category, "unit", "percent", "short"), fill(l.fact("decimal", sign), digits))
 	case o.Style != "currency":
 		return fill(l.fact(o.Style, sign), digits)
 	case o.CurrencyDisplay == "name":

@@ -49,8 +49,11 @@ function isoTime(date, { format, precision, suppressSeconds, suppressMillisecond
   let text = [hour, minute, second].slice(0, count).join(format === 'basic' ? '' : ':');
   if (count === 4) text += `.${millis}`;
   if (!extendedZone) return includeOffset ? text + offset : text;
-  return `${text}${includeOffset ? date.toFormat('ZZ') : ''}[${date.zoneName === 'UTC' ? 'Etc/UTC' : date.zoneName}]`;
+  return `${text}${includeOffset ? date.toFormat('ZZ') : ''}[${ianaName(date.zoneName)}]`;
 }
+
+// IANA's names for bare offsets count westwards.
+const ianaName = (zone) => zone.replace(/^UTC$/, 'Etc/UTC').replace(/^UTC\+/, 'Etc/GMT-').replace(/^UTC-/, 'Etc/GMT+');
 
 function sqlTime(date, { includeOffset = true, includeZone = false, includeOffsetSpace = true } = {}) {
   const zone = includeZone ? 'z' : includeOffset && 'ZZ';
@@ -60,8 +63,8 @@ function sqlTime(date, { includeOffset = true, includeZone = false, includeOffse
 const english = (date, format) => date.toFormat(format, { locale: 'en-US' });
 
 function extend(DateTime, dates) {
-  function localized(write, date, format = DateTime.DATE_SHORT, options = {}) {
-    const { timeZone, locale = date.locale, ...settings } = belay.load('intl').settingsOf({ ...format, ...options });
+  function localized(write, date, format = DateTime.DATE_SHORT, { locale = date.locale } = {}) {
+    const { timeZone, ...settings } = belay.load('intl').settingsOf(format);
     return write(date.ts, timeZone ?? date.zoneName, locale, settings);
   }
 
@@ -69,7 +72,7 @@ function extend(DateTime, dates) {
     const units = unit ?? (calendar ? ['years', 'months', 'days'] : ['years', 'months', 'days', 'hours', 'minutes', 'seconds']);
     const ts = date.ts + (date.ts < base.ts ? -padding : padding);
     const wording = { style: options.style, numeric: calendar ? 'auto' : 'always' };
-    const digits = options.round === false && !calendar ? 2 : 0;
+    const digits = options.round === false ? 2 : 0;
     return dates.relative(ts, date.zoneName, base.ts, base.zoneName, locale, wording, [units].flat(), calendar, options.rounding ?? 'trunc', digits);
   }
 

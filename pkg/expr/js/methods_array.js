@@ -40,11 +40,11 @@ function fillIn(target, source) {
   return target;
 }
 
+// Within a pair the first value of a field wins; among the pairs, the last.
 function mergePairs(helper, array, others, takesPart) {
-  if (others === undefined) return array.reduce(fillIn, {});
   check(Array.isArray(others), helper, 'an array');
   const pairs = Array.from({ length: Math.max(array.length, others.length) }, (_, i) => [array[i], others[i]]);
-  return pairs.filter(takesPart).flat().reduce(fillIn, {});
+  return Object.fromEntries(pairs.filter(takesPart).flatMap((pair) => Object.entries(pair.reduce(fillIn, {}))));
 }
 
 function pluck(array, ...fields) {
@@ -104,7 +104,7 @@ const helpers = {
   append: (array, ...elements) => [...array, ...elements],
   reverse: (array) => array.toReversed(),
   compact: (array) => array.filter((element) => !isBlank(element)).map(compactValue),
-  merge: (array, others) => mergePairs('merge', array, others, (pair) => pair.every(isObject)),
+  merge: (array, others) => (others === undefined ? array.reduce(fillIn, {}) : mergePairs('merge', array, others, (pair) => pair.every(isObject))),
   mergeIntoObject: (array, others) => mergePairs('mergeIntoObject', array, others, () => true),
   chunk,
   pluck,

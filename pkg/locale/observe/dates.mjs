@@ -50,7 +50,7 @@ export function observeDates(tag, nameLists) {
     else facts.set(keyOf('date', options), pattern(options));
   }
 
-  const timeZoneName = [undefined, 'short', 'long'];
+  const timeZoneName = [undefined, 'short', 'long', 'shortOffset', 'longOffset'];
   const clock = { hour: numeric, minute: numeric, second: numeric, hour12: clocks };
   const times = [
     ...combinations({ weekday: named, dayPeriod: [undefined], ...clock, timeZoneName }),

@@ -69,11 +69,11 @@ export function observeNumbers(tag) {
   }
 
   for (const compactDisplay of ['short', 'long']) {
-    const options = { notation: 'compact', compactDisplay, useGrouping: false };
+    const options = { notation: 'compact', compactDisplay, useGrouping: false, maximumFractionDigits: 1 };
     for (let magnitude = 3; magnitude <= 14; magnitude++) {
       const shown = part('integer', 2 * 10 ** magnitude, options).length - 1;
       facts.set(`scale/${compactDisplay}/${magnitude}`, magnitude - shown);
-      const candidates = shown === 0 ? [2, 1, 5, 1.5] : [10, 11, 12, 21, 22].map((n) => n + (shown > 1 ? 10 ** shown : 0));
+      const candidates = shown === 0 ? [2, 1, 5, 1.5] : [10, 11, 12, 21, 22, 10.5].map((n) => n + (shown > 1 ? 10 ** shown : 0));
       for (const [category, n] of pluralSamples(tag, candidates)) {
         const found = patternOf(parts(n * 10 ** (magnitude - shown), options));
         if (found.includes('{number}')) facts.set(`compact/${compactDisplay}/${magnitude}/${category}`, found);

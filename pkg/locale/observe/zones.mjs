@@ -2,6 +2,9 @@
 
 const seasons = [2026, 2018].flatMap((year) => [Date.UTC(year, 0, 15), Date.UTC(year, 6, 15)]);
 
+// ICU also takes these abbreviations for zones.
+const abbreviations = 'ACT AET AGT ART AST BET BST CAT CNT CST CTT EAT ECT IET IST JST MIT NET NST PLT PNT PRT PST SST VST'.split(' ');
+
 function nameOf(tag, timeZone, timeZoneName, date) {
   const parts = new Intl.DateTimeFormat(tag, { timeZone, timeZoneName }).formatToParts(date);
   return parts.find((part) => part.type === 'timeZoneName').value;
@@ -11,6 +14,7 @@ function nameOf(tag, timeZone, timeZoneName, date) {
 export function observeZones(identifiers) {
   const facts = new Map();
   const groups = new Map();
+  for (const timeZone of abbreviations) facts.set(timeZone.toLowerCase(), new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone);
   for (const zone of identifiers.filter((identifier) => identifier !== 'Factory')) {
     facts.set(zone.toLowerCase(), zone);
     facts.set(`${zone} canonical`, new Intl.DateTimeFormat('en', { timeZone: zone }).resolvedOptions().timeZone);
