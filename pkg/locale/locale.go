@@ -67,9 +67,11 @@ func mustRead(path string) facts {
 
 // Locale is a language as it is written in one region. It is safe for concurrent use.
 type Locale struct {
-	tag            language.Tag
-	language       string
-	base, regional facts
+	tag      language.Tag
+	language string
+	// base is read only when a fact is needed, which a numeric date format never does.
+	base     func() facts
+	regional facts
 }
 
 // Supported lists the languages and regions that have data.
@@ -80,7 +82,7 @@ func Supported() []string {
 
 // English returns the default locale.
 func English() *Locale {
-	return &Locale{tag: language.AmericanEnglish, language: "en", base: tables()["en"]()}
+	return &Locale{tag: language.AmericanEnglish, language: "en", base: tables()["en"]}
 }
 
 // Find returns the locale of a BCP 47 tag. A region without conventions of its own gets its language's.
@@ -102,14 +104,14 @@ func Find(name string) (*Locale, error) {
 	if load == nil || !l.plainExtensions() {
 		return nil, unsupported
 	}
-	l.base = load()
+	l.base = load
 	usual, _ := language.Make(l.language + "-" + region.String()).Script()
 	if script != (language.Script{}) && script != usual {
 		return nil, unsupported
 	}
 	if load := tables()[l.language+"-"+region.String()]; load != nil {
 		l.regional = load()
-	} else if slices.Contains(strings.Fields(l.base["regions"]), region.String()) {
+	} else if slices.Contains(strings.Fields(l.base()["regions"]), region.String()) {
 		return nil, unsupported
 	}
 	return l, nil
@@ -133,7 +135,7 @@ func (l *Locale) fact(key ...string) string {
 	if value, ok := l.regional[joined]; ok {
 		return value
 	}
-	return l.base[joined]
+	return l.base()[joined]
 }
 
 // choice is an option's name, its value, and the values that it may have besides none.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/datetime"
@@ -233,12 +234,12 @@ func readFormattedDate(c *node.Context, formats *datetime.Scanners, value item.V
 	return formats.Scan(datetime.Reader{Zone: c.Timezone, Now: c.World.Now}, item.Text(value), format, locale.English())
 }
 
-var hoursEast = regexp.MustCompile(`\+0?(\d\d?)`)
+var hoursEast = regexp.MustCompile(`\+(\d\d)`)
 
 // ownZone is the zone in which n8n formats a date unless it is told to use the workflow's.
 func ownZone(text string) *time.Location {
 	if m := hoursEast.FindStringSubmatch(text); m != nil {
-		if zone, err := datetime.LoadZone("Etc/GMT-" + m[1]); err == nil {
+		if zone, err := datetime.LoadZone("Etc/GMT-" + strings.TrimPrefix(m[1], "0")); err == nil {
 			return zone
 		}
 	}
