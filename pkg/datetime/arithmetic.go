@@ -76,7 +76,7 @@ func Diff(start, end time.Time, a Accuracy, units ...Unit) Duration {
 	d := Duration{}
 	var whole [Hours]int
 	smallest := Unit(-1)
-	for unit := Years; unit < Hours; unit++ {
+	for unit := range Hours {
 		if !slices.Contains(units, unit) {
 			continue
 		}

@@ -19,10 +19,10 @@ const (
 func Preset(token string) (locale.DateOptions, bool) {
 	var o locale.DateOptions
 	letter, detail := token[:1], len(token)-1
-	if detail > 3 || !strings.Contains("DtTfF", letter) {
+	if detail > 3 || !strings.ContainsAny(letter, "DtTfF") {
 		return o, false
 	}
-	if strings.Contains("DfF", letter) {
+	if strings.ContainsAny(letter, "DfF") {
 		o.Year, o.Day = numeric, numeric
 		o.Month = [...]string{numeric, short, long, long}[detail]
 		o.Weekday = [...]string{3: long}[detail]

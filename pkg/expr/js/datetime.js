@@ -287,6 +287,7 @@ const numbers = {
   daysInMonth: (date) => date.endOf('month').day,
   daysInYear: (date) => date.endOf('year').ordinal,
   weeksInWeekYear: (date) => DateTime.utc(date.weekYear, 12, 28).weekNumber,
+  weeksInLocalWeekYear: (date) => date.set({ year: date.localWeekYear, month: 12, day: 28 }).localWeekNumber,
   localWeekday: (date) => ((date.weekday - weekOf(date).firstDay + 7) % 7) + 1,
   localWeekNumber: (date) => Number(date.toFormat('n')),
   localWeekYear: (date) => Number(date.toFormat('iiii')),
@@ -296,6 +297,17 @@ for (const [name, compute] of Object.entries(numbers)) defineGetter(name, NaN, c
 const words = { monthShort: 'LLL', monthLong: 'LLLL', weekdayShort: 'ccc', weekdayLong: 'cccc', offsetNameShort: 'ZZZZ', offsetNameLong: 'ZZZZZ' };
 for (const [name, token] of Object.entries(words)) defineGetter(name, null, (date) => date.toFormat(token));
 defineGetter('c', null, (date) => date.toObject());
+
+// What is missing fails the node, where a plain exception would quietly give undefined.
+function refuse(owner, names) {
+  for (const name of names) {
+    belay.replace(owner, name, () => {
+      throw belay.failure(`DateTime's ${name} is not supported`);
+    });
+  }
+}
+refuse(DateTime, ['fromFormatExplain', 'expandFormat', 'parseFormatForOpts', 'buildFormatParser', 'fromFormatParser']);
+refuse(DateTime.prototype, ['getPossibleOffsets', 'resolvedLocaleOptions']);
 
 belay.load('datetime_text').extend(DateTime, host);
 

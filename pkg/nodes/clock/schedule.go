@@ -70,7 +70,7 @@ func parseCron(expression string) (calendar, error) {
 	text := strings.ToLower(strings.TrimSpace(expression))
 	const syntax = cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
 		cron.DowOrDom | cron.LenientSteps
-	parsed, err := cron.NewParser(syntax).Parse(cmp.Or(aliases[text], text))
+	parsed, err := cron.MustNewParser(syntax).Parse(cmp.Or(aliases[text], text))
 	if err != nil {
 		return calendar{}, fmt.Errorf("the cron expression %.60q is invalid: %w", expression, err)
 	}

@@ -66,7 +66,7 @@ func TestTicks(t *testing.T) {
 			}
 			tick := at(t, test.after+"[Europe/Berlin]")
 			var ticks []string
-			for range strings.Split(test.want, ",") {
+			for range strings.SplitSeq(test.want, ",") {
 				tick = schedule.Next(tick)
 				ticks = append(ticks, tick.Format("01-02 15:04:05-07"))
 			}
