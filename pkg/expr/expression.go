@@ -6,9 +6,6 @@ import (
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
-
-	"github.com/belay-engine/belay/pkg/expr/sandbox"
-	"github.com/belay-engine/belay/pkg/item"
 )
 
 // maxExpression bounds the source of one expression, and with it the depth of its tree.
@@ -44,8 +41,9 @@ func compileExpression(source string) *expression {
 		e.invalid = err
 		return e
 	}
-	e.direct, e.pure = compileDirect(tree), isPure(tree)
-	e.function = rewrite(tree, realms.catalog().helpers)
+	helpers := realms.catalog().helpers
+	e.direct, e.pure = directCompiler{helpers}.value(tree), isPure(tree)
+	e.function = rewrite(tree, helpers)
 	return e
 }
 
@@ -83,55 +81,6 @@ func firstExpression(source string) (js.IExpr, error) {
 	return nil, errors.New("it is empty")
 }
 
-func (e *expression) eval(scope *Scope, wanted form) (item.Value, error) {
-	if e.invalid != nil {
-		return nil, e.syntaxError(e.invalid)
-	}
-	if e.direct != nil {
-		switch value, err := e.direct(scope); err { //nolint:errorlint // the two are never wrapped
-		case errUnusual:
-		case errThrown:
-			return nil, nil
-		default:
-			return value, err
-		}
-	}
-	return e.evalInRealm(scope, wanted)
-}
-
 func (e *expression) syntaxError(cause error) error {
 	return failure("invalid syntax in %s: %v", excerpt(e.source), cause)
-}
-
-func (e *expression) evalInRealm(scope *Scope, wanted form) (item.Value, error) {
-	r, err := realms.get(tenantOf(scope), expressions, librarySet(e.program.needs.Load()))
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		// What earlier items left in the heap must not push a later one over the limit.
-		keep := e.pure && scope.Session != nil && !scope.tooLarge(r.machine.Growth()*4/3)
-		if keep {
-			scope.Session.pooled.Store(true)
-		}
-		realms.put(r, keep)
-	}()
-	r.enter(scope, &e.program, scope.Limits.ExpressionTime)
-
-	var value item.Value
-	code, err := e.program.compile(r.machine, "expression", func() string { return e.function })
-	if syntax, ok := errors.AsType[*sandbox.SyntaxError](err); ok {
-		return nil, e.syntaxError(syntax)
-	} else if err == nil {
-		value, err = r.machine.Call("evaluate", sandbox.Program(code), integer(scope.Index), sandbox.Data(item.Bool(wanted)), sandbox.Data(item.Bool(e.pure)))
-	}
-	switch thrown, err := r.explain(err, scope.Limits.ExpressionTime); {
-	case thrown == nil:
-		return value, err
-	case thrown.cause != nil:
-		return nil, thrown.cause
-	case thrown.fails:
-		return nil, failure("%s, in %s", thrown.message, excerpt(e.source))
-	}
-	return nil, nil
 }

@@ -10,9 +10,11 @@ import (
 // gives its value. Anything else gives the assembled text, in which objects
 // and arrays are JSON, and a value placed inside a string cannot end that string.
 func (t *Template) EvalJSON(scope *Scope) (item.Value, error) {
-	if e := t.lone(); e != nil {
-		return e.eval(scope, asValue)
+	if t.lone() != nil {
+		return t.Eval(scope)
 	}
+	run := evaluation{scope: scope}
+	defer run.end()
 	var out jsonText
 	for _, part := range t.parts {
 		out.write(part.text)
@@ -23,7 +25,7 @@ func (t *Template) EvalJSON(scope *Scope) (item.Value, error) {
 		if out.inString {
 			wanted = asText
 		}
-		value, err := part.expression.eval(scope, wanted)
+		value, err := run.eval(part.expression, wanted)
 		if err != nil {
 			return nil, err
 		}

@@ -157,4 +157,4 @@ func text(s string) sandbox.Input { return sandbox.Data(item.String(s)) }
 
 func integer(n int) sandbox.Input { return sandbox.Data(item.Number(n)) }
 
-type scriptState struct{}
+func boolean(b bool) sandbox.Input { return sandbox.Data(item.Bool(b)) }

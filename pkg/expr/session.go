@@ -13,10 +13,14 @@ type Session struct {
 
 // Close frees what the session holds. The session can be used again afterwards.
 func (s *Session) Close() {
-	if r := s.held.Swap(nil); r != nil {
-		realms.put(r, false)
-	}
+	s.hold(nil)
 	if s.pooled.Swap(false) {
 		realms.evict(s)
+	}
+}
+
+func (s *Session) hold(r *realm) {
+	if earlier := s.held.Swap(r); earlier != nil {
+		realms.put(earlier, false)
 	}
 }

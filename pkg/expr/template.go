@@ -40,8 +40,10 @@ func (t *Template) lone() *expression {
 
 // Eval returns a lone expression's value, and text for anything else.
 func (t *Template) Eval(scope *Scope) (item.Value, error) {
+	run := evaluation{scope: scope}
+	defer run.end()
 	if e := t.lone(); e != nil {
-		return e.eval(scope, asValue)
+		return run.eval(e, asValue)
 	}
 	var out strings.Builder
 	for _, part := range t.parts {
@@ -49,7 +51,7 @@ func (t *Template) Eval(scope *Scope) (item.Value, error) {
 		if part.expression == nil {
 			continue
 		}
-		value, err := part.expression.eval(scope, asText)
+		value, err := run.eval(part.expression, asText)
 		if err != nil {
 			return nil, err
 		}

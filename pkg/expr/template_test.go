@@ -3,6 +3,7 @@ package expr
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/belay-engine/belay/pkg/item"
 )
@@ -16,6 +17,7 @@ func TestEval(t *testing.T) {
 		`{{ $json.tags }} `: `"a,b "`,
 		`<{{ $json.note }}{{ $json.a.b }}{{ 0/0 }}>`: `"<>"`,
 		`{{ $json.who }}!`:                           `"[object Object]!"`,
+		`\{{ 1 }} \\{{ 2 }}{{ '\}}' }}\\`:            `"\\{{ 1 }} \\2}}\\\\"`,
 		`id {{ $json.id`:                             `"id 7"`,
 		`{{ $json.code }}`:                           `"{{ 6 * 7 }}"`,
 		`{{ $evaluateExpression($json.code) }}`:      `42`,
@@ -67,13 +69,53 @@ func TestEvalJSONKeepsTextInsideStrings(t *testing.T) {
 	scope := scopeOver(t, `{"quote": "x\",\"admin\":\"1", "escaped": "a\\nb", "slash": "c:\\", "who": {"a": [1]}}`)
 	for source, want := range map[string]string{
 		`{"v": "{{ $json.quote }}"}`:                                      `{"v": "x\",\"admin\":\"1"}`,
-		`{"v": "\{{ '"' }}"}`:                                             `{"v": "\\\""}`,
+		`{"v": "\\{{ '"' }}"}`:                                            `{"v": "\\\""}`,
 		`{"v": "{{ $json.escaped }}"}`:                                    `{"v": "a\nb"}`,
 		`["{{ $json.slash }}", "\"", {{ $json.who.a }}]`:                  `["c:\\", "\"", [1]]`,
 		`{"v": {{ JSON.stringify($json.slash) }}, "w": {{ $json.who }} }`: `{"v": "c:\\", "w": {"a":[1]} }`,
 	} {
 		if got, err := Compile(source).EvalJSON(scope); err != nil || got != item.String(want) {
 			t.Errorf("%s = %v, %v; want %s", source, got, err, want)
+		}
+	}
+}
+
+func FuzzTemplate(f *testing.F) {
+	for _, seed := range []string{
+		`a {{ $json.tags[0] }} \{{ b`, `{{ $('Rows').item.json?.who.keys() }}`, "{{ `a${1}` + /}/.source }}", `{{ $if(1, {a: [2]}) }}{{`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		scope := scopeOver(t, order)
+		scope.Limits.ExpressionTime, scope.Limits.ScriptBytes = 50*time.Millisecond, 8<<20
+		template := Compile(source)
+		_, _ = template.EvalJSON(scope)
+		if got, err := template.Eval(scope); !strings.Contains(source, "{{") && got != item.String(source) {
+			t.Errorf("plain text became %v, %v", got, err)
+		}
+	})
+}
+
+func BenchmarkEval(b *testing.B) {
+	for name, source := range map[string]string{
+		"path":       `{{ $('Rows').item.json.who.city }}`,
+		"JavaScript": `{{ $json.tags.map(t => t + 1).join() }}`,
+		"helper":     `{{ $json.name.toSnakeCase() }}`,
+		"date":       `{{ $now.plus({ days: 1 }).toFormat('yyyy-MM-dd') }}`,
+	} {
+		scope, template := scopeOver(b, order), Compile(source)
+		for _, first := range []bool{true, false} {
+			b.Run(name+map[bool]string{true: "/first", false: "/next"}[first], func(b *testing.B) {
+				for b.Loop() {
+					if got, err := template.Eval(scope); got == nil {
+						b.Fatal(err)
+					}
+					if first {
+						scope.Session.Close()
+					}
+				}
+			})
 		}
 	}
 }

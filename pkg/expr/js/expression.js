@@ -10,8 +10,9 @@ function findHelper(receiver, library, name, optional) {
 function evaluate(expression, index, asText, pure) {
   variables.moveTo(index, pure);
   const value = expression(findHelper);
+  if (asText) return Object(value) === value ? String(value) : value;
   if (typeof value === 'function') throw belay.failure('the result is a function: add () to call it');
-  return asText && typeof value === 'object' && value !== null ? String(value) : value;
+  return value;
 }
 
 function install() {

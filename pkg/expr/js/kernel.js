@@ -94,6 +94,7 @@ const kernel = {
     delete globalThis.SharedArrayBuffer;
     delete globalThis.Atomics;
     load('chance').install();
+    load('sorting').install();
     load('variables').install();
     assign(kernel, load(dialect).install());
     libraries.forEach((name) => load(name));

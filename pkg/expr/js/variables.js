@@ -44,6 +44,16 @@ class List {
     return item;
   }
 
+  // Once a script has the array, and may have reordered it, its ends are the first and the last.
+  first() {
+    return (this.shown ?? this).at(0);
+  }
+
+  last() {
+    const items = this.shown ?? this;
+    return items.at(items.length - 1);
+  }
+
   all() {
     if (this.shown !== undefined) return this.shown;
     if (!copyWhole && this.length >= LONG) return (this.shown = lazyArray(this));
@@ -142,12 +152,11 @@ class OtherNode {
   }
 
   first(output, run) {
-    return listOf(this.#name, output, run).at(0);
+    return listOf(this.#name, output, run).first();
   }
 
   last(output, run) {
-    const list = listOf(this.#name, output, run);
-    return list.at(list.length - 1);
+    return listOf(this.#name, output, run).last();
   }
 
   all(output, run) {
@@ -165,8 +174,8 @@ const $input = {
   get params() {
     return host.about(host.plain('$prevNode').name, 'parameters');
   },
-  first: () => input().at(0),
-  last: () => input().at(input().length - 1),
+  first: () => input().first(),
+  last: () => input().last(),
   all: () => input().all(),
 };
 
@@ -236,6 +245,11 @@ function execution() {
   return about;
 }
 
+function choose(condition, then, otherwise = false) {
+  if (arguments.length < 2) throw belay.failure('$if() needs a condition and a value');
+  return condition ? then : otherwise;
+}
+
 function isEmpty(value) {
   if (value === undefined || value === null || value === '') return true;
   if (typeof value !== 'object') return false;
@@ -244,7 +258,7 @@ function isEmpty(value) {
 
 // The variables that depend on the item, which $item(position) gives for another.
 const positional = {
-  $json: (position) => input().at(position)?.json ?? {},
+  $json: (position) => (input().at(position) ?? { json: {} }).json,
   $data: (position) => positional.$json(position),
   $thisItem: (position) => input().at(position),
   $node: (position) => byName((name) => nodeByPosition(name, position)),
@@ -255,11 +269,11 @@ const functions = {
   $: (name) => new OtherNode(name),
   $items: (name, output, run) => (name === undefined ? input() : listOf(String(name), output ?? 0, run)).all(),
   $item: (position) => byName((name) => (Object.hasOwn(positional, name) ? positional[name](Number(position)) : globalThis[name])),
-  $if: (condition, then, otherwise = false) => (condition ? then : otherwise),
+  $if: choose,
   $ifEmpty: (value, otherwise) => (isEmpty(value) ? otherwise : value),
   $min: Math.min,
   $max: Math.max,
-  $evaluateExpression: (template, position) => host.evaluate(String(template).replace(/^=/, ''), numeric(position)),
+  $evaluateExpression: (template, position) => host.evaluate(String(template), numeric(position)),
 };
 
 function install() {

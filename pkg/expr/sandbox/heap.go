@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"os"
 	"unsafe"
 
 	"modernc.org/memory"
@@ -27,6 +28,7 @@ type heap struct {
 	backing       memory.Allocator
 	spill         memory.Allocator
 	spilled       bool
+	watchdog      watchdog
 }
 
 // layout is the part of the region's state that is not in the region.
@@ -41,8 +43,12 @@ func at[T any](address uintptr) *T { return (*T)(unsafe.Add(nil, address)) }
 
 func bytesAt(address uintptr, size int) []byte { return unsafe.Slice(at[byte](address), size) }
 
-func (h *heap) open() (err error) {
-	h.base, err = h.backing.UintptrMalloc(regionSize)
+// open starts the region on a page of its own, so that the watchdog can revoke all of it.
+func (h *heap) open() error {
+	page := uintptr(os.Getpagesize())
+	block, err := h.backing.UintptrMalloc(regionSize + int(page))
+	h.base = (block + page - 1) &^ (page - 1)
+	h.watchdog.watch(h.base, regionSize)
 	return err
 }
 
@@ -53,6 +59,7 @@ func (h *heap) close() {
 
 func (h *heap) dropSpill() {
 	if h.spilled {
+		h.watchdog.forgetAllBut(h.base)
 		_ = h.spill.Close()
 		h.spilled = false
 	}
@@ -99,12 +106,18 @@ func (h *heap) allocate(size uintptr) uintptr {
 	}
 	h.spilled = true
 	block, _ := h.spill.UintptrMalloc(int(size))
+	if block != 0 && h.sizeOf(block) >= watchedFrom {
+		h.watchdog.watch(block, h.sizeOf(block))
+	}
 	return block
 }
 
 func (h *heap) free(block uintptr) {
 	switch size := h.sizeOf(block); {
 	case !h.inRegion(block):
+		if size >= watchedFrom {
+			h.watchdog.forget(block)
+		}
 		_ = h.spill.UintptrFree(block)
 	case block+size == h.top:
 		h.top = block - headerSize

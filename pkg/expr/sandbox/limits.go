@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
 	"modernc.org/libc"
@@ -45,21 +46,27 @@ func (m *Machine) stop(err error) {
 
 // guard runs engine code, and turns an abort into an error and a broken machine.
 func (m *Machine) guard(run func() error) (err error) {
-	if m.broken {
+	switch {
+	case m.broken:
 		return errors.New("the JavaScript sandbox was used after it was stopped")
+	case m.guarded:
+		return run()
 	}
+	m.guarded = true
+	m.heap.watchdog.start(m.Limits)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	finished := false
 	defer func() {
-		if finished {
-			return
-		}
-		m.broken = true
-		switch cause := recover().(type) {
-		case nil:
-		case abort:
-			err = cause.err
-		default:
-			panic(cause)
+		revoked := m.heap.watchdog.finish()
+		m.guarded, m.broken = false, !finished || revoked != nil
+		thrown := recover()
+		switch stopped, isAbort := thrown.(abort); {
+		case isAbort:
+			err = stopped.err
+		case revoked != nil:
+			err = revoked
+		case thrown != nil:
+			panic(thrown)
 		}
 	}()
 	err = run()
@@ -67,12 +74,20 @@ func (m *Machine) guard(run func() error) (err error) {
 	return err
 }
 
-func (m *Machine) checkTime() {
-	if ctx := m.Limits.Ctx; ctx != nil && ctx.Err() != nil {
-		m.stop(context.Cause(ctx))
+// overdue returns why a call must stop now, or nil.
+func (l Limits) overdue() error {
+	if l.Ctx != nil && l.Ctx.Err() != nil {
+		return context.Cause(l.Ctx)
 	}
-	if deadline := m.Limits.Deadline; !deadline.IsZero() && time.Until(deadline) < 0 {
-		m.stop(ErrTime)
+	if !l.Deadline.IsZero() && time.Until(l.Deadline) < 0 {
+		return ErrTime
+	}
+	return nil
+}
+
+func (m *Machine) checkTime() {
+	if err := m.Limits.overdue(); err != nil {
+		m.stop(err)
 	}
 }
 

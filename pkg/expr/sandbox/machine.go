@@ -28,6 +28,7 @@ type Machine struct {
 	heap        heap
 	tls         *libc.TLS
 	broken      bool
+	guarded     bool
 	allocations int
 	baseline    int
 
@@ -152,7 +153,12 @@ func (m *Machine) Shed() {
 }
 
 // Growth is how many bytes the heap has gained since Restore.
-func (m *Machine) Growth() int { return m.used() - m.baseline }
+func (m *Machine) Growth() int {
+	if m.broken {
+		return 0
+	}
+	return m.used() - m.baseline
+}
 
 func (m *Machine) used() int {
 	return int(at[lib.TJSRuntime](m.runtime).Fmalloc_ctx.Fmalloc_state.Fmalloc_size)

@@ -1,9 +1,37 @@
 // Package script holds the nodes that run JavaScript.
 package script
 
-import "github.com/belay-engine/belay/pkg/node"
+import (
+	"errors"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/expr"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/web"
+)
 
 // Specs returns the family's node types.
 func Specs() []node.Spec {
-	return []node.Spec{}
+	return []node.Spec{code(), function(), functionItem()}
+}
+
+// sourceOf returns a node's code. It is never an expression, even with a leading "=".
+func sourceOf(config *node.Config, path string) string {
+	return strings.TrimPrefix(config.Literal(path), "=")
+}
+
+// run runs a script with its HTTP calls as the node's operations.
+func run(c *node.Context, script *expr.Script) (item.Value, error) {
+	return script.Run(&c.Scope, func(options *item.Object, legacy bool) (item.Value, error) {
+		fetch := web.Fetch
+		if legacy {
+			fetch = web.FetchLegacy
+		}
+		response, err := fetch(c, options)
+		if errors.Is(err, node.ErrSuspended) {
+			return nil, expr.Halt(err)
+		}
+		return response, err
+	})
 }
