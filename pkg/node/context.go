@@ -106,6 +106,21 @@ func (c *Context) Value(path string) item.Value {
 // Text returns a parameter as text; null and undefined give "".
 func (c *Context) Text(path string) string { return item.Text(c.Value(path)) }
 
+// JSON returns a parameter that holds JSON, as text or as a value. What an
+// expression puts inside one of the text's strings stays text.
+func (c *Context) JSON(path string) (item.Value, error) {
+	var value item.Value
+	if template := c.Config.Param(path).Template(); template == nil {
+		value = c.Value(path)
+	} else if c.err == nil {
+		value, c.err = template.EvalJSON(&c.Scope)
+	}
+	if text, ok := value.(item.String); ok {
+		return item.Parse(string(text))
+	}
+	return value, c.err
+}
+
 // Bool returns whether a parameter is truthy.
 func (c *Context) Bool(path string) bool { return item.Truthy(c.Value(path)) }
 

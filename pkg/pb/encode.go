@@ -48,9 +48,3 @@ func repaired(field protoreflect.FieldDescriptor, value protoreflect.Value) prot
 	}
 	return value
 }
-
-// Name is the status as n8n's API spells it.
-func (s Status) Name() string { return strings.ToLower(strings.TrimPrefix(s.String(), "STATUS_")) }
-
-// Ended reports whether the status is final.
-func (s Status) Ended() bool { return s >= Status_STATUS_SUCCESS }

@@ -53,6 +53,12 @@ func (noLease) Write([]byte, *pb.Head, bool) error { return ErrLeaseLost }
 func (noLease) Fresh() bool                        { return true }
 func (noLease) Hold(context.Context, int)          {}
 
+// Start returns the journal's first entry, which may be changed until Task.
+func (d Draft) Start() *pb.Start { return d.runner.State.Start }
+
+// Since returns the time that the draft was made with.
+func (d Draft) Since() int64 { return d.since }
+
 // Conceal keeps texts out of the journal.
 func (d Draft) Conceal(secrets ...string) { d.runner.State.RecordSecrets(secrets...) }
 

@@ -26,8 +26,6 @@ type Settings struct {
 	Timeout, MaxTimeout time.Duration
 	// ErrorWorkflow handles the failures of workflows that name no handler.
 	ErrorWorkflow string
-	// PublicURL is where callers reach the scheduler, with no slash at its end.
-	PublicURL string
 	// Env holds the environment variables that expressions may read.
 	Env *item.Object
 	// HandBackEachNode makes every node a task of its own.
@@ -55,6 +53,7 @@ type Environment struct {
 // so that an outage never fails a node.
 type Catalog interface {
 	Revision() uint64
+	PublicURL() string
 	// Plan returns a version; Runnable a workflow's published version, or else its saved one.
 	Plan(ctx context.Context, versionID string) (*engine.Plan, error)
 	Runnable(ctx context.Context, workflowID string) (*engine.Plan, error)

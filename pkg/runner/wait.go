@@ -2,8 +2,11 @@ package runner
 
 import (
 	"context"
+	"crypto/hmac"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -69,14 +72,22 @@ func (t *try) resultItems(op *pb.Operation) ([]item.Item, error) {
 	return execution.DecodeItems(result.Items)
 }
 
-// ResumeToken is the secret part of the resume URL for an execution that has taken that many calls.
-func (e *Environment) ResumeToken(id uint64, earlierCalls uint32) string {
-	return e.Keyring.Sign(fmt.Sprintf("resume %d %d", id, earlierCalls))
+// resumeToken is the secret part of a resume URL. It names how many calls the
+// execution took before, so that each URL ends one wait.
+func (e *Environment) resumeToken(id uint64, earlierCalls uint32) string {
+	return fmt.Sprintf("%d.%s", earlierCalls, e.Keyring.Sign(fmt.Sprintf("resume %d %d", id, earlierCalls)))
+}
+
+// CheckResumeToken reports whether an execution gave out a token, and for which of its calls.
+func (e *Environment) CheckResumeToken(id uint64, token string) (earlierCalls uint32, genuine bool) {
+	number, _, _ := strings.Cut(token, ".")
+	parsed, _ := strconv.ParseUint(number, 10, 32) // a token that is not a number does not match below
+	return uint32(parsed), hmac.Equal([]byte(token), []byte(e.resumeToken(id, uint32(parsed))))
 }
 
 func (t *try) ResumeURL() string {
 	state, env := t.runner.State, t.runner.env
-	return env.PublicURL + ResumePath + execution.FormatID(state.Start.Id) + "/" + env.ResumeToken(state.Start.Id, state.Calls)
+	return env.Catalog.PublicURL() + ResumePath + execution.FormatID(state.Start.Id) + "/" + env.resumeToken(state.Start.Id, state.Calls)
 }
 
 // Deliver records a signal, before Run. It reports whether the execution was waiting for it.

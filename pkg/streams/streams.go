@@ -135,3 +135,11 @@ func IsConflict(err error) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && (refusal.ErrorCode == wrongLastSequence || refusal.ErrorCode == wrongLastSequenceInFlight)
 }
+
+// IsStarting reports whether an error comes from a NATS that may soon be ready, such as a cluster that has no leader yet.
+func IsStarting(err error) bool {
+	const unavailable, noPeers = 10008, 10005
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == unavailable || refusal.ErrorCode == noPeers) || errors.Is(err, nats.ErrNoServers) ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
+}

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"strings"
 	"time"
@@ -99,4 +100,9 @@ func (l *Ledger) Addresses() []string {
 		addresses = append(addresses, address.(string))
 	}
 	return addresses
+}
+
+// IsStarting reports whether an error comes from a Redis that will soon be ready.
+func IsStarting(err error) bool {
+	return redis.IsLoadingError(err) || redis.IsClusterDownError(err) || redis.IsReadOnlyError(err) || errors.Is(err, io.EOF)
 }

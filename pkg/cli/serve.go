@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/server"
+	"github.com/belay-engine/belay/pkg/settings"
+)
+
+const defaultListen = "127.0.0.1:5678"
+
+func serveCommand(nodes []node.Spec) *cobra.Command {
+	options := server.Options{Nodes: nodes, Schedules: true, Queues: []string{execution.DefaultQueue}, HandlesErrors: true}
+	command := daemon("serve", "Run everything in one process, on embedded storage", defaultListen, &options)
+	command.Flags().StringVar(&options.DataDir, "data", ".belay", "the `folder` that holds all data")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if options.DataDir == "" {
+			return errors.New("--data must name a folder")
+		}
+		return nil
+	}
+	return command
+}
+
+// Scheduler returns the scheduler command.
+func Scheduler(nodes []node.Spec) *cobra.Command {
+	return daemon("scheduler", "Serve webhooks and the API, and enqueue tasks for workers", defaultListen, &server.Options{Nodes: nodes, Schedules: true})
+}
+
+// Worker returns the worker command.
+func Worker(nodes []node.Spec) *cobra.Command {
+	options := server.Options{Nodes: nodes}
+	command := daemon("worker", "Run node tasks and error workflows", "127.0.0.1:5679", &options)
+	role := command.Flags().String("role", "", "tasks or errors (default both)")
+	command.Flags().StringSliceVar(&options.Queues, "queues", []string{execution.DefaultQueue}, "the task `queues` to work on")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if *role != "" && *role != "tasks" && *role != "errors" {
+			return fmt.Errorf("--role must be tasks or errors, not %q", *role)
+		}
+		for _, queue := range options.Queues {
+			if !regexp.MustCompile(`^[\w-]+$`).MatchString(queue) {
+				return fmt.Errorf("a queue's name is letters, digits, '-' and '_', not %q", queue)
+			}
+		}
+		if options.HandlesErrors = *role != "tasks"; *role == "errors" {
+			options.Queues = nil
+		}
+		return nil
+	}
+	return command
+}
+
+func daemon(name, short, listen string, options *server.Options) *cobra.Command {
+	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	command.Flags().StringVar(&listen, "listen", listen, "the `address` to listen on")
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		if options.Settings, err = settings.Load(os.Getenv); err != nil {
+			return err
+		}
+		slog.SetDefault(slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: options.LogLevel})))
+		tuneCollector(options.WorkerMemory)
+		if options.Listener, err = net.Listen("tcp", listen); err != nil {
+			return failed(err)
+		}
+		defer options.Listener.Close()
+		return failed(runDaemon(command.Context(), *options))
+	}
+	return command
+}
+
+func runDaemon(ctx context.Context, options server.Options) error {
+	s, err := server.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	details := []any{"listen", options.Listener.Addr().String()}
+	if options.DataDir != "" && options.APIKey == "" {
+		details = append(details, "api_key_file", filepath.Join(options.DataDir, server.APIKeyFile))
+	}
+	slog.Info("ready", details...)
+	<-ctx.Done()
+	slog.Info("draining")
+	s.Shutdown(context.WithoutCancel(ctx))
+	return nil
+}
+
+// tuneCollector has garbage collected harder as the process nears what its executions may hold.
+func tuneCollector(workerMemory int) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(workerMemory) * 3 / 2)
+	}
+}

@@ -1,0 +1,106 @@
+package failure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/credential"
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// ErrNoDoubt means that a dead letter has no write in doubt under a key.
+var ErrNoDoubt = errors.New("no such write is in doubt")
+
+// Effect is an operation as an operator sees it.
+type Effect struct {
+	// Key is its idempotency key, which the other side may be able to look up.
+	Key     string `json:"key"`
+	Node    string `json:"node"`
+	Run     uint32 `json:"run"`
+	Item    uint32 `json:"item"`
+	Summary string `json:"summary"`
+	// Repeatable is true if a replay may send it again without an operator's word.
+	Repeatable bool `json:"repeatable"`
+}
+
+// EffectOf describes an operation of the replay chain with that root.
+func EffectOf(root string, op *pb.Operation) Effect {
+	return Effect{execution.Key(root, execution.SlotOf(op.Slot), op.Generation), op.Slot.Node, op.Slot.Run, op.Slot.Item, op.Summary, op.Repeatable}
+}
+
+// Doubts returns an ended execution's writes in doubt, with those of the sub-workflows that failed under it.
+func Doubts(journal []byte, keyring *credential.Keyring) ([]Effect, error) {
+	state, err := execution.Load(journal, nil)
+	if err != nil {
+		return nil, err
+	}
+	var doubts []Effect
+	for _, op := range state.Operations() {
+		if !op.InDoubt {
+			continue
+		}
+		if op.Child == 0 || op.SealedResult == nil {
+			doubts = append(doubts, EffectOf(state.Start.Root, op))
+			continue
+		}
+		var child pb.ChildResult
+		if err := keyring.OpenMessage(op.SealedResult, &child); err != nil {
+			return nil, err
+		}
+		inner, err := Doubts(child.Journal, keyring)
+		if err != nil {
+			return nil, err
+		}
+		doubts = append(doubts, inner...)
+	}
+	return doubts, nil
+}
+
+// Settle records an operator's word on writes in doubt: whether they took
+// effect. With no keys it covers all that the letter has. The next replay acts on it.
+func (l Letters) Settle(ctx context.Context, id uint64, keys []string, done bool, keyring *credential.Keyring) error {
+	for {
+		letter, err := l.Get(ctx, id, true)
+		if err != nil {
+			return err
+		}
+		doubts, err := Doubts(letter.Journal, keyring)
+		if err != nil {
+			return err
+		}
+		if err := settle(letter.Record, doubts, keys, done); err != nil {
+			return err
+		}
+		if err := l.Store.PutDeadLetter(ctx, letter, letter.Record, false); !streams.IsConflict(err) {
+			return err
+		}
+	}
+}
+
+func settle(letter *pb.Record, doubts []Effect, keys []string, done bool) error {
+	if len(doubts) == 0 {
+		return fmt.Errorf("%w: the dead letter has none", ErrNoDoubt)
+	}
+	for _, key := range keys {
+		if !slices.ContainsFunc(doubts, func(doubt Effect) bool { return doubt.Key == key }) {
+			return fmt.Errorf("%w: %s", ErrNoDoubt, key)
+		}
+	}
+	if letter.Settled == nil {
+		letter.Settled = map[string]bool{}
+	}
+	letter.Summary.Unsettled = 0
+	for _, doubt := range doubts {
+		if len(keys) == 0 || slices.Contains(keys, doubt.Key) {
+			letter.Settled[doubt.Key] = done
+		}
+		if _, settled := letter.Settled[doubt.Key]; !settled && !doubt.Repeatable {
+			letter.Summary.Unsettled++
+		}
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// Position is a place in a list: an execution's start and id, or a dead letter's failure time and id.
+type Position struct {
+	Time int64
+	ID   uint64
+}
+
+func (p Position) compare(other Position) int {
+	return cmp.Or(cmp.Compare(p.Time, other.Time), cmp.Compare(p.ID, other.ID))
+}
+
+// Filter selects executions or dead letters. An empty field selects everything.
+type Filter struct {
+	WorkflowID, VersionID, Node, Code string
+	Statuses                          []pb.Status
+	// Since and Until bound a position's time, and both count as inside.
+	Since, Until int64
+	// After is where the previous page ended.
+	After Position
+}
+
+func (f Filter) takes(status pb.Status) bool {
+	return f.Statuses == nil || slices.Contains(f.Statuses, status)
+}
+
+// upperBound is the position that every match lies before.
+func (f Filter) upperBound() Position {
+	bound := Position{Time: cmp.Or(f.Until, math.MaxInt64), ID: math.MaxUint64}
+	if f.After != (Position{}) && f.After.compare(bound) < 0 {
+		return f.After
+	}
+	return bound
+}
+
+func (f Filter) matches(s *pb.Summary) bool {
+	agrees := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
+	return f.takes(s.Status) && agrees(f.WorkflowID, s.WorkflowId) && agrees(f.VersionID, s.VersionId) && agrees(f.Node, s.Node) && agrees(f.Code, s.ErrorCode)
+}
+
+// Page is part of a list, newest first. Next is zero on the last page.
+type Page struct {
+	Summaries []*pb.Summary
+	Next      Position
+}
+
+func (x *index) page(ctx context.Context, filter Filter, limit int, also []*pb.Summary) (Page, error) {
+	var found []*pb.Summary
+	err := x.scan(ctx, filter, func(s *pb.Summary) bool {
+		found = append(found, s)
+		return len(found) <= limit
+	})
+	// An execution that ended between the two lookups is in both, and its ended row comes first.
+	found = append(found, also...)
+	slices.SortStableFunc(found, func(a, b *pb.Summary) int { return x.positionOf(b).compare(x.positionOf(a)) })
+	found = slices.CompactFunc(found, func(a, b *pb.Summary) bool { return a.Id == b.Id })
+	if len(found) <= limit {
+		return Page{Summaries: found}, err
+	}
+	return Page{Summaries: found[:limit], Next: x.positionOf(found[limit-1])}, err
+}

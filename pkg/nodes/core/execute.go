@@ -1,0 +1,97 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/belay-engine/belay/pkg/field"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+func executeWorkflow() node.Spec {
+	return node.Spec{
+		Type: "n8n-nodes-base.executeWorkflow", Name: "Execute Workflow", Versions: []float64{1, 1.1, 1.2, 1.3},
+		Doc: "Runs another workflow as an execution of its own: its published version, or else its saved one. " +
+			"A retry or a replay resumes the sub-workflow where it failed.",
+		Parameters: []node.Parameter{
+			{Path: "source", Doc: "Where the workflow comes from.", Default: item.String("database"), Choices: []string{"database", "parameter"}},
+			{Path: "workflowId", Doc: "The workflow's id.", When: node.When{"source": {"database"}}},
+			{Path: "workflowJson", Doc: "The workflow's JSON.", When: node.When{"source": {"parameter"}}},
+			{Path: "workflowInputs", Doc: "Values for the inputs that the sub-workflow declares.", Since: 1.2},
+			{Path: "mode", Doc: "One run for all items, or one for each, in order.", Default: item.String("once"), Choices: []string{"once", "each"}},
+			{Path: "options.waitForSubWorkflow", Doc: "If false, the items pass on at once.", Default: item.Bool(true)},
+		},
+		Compile: func(config *node.Config) (node.Program, error) {
+			if config.Literal("mode") == "each" {
+				return node.Program{Each: func(c *node.Context) error { return runChild(c, []item.Item{c.Item()}) }}, nil
+			}
+			return node.Program{All: func(c *node.Context) error { return runChild(c, c.Batch()) }}, nil
+		},
+	}
+}
+
+func runChild(c *node.Context, inputs []item.Item) error {
+	child := node.Child{Detached: !c.Bool("options.waitForSubWorkflow")}
+	if c.Text("source") == "parameter" {
+		definition, err := c.JSON("workflowJson")
+		if err != nil {
+			return fmt.Errorf("the workflow's JSON: %w", err)
+		}
+		child.Definition = item.AppendJSON(nil, definition)
+	} else {
+		id := c.Value("workflowId")
+		if locator, ok := id.(*item.Object); ok {
+			id = locator.Get("value")
+		}
+		if child.WorkflowID = item.Text(id); child.WorkflowID == "" {
+			return errors.New("no workflow is selected")
+		}
+	}
+	child.Items = mapInputs(c, inputs)
+	outputs, err := c.Host.RunChild(child)
+	if child.Detached {
+		outputs = inputs
+	}
+	c.Emit(outputs...)
+	return err
+}
+
+// mapInputs gives each item the values that the node sets for the sub-workflow's declared inputs.
+func mapInputs(c *node.Context, inputs []item.Item) []item.Item {
+	schema := item.AsArray(c.Config.Param("workflowInputs.schema").Raw())
+	if c.Node.Version < 1.2 || len(schema) == 0 {
+		return inputs
+	}
+	first := c.Index
+	defer func() { c.Index = first }()
+	mapped := make([]item.Item, len(inputs))
+	for i, input := range inputs {
+		c.Index = first + i
+		json := input.Object().Clone()
+		for name, value := range item.AsObject(c.Value("workflowInputs.value")).All() {
+			json.Set(name, checkInput(c, schema, name, value))
+		}
+		mapped[i] = item.Item{JSON: json, Files: input.Files}
+	}
+	return mapped
+}
+
+func checkInput(c *node.Context, schema item.Array, name string, value item.Value) item.Value {
+	for _, column := range schema {
+		kind := item.AsObject(column).Text("type")
+		if item.AsObject(column).Text("id") != name || kind == "" || item.IsMissing(value) || item.TypeName(value) == kind {
+			continue
+		}
+		converts := c.Bool("workflowInputs.attemptToConvertTypes") || kind == "string" && c.Bool("workflowInputs.convertFieldsToString")
+		converted, err := field.Convert(value, kind, c.Timezone)
+		if !converts {
+			err = field.Mismatch(value, kind)
+		}
+		if err != nil {
+			c.Fail(fmt.Errorf("input %q: %w", name, err))
+		}
+		return converted
+	}
+	return value
+}

@@ -1,0 +1,57 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/belay-engine/belay/pkg/field"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+func executeWorkflowTrigger() node.Spec {
+	return node.Spec{
+		Type: "n8n-nodes-base.executeWorkflowTrigger", Name: "Execute Workflow Trigger", Versions: []float64{1, 1.1},
+		Doc: "Starts a sub-workflow. If it declares inputs, each item has exactly those, with null for any that is missing.",
+		Parameters: []node.Parameter{
+			{Path: "inputSource", Doc: "How inputs are declared.", Default: item.String("workflowInputs"), Choices: []string{"workflowInputs", "jsonExample", "passthrough"}, Since: 1.1},
+			{Path: "workflowInputs.values", Doc: "The inputs' names and types.", Since: 1.1},
+			{Path: "jsonExample", Doc: "An object whose keys are the inputs.", Since: 1.1},
+		},
+		Compile: func(config *node.Config) (node.Program, error) {
+			program := node.Program{Trigger: node.OnParent}
+			names, err := declaredInputs(config)
+			if names != nil {
+				program.All = func(c *node.Context) error { return keepDeclared(c, names) }
+			}
+			return program, err
+		},
+	}
+}
+
+func declaredInputs(config *node.Config) (names []string, err error) {
+	switch source := config.Literal("inputSource"); {
+	case config.Node.Version < 1.1:
+	case source == "workflowInputs":
+		for _, input := range item.AsArray(config.Param("workflowInputs.values").Raw()) {
+			names = append(names, item.AsObject(input).Text("name"))
+		}
+	case source == "jsonExample" && config.Param("jsonExample") != nil:
+		example, err := item.Parse(config.Literal("jsonExample"))
+		if err != nil {
+			return nil, fmt.Errorf("jsonExample: %w", err)
+		}
+		names = item.AsObject(example).Keys()
+	}
+	return names, nil
+}
+
+func keepDeclared(c *node.Context, names []string) error {
+	for _, input := range c.Batch() {
+		json := item.NewObject(len(names))
+		for _, name := range names {
+			json.Set(name, field.OrNull(input.Object().Get(name)))
+		}
+		c.Emit(input.With(json))
+	}
+	return nil
+}

@@ -1,0 +1,30 @@
+package pb
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/fault"
+)
+
+// Name is the status as n8n's API spells it.
+func (s Status) Name() string { return strings.ToLower(strings.TrimPrefix(s.String(), "STATUS_")) }
+
+// Ended reports whether the status is final.
+func (s Status) Ended() bool { return s >= Status_STATUS_SUCCESS }
+
+// NeedsDeadLetter reports whether an ended execution leaves an operator
+// something to do: it failed, it was stopped to be replayed, or a write is in doubt.
+func (s *Summary) NeedsDeadLetter() bool {
+	return s.Status == Status_STATUS_ERROR || s.InDoubt > 0 || s.ErrorCode == string(fault.Halted)
+}
+
+// Label is what the ledger lists of an open execution: enough to sort and filter by.
+func Label(s *Summary) string { return strconv.FormatInt(s.Started, 10) + " " + s.WorkflowId }
+
+// ParseLabel reverses Label.
+func ParseLabel(label string) (started int64, workflowID string) {
+	number, workflowID, _ := strings.Cut(label, " ")
+	started, _ = strconv.ParseInt(number, 10, 64) // only Label writes these
+	return started, workflowID
+}

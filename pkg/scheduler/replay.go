@@ -1,0 +1,197 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/failure"
+	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/history"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// ErrCannotReplay wraps the reason why an execution cannot be replayed as asked.
+var ErrCannotReplay = errors.New("cannot replay")
+
+// ReplayRequest is an operator's wish to run an ended execution again.
+type ReplayRequest struct {
+	// ID is any execution of a replay chain, or its dead letter. The replay
+	// always goes on from the chain's latest, so that nothing it finished is repeated.
+	ID uint64
+	// Published uses the workflow's present version in place of the one that ran.
+	Published bool
+	// From names a node to start at. Input, if set, replaces the trigger's items.
+	From  string
+	Input []item.Item
+	// Confirm allows the repeats that the replay lists. SkipChanged instead
+	// counts an item as done if it succeeded with a request that now differs.
+	Confirm, SkipChanged bool
+	DryRun               bool
+}
+
+// Replay is what a request comes to.
+type Replay struct {
+	// ID is the replay's execution, and Of the one that it goes on from.
+	ID, Of uint64
+	// Started is false for a dry run, and if confirmation is needed and was not given.
+	Started           bool
+	NeedsConfirmation bool
+	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
+	Repeats      []failure.Effect
+	ProgressLost bool
+	// Unsettled are the writes in doubt that the replay will not send.
+	Unsettled []failure.Effect
+}
+
+// Replay starts a replay. Its id derives from its place in the chain, so two requests at once run it once.
+func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, error) {
+	if err := s.mayAdmit(); err != nil {
+		return Replay{}, err
+	}
+	latest, err := s.latest(ctx, request.ID)
+	if err != nil {
+		return Replay{}, err
+	}
+	if summary := latest.Summary; !summary.Status.Ended() {
+		if summary.Id == request.ID {
+			return Replay{}, fmt.Errorf("%w: %w", ErrCannotReplay, history.ErrOpen)
+		}
+		return Replay{ID: summary.Id, Of: summary.RetryOf, Started: !request.DryRun}, nil
+	}
+	replay := Replay{
+		ID: execution.ReplayID(latest.Summary.Origin, latest.Summary.Replay+1), Of: latest.Summary.Id,
+		ProgressLost: latest.Summary.ErrorCode == string(fault.StateLost),
+	}
+	if replay.Repeats, err = s.rehearse(ctx, latest, request); err != nil {
+		return Replay{}, err
+	}
+	doubts, err := failure.Doubts(latest.Journal, s.Environment.Keyring)
+	if err != nil {
+		return Replay{}, err
+	}
+	replay.Unsettled = slices.DeleteFunc(doubts, func(doubt failure.Effect) bool {
+		_, settled := latest.Settled[doubt.Key]
+		return settled || doubt.Repeatable || slices.Contains(replay.Repeats, doubt)
+	})
+	replay.NeedsConfirmation = replay.Repeats != nil || replay.ProgressLost
+	if request.DryRun || replay.NeedsConfirmation && !request.Confirm {
+		return replay, nil
+	}
+	draft, _, err := s.draftReplay(ctx, latest, request)
+	if err != nil {
+		return Replay{}, err
+	}
+	replay.Started = true
+	return replay, s.enqueue(ctx, draft.Task(latest.Journal))
+}
+
+// latest returns the last execution of a chain, with its journal if it has ended.
+func (s *Scheduler) latest(ctx context.Context, id uint64) (*pb.Record, error) {
+	origin := id
+	record, missing := s.History.Get(ctx, id, false)
+	if missing == nil {
+		origin = record.Summary.Origin
+	} else if !errors.Is(missing, history.ErrNotFound) {
+		return nil, missing
+	}
+	letter, err := s.Streams.DeadLetter(ctx, origin, true)
+	switch {
+	case err == nil && (record == nil || letter.Summary.Replay >= record.Summary.Replay):
+		record = letter.Record
+	case err != nil && !errors.Is(err, streams.ErrNotFound):
+		return nil, err
+	case record == nil:
+		return nil, missing
+	}
+	for {
+		later, err := s.History.Get(ctx, execution.ReplayID(origin, record.Summary.Replay+1), false)
+		if errors.Is(err, history.ErrNotFound) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		record = later
+	}
+	if !record.Summary.Status.Ended() || record.Journal != nil {
+		return record, nil
+	}
+	last := record.Summary.Id
+	if record, err = s.History.Get(ctx, last, true); errors.Is(err, history.ErrNotFound) || err == nil && record.Journal == nil {
+		return nil, fmt.Errorf("%w: the data of execution %d is not kept", ErrCannotReplay, last)
+	}
+	return record, err
+}
+
+// rehearse returns the effects that a replay would repeat. It sends nothing.
+func (s *Scheduler) rehearse(ctx context.Context, latest *pb.Record, request ReplayRequest) ([]failure.Effect, error) {
+	request.Confirm = false
+	draft, repeats, err := s.draftReplay(ctx, latest, request)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := draft.Rehearse(ctx)
+	var effects []failure.Effect
+	for _, op := range slices.Concat(repeats, changed) {
+		effects = append(effects, failure.EffectOf(draft.Start().Root, op))
+	}
+	return effects, err
+}
+
+func (s *Scheduler) draftReplay(ctx context.Context, latest *pb.Record, request ReplayRequest) (draft runner.Draft, repeats []*pb.Operation, err error) {
+	state, err := execution.Load(latest.Journal, s.Environment.Keyring)
+	if err != nil {
+		return draft, nil, err
+	}
+	before := state.Start
+	if before.Parent.GetSlot() != nil && state.End.Status != pb.Status_STATUS_SUCCESS {
+		return draft, nil, fmt.Errorf("%w: execution %d is a sub-workflow; replay execution %d, which resumes it", ErrCannotReplay, before.Id, before.Parent.Id)
+	}
+	replay := engine.Replay{From: request.From, FromScratch: request.Input != nil}
+	if replay.Before, err = s.Catalog.Plan(ctx, before.VersionId); err != nil {
+		return draft, nil, err
+	}
+	if replay.After = replay.Before; request.Published {
+		if replay.After, err = s.Catalog.Runnable(ctx, before.WorkflowId); err != nil {
+			return draft, nil, fmt.Errorf("%w: %w", ErrCannotReplay, err)
+		}
+	}
+	number := before.Replay.GetNumber() + 1
+	replay.Start = &pb.Start{
+		Id: execution.ReplayID(before.Origin, number), Origin: before.Origin, Root: before.Root, Mode: execution.ModeRetry,
+		WorkflowId: before.WorkflowId, VersionId: replay.After.VersionID, Started: time.Now().UnixNano(), Queue: before.Queue,
+		Manual: before.Manual, Depth: before.Depth, HandlerDepth: before.HandlerDepth, Handles: before.Handles,
+		Replay: &pb.Replay{Number: number, Of: before.Id, OnChange: request.onChange(), Published: request.Published, Settled: latest.Settled},
+	}
+	trigger := replay.After.Compiled(state.Runs.All()[0].Node)
+	if replay.FromScratch && (trigger == nil || trigger.Program.Trigger == node.NoTrigger) {
+		return draft, nil, fmt.Errorf("%w: the workflow no longer has the trigger %q", ErrCannotReplay, state.Runs.All()[0].Node)
+	}
+	if repeats, err = replay.Begin(state); err != nil {
+		return draft, nil, fmt.Errorf("%w: %w", ErrCannotReplay, err)
+	}
+	draft = s.Environment.Redraft(replay.After, state)
+	if replay.FromScratch {
+		draft.Trigger(ctx, trigger, request.Input, 0)
+	}
+	return draft, repeats, nil
+}
+
+func (r ReplayRequest) onChange() pb.OnChange {
+	switch {
+	case r.SkipChanged:
+		return pb.OnChange_ON_CHANGE_SKIP
+	case r.Confirm:
+		return pb.OnChange_ON_CHANGE_REPEAT
+	}
+	return pb.OnChange_ON_CHANGE_UNSPECIFIED
+}

@@ -1,0 +1,89 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// earlyCallWaits is how long a call waits for its execution to reach the Wait
+// node. An API that calls back at once is often quicker than the workflow.
+const earlyCallWaits = 30 * time.Second
+
+// ServeResume takes a call to an execution's resume URL.
+func (s *Scheduler) ServeResume(w http.ResponseWriter, r *http.Request) {
+	response, err := s.resume(w, r)
+	respond(w, response, err)
+}
+
+// resume publishes the call and lets the worker decide whether it came first,
+// so that a call and a time limit, or two calls, cannot both end the wait.
+func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Response, error) {
+	ctx, unknown := r.Context(), runner.Message(http.StatusNotFound, "no execution waits at this URL")
+	if err := s.Health(); err != nil {
+		return node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	number, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, runner.ResumePath), "/")
+	token, suffix, _ := strings.Cut(rest, "/")
+	id, idErr := execution.ParseID(number)
+	earlierCalls, genuine := s.Environment.CheckResumeToken(id, token)
+	if idErr != nil || !genuine {
+		return unknown, nil
+	}
+	head, refused, err := s.awaitWait(ctx, id, earlierCalls)
+	if head == nil {
+		return runner.Message(http.StatusConflict, refused), err
+	}
+	plan, err := s.Catalog.Plan(ctx, head.Summary.VersionId)
+	if err != nil {
+		return node.Response{}, err
+	}
+	wait := plan.Compiled(head.CallNode)
+	webhook := wait.Program.Webhook
+	if strings.Trim(suffix, "/") != webhook.Path || r.Method != http.MethodOptions && !slices.Contains(webhook.Methods, r.Method) {
+		return unknown, nil
+	}
+
+	draft := s.Environment.Draft(plan, &pb.Start{Id: id}, 0)
+	admission, err := draft.Accept(ctx, wait, s.call(w, r, item.NewObject(0), runner.ResumePath+number))
+	if err != nil || admission.Items == nil {
+		return admission.Response, err
+	}
+	caller, answered := s.callers.expect(wait)
+	defer s.callers.forget(caller)
+	result := &pb.ChildResult{Items: execution.EncodeItems(admission.Items), Secrets: draft.Secrets()}
+	signal := &pb.Signal{Caller: caller, EarlierCalls: earlierCalls, SealedResult: s.Environment.Keyring.SealMessage(result)}
+	if err := s.enqueue(ctx, &pb.Task{Id: id, Queue: head.Summary.Queue, Signal: signal, CatalogRevision: s.Catalog.Revision()}); err != nil {
+		return node.Response{}, err
+	}
+	answer, err := s.await(ctx, id, answered, lookEvery, answerTo(caller))
+	return s.compose(id, admission.Response, answer, err)
+}
+
+// awaitWait returns the head of an execution that waits for this call, or else why it does not.
+func (s *Scheduler) awaitWait(ctx context.Context, id uint64, earlierCalls uint32) (head *pb.Head, refused string, err error) {
+	began := time.Now()
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		head, _, err := s.head(ctx, id)
+		switch {
+		case err != nil:
+			return nil, "", err
+		case head == nil || head.Summary.Status.Ended() || head.EarlierCalls > earlierCalls:
+			return nil, "this resume URL has been used, or its wait is over", nil
+		case head.CallNode != "":
+			return head, "", nil
+		case time.Since(began) > earlyCallWaits || !streams.Pause(ctx, pause):
+			return nil, "the execution does not wait for a call yet; try again", nil
+		}
+	}
+}

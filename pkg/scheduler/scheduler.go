@@ -1,0 +1,146 @@
+// Package scheduler admits work, and is the only writer of TASKS. It takes
+// webhook calls, fires schedules, turns due wake-ups into tasks, and starts and
+// stops executions for operators. It keeps nothing that it cannot rebuild, so
+// any number of schedulers may run.
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/belay-engine/belay/pkg/catalog"
+	"github.com/belay-engine/belay/pkg/failure"
+	"github.com/belay-engine/belay/pkg/history"
+	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// Why work is refused for now.
+var (
+	ErrUnavailable = errors.New("a store is unavailable")
+	ErrBusy        = errors.New("too many tasks are queued")
+)
+
+// admitTimeout is how long a caller waits to hear that its work could not be stored.
+const admitTimeout = 4 * time.Second
+
+// Config is a scheduler's parts.
+type Config struct {
+	Environment *runner.Environment
+	Streams     *streams.Streams
+	Ledger      ledger.Ledger
+	Catalog     *catalog.Catalog
+	History     *history.History
+	// Health returns why work cannot be stored now, or nil. Backlog returns how many tasks are queued.
+	Health  func() error
+	Backlog func() int
+}
+
+// Scheduler admits work.
+type Scheduler struct {
+	Config
+	Letters failure.Letters
+	ids     ids
+	callers callers
+	wakeups *streams.Queue
+}
+
+// New returns a scheduler that hears workers' answers until ctx ends.
+func New(ctx context.Context, config Config) (*Scheduler, error) {
+	s := &Scheduler{Config: config, Letters: failure.Letters{Store: config.Streams}}
+	var err error
+	if s.wakeups, err = s.Streams.Wakeups(ctx); err != nil {
+		return nil, err
+	}
+	s.callers.inbox, err = s.Streams.ReceiveAnswers(ctx, s.callers.deliver)
+	return s, err
+}
+
+// Relay turns due wake-ups into tasks until ctx ends.
+func (s *Scheduler) Relay(ctx context.Context) {
+	s.wakeups.Consume(ctx, 1024, func(ctx context.Context, data []byte) error {
+		task := &pb.Task{}
+		if err := proto.Unmarshal(data, task); err != nil {
+			return err
+		}
+		return s.Streams.Enqueue(ctx, task)
+	})
+}
+
+// Run relays wake-ups, fires schedules and looks after the stores until ctx ends.
+func (s *Scheduler) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { s.Relay(ctx) })
+	running.Go(func() { s.fireSchedules(ctx) })
+	running.Go(func() { repeat(ctx, time.Second, "looking for lost executions", s.lostFinder()) })
+	running.Go(func() { repeat(ctx, time.Minute, "tidying the stores", s.Streams.Tidy) })
+	running.Wait()
+}
+
+func repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
+	for streams.Pause(ctx, every) {
+		if err := do(ctx); err != nil && ctx.Err() == nil {
+			slog.Debug("a chore failed", "doing", what, "error", err)
+		}
+	}
+}
+
+// mayAdmit refuses new executions quickly while they could not be run.
+func (s *Scheduler) mayAdmit() error {
+	if err := s.Health(); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if limit := s.Environment.Limits.QueuedTasks; s.Backlog() >= limit {
+		return fmt.Errorf("%w: the limit is %d (BELAY_MAX_QUEUED_TASKS)", ErrBusy, limit)
+	}
+	return nil
+}
+
+// enqueue returns once the task is on disk.
+func (s *Scheduler) enqueue(ctx context.Context, task *pb.Task) error {
+	ctx, cancel := context.WithTimeout(ctx, admitTimeout+time.Duration(len(task.Journal)>>20)*time.Second)
+	defer cancel()
+	if err := s.Streams.Enqueue(ctx, task); err != nil {
+		return fmt.Errorf("%w: nats: %w", ErrUnavailable, err)
+	}
+	return nil
+}
+
+// ids hands out execution ids from blocks that it reserves, larger as it gets busier.
+type ids struct {
+	mu               sync.Mutex
+	next, end, block uint64
+}
+
+func (s *Scheduler) nextID(ctx context.Context) (uint64, error) {
+	ids := &s.ids
+	ids.mu.Lock()
+	defer ids.mu.Unlock()
+	if ids.next == ids.end {
+		ctx, cancel := context.WithTimeout(ctx, admitTimeout)
+		defer cancel()
+		block := min(max(2*ids.block, 100), 100_000)
+		var taken uint64
+		_, err := streams.ChangeKey(ctx, s.Streams.State, "ids", func(old []byte) (value []byte, err error) {
+			if taken = 0; old != nil {
+				taken, err = strconv.ParseUint(string(old), 10, 64)
+			}
+			return strconv.AppendUint(nil, taken+block, 10), err
+		})
+		if err != nil {
+			return 0, fmt.Errorf("%w: nats: %w", ErrUnavailable, err)
+		}
+		ids.next, ids.end, ids.block = taken, taken+block, block
+	}
+	ids.next++
+	return ids.next, nil
+}

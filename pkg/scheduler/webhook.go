@@ -1,0 +1,172 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/catalog"
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+)
+
+// WebhookPath is where webhooks are served.
+const WebhookPath = "/webhook/"
+
+// ExecutionHeader carries the execution's id in a webhook's answer.
+const ExecutionHeader = "Belay-Execution-Id"
+
+// ServeWebhook takes a call to a published webhook.
+func (s *Scheduler) ServeWebhook(w http.ResponseWriter, r *http.Request) {
+	response, err := s.webhook(w, r)
+	respond(w, response, err)
+}
+
+func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Response, error) {
+	ctx := r.Context()
+	if err := s.mayAdmit(); err != nil {
+		return node.Response{}, err
+	}
+	route, params, missing, err := s.route(r)
+	if route == nil {
+		return missing, err
+	}
+	id, err := s.nextID(ctx)
+	if err != nil {
+		return node.Response{}, err
+	}
+	since := time.Now().UnixNano()
+	draft := s.Environment.Draft(route.Plan, &pb.Start{Id: id, Mode: execution.ModeWebhook}, since)
+	admission, err := draft.Accept(ctx, route.Node, s.call(w, r, params, WebhookPath+route.Path))
+	if err != nil || admission.Items == nil {
+		return admission.Response, err
+	}
+	call := admitted{route: route, admission: admission, draft: draft}
+	if key := r.Header.Get("Idempotency-Key"); key != "" {
+		return s.startOnce(ctx, call, key)
+	}
+	return s.start(ctx, call, lookEvery, answerTo)
+}
+
+// admitted is a call that its webhook has accepted.
+type admitted struct {
+	route     *catalog.Route
+	admission node.Admission
+	draft     runner.Draft
+}
+
+func (s *Scheduler) call(w http.ResponseWriter, r *http.Request, params *item.Object, path string) *node.Call {
+	r.Body = http.MaxBytesReader(w, r.Body, int64(s.Environment.Limits.WebhookBytes))
+	return &node.Call{Request: r, Params: params, URL: s.Environment.Catalog.PublicURL() + path}
+}
+
+// route returns the webhook for a request, or else the answer that says there is none.
+func (s *Scheduler) route(r *http.Request) (*catalog.Route, *item.Object, node.Response, error) {
+	path := strings.Trim(strings.TrimPrefix(r.URL.EscapedPath(), WebhookPath), "/")
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		segments[i], _ = url.PathUnescape(segment) // the server has refused paths that do not decode
+	}
+	for synced := false; ; synced = true {
+		published, err := s.Catalog.Published(r.Context())
+		if err != nil {
+			return nil, nil, node.Response{}, err
+		}
+		route, params, methods := published.Find(r, segments)
+		switch {
+		case route != nil:
+			return route, params, node.Response{}, nil
+		case synced && methods != nil:
+			return nil, nil, notRegistered("This webhook does not take %s requests. It takes %s.", r.Method, strings.Join(methods, ", ")), nil
+		case synced:
+			return nil, nil, notRegistered("No published workflow has the webhook \"%s %s\".", r.Method, path), nil
+		}
+		// Another scheduler may have published it a moment ago.
+		ctx, cancel := context.WithTimeout(r.Context(), admitTimeout)
+		err = s.Catalog.Sync(ctx)
+		if cancel(); err != nil {
+			return nil, nil, node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
+	}
+}
+
+func notRegistered(format string, args ...any) node.Response {
+	response := runner.Message(http.StatusNotFound, "")
+	response.Body = item.AppendJSON(nil, item.NewObject(2).Set("code", item.Number(http.StatusNotFound)).SetText("message", fmt.Sprintf(format, args...)))
+	return response
+}
+
+// start enqueues the execution and returns its answer.
+func (s *Scheduler) start(ctx context.Context, call admitted, firstLook time.Duration, pick func(*pb.Caller) func(*pb.Head) *pb.Answer) (node.Response, error) {
+	start, trigger := call.draft.Start(), call.route.Node
+	var answered <-chan *pb.Answer
+	if trigger.Program.Webhook.Mode != node.OnReceived {
+		start.Caller, answered = s.callers.expect(trigger)
+		defer s.callers.forget(start.Caller)
+	}
+	call.draft.Trigger(ctx, trigger, call.admission.Items, call.admission.Output)
+	if err := s.enqueue(ctx, call.draft.Task(nil)); err != nil {
+		return node.Response{}, err
+	}
+	var answer *pb.Answer
+	var err error
+	if start.Caller != nil {
+		answer, err = s.await(ctx, start.Id, answered, firstLook, pick(start.Caller))
+	}
+	return s.compose(start.Id, call.admission.Response, answer, err)
+}
+
+// compose lays a worker's answer, if there is one, over what the webhook prepared.
+func (s *Scheduler) compose(id uint64, prepared node.Response, answer *pb.Answer, err error) (node.Response, error) {
+	response, header := prepared, http.Header{}
+	if sealed := answer.GetSealedResponse(); err == nil && sealed != nil {
+		response, err = s.Environment.OpenResponse(sealed)
+		maps.Copy(header, prepared.Header)
+	}
+	maps.Copy(header, response.Header)
+	header.Set(ExecutionHeader, execution.FormatID(id))
+	response.Header = header
+	return response, err
+}
+
+func respond(w http.ResponseWriter, response node.Response, err error) {
+	if err != nil {
+		maps.Copy(w.Header(), response.Header)
+		response = refusal(err)
+	}
+	maps.Copy(w.Header(), response.Header)
+	if response.Header["Content-Type"] == nil {
+		w.Header()["Content-Type"] = nil // a guess could turn a user's text into a page
+	}
+	w.WriteHeader(response.Status)
+	_, _ = w.Write(response.Body) // the caller may have gone
+}
+
+// refusal tells a webhook's caller, who may be anyone, no more than what to do next.
+func refusal(err error) node.Response {
+	var response node.Response
+	switch {
+	case errors.Is(err, ErrBusy):
+		response = runner.Message(http.StatusTooManyRequests, err.Error())
+	case errors.Is(err, ErrUnavailable):
+		response = runner.Message(http.StatusServiceUnavailable, "a store is unavailable; try again")
+	case errors.Is(err, errAnswerLost):
+		return runner.Message(http.StatusBadGateway, err.Error())
+	case errors.Is(err, context.Canceled):
+		return runner.Message(http.StatusGatewayTimeout, "the execution is still running")
+	default:
+		slog.Error("a webhook call failed", "error", err)
+		return runner.Message(http.StatusInternalServerError, "the webhook could not take the call")
+	}
+	response.Header.Set("Retry-After", "1")
+	return response
+}

@@ -1,0 +1,211 @@
+// Package server puts a process together from its roles and its stores, and takes it apart in the right order.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/belay-engine/belay/pkg/catalog"
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/health"
+	"github.com/belay-engine/belay/pkg/history"
+	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/scheduler"
+	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// Options say what a process does.
+type Options struct {
+	settings.Settings
+	Nodes []node.Spec
+	// Listener may be nil for a process that serves no HTTP.
+	Listener net.Listener
+
+	// Schedules makes it a scheduler. Queues are the task queues that it works
+	// on, and HandlesErrors has it run error workflows and write dead letters.
+	Schedules     bool
+	Queues        []string
+	HandlesErrors bool
+
+	// DataDir, if set, holds embedded stores, in place of NATS and Redis.
+	// Transient keeps them in memory, for one run, and fires no schedules.
+	DataDir   string
+	Transient bool
+	DryRun    func(summary, request string)
+	Observer  runner.Observer
+}
+
+// Server is a running process.
+type Server struct {
+	Options
+	Catalog *catalog.Catalog
+	// Scheduler is nil unless the process is one.
+	Scheduler *scheduler.Scheduler
+
+	streams *streams.Streams
+	ledger  ledger.Ledger
+	env     *runner.Environment
+	health  *health.Monitor
+	metrics *metrics
+	http    *http.Server
+	backlog atomic.Int64
+	checks  []health.Check
+
+	// life ends when the process lets go of everything, and working when its worker must drain.
+	life, working          context.Context
+	endLife, stopWorking   context.CancelFunc
+	background, workersRun sync.WaitGroup
+	// closers release what was opened, and run last first.
+	closers []func()
+}
+
+// Start returns once the process is ready. It waits for stores that are not up yet, until ctx ends.
+func Start(ctx context.Context, options Options) (*Server, error) {
+	s := &Server{Options: options, metrics: newMetrics()}
+	s.life, s.endLife = context.WithCancel(context.WithoutCancel(ctx))
+	s.working, s.stopWorking = context.WithCancel(s.life)
+	if err := s.start(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context) (err error) {
+	if err := s.openStores(ctx); err != nil {
+		return err
+	}
+	keys := []string{s.EncryptionKey}
+	if s.PreviousEncryptionKey != "" {
+		keys = append(keys, s.PreviousEncryptionKey)
+	}
+	if s.Catalog, err = catalog.Open(ctx, s.streams, engine.NewTypes(s.Nodes), keys...); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.Catalog.Close)
+
+	s.env = &runner.Environment{
+		Settings: s.Options.Settings.Settings, Catalog: s.Catalog, Keyring: s.Catalog.Keyring(), Epoch: s.ledger.Epoch,
+		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer,
+	}
+	if err := s.announceURL(ctx); err != nil {
+		return err
+	}
+	s.health = health.New(ctx, append(s.checks, s.ledger.Check, s.checkStreams)...)
+	s.background.Go(func() { s.health.Run(s.life) })
+
+	if s.Schedules {
+		if err := s.startScheduler(); err != nil {
+			return err
+		}
+	}
+	if err := s.startWorker(ctx); err != nil {
+		return err
+	}
+	if s.Listener != nil {
+		s.serve()
+	}
+	return nil
+}
+
+func (s *Server) wake(ctx context.Context, task *pb.Task) error {
+	return streams.Persist(ctx, "starting a sub-workflow", func() error { return s.streams.Wake(ctx, task) })
+}
+
+func (s *Server) checkStreams(ctx context.Context) error {
+	backlog, err := s.streams.Backlog(ctx)
+	if err == nil {
+		s.backlog.Store(int64(backlog))
+	}
+	return err
+}
+
+func (s *Server) announceURL(ctx context.Context) error {
+	if !s.Schedules || s.Listener == nil {
+		return nil
+	}
+	if s.PublicURL == "" {
+		address := s.Listener.Addr().(*net.TCPAddr)
+		if s.PublicURL = "http://" + address.String(); address.IP.IsUnspecified() {
+			s.PublicURL = fmt.Sprintf("http://localhost:%d", address.Port)
+		}
+	}
+	return s.Catalog.SetPublicURL(ctx, s.PublicURL)
+}
+
+func (s *Server) startScheduler() error {
+	executions, err := history.Open(s.streams, s.ledger, s.DataDir)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, executions.Close)
+	s.Scheduler, err = scheduler.New(s.life, scheduler.Config{
+		Environment: s.env, Streams: s.streams, Ledger: s.ledger, Catalog: s.Catalog, History: executions,
+		Health: s.health.Stores, Backlog: func() int { return int(s.backlog.Load()) },
+	})
+	if err != nil {
+		return err
+	}
+	if s.Transient {
+		s.background.Go(func() { s.Scheduler.Relay(s.life) })
+	} else {
+		s.workersRun.Go(func() { s.Scheduler.Run(s.working) })
+	}
+	return nil
+}
+
+// Shutdown drains the process and closes it.
+//
+//  1. Readiness fails, and a scheduler stays open a little for load balancers to notice.
+//  2. The listener closes, and the callers that wait get their answers. Workers
+//     and the relay go on meanwhile, because those answers may depend on them.
+//  3. The worker takes no more tasks, lets running operations finish, and hands the rest back.
+//
+// What has not finished when ctx ends, or DrainTimeout has passed, is left as a crash would leave it.
+func (s *Server) Shutdown(ctx context.Context) {
+	defer s.Close()
+	s.health.Drain()
+	if s.Schedules && s.DataDir == "" && !s.Transient {
+		streams.Pause(ctx, s.DrainDelay)
+	}
+	if s.Schedules && s.http != nil {
+		answering, cancel := context.WithTimeout(ctx, s.DrainTimeout)
+		defer cancel()
+		if err := s.http.Shutdown(answering); err != nil {
+			slog.Warn("callers were still waiting; their executions go on")
+		}
+	}
+	s.stopWorking()
+	finishing, cancel := context.WithTimeout(ctx, s.DrainTimeout)
+	defer cancel()
+	defer context.AfterFunc(finishing, s.endLife)()
+	s.workersRun.Wait()
+	if errors.Is(finishing.Err(), context.DeadlineExceeded) {
+		slog.Warn("operations were still running; other workers will take their executions over")
+	}
+}
+
+// Close lets go of everything at once, as a crash would.
+func (s *Server) Close() {
+	s.endLife()
+	if s.http != nil {
+		_ = s.http.Close()
+	}
+	s.workersRun.Wait()
+	s.background.Wait()
+	for _, release := range slices.Backward(s.closers) {
+		release()
+	}
+	s.closers = nil
+}

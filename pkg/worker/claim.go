@@ -1,0 +1,147 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// claim takes the lease first, and acts on what the ledger holds. Any task of
+// an execution can carry it on, whichever one the last owner had.
+func (j *job) claim(ctx context.Context) error {
+	l := j.newLease(ctx, j.task.Id)
+	entry, lost, err := j.acquire(ctx, l)
+	if errors.Is(err, ledger.ErrEnded) {
+		j.refuseCall(nil)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	err = j.resume(ctx, l, entry, lost)
+	if err != nil && !errors.Is(err, runner.ErrLeaseLost) && ctx.Err() == nil {
+		// The task is left for another worker, with no takeover counted.
+		return errors.Join(err, l.release())
+	}
+	return err
+}
+
+// acquire also reports whether the ledger has lost an execution that had parked.
+func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, lost bool, err error) {
+	cached := j.parked.take(l.id, j.Ledger.Epoch(l.id))
+	claim := ledger.Claim{ID: l.id, Token: l.token, Lease: leaseTime, Create: j.task.Journal != nil}
+	if cached != nil {
+		claim.Known = cached.parts
+	}
+	entry, err = j.Ledger.Acquire(ctx, claim)
+	if err == nil && entry.Parts < claim.Known {
+		cached, claim.Known = nil, 0
+		entry, err = j.Ledger.Acquire(ctx, claim)
+	}
+	if j.task.Journal == nil && (errors.Is(err, ledger.ErrNotFound) || err == nil && entry.Parts == 0) {
+		first, parkedErr := j.Outlet.Parked(ctx, l.id)
+		switch {
+		case errors.Is(parkedErr, streams.ErrNotFound) && err == nil:
+			return entry, false, errors.Join(l.release(), ledger.ErrHeld) // its first task is still to come
+		case errors.Is(parkedErr, streams.ErrNotFound):
+			return entry, false, ledger.ErrEnded
+		case parkedErr != nil:
+			return entry, false, parkedErr
+		}
+		j.task.Journal, lost, claim.Create = first.Journal, true, true
+		entry, err = j.Ledger.Acquire(ctx, claim)
+	}
+	if err != nil {
+		return entry, false, err
+	}
+	if l.journal, l.parts = entry.Journal, entry.Parts; cached != nil {
+		l.runner, l.journal = cached.runner, append(cached.journal, entry.Journal...)
+	}
+	l.saved = len(l.journal)
+	l.stopFor(entry.Stop)
+	return entry, lost, nil
+}
+
+func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry, lost bool) error {
+	var failure *fault.Error
+	if entry.Parts == 0 {
+		if ended, err := j.isArchived(ctx); err != nil {
+			return err
+		} else if ended {
+			return j.forget(ctx, l, lost)
+		}
+		// This process may not have noticed yet that the ledger is a new one.
+		if err := j.Ledger.Check(ctx); err != nil {
+			return err
+		}
+		if l.journal = j.task.Journal; lost || j.task.Epoch != j.Ledger.Epoch(l.id) {
+			failure = fault.Fatal(fault.StateLost, "the ledger lost this execution's progress, so any of its operations may or may not have run")
+		}
+	}
+	if limit := j.Environment.Limits.Takeovers; entry.Takeovers >= limit {
+		failure = fault.Fatal(fault.WorkerLost, "the execution lost its worker %d times without making progress (BELAY_MAX_TAKEOVERS)", limit)
+	} else if entry.Takeovers >= aloneFrom && !j.alone {
+		return errSuspect
+	}
+
+	var err error
+	if l.runner == nil {
+		l.runner, err = j.load(ctx, l.journal)
+	} else {
+		err = l.runner.State.Load(entry.Journal)
+	}
+	if err != nil {
+		return err
+	}
+	if l.head, err = runner.DecodeHead(entry.Head); err != nil {
+		return err
+	}
+	l.labelled = l.head != nil
+
+	state := l.runner.State
+	if state.End != nil {
+		j.refuseCall(state.Caller)
+		return j.followUp(ctx, l)
+	}
+	if state.Park != nil && !j.wakes(l) {
+		if err := l.release(); err != nil {
+			return err
+		}
+		return j.followUp(ctx, l)
+	}
+	return j.run(ctx, l, failure)
+}
+
+// wakes reports whether the task has any business with a parked execution.
+func (j *job) wakes(l *lease) bool {
+	return j.task.Signal != nil || j.task.Park == l.runner.State.Park.Number || l.stop.Load() != nil
+}
+
+// forget leaves a tombstone.
+func (j *job) forget(ctx context.Context, l *lease, parked bool) error {
+	if parked {
+		if err := streams.Persist(ctx, "dropping a parked task", func() error { return j.Outlet.DropParked(ctx, l.id) }); err != nil {
+			return err
+		}
+	}
+	write := ledger.Write{Forget: tombstoneLasts}
+	if l.runner != nil {
+		start := l.runner.State.Start
+		write.Forget = max(tombstoneLasts, time.Duration(start.Remember))
+		// A caller that has waited long, or whose answer is large, reads it from here.
+		if answer := l.head.Answer; start.Remember > 0 || answer != nil && (len(answer.SealedResponse) > smallAnswer || isSlow(l.head.Summary)) {
+			write.Head = pb.Encode(l.head)
+		}
+	}
+	return l.commit(write)
+}
+
+const smallAnswer = 64 << 10
+
+func isSlow(summary *pb.Summary) bool { return time.Since(time.Unix(0, summary.Started)) > time.Second }

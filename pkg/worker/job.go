@@ -1,0 +1,201 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+const (
+	// tombstoneLasts is how long the ledger remembers an ended execution.
+	tombstoneLasts = 2 * time.Minute
+	// youngFor is how long the lack of a tombstone proves that a task has not
+	// run. The rest of tombstoneLasts allows for clocks that disagree.
+	youngFor = time.Minute
+	// aloneFrom is the takeover from which a task is suspected of killing its workers.
+	aloneFrom = 3
+)
+
+var (
+	errDraining = errors.New("the worker is draining")
+	errSuspect  = errors.New("the task must run alone")
+)
+
+// job is one delivery of one task.
+type job struct {
+	*Worker
+	delivery streams.Delivery
+	task     *pb.Task
+	// freeSlot is called when the execution no longer runs, though publishing may go on.
+	freeSlot func()
+	// handBack is closed when the execution must park at its next chance.
+	handBack <-chan struct{}
+	alone    bool
+	// lease is set while the execution runs. reported belongs to the heartbeat.
+	lease    atomic.Pointer[lease]
+	reported time.Time
+}
+
+// DecodeTask is Source.Decode for TASKS.
+func DecodeTask(_ context.Context, data []byte) (*pb.Task, error) {
+	task := &pb.Task{}
+	return task, proto.Unmarshal(data, task)
+}
+
+func (w *Worker) handle(ctx context.Context, source Source, delivery streams.Delivery, freeSlot func()) {
+	j := &job{Worker: w, delivery: delivery, freeSlot: freeSlot, reported: time.Now()}
+	w.mu.Lock()
+	w.jobs[j] = struct{}{}
+	w.mu.Unlock()
+
+	data, err := delivery.Data(ctx)
+	if err == nil {
+		j.task, err = source.Decode(ctx, data)
+	}
+	if err == nil {
+		if err = j.onFloor(ctx); errors.Is(err, errSuspect) {
+			j.alone = true
+			err = j.onFloor(ctx)
+		}
+	}
+	freeSlot()
+	w.mu.Lock()
+	delete(w.jobs, j)
+	w.mu.Unlock()
+
+	switch {
+	case err == nil, errors.Is(err, streams.ErrGone):
+		delivery.Ack(ctx)
+	case ctx.Err() != nil:
+	case errors.Is(err, errDraining):
+		delivery.Later(0)
+	case errors.Is(err, ledger.ErrHeld), errors.Is(err, runner.ErrLeaseLost):
+		// Never an ack: if the owner dies, this may be the only message left.
+		delivery.Later(min(time.Duration(delivery.Count())*100*time.Millisecond, time.Second))
+	default:
+		slog.Warn("a task is left for another try", "execution", j.task.GetId(), "error", err)
+		delivery.Later(time.Second)
+	}
+}
+
+func (j *job) onFloor(ctx context.Context) error {
+	handBack, leave, ok := j.floor.enter(j.alone)
+	if !ok {
+		return errDraining
+	}
+	defer leave()
+	j.handBack = handBack
+	if err := j.Catalog.Await(ctx, j.task.CatalogRevision); err != nil {
+		return err
+	}
+	if j.task.Journal != nil && j.delivery.Count() == 1 && !j.alone {
+		if tried, err := j.runUnclaimed(ctx); tried {
+			return err
+		}
+	}
+	return j.claim(ctx)
+}
+
+// runUnclaimed runs a new execution without asking the ledger. Its first
+// commit takes the lease, and fails unless the execution really is new; no
+// operation can start before that.
+func (j *job) runUnclaimed(ctx context.Context) (tried bool, err error) {
+	notAfter := time.Unix(0, j.task.Since).Add(youngFor)
+	if time.Until(notAfter) < youngFor/4 {
+		notAfter = time.Now().Add(youngFor)
+		if ended, err := j.isArchived(ctx); ended || err != nil {
+			return false, nil
+		}
+	}
+	l := j.newLease(ctx, j.task.Id)
+	l.journal, l.creation = j.task.Journal, &ledger.Creation{Epoch: j.task.Epoch, NotAfter: notAfter}
+	l.renewed.Store(-1)
+	if l.runner, err = j.load(ctx, l.journal); err != nil {
+		return true, err
+	}
+	err = j.run(ctx, l, nil)
+	return l.creation == nil || !errors.Is(err, runner.ErrLeaseLost), err
+}
+
+func (j *job) isArchived(ctx context.Context) (bool, error) {
+	_, err := j.Outlet.Archived(ctx, j.task.Id, false)
+	if errors.Is(err, streams.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (j *job) load(ctx context.Context, journal []byte) (*runner.Runner, error) {
+	state, err := execution.Load(journal, j.Environment.Keyring)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := j.Environment.Catalog.Plan(ctx, state.Start.VersionId)
+	if err != nil {
+		return nil, fmt.Errorf("this worker cannot run workflow %s: %w", state.Start.WorkflowId, err)
+	}
+	return j.Environment.New(plan, state), nil
+}
+
+// run takes the execution to its next park or its end, or ends it with the
+// failure if there is one, and publishes what follows.
+func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
+	running, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	l.interrupt = interrupt
+	if reason := l.stop.Swap(nil); reason != nil {
+		l.stopFor(*reason)
+	}
+	l.runner.Attach(l, l.head, j.handBack)
+	if err := j.deliver(l); err != nil {
+		return err
+	}
+	j.lease.Store(l)
+	var err error
+	if failure != nil {
+		err = l.runner.Abort(running, failure)
+	} else {
+		err = l.runner.Run(running)
+	}
+	j.lease.Store(nil)
+	defer j.memory.release(l)
+	if err != nil {
+		return err
+	}
+	if l.runner.State.End != nil && j.Ended != nil {
+		j.Ended(l.head.Summary)
+	}
+	return j.followUp(ctx, l)
+}
+
+func (j *job) deliver(l *lease) error {
+	if j.task.Signal == nil {
+		return nil
+	}
+	taken, err := l.runner.Deliver(j.task.Signal)
+	if err == nil && !taken {
+		j.refuseCall(l.runner.State.Caller)
+	}
+	return err
+}
+
+// refuseCall answers a call to a resume URL that came too late, unless it is the one that was taken.
+func (j *job) refuseCall(taken *pb.Caller) {
+	if caller := j.task.Signal.GetCaller(); caller != nil && caller.Call != taken.GetCall() {
+		refusal := runner.Message(http.StatusConflict, "the execution no longer waits for this call")
+		j.Outlet.SendAnswer(caller.Inbox, &pb.Answer{Call: caller.Call, SealedResponse: j.Environment.SealResponse(refusal)})
+	}
+}

@@ -1,0 +1,132 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+const (
+	// leaseTime is a little under AckWait, so that a dead worker's lease has run out when its task comes again.
+	leaseTime = streams.AckWait - time.Second
+	// freshFor is how long after a write began an operation may still start.
+	freshFor = leaseTime - 2*time.Second
+)
+
+// lease is one worker's hold on one execution. It implements runner.Lease.
+type lease struct {
+	worker    *Worker
+	id, token uint64
+	runner    *runner.Runner
+	// ctx lasts as long as the worker; interrupt ends the execution's own context.
+	ctx       context.Context
+	interrupt context.CancelCauseFunc
+
+	// The runner makes one write at a time, which guards these.
+	//
+	// journal is the whole journal, of which the ledger has saved bytes, in parts.
+	journal      []byte
+	saved, parts int
+	// creation is set until the first write, for a task that ran without asking the ledger.
+	creation *ledger.Creation
+	labelled bool
+	sent     *pb.Answer
+	head     *pb.Head
+
+	taken time.Time
+	// renewed is when the latest successful write began, as time since taken, or negative before any.
+	renewed  atomic.Int64
+	renewing atomic.Bool
+	stop     atomic.Pointer[string]
+	held     int
+}
+
+func (w *Worker) newLease(ctx context.Context, id uint64) *lease {
+	return &lease{worker: w, ctx: ctx, id: id, token: rand.Uint64() | 1, taken: time.Now()}
+}
+
+// unrenewed is how long ago the lease was last known to hold. It goes by the
+// monotonic clock, which runs on while a process is frozen.
+func (l *lease) unrenewed(now time.Time) time.Duration {
+	return now.Sub(l.taken) - time.Duration(l.renewed.Load())
+}
+
+func (l *lease) needsRenewal(now time.Time) bool {
+	if l.renewed.Load() < 0 {
+		return now.Sub(l.taken) >= visibleAfter
+	}
+	return l.unrenewed(now) >= renewAfter
+}
+
+func (l *lease) Fresh() bool { return l.renewed.Load() >= 0 && l.unrenewed(time.Now()) < freshFor }
+
+func (l *lease) Hold(ctx context.Context, bytes int) { l.worker.memory.hold(ctx, l, bytes) }
+
+func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
+	l.journal = append(l.journal, part...)
+	write := ledger.Write{Part: l.journal[l.saved:], Known: l.parts, Lease: leaseTime, Creation: l.creation}
+	if release {
+		write.Lease = 0
+	}
+	if head != nil {
+		l.head, write.Head = head, pb.Encode(head)
+		if !l.labelled && !head.Summary.Status.Ended() {
+			write.Label, l.labelled = pb.Label(head.Summary), true
+		}
+	}
+	if err := l.commit(write); err != nil {
+		l.interrupt(err)
+		return err
+	}
+	l.saved, l.parts, l.creation = len(l.journal), l.parts+min(len(write.Part), 1), nil
+	if !l.head.GetSummary().GetStatus().Ended() {
+		l.sendAnswer()
+	}
+	return nil
+}
+
+func (l *lease) sendAnswer() {
+	if answer := l.head.GetAnswer(); answer != l.sent {
+		l.sent = answer
+		l.worker.Outlet.SendAnswer(l.head.Inbox, answer)
+	}
+}
+
+// commit waits out a ledger that is down: the result of an operation is worth keeping for as long as it takes.
+func (l *lease) commit(write ledger.Write) error {
+	write.ID, write.Token = l.id, l.token
+	return streams.Persist(l.ctx, "writing to the ledger", func() error {
+		began := time.Since(l.taken)
+		stop, err := l.worker.Ledger.Commit(l.ctx, write)
+		if errors.Is(err, ledger.ErrFenced) {
+			return backoff.Permanent(runner.ErrLeaseLost)
+		}
+		if err == nil {
+			l.renewed.Store(int64(began))
+			l.stopFor(stop)
+		}
+		return err
+	})
+}
+
+// release gives the lease back with nothing written.
+func (l *lease) release() error { return l.commit(ledger.Write{Known: l.parts}) }
+
+func (l *lease) stopFor(reason string) {
+	if reason == "" || !l.stop.CompareAndSwap(nil, &reason) {
+		return
+	}
+	if l.interrupt != nil {
+		l.interrupt(fault.Fatal(fault.Code(reason), "the execution was stopped"))
+	}
+}

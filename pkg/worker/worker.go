@@ -1,0 +1,172 @@
+// Package worker takes tasks from queues and sees each through: it gets the
+// lease, runs the execution, publishes what follows, and acknowledges.
+//
+// The unacknowledged task is the outbox. Whatever comes after a commit is safe
+// to do twice, and is done again by whoever next gets a task of that execution.
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// Outlet is where a worker publishes, and what it looks up. *streams.Streams implements it.
+type Outlet interface {
+	Wake(context.Context, *pb.Task) error
+	WakeAt(context.Context, *pb.Task, time.Time) error
+	KeepParked(context.Context, *pb.Task) error
+	DropParked(ctx context.Context, id uint64) error
+	Parked(ctx context.Context, id uint64) (*pb.Task, error)
+	Archive(context.Context, *pb.Record) error
+	Archived(ctx context.Context, id uint64, withJournal bool) (streams.Stored, error)
+	Report(context.Context, *pb.Record) error
+	SendAnswer(inbox string, answer *pb.Answer)
+	SendStop(id uint64, reason string)
+}
+
+// Catalog is what a worker needs of the catalog besides what its runners do.
+type Catalog interface {
+	Await(ctx context.Context, revision uint64) error
+	SaveStaticData(ctx context.Context, workflowID string, data *item.Object) error
+}
+
+// Config is a worker's parts and bounds.
+type Config struct {
+	Environment *runner.Environment
+	Ledger      ledger.Ledger
+	Outlet      Outlet
+	Catalog     Catalog
+	// Memory is how many bytes the worker's executions may hold together.
+	Memory int
+	// Healthy says whether the stores are up; while they are not, no tasks are taken.
+	Healthy func() bool
+	// Ended, if set, hears of each execution that this worker ends.
+	Ended func(*pb.Summary)
+}
+
+// Source is a queue with slots of its own, so that one queue's backlog starves no other.
+type Source struct {
+	Queue interface {
+		Pull(count int, take func(streams.Delivery)) error
+	}
+	Slots int
+	// Decode turns a message into a task.
+	Decode func(context.Context, []byte) (*pb.Task, error)
+}
+
+// Worker runs tasks. It is safe for concurrent use.
+type Worker struct {
+	Config
+	memory *memory
+	parked *parkedCache
+	floor  floor
+
+	mu   sync.Mutex
+	jobs map[*job]struct{}
+}
+
+// New returns a worker.
+func New(config Config) *Worker {
+	w := &Worker{Config: config, memory: newMemory(config.Memory), parked: newParkedCache(config.Memory / 4), jobs: map[*job]struct{}{}}
+	w.floor.open()
+	return w
+}
+
+// mostPulled spreads a burst over the fleet.
+const mostPulled = 256
+
+// Run takes tasks until drain ends. It then lets running operations finish,
+// hands the rest back, and returns. If ctx ends, it lets go of everything at
+// once, as a crash would.
+func (w *Worker) Run(ctx, drain context.Context, sources ...Source) {
+	defer context.AfterFunc(drain, w.floor.close)()
+	var jobs, beats sync.WaitGroup
+	beating, stopBeating := context.WithCancel(ctx)
+	beats.Go(func() { w.heartbeat(beating) })
+	for _, source := range sources {
+		jobs.Go(func() { w.pull(ctx, drain, source, &jobs) })
+	}
+	jobs.Wait()
+	stopBeating()
+	beats.Wait()
+}
+
+// pull asks only for as many tasks as there are free slots, because AckWait starts when the server sends.
+func (w *Worker) pull(ctx, drain context.Context, source Source, jobs *sync.WaitGroup) {
+	used := make(chan struct{}, source.Slots)
+	for drain.Err() == nil && ctx.Err() == nil {
+		select {
+		case used <- struct{}{}:
+			<-used
+		case <-drain.Done():
+			return
+		}
+		if !w.Healthy() || w.memory.isShort() || w.floor.isReserved() {
+			streams.Pause(drain, 50*time.Millisecond)
+			continue
+		}
+		err := source.Queue.Pull(min(source.Slots-len(used), mostPulled), func(delivery streams.Delivery) {
+			used <- struct{}{}
+			jobs.Go(func() { w.handle(ctx, source, delivery, sync.OnceFunc(func() { <-used })) })
+		})
+		if err != nil {
+			slog.Debug("pulling tasks failed", "error", err)
+			streams.Pause(drain, 200*time.Millisecond)
+		}
+	}
+}
+
+// Stop interrupts an execution if this worker is running it.
+func (w *Worker) Stop(id uint64, reason string) {
+	for _, j := range w.running() {
+		if l := j.lease.Load(); l != nil && l.id == id {
+			l.stopFor(reason)
+		}
+	}
+}
+
+func (w *Worker) running() []*job {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Keys(w.jobs))
+}
+
+const (
+	beatEvery = 250 * time.Millisecond
+	// renewAfter is how long a lease or a delivery goes without a word. Several
+	// renewals in a row can be late before either runs out.
+	renewAfter = 2 * time.Second
+	// visibleAfter is how long an execution may run before the ledger knows of it.
+	visibleAfter = 500 * time.Millisecond
+)
+
+func (w *Worker) heartbeat(ctx context.Context) {
+	var renewals sync.WaitGroup
+	defer renewals.Wait()
+	for streams.Pause(ctx, beatEvery) {
+		now := time.Now()
+		w.parked.expire(now)
+		for _, j := range w.running() {
+			if now.Sub(j.reported) >= renewAfter {
+				j.reported = now
+				j.delivery.Working()
+			}
+			if l := j.lease.Load(); l != nil && l.needsRenewal(now) && l.renewing.CompareAndSwap(false, true) {
+				renewals.Go(func() {
+					defer l.renewing.Store(false)
+					_ = l.runner.Renew() // a lost lease cancels the run by itself
+				})
+			}
+		}
+	}
+}
