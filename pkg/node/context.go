@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/fault"
@@ -21,6 +22,8 @@ type Context struct {
 	expr.Scope
 	Config *Config
 	Host   Host
+	// Started is when this run of the node began. It is the same for all its items and tries.
+	Started time.Time
 	// Outputs holds what has been emitted.
 	Outputs [][]item.Item
 	// Note is journaled with the run, for the node's next run to read from Runs.

@@ -52,7 +52,7 @@ func (r *Runner) newTry(ctx context.Context, s *step, unit int) *try {
 	t := r.outsideStep(ctx, s.Node)
 	t.step, t.unit, t.slot = s, unit, s.slot(unit)
 	t.RunIndex, t.Inputs, t.Sources, t.Index = int(s.run), s.inputs, s.Sources, int(s.units[unit])
-	t.staticData, t.customData = s.staticData, s.customData
+	t.Started, t.staticData, t.customData = s.started, s.staticData, s.customData
 	return t
 }
 
