@@ -97,6 +97,6 @@ func (n *caller) awaitBatch(c *node.Context) error {
 	if size < 0 || interval == 0 || c.Index < max(size, 1) {
 		return c.Err()
 	}
-	_, err := c.Host.Wait(node.Wait{Until: c.World.Now().Add(time.Duration(c.Index/max(size, 1)) * interval)})
+	_, err := c.Host.Wait(node.Wait{Until: c.Started.Add(time.Duration(c.Index/max(size, 1)) * interval)})
 	return err
 }

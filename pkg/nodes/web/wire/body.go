@@ -20,7 +20,7 @@ import (
 // ErrTooLarge comes from ReadBody, with as much of the body as the limit allows.
 var ErrTooLarge = errors.New("body is too large")
 
-// largestPresize bounds the memory that a Content-Length can claim before any of the body has come.
+// largestPresize bounds the memory that a Content-Length can claim before that much of the body has come.
 const largestPresize = 256 << 10
 
 // ReadBody reads and decompresses a body of at most limit bytes after
@@ -33,8 +33,15 @@ func ReadBody(body io.Reader, contentEncoding string, length int64, limit int) (
 		return nil, err
 	}
 	defer plain.Close()
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(length, 0), largestPresize)+bytes.MinRead))
-	if _, err := buffer.ReadFrom(io.LimitReader(plain, int64(limit)+1)); err != nil {
+	bounded, expected := io.LimitReader(plain, int64(limit)+1), min(max(length, 0), int64(limit))
+	buffer := bytes.NewBuffer(make([]byte, 0, min(expected, largestPresize)+bytes.MinRead))
+	if expected > largestPresize {
+		if _, err := buffer.ReadFrom(io.LimitReader(bounded, largestPresize)); err != nil {
+			return nil, err
+		}
+		buffer.Grow(int(expected) - buffer.Len() + bytes.MinRead)
+	}
+	if _, err := buffer.ReadFrom(bounded); err != nil {
 		return nil, err
 	}
 	if buffer.Len() > limit {

@@ -111,6 +111,15 @@ func TestReadBodyLimitsTheDecompressedSize(t *testing.T) {
 	}
 }
 
+func TestReadBodyTrustsNoDeclaredLength(t *testing.T) {
+	body := bytes.Repeat([]byte("0123456789"), largestPresize/4)
+	for _, length := range []int64{-1, 5, int64(len(body)), 1 << 60} {
+		if got, err := ReadBody(bytes.NewReader(body), "", length, len(body)); err != nil || !bytes.Equal(got, body) {
+			t.Errorf("a declared length of %d gave %d bytes and %v", length, len(got), err)
+		}
+	}
+}
+
 func TestMultipartIsDeterministicAndKeepsNamesInside(t *testing.T) {
 	parts := []Part{{Name: "a\"\r\nX-Admin: 1", Data: []byte("1")}}
 	first, _, err := EncodeMultipart(parts)
