@@ -29,7 +29,7 @@ func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, e
 	limit := c.Limits.WebhookBytes
 	data, err := wire.ReadBody(request.Body, request.Header.Get("Content-Encoding"), request.ContentLength, limit)
 	if _, cut := errors.AsType[*http.MaxBytesError](err); cut || errors.Is(err, wire.ErrTooLarge) {
-		return nil, nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes for a webhook body", limit)
+		return nil, nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes for a webhook body (BELAY_MAX_WEBHOOK_BYTES)", limit)
 	} else if err != nil {
 		return nil, nil, refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
 	}

@@ -186,7 +186,7 @@ func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) 
 		// A failure's status says what happened, even if its body is cut short.
 		return response, nil
 	case errors.Is(err, wire.ErrTooLarge):
-		failure := coded(fault.Limit, fault.InDoubt, "the response of %s is larger than the limit of %d bytes for an HTTP response", c.request.URL.Host, limit)
+		failure := coded(fault.Limit, fault.InDoubt, "the response of %s is larger than the limit of %d bytes (BELAY_MAX_RESPONSE_BYTES)", c.request.URL.Host, limit)
 		failure.Permanent = true
 		return nil, failure
 	}
