@@ -25,7 +25,7 @@ func bufferLibrary() *library {
 	}
 }
 
-func unknownEncoding(name string) error { return fmt.Errorf("TypeError: Unknown encoding: %s", name) } //nolint:staticcheck // the prefix is the exception's type
+func unknownEncoding(name string) error { return fmt.Errorf("TypeError: Unknown encoding: %s", name) }
 
 // textToBytes is Buffer.from(text, encoding).
 func textToBytes(_ *realm, args arguments) (sandbox.Input, error) {

@@ -1,16 +1,16 @@
 package expr
 
 import (
-	"crypto"
 	"crypto/hmac"
-	_ "crypto/md5" // these register themselves as a crypto.Hash
+	"crypto/md5"
 	"crypto/pbkdf2"
-	_ "crypto/sha1"
-	_ "crypto/sha256"
-	_ "crypto/sha3"
-	_ "crypto/sha512"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha3"
+	"crypto/sha512"
 	"encoding/binary"
 	"fmt"
+	"hash"
 	"io"
 	"maps"
 	"slices"
@@ -27,22 +27,30 @@ const (
 	maxKeyRounds = 5_000_000
 )
 
-func hashes() map[string]crypto.Hash {
-	return map[string]crypto.Hash{
-		"md5": crypto.MD5, "sha1": crypto.SHA1,
-		"sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
-		"sha512-224": crypto.SHA512_224, "sha512-256": crypto.SHA512_256,
-		"sha3-224": crypto.SHA3_224, "sha3-256": crypto.SHA3_256, "sha3-384": crypto.SHA3_384, "sha3-512": crypto.SHA3_512,
+func hashes() map[string]func() hash.Hash {
+	return map[string]func() hash.Hash{
+		"md5":        md5.New,
+		"sha1":       sha1.New,
+		"sha224":     sha256.New224,
+		"sha256":     sha256.New,
+		"sha384":     sha512.New384,
+		"sha512":     sha512.New,
+		"sha512-224": sha512.New512_224,
+		"sha512-256": sha512.New512_256,
+		"sha3-224":   func() hash.Hash { return sha3.New224() },
+		"sha3-256":   func() hash.Hash { return sha3.New256() },
+		"sha3-384":   func() hash.Hash { return sha3.New384() },
+		"sha3-512":   func() hash.Hash { return sha3.New512() },
 	}
 }
 
 // hashNamed also takes the spellings SHA-256 and RSA-SHA256.
-func hashNamed(name string) (crypto.Hash, error) {
+func hashNamed(name string) (func() hash.Hash, error) {
 	plain := strings.Replace(strings.TrimPrefix(strings.ToLower(name), "rsa-"), "sha-", "sha", 1)
-	if hash, known := hashes()[plain]; known {
-		return hash, nil
+	if algorithm, known := hashes()[plain]; known {
+		return algorithm, nil
 	}
-	return 0, fmt.Errorf("the digest %q is not supported", name)
+	return nil, fmt.Errorf("the digest %q is not supported", name)
 }
 
 func cryptoLibrary() *library {
@@ -57,9 +65,9 @@ func digest(_ *realm, args arguments) (sandbox.Input, error) {
 	if err != nil {
 		return sandbox.Input{}, err
 	}
-	sum := algorithm.New()
+	sum := algorithm()
 	if args.value(2) != nil {
-		sum = hmac.New(algorithm.New, []byte(args.text(2)))
+		sum = hmac.New(algorithm, []byte(args.text(2)))
 	}
 	_, err = io.WriteString(sum, args.text(1))
 	return sandbox.Bytes(string(sum.Sum(nil))), err
@@ -72,10 +80,10 @@ func deriveKey(_ *realm, args arguments) (sandbox.Input, error) {
 		return sandbox.Input{}, err
 	}
 	rounds, size := args.integer(2, 0), args.integer(3, 0)
-	if blocks := (size + algorithm.Size() - 1) / algorithm.Size(); rounds < 1 || size > maxRandomBytes || rounds*blocks > maxKeyRounds {
+	if blocks := (size-1)/algorithm().Size() + 1; rounds < 1 || size > maxRandomBytes || rounds*blocks > maxKeyRounds {
 		return sandbox.Input{}, fmt.Errorf("pbkdf2 takes from 1 to %d rounds in all, for a key of up to %d bytes", maxKeyRounds, maxRandomBytes)
 	}
-	key, err := pbkdf2.Key(algorithm.New, args.text(0), []byte(args.text(1)), rounds, size)
+	key, err := pbkdf2.Key(algorithm, args.text(0), []byte(args.text(1)), rounds, size)
 	return sandbox.Bytes(string(key)), err
 }
 

@@ -34,15 +34,15 @@ type pool struct {
 
 // tenant identifies one run of a node on one input.
 type tenant struct {
-	execution *Execution
-	node      *workflow.Node
-	run       int
-	input     *item.Item
-	count     int
+	session *Session
+	node    *workflow.Node
+	run     int
+	input   *item.Item
+	count   int
 }
 
 func tenantOf(scope *Scope) tenant {
-	t := tenant{execution: scope.Execution, node: scope.Node}
+	t := tenant{session: scope.Session, node: scope.Node}
 	if scope.Runs != nil {
 		t.run = len(scope.Runs.All())
 	}
@@ -145,7 +145,7 @@ func (p *pool) evict(s *Session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, r := range p.idle {
-		if r.tenant.execution != nil && r.tenant.execution.Session == s {
+		if r.tenant.session == s {
 			r.vacate()
 		}
 	}

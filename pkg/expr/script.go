@@ -12,6 +12,7 @@ import (
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // Mode says which variables a script has, and how often it runs.
@@ -89,10 +90,13 @@ func (s *Script) Run(scope *Scope, fetch Fetcher) (item.Value, error) {
 	r.script.fetch, r.script.next = fetch, scope.Index+1
 
 	// Copying static data out after every item would be quadratic, so it waits
-	// for the last where nothing can come between the items.
-	certain := more && r.script.fromFirst && !s.mayCall && scope.Node.Retry.Tries <= 1
-	value, err := s.run(r, !certain)
+	// for the last item where that is sure to come, and to succeed or fail the execution.
+	journaled := s.mayCall || scope.Node.Retry.Enabled()
+	saveLater := more && r.script.fromFirst && !journaled && scope.Node.OnError == workflow.Stop
+	value, err := s.run(r, !saveLater)
 	if err != nil {
+		// A repeat skips an item whose failure is journaled, so the next item must not see what it did.
+		more = more && !journaled
 		return nil, s.failure(r, err)
 	}
 	return value, nil

@@ -1,7 +1,5 @@
 // console keeps lines with the execution. Printing never fails a script.
 
-const LONGEST_LINE = 8192;
-
 function show(value) {
   try {
     if (typeof value !== 'object' || value === null || value instanceof Error) return String(value);
@@ -15,8 +13,7 @@ function show(value) {
 function log(first = '', ...rest) {
   let line = show(first);
   if (typeof first === 'string') line = first.replace(/%[sdifjoO]/g, (mark) => (rest.length > 0 ? show(rest.shift()) : mark));
-  line = [line, ...rest.map(show)].join(' ');
-  host.log(line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line);
+  host.log([line, ...rest.map(show)].join(' '));
 }
 
 const console = {

@@ -87,14 +87,19 @@ function advance(save) {
     if (hooks.timers?.fireNext()) return undefined;
     throw new Error('the code awaits a promise that nothing is left to settle');
   }
-  const failed = 'error' in outcome;
-  // A failed item must not lose what the items before it have left unsaved.
-  if (staticData.size > 0 && (failed ? !save || index > 0 : save)) saveStaticData();
-  if (failed) throw outcome.error;
+  if ('error' in outcome) throw outcome.error;
+  if (save && staticData.size > 0) saveStaticData();
   return { value: exported(outcome.value) };
 }
 
+function refuseLastMatch() {
+  throw new Error('RegExp.$1 and its kin are not supported: use the result of match() or exec()');
+}
+
 function install() {
+  for (const name of ['$1', '$2', '$3', '$4', '$5', '$6', '$7', '$8', '$9', 'lastMatch']) {
+    Object.defineProperty(RegExp, name, { get: refuseLastMatch });
+  }
   belay.replace(globalThis, 'global', globalThis);
   belay.replace(globalThis, 'module', { exports: {} });
   belay.replace(globalThis, 'require', require);

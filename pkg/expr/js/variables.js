@@ -222,14 +222,13 @@ function byName(lookUp) {
   return new Proxy({}, { get });
 }
 
+// As in n8n, an entry that cannot be kept does not fail the run, and a long one is cut.
 function setCustomData(key, value) {
-  if (typeof key !== 'string' || !/^\w+$/.test(key)) {
-    throw belay.failure('a key of custom data can hold only letters, digits and underscores');
+  if (typeof key === 'string' && /^\w+$/.test(key) && (typeof value === 'string' || typeof value === 'number')) {
+    host.setCustomData(key.slice(0, 50), String(value).slice(0, 512));
+  } else {
+    belay.load('console').console.warn(`custom data "${key}" was not kept: it needs a key of letters, digits and _, and text or a number`);
   }
-  if (typeof value !== 'string' && typeof value !== 'number') {
-    throw belay.failure(`the custom data "${key}" must be a string or a number`);
-  }
-  host.setCustomData(key, String(value));
 }
 
 function execution() {
