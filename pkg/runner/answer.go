@@ -78,7 +78,8 @@ func (r *Runner) answerFinally(ctx context.Context, failure *fault.Error) {
 	if webhook == nil {
 		return
 	}
-	response := node.Response{Status: http.StatusOK}
+	response := Message(http.StatusOK, "")
+	response.Body = nil
 	if failure != nil {
 		// The cause is for operators; a webhook's caller may be anyone.
 		response = Message(http.StatusInternalServerError, "Error in workflow")

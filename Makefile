@@ -1,0 +1,44 @@
+# Tools are built on first use, at these versions, and stay out of go.mod.
+TOOLS         := $(CURDIR)/.tools
+NATS_SERVER   := $(TOOLS)/nats-server
+LINTER        := $(TOOLS)/golangci-lint
+BUF           := $(TOOLS)/buf
+PROTOC_GEN_GO := $(TOOLS)/protoc-gen-go
+version_of     = $(shell go list -m -f '{{.Version}}' $(1))
+
+export PATH := $(TOOLS):$(PATH)
+GENERATED   := pkg/pb
+
+.PHONY: help build test verify generate servers
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Write bin/belay, bin/scheduler and bin/worker
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+test: servers ## Run every test with the race detector, installing the servers that they need
+	go test -race -timeout 40m ./...
+
+verify: $(LINTER) $(BUF) $(PROTOC_GEN_GO) ## Check format, lint, imports, modules and generated files
+	go vet ./...
+	golangci-lint run
+	cd proto && buf lint
+	go mod tidy -diff
+	@before=$$(cat $$(find $(GENERATED) -type f | sort) | cksum); $(MAKE) -s generate; \
+	[ "$$before" = "$$(cat $$(find $(GENERATED) -type f | sort) | cksum)" ] || { echo 'generated files were out of date; commit what `make generate` wrote'; exit 1; }
+
+generate: $(BUF) $(PROTOC_GEN_GO) ## Regenerate the protobuf code and the reference pages
+	cd proto && buf generate
+
+servers: $(NATS_SERVER)
+	@scripts/install-redis
+
+$(NATS_SERVER):
+	GOBIN=$(TOOLS) go install github.com/nats-io/nats-server/v2@$(call version_of,github.com/nats-io/nats-server/v2)
+$(PROTOC_GEN_GO):
+	GOBIN=$(TOOLS) go install google.golang.org/protobuf/cmd/protoc-gen-go@$(call version_of,google.golang.org/protobuf)
+$(BUF):
+	GOBIN=$(TOOLS) go install github.com/bufbuild/buf/cmd/buf@v1.75.0
+$(LINTER):
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
