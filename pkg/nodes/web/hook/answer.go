@@ -108,8 +108,7 @@ func (r *receiver) status(c *node.Context) int {
 // acknowledge returns the answer under OnReceived, and otherwise the headers to add to the later one.
 func (r *receiver) acknowledge(c *node.Context) (node.Response, error) {
 	if r.mode != node.OnReceived {
-		header, err := encodeHeaders(responseHeaders(c))
-		return node.Response{Header: header}, err
+		return reply{status: http.StatusOK, headers: responseHeaders(c)}.encode()
 	}
 	answer := reply{status: r.status(c), headers: responseHeaders(c), value: c.Value("options.responseData")}
 	if c.Bool("options.noResponseBody") {
