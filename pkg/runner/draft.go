@@ -92,7 +92,7 @@ func (d Draft) Task(earlier []byte) *pb.Task {
 func (d Draft) Trigger(ctx context.Context, trigger *engine.Node, items []item.Item, output int) {
 	r := d.runner
 	var failure *fault.Error
-	if trigger.Program.Trigger == node.OnParent {
+	if kind := trigger.Program.Trigger; kind == node.OnParent || kind == node.OnWebhook && trigger.Program.All != nil {
 		defer r.session.Close()
 		t := r.outsideStep(ctx, trigger)
 		t.Inputs = [][]item.Item{items}
