@@ -17,7 +17,8 @@ func xmlSpec() node.Spec {
 		Versions: []float64{1},
 		Doc: `Replaces an item by the JSON for the XML in one of its fields, or by its own XML.
 Entities that a document declares are never expanded or fetched; using one is an error.
-When the node continues on error, a failed item goes on with its error; n8n drops it.`,
+When the node continues on error, a failed item goes on with its error; n8n drops it.
+A list within a list is written as the lines of one element; n8n leaves its values out.`,
 		Parameters: slices.Concat(
 			[]node.Parameter{
 				{Path: "mode", Doc: "The direction.", Default: item.String("xmlToJson"), Choices: []string{"xmlToJson", "jsonToxml"}},

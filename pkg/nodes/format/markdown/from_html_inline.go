@@ -42,9 +42,9 @@ func (c *converter) inline(n *html.Node, at place) bool {
 	return true
 }
 
-// writeApart writes text, after a space if its first character would lengthen a delimiter.
+// writeApart writes text, after a space if it starts with the character that the output ends in.
 func (c *converter) writeApart(text string) {
-	if text != "" && len(c.out) > 0 && c.out[len(c.out)-1] == text[0] && !isASCIISpace(text[0]) {
+	if text != "" && len(c.out) > 0 && c.out[len(c.out)-1] == text[0] && text[0] != '\n' {
 		c.write(" ")
 	}
 	c.write(text)
