@@ -26,6 +26,9 @@ func New(name, kind string, version float64, parameters string) Node {
 		Set("typeVersion", item.Number(version)).Set("parameters", object(parameters))}
 }
 
+// Name is the node's name.
+func (n Node) Name() string { return n.json.Text("name") }
+
 // With returns the node with further settings, given as a JSON object.
 func (n Node) With(settings string) Node {
 	json := n.json.Clone()

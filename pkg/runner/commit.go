@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -16,7 +15,7 @@ const linger = 20 * time.Millisecond
 type commits struct {
 	// writing is held for the length of a write, and guards the fields down to closed.
 	// Setting err takes the runner's mu as well.
-	writing sync.Mutex
+	writing chan struct{}
 	lease   Lease
 	written uint64
 	err     error
@@ -28,6 +27,12 @@ type commits struct {
 	lingering bool
 }
 
+// turn waits for the write under way, and returns the function that lets the next one begin.
+func (c *commits) turn() func() {
+	c.writing <- struct{}{}
+	return func() { <-c.writing }
+}
+
 // commit returns once all that has been recorded is durable.
 func (r *Runner) commit() error {
 	r.mu.Lock()
@@ -37,8 +42,7 @@ func (r *Runner) commit() error {
 	}
 	r.mu.Unlock()
 
-	r.commits.writing.Lock()
-	defer r.commits.writing.Unlock()
+	defer r.commits.turn()()
 	if r.commits.written >= needed {
 		return r.commits.err
 	}
@@ -47,15 +51,13 @@ func (r *Runner) commit() error {
 
 // Renew extends the lease, and saves what has been computed so far. It may be called beside Run.
 func (r *Runner) Renew() error {
-	r.commits.writing.Lock()
-	defer r.commits.writing.Unlock()
+	defer r.commits.turn()()
 	return r.write(false)
 }
 
 // close commits the entry that parks or ends the execution. Nothing is written after it.
 func (r *Runner) close(record func(), release bool) error {
-	r.commits.writing.Lock()
-	defer r.commits.writing.Unlock()
+	defer r.commits.turn()()
 	r.mu.Lock()
 	record()
 	r.headStale = true
@@ -73,8 +75,7 @@ func (r *Runner) commitFailure() error {
 }
 
 func (r *Runner) stopCommits() {
-	r.commits.writing.Lock()
-	defer r.commits.writing.Unlock()
+	defer r.commits.turn()()
 	r.commits.closed = true
 }
 

@@ -43,15 +43,8 @@ func (e *Environment) Draft(plan *engine.Plan, start *pb.Start, since int64) Dra
 // Redraft goes on from a state whose replay has begun.
 func (e *Environment) Redraft(plan *engine.Plan, state *execution.State) Draft {
 	r := e.New(plan, state)
-	r.commits.lease, r.commits.closed = noLease{}, true
 	return Draft{runner: r}
 }
-
-type noLease struct{}
-
-func (noLease) Write([]byte, *pb.Head, bool) error { return ErrLeaseLost }
-func (noLease) Fresh() bool                        { return true }
-func (noLease) Hold(context.Context, int)          {}
 
 // Start returns the journal's first entry, which may be changed until Task.
 func (d Draft) Start() *pb.Start { return d.runner.State.Start }

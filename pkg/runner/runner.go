@@ -50,7 +50,12 @@ func (e *Environment) New(plan *engine.Plan, state *execution.State) *Runner {
 
 // Attach gives the runner a lease, with the head that the ledger holds, if any.
 func (r *Runner) Attach(lease Lease, head *pb.Head, drain <-chan struct{}) {
+	if r.commits.writing == nil {
+		r.commits.writing = make(chan struct{}, 1)
+	}
+	done := r.commits.turn()
 	r.commits.lease, r.commits.closed, r.drain = lease, false, drain
+	done()
 	if r.headStale = head == nil || r.State.Park != nil; head != nil {
 		r.head = head
 	}

@@ -108,6 +108,9 @@ func (t *try) Conceal(secrets ...string) {
 }
 
 func (t *try) Remember(key string, change func([]byte) ([]byte, error)) error {
+	if t.step == nil || t.runner.commits.writing == nil {
+		return errOutsideStep
+	}
 	// What the node is about to remember must not change if it runs again.
 	if err := t.runner.commitIntent(); err != nil {
 		return err

@@ -92,12 +92,10 @@ func (w *Worker) handle(ctx context.Context, source Source, delivery streams.Del
 }
 
 func (j *job) onFloor(ctx context.Context) error {
-	handBack, leave, ok := j.floor.enter(j.alone)
-	if !ok {
+	if j.handBack = j.floor.enter(j.alone); j.handBack == nil {
 		return errDraining
 	}
-	defer leave()
-	j.handBack = handBack
+	defer j.floor.leave(j.alone)
 	if err := j.Catalog.Await(ctx, j.task.CatalogRevision); err != nil {
 		return err
 	}
