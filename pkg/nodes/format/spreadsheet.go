@@ -36,7 +36,7 @@ func sheetWriteParameters() []node.Parameter {
 		{Path: "options.headerRow", Doc: "Write the keys as the first row.", Default: item.Bool(true)},
 		{Path: "options.delimiter", Doc: "CSV: what separates the columns.", Default: item.String(",")},
 		{Path: "options.sheetName", Doc: "xlsx: the name of the sheet.", Default: item.String("Sheet")},
-		{Path: "options.compression", Doc: "xlsx: compress the file."},
+		{Path: "options.compression", Doc: "xlsx: has no effect, because the file is always compressed."},
 	}
 }
 
@@ -124,7 +124,7 @@ func writeSheet(c *node.Context, format, defaultName string) error {
 	case "html":
 		data, err = grid.WriteHTML(spending)
 	case "xlsx":
-		data, err = grid.WriteXLSX(cmp.Or(c.Text("options.sheetName"), "Sheet"), c.Bool("options.compression"), spending)
+		data, err = grid.WriteXLSX(cmp.Or(c.Text("options.sheetName"), "Sheet"), spending)
 	default:
 		err = node.Unsupported("the file format %q", format)
 	}

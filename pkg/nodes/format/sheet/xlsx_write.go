@@ -42,17 +42,13 @@ const (
 )
 
 // WriteXLSX returns a workbook that holds the sheet. Text is always stored as text, never as a formula.
-func (g Grid) WriteXLSX(sheetName string, compress bool, spending *budget.Budget) ([]byte, error) {
+func (g Grid) WriteXLSX(sheetName string, spending *budget.Budget) ([]byte, error) {
 	if page.Length(sheetName) > longestSheetName || strings.ContainsAny(sheetName, `:\/?*[]`) {
 		return nil, fmt.Errorf(`the sheet name %q must have at most %d characters, and none of : \ / ? * [ ]`, sheetName, longestSheetName)
 	}
 	worksheet, err := g.worksheet(spending)
 	if err != nil {
 		return nil, err
-	}
-	method := zip.Store
-	if compress {
-		method = zip.Deflate
 	}
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
@@ -66,7 +62,8 @@ func (g Grid) WriteXLSX(sheetName string, compress bool, spending *budget.Budget
 		{"xl/_rels/workbook.xml.rels", fmt.Appendf(nil, relationshipPart, "worksheet", "worksheets/sheet1.xml")},
 		{"xl/worksheets/sheet1.xml", worksheet},
 	} {
-		file, err := archive.CreateHeader(&zip.FileHeader{Name: part.name, Method: method})
+		// Always deflated: archive/zip writes a part's size after it, and n8n cannot read a stored part that way.
+		file, err := archive.Create(part.name)
 		if err != nil {
 			return nil, err
 		}
