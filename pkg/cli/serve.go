@@ -71,6 +71,13 @@ func daemon(name, short, listen string, options *server.Options) *cobra.Command 
 		}
 		slog.SetDefault(slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: options.LogLevel})))
 		tuneCollector(options.WorkerMemory)
+		if options.ProfileListen != "" {
+			stop, err := serveProfiles(options.ProfileListen)
+			if err != nil {
+				return failed(err)
+			}
+			defer stop()
+		}
 		if options.Listener, err = net.Listen("tcp", listen); err != nil {
 			return failed(err)
 		}

@@ -49,9 +49,13 @@ func (r *Runner) commit() error {
 	return r.write(false)
 }
 
-// Renew extends the lease, and saves what has been computed so far. It may be called beside Run.
-func (r *Runner) Renew() error {
+// Renew extends the lease, and saves what has been computed so far. It may be
+// called beside Run, and does nothing if the runner has since got another lease.
+func (r *Runner) Renew(lease Lease) error {
 	defer r.commits.turn()()
+	if lease != r.commits.lease {
+		return nil
+	}
 	return r.write(false)
 }
 

@@ -42,8 +42,7 @@ func (e *Environment) Draft(plan *engine.Plan, start *pb.Start, since int64) Dra
 
 // Redraft goes on from a state whose replay has begun.
 func (e *Environment) Redraft(plan *engine.Plan, state *execution.State) Draft {
-	r := e.New(plan, state)
-	return Draft{runner: r}
+	return Draft{runner: e.New(plan, state)}
 }
 
 // Start returns the journal's first entry, which may be changed until Task.

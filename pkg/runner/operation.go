@@ -145,7 +145,7 @@ func (t *try) decide(recorded, wanted *pb.Operation) (engine.Verdict, error) {
 func (r *Runner) commitIntent() error {
 	err := r.commit()
 	for err == nil && !r.commits.lease.Fresh() {
-		err = r.Renew()
+		err = r.Renew(r.commits.lease)
 	}
 	return err
 }

@@ -31,6 +31,7 @@ type Settings struct {
 
 	Slots, ErrorSlots, WorkerMemory int
 	DrainDelay, DrainTimeout        time.Duration
+	ProfileListen                   string
 	LogLevel                        slog.Level
 }
 
@@ -105,6 +106,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_PARALLEL_ITEMS", "Items of one HTTP Request node that are sent at once.", count(&limits.ParallelItems)},
 		{"BELAY_DRAIN_DELAY", "How long a stopping scheduler stays open after its readiness fails, for load balancers to notice.", duration(&s.DrainDelay)},
 		{"BELAY_DRAIN_TIMEOUT", "How long a stopping process waits for its callers and its running operations.", duration(&s.DrainTimeout)},
+		{"BELAY_PROFILE_LISTEN", "An address on which to serve Go's profiles, under `/debug/pprof/`. They need no key, so keep it private.", text(&s.ProfileListen)},
 		{"BELAY_LOG_LEVEL", "`debug`, `info`, `warn` or `error`.", level(&s.LogLevel)},
 
 		{"BELAY_MAX_WEBHOOK_BYTES", "A webhook call's body.", size(&limits.WebhookBytes)},

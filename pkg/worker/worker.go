@@ -164,7 +164,7 @@ func (w *Worker) heartbeat(ctx context.Context) {
 			if l := j.lease.Load(); l != nil && l.needsRenewal(now) && l.renewing.CompareAndSwap(false, true) {
 				renewals.Go(func() {
 					defer l.renewing.Store(false)
-					_ = l.runner.Renew() // a lost lease cancels the run by itself
+					_ = l.runner.Renew(l) // a lost lease cancels the run by itself
 				})
 			}
 		}

@@ -126,6 +126,9 @@ func (w *world) audit() {
 		}
 		w.seen[record.Summary.Status.Name()]++
 		w.seen[record.Summary.ErrorCode]++
+		if code := fault.Code(record.Summary.ErrorCode); code == fault.Internal || code == fault.NodeFailed && record.Summary.ErrorMessage != errLostReply.Error() {
+			w.breaks(1, "execution %d failed for a reason that the simulation does not have: %s", id, record.Summary.ErrorMessage)
+		}
 		w.seen[record.Summary.Mode]++
 		w.auditReports(record.Summary, state)
 		w.auditOutputs(record.Summary, state)
