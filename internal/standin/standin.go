@@ -99,7 +99,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case kind == "drop" && earlier < number(argument):
 		panic(http.ErrAbortHandler)
 	case kind == "redirect":
-		w.Header().Set("Location", "/echo")
+		w.Header().Set("Location", mountPoint(r)+"/echo")
 		w.WriteHeader(number(argument))
 	case kind == "pages":
 		send(w, page(r, number(call.Query("page"), "1"), number(argument)))
@@ -114,10 +114,16 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// mountPoint is what http.StripPrefix took off the request's path, if anything.
+func mountPoint(r *http.Request) string {
+	path, _, _ := strings.Cut(r.RequestURI, "?")
+	return strings.TrimSuffix(path, r.URL.EscapedPath())
+}
+
 func page(r *http.Request, number, last int) item.Value {
 	var next item.Value = item.Null{}
 	if number < last {
-		next = item.String(fmt.Sprintf("http://%s%s?page=%d", r.Host, r.URL.Path, number+1))
+		next = item.String(fmt.Sprintf("http://%s%s?page=%d", r.Host, mountPoint(r)+r.URL.Path, number+1))
 	}
 	rows := item.Array{item.Number(number * 10), item.Number(number*10 + 1)}
 	return item.NewObject(3).Set("page", item.Number(number)).Set("rows", rows).Set("next", next)
