@@ -8,32 +8,53 @@ import (
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
+// delivery is one output of a run on its way to one input.
+type delivery struct {
+	to     *Node
+	input  int
+	source execution.Source
+}
+
 // schedule adds the steps that a finished run feeds. Under execution order v1
 // they run next, top to bottom on the canvas; under the legacy order they run
 // last, in the order of their wires.
 func (a *Agenda) schedule(from *Node, run *execution.Run) {
-	var fed []*Step
+	deliveries := a.deliveries(from, run)
+	if a.plan.Settings.DepthFirst {
+		// Bottom first: the top step ends up next, and of those that must wait the bottom one is the oldest.
+		slices.SortStableFunc(deliveries, func(x, y delivery) int {
+			return cmp.Or(cmp.Compare(y.to.Y, x.to.Y), cmp.Compare(y.to.X, x.to.X))
+		})
+		for _, d := range deliveries {
+			if step := a.feed(d.to, d.input, d.source); step != nil {
+				a.ready = append(a.ready, step)
+			}
+		}
+		return
+	}
+	for _, d := range deliveries {
+		wasWaiting := slices.ContainsFunc(a.waiting, func(step *Step) bool { return step.Node == d.to })
+		if step := a.feed(d.to, d.input, d.source); step != nil {
+			a.ready = slices.Insert(a.ready, 0, step)
+		} else if !wasWaiting {
+			a.pullIn(d, deliveries)
+		}
+	}
+}
+
+// deliveries lists the wires that carry something. Under the legacy order an
+// empty output also counts as having arrived, at any input but the first.
+func (a *Agenda) deliveries(from *Node, run *execution.Run) []delivery {
+	var list []delivery
 	for output, wires := range from.Outputs {
 		source := execution.Source{Run: run.Seq, Output: output}
-		if a.runs.Count(source) == 0 {
-			continue
-		}
 		for _, wire := range wires {
-			if step := a.feed(a.plan.Compiled(wire.Node.Name), wire.Index, source); step != nil {
-				fed = append(fed, step)
+			if a.runs.Count(source) > 0 || wire.Index > 0 && !a.plan.Settings.DepthFirst {
+				list = append(list, delivery{a.plan.Compiled(wire.Node.Name), wire.Index, source})
 			}
 		}
 	}
-	if !a.plan.Settings.DepthFirst {
-		slices.Reverse(fed)
-		a.ready = slices.Insert(a.ready, 0, fed...)
-		a.pullIn()
-		return
-	}
-	slices.SortStableFunc(fed, func(x, y *Step) int {
-		return cmp.Or(cmp.Compare(y.Node.Y, x.Node.Y), cmp.Compare(y.Node.X, x.Node.X))
-	})
-	a.ready = append(a.ready, fed...)
+	return list
 }
 
 // feed gives a node's input its data, and returns the step if it now has all its inputs.
@@ -65,9 +86,11 @@ func (s *Step) lacks(input int) bool {
 // releaseStarved readies one waiting step with the inputs that it has, once
 // nothing else can run. It passes over a step that another waiting one may yet feed.
 func (a *Agenda) releaseStarved() bool {
+	if !a.plan.Settings.DepthFirst {
+		return a.releaseStarvedLegacy()
+	}
 	for at, step := range a.waiting {
-		starved := a.plan.Settings.DepthFirst && slices.ContainsFunc(step.Node.Program.Required, step.lacks)
-		if starved || a.fedByWaiting(step) {
+		if slices.ContainsFunc(step.Node.Program.Required, step.lacks) || a.fedByWaiting(step) {
 			continue
 		}
 		a.waiting = slices.Delete(a.waiting, at, at+1)
@@ -75,6 +98,21 @@ func (a *Agenda) releaseStarved() bool {
 		return true
 	}
 	return false
+}
+
+// releaseStarvedLegacy drops the steps that lack their first input: the legacy order runs no node without it.
+func (a *Agenda) releaseStarvedLegacy() bool {
+	for {
+		at := slices.IndexFunc(a.waiting, func(step *Step) bool { return !a.fedByWaiting(step) })
+		if at < 0 {
+			return false
+		}
+		step := a.waiting[at]
+		if a.waiting = slices.Delete(a.waiting, at, at+1); !step.lacks(0) {
+			a.ready = append(a.ready, step)
+			return true
+		}
+	}
 }
 
 func (a *Agenda) fedByWaiting(step *Step) bool {
@@ -87,26 +125,24 @@ func (a *Agenda) fedByWaiting(step *Step) bool {
 	})
 }
 
-// pullIn is the legacy order's way to complete a waiting step: the branch
-// behind each missing input starts by itself, on one empty item.
-func (a *Agenda) pullIn() {
-	for _, step := range a.waiting {
-		for input, wires := range step.Node.Inputs {
-			if !step.lacks(input) {
-				continue
-			}
-			for _, wire := range wires {
-				if first := a.firstUnrun(wire.Node); first != nil {
-					a.ready = slices.Insert(a.ready, 0, &Step{Node: first, Sources: []execution.Source{{Run: execution.OneEmptyItem}}})
-				}
+// pullIn is the legacy order's way to complete a step that has just begun to
+// wait: the branch behind each other input starts by itself, on one empty item.
+func (a *Agenda) pullIn(arrived delivery, deliveries []delivery) {
+	for input, wires := range arrived.to.Inputs {
+		if input == arrived.input {
+			continue
+		}
+		for _, wire := range wires {
+			if first := a.firstUnrun(wire.Node, deliveries); first != nil {
+				a.ready = slices.Insert(a.ready, 0, &Step{Node: first, Sources: []execution.Source{{Run: execution.OneEmptyItem}}})
 			}
 		}
 	}
 }
 
 // firstUnrun walks back from a node to the start of its branch. It returns nil
-// if the branch has run or is about to.
-func (a *Agenda) firstUnrun(n *workflow.Node) *Node {
+// if the branch has run or is about to, as when one of the deliveries goes to it.
+func (a *Agenda) firstUnrun(n *workflow.Node, deliveries []delivery) *Node {
 	var first *Node
 	for seen := map[*workflow.Node]bool{}; !seen[n]; n = n.Inputs[0][0].Node {
 		seen[n] = true
@@ -116,6 +152,9 @@ func (a *Agenda) firstUnrun(n *workflow.Node) *Node {
 		}
 		if runs := a.runs.Of(n.Name); len(runs) > 0 && runs[0].Seq < a.seen {
 			break
+		}
+		if slices.ContainsFunc(deliveries, func(d delivery) bool { return d.to.Node == n }) {
+			return nil
 		}
 		first = a.plan.Compiled(n.Name)
 		if len(n.Inputs) == 0 || len(n.Inputs[0]) == 0 {
