@@ -3,13 +3,20 @@ package expr
 import (
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
 )
 
 // EvalJSON is Eval for a parameter that holds JSON text. A lone expression
 // gives its value. Anything else gives the assembled text, in which objects
 // and arrays are JSON, and a value placed inside a string cannot end that string.
-func (t *Template) EvalJSON(scope *Scope) (item.Value, error) {
+func (t *Template) EvalJSON(scope *Scope) (item.Value, error) { return t.evalJSON(scope, false) }
+
+// EvalSpelledJSON is EvalJSON as the Set node has it: null and undefined are
+// spelled out, and objects and arrays are JSON inside a string too.
+func (t *Template) EvalSpelledJSON(scope *Scope) (item.Value, error) { return t.evalJSON(scope, true) }
+
+func (t *Template) evalJSON(scope *Scope, spelled bool) (item.Value, error) {
 	if t.lone() != nil {
 		return t.Eval(scope)
 	}
@@ -22,12 +29,15 @@ func (t *Template) EvalJSON(scope *Scope) (item.Value, error) {
 			continue
 		}
 		wanted := asValue
-		if out.inString {
+		if out.inString && !spelled {
 			wanted = asText
 		}
 		value, err := run.eval(part.expression, wanted)
 		if err != nil {
 			return nil, err
+		}
+		if spelled {
+			value = item.String(field.JSONText(value))
 		}
 		if out.insert(value); scope.tooLarge(out.text.Len()) {
 			return nil, memoryLimit(scope)

@@ -13,7 +13,7 @@ func evalJSON(c *node.Context, p *node.Param) item.Value {
 	if p.Template() == nil || c.Err() != nil {
 		return c.Eval(p)
 	}
-	value, err := p.Template().EvalJSON(&c.Scope)
+	value, err := p.Template().EvalSpelledJSON(&c.Scope)
 	c.Fail(err)
 	return value
 }
