@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -83,10 +84,14 @@ func (h *history) add(writer digest, sightings []sighting) []bool {
 }
 
 // raise remembers the highest level, and reports which levels are above the one before.
+// Unless there was none, it first sorts the sightings by level, as n8n does.
 func (h *history) raise(writer digest, sightings []sighting) []bool {
 	before, repeated := h.receipt(writer)
 	if !repeated {
 		before = h.highest
+	}
+	if !math.IsInf(before, -1) {
+		slices.SortStableFunc(sightings, func(a, b sighting) int { return cmp.Compare(a.level, b.level) })
 	}
 	fresh := make([]bool, len(sightings))
 	for i, sighted := range sightings {

@@ -36,7 +36,8 @@ func TestRepeatedRunGetsTheSameItemsAndNoOtherRunDoes(t *testing.T) {
 				t.Fatalf("writer %d got %v, then %v", writer, first, fresh)
 			}
 			stored, verdicts[writer] = h.encode(), fresh
-			for i, n := range inputs[writer] {
+			for i, sighted := range sightings {
+				n := int(sighted.level)
 				if other, kept := keptBy[n]; fresh[i] && kept && other != writer {
 					t.Fatalf("writers %d and %d both kept %d", other, writer, n)
 				} else if fresh[i] {

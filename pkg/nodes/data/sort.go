@@ -56,7 +56,11 @@ func sortItems(c *node.Context) error {
 }
 
 func sortByCode(c *node.Context) error {
-	sorted, err := expr.SortByCode(&c.Scope, c.Text("code"), c.Batch())
+	code := c.Text("code")
+	if !strings.Contains(code, "return") {
+		return errors.New("the code to sort by has no return statement")
+	}
+	sorted, err := expr.SortByCode(&c.Scope, code, c.Batch())
 	c.Emit(sorted...)
 	return err
 }
@@ -121,9 +125,17 @@ func byKeys(keys []sortKey, compare func(a, b item.Value) int) func(a, b int) in
 	}
 }
 
+// compareKeys compares two texts as text, and anything else as numbers.
+func compareKeys(a, b item.Value) (order int, ordered bool) {
+	if field.IsComposite(a) || field.IsComposite(b) {
+		a = item.Number(field.Number(a))
+	}
+	return field.Compare(a, b)
+}
+
 // lessOrElseGreater is n8n's comparison, by which two values without an order are each greater than the other.
 func lessOrElseGreater(a, b item.Value) int {
-	if order, _ := field.Compare(a, b); order < 0 {
+	if order, _ := compareKeys(a, b); order < 0 {
 		return -1
 	}
 	if item.Equal(a, b) {
@@ -133,7 +145,7 @@ func lessOrElseGreater(a, b item.Value) int {
 }
 
 func valueOrElseType(a, b item.Value) int {
-	if order, ordered := field.Compare(a, b); ordered {
+	if order, ordered := compareKeys(a, b); ordered {
 		return order
 	}
 	return strings.Compare(item.TypeName(a), item.TypeName(b))

@@ -101,6 +101,9 @@ func (s *summary) readAggregations(c *node.Context) error {
 	if !named {
 		return errors.New("no field to summarize is given")
 	}
+	if s.itemLists && !s.rawNames {
+		slices.SortStableFunc(s.aggregations, func(a, b aggregation) int { return renamingRank(a.name) - renamingRank(b.name) })
+	}
 	return nil
 }
 
@@ -176,49 +179,44 @@ func (s *summary) groupValue(value item.Value) (scalar item.Value, empty bool) {
 // row returns the results for one group, with the values that it was split by.
 func (s *summary) row(items []item.Item, values []item.Value) *item.Object {
 	row := item.NewObject(len(s.aggregations) + len(values))
-	if s.itemLists {
-		for i, value := range values {
-			row.Set(s.splitBy[i].String(), value)
-		}
-		for _, next := range s.aggregations {
-			row.Set(next.name, next.over(items))
-		}
-		if s.rawNames {
-			return row
-		}
-		return moveRenamed(moveRenamed(row, withoutBrackets), withUnderscores)
+	for i := 0; s.itemLists && i < len(values); i++ {
+		row.Set(s.outputName(s.splitBy[i].String()), values[i])
 	}
 	for _, next := range s.aggregations {
-		row.Set(withUnderscores(withoutBrackets(next.name)), next.over(items))
+		row.Set(s.outputName(next.name), next.over(items))
 	}
 	for i, value := range slices.Backward(values) {
 		if value != nil {
-			row.Set(withUnderscores(withoutBrackets(s.splitBy[i].String())), value)
+			row.Set(s.outputName(s.splitBy[i].String()), value)
 		}
 	}
 	return row
 }
 
-// moveRenamed renames keys, and moves those that change to the end.
-func moveRenamed(row *item.Object, rename func(string) string) *item.Object {
-	out := keepKeys(row, func(key string) bool { return rename(key) == key })
-	for key, value := range row.All() {
-		if renamed := rename(key); renamed != key {
-			out.Set(renamed, value)
-		}
+func (s *summary) outputName(name string) string {
+	if s.rawNames {
+		return name
 	}
-	return out
-}
-
-func withoutBrackets(name string) string {
 	return strings.Map(func(r rune) rune {
-		if r == '[' || r == ']' || r == '"' {
+		switch r {
+		case '[', ']', '"':
 			return -1
+		case '.', ' ':
+			return '_'
 		}
 		return r
 	}, name)
 }
 
-func withUnderscores(name string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(name, ".", "_"), " ", "_")
+// renamingRank orders the results of Item Lists, where a name moves to the end
+// when it loses its brackets, and again when it loses its dots and spaces.
+func renamingRank(name string) int {
+	rank := 0
+	if strings.ContainsAny(name, `[]"`) {
+		rank++
+	}
+	if strings.ContainsAny(name, ". ") {
+		rank += 2
+	}
+	return rank
 }

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/field"
@@ -93,8 +94,8 @@ func arrived(c *node.Context, source execution.Source) int {
 
 // lastCursor passes over runs that failed and left no note.
 func lastCursor(runs []*execution.Run) (cursor, bool) {
-	for i := len(runs) - 1; i >= 0; i-- {
-		if note := runs[i].Note; note.Has("offset") {
+	for _, run := range slices.Backward(runs) {
+		if note := run.Note; note.Has("offset") {
 			read := func(key string) int { return int(field.Number(note.Get(key))) }
 			return cursor{firstRun: read("firstRun"), offset: read("offset"), pass: read("currentRunIndex"), passes: read("maxRunIndex")}, true
 		}

@@ -46,7 +46,11 @@ func mergeByKey(c *node.Context) error {
 			if err := c.Afford(bytes); err != nil {
 				return err
 			}
-			it.JSON = overwritten(it.Object(), partner.Object(), overwrite)
+			merged := overwritten(it.Object(), partner.Object(), overwrite)
+			if merged.Has(path.String()) {
+				merged.Set(path.String(), value)
+			}
+			it.JSON = merged
 		}
 		c.Emit(it)
 	}

@@ -150,6 +150,9 @@ func (r *router) byRules(c *node.Context) error {
 
 func (r *router) send(c *node.Context, output item.Value) error {
 	index := field.Number(output)
+	if c.Node.Version < 3 && item.Text(output) != item.Number(index).String() {
+		index = math.NaN()
+	}
 	if item.IsMissing(output) || index != math.Trunc(index) || index < 0 || index >= float64(r.outputs) {
 		return fmt.Errorf("item %d: the output must be from 0 to %d, not %.80s", c.Index, r.outputs-1, field.Text(output))
 	}

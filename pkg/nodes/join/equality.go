@@ -14,7 +14,7 @@ const (
 	// Exact is deep equality.
 	Exact Equality = iota
 	// Fuzzy also equates a number, array or object with its text, a boolean with
-	// its name and with 1 or 0, and null with "" and []. It is not transitive.
+	// its name and with 1 or 0, and null, "" and [] with each other. It is not transitive.
 	Fuzzy
 	// FuzzyZero is Fuzzy, and also equates null with 0 and "0".
 	FuzzyZero
@@ -41,7 +41,7 @@ func (e Equality) standsFor(value, other item.Value) bool {
 	case item.Bool:
 		return isText && strings.EqualFold(string(text), item.Text(value)) || isDigit(other, item.Number(field.Number(value)))
 	case item.Array, *item.Object:
-		return isText && item.Equal(value, parsed(text))
+		return isText && item.Equal(value, parsed(text)) || isNothing(value) && isNothing(other)
 	}
 	return false
 }
