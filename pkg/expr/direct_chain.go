@@ -27,17 +27,22 @@ func (c directCompiler) wholeChain(n js.IExpr) direct {
 }
 
 func (c directCompiler) chain(n js.IExpr) direct {
-	if call, ok := n.(*js.CallExpr); ok {
-		return c.call(call)
-	}
 	if step, ok := fieldStep(n); ok {
 		if known := c.knownField(step); known != nil {
 			return known
 		}
 		return fieldOf(c.chain(step.of), constant(item.String(step.name)), step.optional)
 	}
-	if index, ok := n.(*js.IndexExpr); ok {
-		return fieldOf(c.chain(index.X), c.value(index.Y), index.Optional)
+	switch n := n.(type) {
+	case *js.CallExpr:
+		return c.call(n)
+	case *js.IndexExpr:
+		if owner := c.chain(n.X); owner != nil {
+			return fieldOf(owner, c.value(n.Y), n.Optional)
+		}
+		return nil
+	case *js.DotExpr: // a private or escaped name
+		return nil
 	}
 	return c.value(n)
 }

@@ -116,8 +116,10 @@ func (c directCompiler) jsonOf(json step) direct {
 		return jsonAt(items, nil, json.optional)
 	}
 	if index, ok := json.of.(*js.IndexExpr); ok {
-		if items, at := itemsFrom(index.X, "all"), c.value(index.Y); items != nil && at != nil {
-			return jsonAt(items, at, json.optional)
+		if items := itemsFrom(index.X, "all"); items != nil {
+			if at := c.value(index.Y); at != nil {
+				return jsonAt(items, at, json.optional)
+			}
 		}
 	}
 	owner, ok := fieldStep(json.of)

@@ -21,9 +21,10 @@ func mustRun(t testing.TB, scope *Scope, script *Script) string {
 
 func TestScriptsHaveNodeGlobals(t *testing.T) {
 	for source, want := range map[string]string{
-		`items[0].json.id++; return [$json.id, $input.first().json.id, $('Rows').first().json.id]`:                `[8,8,7]`,
-		`const e = new Error(); e.name = 'N'; e.message = 'm'; o = {}; o.toString = () => 'o'; return e + '' + o`: `"N: mo"`,
-		`Array.prototype.last = function () { return this.at(-1) }; return [1, 2].last()`:                         `2`,
+		`items[0].json.id++; return [$json.id, $input.first().json.id, $('Rows').first().json.id]`:                  `[8,8,7]`,
+		`const e = new Error(); e.name = 'N'; e.message = 'm'; o = {}; o.toString = () => 'o'; return e + '' + o`:   `"N: mo"`,
+		`Array.prototype.last = function () { return this.at(-1) }; return [1, 2].last()`:                           `2`,
+		`const p = (async () => { throw 1 })(); await 0; return [await p.catch(e => e), await Promise.any([p, 2])]`: `[1,2]`,
 		`return typeof 'a'.toSnakeCase`: `"undefined"`,
 		`const l = []; setTimeout(() => l.push(2), 2); setImmediate(() => l.push(1));
 		 await new Promise(r => setTimeout(r, 3)); return l`: `[1,2]`,
@@ -49,6 +50,7 @@ func TestScriptsHaveNodeGlobals(t *testing.T) {
 func TestScriptErrorsNameTheirLine(t *testing.T) {
 	for source, want := range map[string]string{
 		"const f = () => {\n throw new Error('no\\nmore') };\n[1].map(f)": "no [line 2]",
+		"Promise.reject(new Error('stray')); return []":                   "stray [line 1]",
 		"throw 'text'":                `"text"`,
 		"\nreturn [1;":                "[line 2]",
 		"\n\n$('Nowhere')":            `there is no node named "Nowhere" [line 3]`,

@@ -50,6 +50,7 @@ func TestEvalFails(t *testing.T) {
 		`{{ $json.id + }}`:                     "invalid syntax in {{ $json.id + }}",
 		`{{ const a = 1; a }}`:                 "a statement",
 		`{{ 1) + (2 }}`:                        "invalid syntax",
+		`{{ $json.#a }}`:                       "invalid syntax",
 		`{{ }}`:                                "empty",
 		`{{ $env.HOME ?? 1 }}`:                 "$env.HOME is denied",
 		`{{ $('Nowhere').first().json }}`:      `no node named "Nowhere"`,
@@ -86,6 +87,8 @@ func FuzzTemplate(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+	f.Add("{{ " + strings.Repeat("$input.all()[$json[", 50) + "x" + strings.Repeat("].json].json", 50) + " }}")
+	f.Add("{{ (() => { class A extends Array { #a = 1; b() { return super.first?.(this.#a) } }; for (const [k] of new A()) k++ })() }}")
 	f.Fuzz(func(t *testing.T, source string) {
 		scope := scopeOver(t, order)
 		scope.Limits.ExpressionTime, scope.Limits.ScriptBytes = 50*time.Millisecond, 8<<20

@@ -10,6 +10,8 @@ const loaded = create(null);
 let assigned = create(null);
 // What is known of the exceptions that fail a node, or that have a Go error behind them.
 const failures = new WeakMap();
+// The reasons of the rejected promises that have no handler.
+const unhandled = new Map();
 
 function load(name) {
   if (loaded[name] === undefined) {
@@ -69,7 +71,7 @@ function replace(owner, key, value) {
   defineProperty(owner, key, { value, writable: true, configurable: true });
 }
 
-const belay = { load, failure, provide, forgetAssignments, lazyField, replace };
+const belay = { load, failure, provide, forgetAssignments, lazyField, replace, unhandled };
 
 function messageOf(thrown) {
   if (typeof thrown?.message === 'string' && thrown.message !== '') return thrown.message;
@@ -102,6 +104,11 @@ const kernel = {
 
   defer(object, key, handle) {
     lazyField(object, key, () => expand(handle));
+  },
+
+  rejection(promise, reason, handled) {
+    if (handled) unhandled.delete(promise);
+    else unhandled.set(promise, reason);
   },
 
   error({ kind, message, fails, fault, detail }) {

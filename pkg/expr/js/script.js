@@ -31,7 +31,7 @@ function require(name) {
 
 function provideModeGlobals() {
   let items;
-  if (mode === 'allItems' || mode === 'function') belay.provide('items', () => (items ??= variables.input().all().slice()));
+  if (mode === 'allItems' || mode === 'function') belay.provide('items', () => (items ??= variables.input().inOrder()));
   if (mode === 'eachItem') belay.provide('item', () => variables.input().at(index));
   if (mode === 'functionItem') belay.provide('item', () => variables.input().at(index).json);
   if (mode === 'function' || mode === 'functionItem') belay.load('legacy').install(mode, () => index);
@@ -51,6 +51,7 @@ function begin(newBody, newMode, position) {
   index = position;
   outcome = undefined;
   belay.forgetAssignments();
+  belay.unhandled.clear();
   variables.moveTo(position, true);
   hooks.timers?.clearAll();
   const running = mode === 'comparator' ? sortedIndexes(body) : body.call(globalThis);
@@ -88,6 +89,8 @@ function advance(save) {
     throw new Error('the code awaits a promise that nothing is left to settle');
   }
   if ('error' in outcome) throw outcome.error;
+  // A call that failed with nobody awaiting it must not pass for a success.
+  if (belay.unhandled.size > 0) throw belay.unhandled.values().next().value;
   if (save && staticData.size > 0) saveStaticData();
   return { value: exported(outcome.value) };
 }

@@ -57,10 +57,16 @@ class List {
   all() {
     if (this.shown !== undefined) return this.shown;
     if (!copyWhole && this.length >= LONG) return (this.shown = lazyArray(this));
-    const items = this.copy(0, this.length);
-    this.single.forEach((item, position) => (items[position] = item));
-    this.whole = items;
-    return (this.shown = items.slice());
+    return (this.shown = this.inOrder());
+  }
+
+  // inOrder returns a new array of the items.
+  inOrder() {
+    if (this.whole === undefined) {
+      this.whole = this.copy(0, this.length);
+      this.single.forEach((item, position) => (this.whole[position] = item));
+    }
+    return this.whole.slice();
   }
 }
 
@@ -194,26 +200,17 @@ function resolved(parameters, position) {
 function nodeByPosition(name, position) {
   host.about(name, 'name');
   const item = () => itemAt(host.position(name, position));
-  return {
-    get json() {
-      return item().json;
+  return Object.defineProperties(
+    {},
+    {
+      binary: { get: () => item().binary ?? {}, enumerable: true },
+      data: { get: () => item().json, enumerable: true },
+      json: { get: () => item().json, enumerable: true },
+      context: { get: () => host.about(name, 'context') },
+      parameter: { get: () => resolved(host.about(name, 'parameters'), position) },
+      runIndex: { get: () => host.about(name, 'runs') - 1 },
     },
-    get data() {
-      return item().json;
-    },
-    get binary() {
-      return item().binary ?? {};
-    },
-    get context() {
-      return host.about(name, 'context');
-    },
-    get parameter() {
-      return resolved(host.about(name, 'parameters'), position);
-    },
-    get runIndex() {
-      return host.about(name, 'runs') - 1;
-    },
-  };
+  );
 }
 
 // byName gives an object that has every name, but for those which the language itself asks for.

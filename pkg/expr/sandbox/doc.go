@@ -17,7 +17,8 @@
 // native(name), which returns the Go function of that name, and expand(handle).
 // It returns the kernel: an object whose methods Call invokes, among them:
 //
-//	error(value)               makes the exception for a Throw
-//	describe(exception)        turns an uncaught exception into data
-//	defer(object, key, handle) defines a field that is expand(handle) once read
+//	error(value)                        makes the exception for a Throw
+//	describe(exception)                 turns an uncaught exception into data
+//	defer(object, key, handle)          defines a field that is expand(handle) once read
+//	rejection(promise, reason, handled) hears of a rejection that lacks a handler, or has gained one
 package sandbox

@@ -76,3 +76,11 @@ func (m *Machine) argument(v value) (item.Value, bool) {
 	offset := min(*at[int](out), len(whole))
 	return item.String(whole[offset:min(offset+*at[int](out + wordSize), len(whole))]), true
 }
+
+// trackRejection tells the kernel of a promise that was rejected with no handler, or has one at last.
+func (m *Machine) trackRejection(_ *libc.TLS, _ uintptr, promise, reason value, handled int32, _ uintptr) {
+	promise, reason = lib.XDupValue(m.tls, m.context, promise), lib.XDupValue(m.tls, m.context, reason)
+	if isException(m.invoke("rejection", promise, reason, m.data(item.Bool(handled != 0), false))) {
+		m.stop(m.uncaught())
+	}
+}

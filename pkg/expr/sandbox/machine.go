@@ -42,6 +42,7 @@ type Machine struct {
 	allocator lib.TJSMallocFunctions
 	onPoll    uintptr
 	onCall    uintptr
+	onReject  uintptr
 }
 
 // roots are the ways into a heap.
@@ -75,7 +76,7 @@ func New(resolve func(name string) Function) (*Machine, error) {
 		Fjs_realloc:            callback(m, m.realloc),
 		Fjs_malloc_usable_size: callback(m, m.usableSize),
 	}
-	m.onPoll, m.onCall = callback(m, m.poll), callback(m, m.dispatch)
+	m.onPoll, m.onCall, m.onReject = callback(m, m.poll), callback(m, m.dispatch), callback(m, m.trackRejection)
 	return m, nil
 }
 
@@ -108,6 +109,7 @@ func (m *Machine) Boot(kernel func() (Bytecode, error)) error {
 		lib.XJS_SetMaxStackSize(m.tls, m.runtime, engineStack)
 		m.context = lib.XJS_NewContext(m.tls, m.runtime)
 		lib.XJS_SetInterruptHandler(m.tls, m.runtime, m.onPoll, 0)
+		lib.XJS_SetHostPromiseRejectionTracker(m.tls, m.runtime, m.onReject, 0)
 
 		program, err := kernel()
 		if err != nil {
