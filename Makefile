@@ -9,13 +9,17 @@ version_of     = $(shell go list -m -f '{{.Version}}' $(1))
 export PATH := $(TOOLS):$(PATH)
 GENERATED   := pkg/pb
 
-.PHONY: help build test verify generate servers
+.PHONY: help build cluster test chaos verify generate servers
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Write bin/belay, bin/scheduler and bin/worker
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+cluster: build servers ## Run NATS, Redis, a scheduler and workers on this machine (LISTEN=, WORKERS=, DATA=)
+	@go build -o $(TOOLS)/cluster ./internal/cmd/cluster
+	@exec $(TOOLS)/cluster $(if $(LISTEN),-listen '$(LISTEN)') $(if $(WORKERS),-workers '$(WORKERS)') $(if $(DATA),-data '$(DATA)')
 
 test: servers ## Run every test with the race detector, installing the servers that they need
 	go test -race -timeout 40m ./...

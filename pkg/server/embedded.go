@@ -23,7 +23,7 @@ import (
 const (
 	ledgerFile        = "ledger.db"
 	APIKeyFile        = "api-key"
-	encryptionKeyFile = "encryption-key"
+	EncryptionKeyFile = "encryption-key"
 )
 
 func (s *Server) openEmbedded(ctx context.Context) error {
@@ -80,26 +80,29 @@ func (s *Server) openDataDir() error {
 		return err
 	}
 	s.ledger, s.closers = l, append(s.closers, func() { _ = l.Close() })
-	return errors.Join(s.keyFromFile(&s.APIKey, APIKeyFile), s.keyFromFile(&s.EncryptionKey, encryptionKeyFile))
+	if s.APIKey, err = StoredKey(s.APIKey, filepath.Join(s.DataDir, APIKeyFile)); err != nil {
+		return err
+	}
+	s.EncryptionKey, err = StoredKey(s.EncryptionKey, filepath.Join(s.DataDir, EncryptionKeyFile))
+	return err
 }
 
-// keyFromFile fills in a key that the environment does not set, and makes one the first time.
-func (s *Server) keyFromFile(key *string, name string) error {
-	if *key != "" {
-		return nil
+// StoredKey returns the given key or, if that is empty, the one in a file, which it makes the first time.
+func StoredKey(given, path string) (string, error) {
+	if given != "" {
+		return given, nil
 	}
-	path := filepath.Join(s.DataDir, name)
 	stored, err := os.ReadFile(path)
-	if *key = strings.TrimSpace(string(stored)); *key != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if key := strings.TrimSpace(string(stored)); key != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return key, err
 	}
-	*key = rand.Text() + rand.Text()
+	key := rand.Text() + rand.Text()
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
-		return err
+		return "", err
 	}
-	_, err = file.WriteString(*key + "\n")
-	return errors.Join(err, file.Sync(), file.Close())
+	_, err = file.WriteString(key + "\n")
+	return key, errors.Join(err, file.Sync(), file.Close())
 }
 
 // natsLog passes on what the embedded server has to say about trouble.
