@@ -38,8 +38,12 @@ type Task struct {
 	Signal *Signal `protobuf:"bytes,7,opt,name=signal,proto3" json:"signal,omitempty"`
 	// The worker's catalog must be at least this new.
 	CatalogRevision uint64 `protobuf:"varint,8,opt,name=catalog_revision,json=catalogRevision,proto3" json:"catalog_revision,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Workflows share a queue fairly.
+	WorkflowId string `protobuf:"bytes,9,opt,name=workflow_id,json=workflowId,proto3" json:"workflow_id,omitempty"`
+	// The task was given back out of a bundle, and must not join another.
+	Alone         bool `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
@@ -128,6 +132,66 @@ func (x *Task) GetCatalogRevision() uint64 {
 	return 0
 }
 
+func (x *Task) GetWorkflowId() string {
+	if x != nil {
+		return x.WorkflowId
+	}
+	return ""
+}
+
+func (x *Task) GetAlone() bool {
+	if x != nil {
+		return x.Alone
+	}
+	return false
+}
+
+// Bundle is a message on TASKS, WAKEUPS or FAILURES: encoded tasks or records
+// that were published together. The subject's last token is their number.
+type Bundle struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Members       [][]byte               `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bundle) Reset() {
+	*x = Bundle{}
+	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bundle) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bundle) ProtoMessage() {}
+
+func (x *Bundle) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
+func (*Bundle) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Bundle) GetMembers() [][]byte {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
 // Signal ends a wait: a sub-workflow has ended, or a resume URL was called.
 type Signal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -145,7 +209,7 @@ type Signal struct {
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	mi := &file_belay_v1_messages_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -157,7 +221,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	mi := &file_belay_v1_messages_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -170,7 +234,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{1}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Signal) GetSlot() *Slot {
@@ -222,7 +286,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	mi := &file_belay_v1_messages_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -234,7 +298,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	mi := &file_belay_v1_messages_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -247,7 +311,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{2}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Answer) GetCall() uint64 {
@@ -308,7 +372,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	mi := &file_belay_v1_messages_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +384,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	mi := &file_belay_v1_messages_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +397,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Summary) GetId() uint64 {
@@ -515,7 +579,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_belay_v1_messages_proto_msgTypes[4]
+	mi := &file_belay_v1_messages_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +591,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[4]
+	mi := &file_belay_v1_messages_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +604,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Head) GetSummary() *Summary {
@@ -602,7 +666,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_belay_v1_messages_proto_msgTypes[5]
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +678,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[5]
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +691,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Record) GetSummary() *Summary {
@@ -683,7 +747,7 @@ type LedgerEntry struct {
 
 func (x *LedgerEntry) Reset() {
 	*x = LedgerEntry{}
-	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -695,7 +759,7 @@ func (x *LedgerEntry) String() string {
 func (*LedgerEntry) ProtoMessage() {}
 
 func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -708,7 +772,7 @@ func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerEntry.ProtoReflect.Descriptor instead.
 func (*LedgerEntry) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LedgerEntry) GetToken() uint64 {
@@ -780,7 +844,7 @@ type Admitted struct {
 
 func (x *Admitted) Reset() {
 	*x = Admitted{}
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +856,7 @@ func (x *Admitted) String() string {
 func (*Admitted) ProtoMessage() {}
 
 func (x *Admitted) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +869,7 @@ func (x *Admitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admitted.ProtoReflect.Descriptor instead.
 func (*Admitted) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Admitted) GetId() uint64 {
@@ -833,7 +897,7 @@ var File_belay_v1_messages_proto protoreflect.FileDescriptor
 
 const file_belay_v1_messages_proto_rawDesc = "" +
 	"\n" +
-	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xdb\x01\n" +
+	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\x92\x02\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x18\n" +
@@ -842,7 +906,13 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x05since\x18\x05 \x01(\x03R\x05since\x12\x12\n" +
 	"\x04park\x18\x06 \x01(\rR\x04park\x12(\n" +
 	"\x06signal\x18\a \x01(\v2\x10.belay.v1.SignalR\x06signal\x12)\n" +
-	"\x10catalog_revision\x18\b \x01(\x04R\x0fcatalogRevision\"\xb6\x01\n" +
+	"\x10catalog_revision\x18\b \x01(\x04R\x0fcatalogRevision\x12\x1f\n" +
+	"\vworkflow_id\x18\t \x01(\tR\n" +
+	"workflowId\x12\x14\n" +
+	"\x05alone\x18\n" +
+	" \x01(\bR\x05alone\"\"\n" +
+	"\x06Bundle\x12\x18\n" +
+	"\amembers\x18\x01 \x03(\fR\amembers\"\xb6\x01\n" +
 	"\x06Signal\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x14\n" +
 	"\x05child\x18\x02 \x01(\x04R\x05child\x12(\n" +
@@ -923,30 +993,31 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 	return file_belay_v1_messages_proto_rawDescData
 }
 
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_belay_v1_messages_proto_goTypes = []any{
 	(*Task)(nil),        // 0: belay.v1.Task
-	(*Signal)(nil),      // 1: belay.v1.Signal
-	(*Answer)(nil),      // 2: belay.v1.Answer
-	(*Summary)(nil),     // 3: belay.v1.Summary
-	(*Head)(nil),        // 4: belay.v1.Head
-	(*Record)(nil),      // 5: belay.v1.Record
-	(*LedgerEntry)(nil), // 6: belay.v1.LedgerEntry
-	(*Admitted)(nil),    // 7: belay.v1.Admitted
-	nil,                 // 8: belay.v1.Record.SettledEntry
-	(*Slot)(nil),        // 9: belay.v1.Slot
-	(*Caller)(nil),      // 10: belay.v1.Caller
-	(Status)(0),         // 11: belay.v1.Status
+	(*Bundle)(nil),      // 1: belay.v1.Bundle
+	(*Signal)(nil),      // 2: belay.v1.Signal
+	(*Answer)(nil),      // 3: belay.v1.Answer
+	(*Summary)(nil),     // 4: belay.v1.Summary
+	(*Head)(nil),        // 5: belay.v1.Head
+	(*Record)(nil),      // 6: belay.v1.Record
+	(*LedgerEntry)(nil), // 7: belay.v1.LedgerEntry
+	(*Admitted)(nil),    // 8: belay.v1.Admitted
+	nil,                 // 9: belay.v1.Record.SettledEntry
+	(*Slot)(nil),        // 10: belay.v1.Slot
+	(*Caller)(nil),      // 11: belay.v1.Caller
+	(Status)(0),         // 12: belay.v1.Status
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
-	1,  // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	9,  // 1: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	10, // 2: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	11, // 3: belay.v1.Summary.status:type_name -> belay.v1.Status
-	3,  // 4: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	2,  // 5: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	3,  // 6: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	8,  // 7: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	2,  // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
+	10, // 1: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	11, // 2: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	12, // 3: belay.v1.Summary.status:type_name -> belay.v1.Status
+	4,  // 4: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	3,  // 5: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	4,  // 6: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	9,  // 7: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
 	8,  // [8:8] is the sub-list for method output_type
 	8,  // [8:8] is the sub-list for method input_type
 	8,  // [8:8] is the sub-list for extension type_name
@@ -966,7 +1037,7 @@ func file_belay_v1_messages_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -185,5 +185,5 @@ func (r *Runner) Report(journal []byte) *pb.Task {
 		result.InDoubt, result.Unsettled = summary.InDoubt > 0, summary.Unsettled > 0
 	}
 	signal := &pb.Signal{Slot: parent.Slot, Child: state.Start.Id, SealedResult: r.env.Keyring.SealMessage(result)}
-	return &pb.Task{Id: parent.Id, Queue: parent.Queue, Signal: signal, CatalogRevision: r.env.Catalog.Revision()}
+	return &pb.Task{Id: parent.Id, Queue: parent.Queue, WorkflowId: state.Start.WorkflowId, Signal: signal, CatalogRevision: r.env.Catalog.Revision()}
 }

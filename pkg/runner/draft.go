@@ -76,7 +76,8 @@ func (d Draft) Task(earlier []byte) *pb.Task {
 		journal = slices.Concat(earlier, journal)
 	}
 	return &pb.Task{
-		Id: start.Id, Queue: start.Queue, Journal: journal, Since: d.since, Epoch: env.Epoch(start.Id), CatalogRevision: env.Catalog.Revision(),
+		Id: start.Id, Queue: start.Queue, WorkflowId: start.WorkflowId, Journal: journal, Since: d.since,
+		Epoch: env.Epoch(start.Id), CatalogRevision: env.Catalog.Revision(),
 	}
 }
 

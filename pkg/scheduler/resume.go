@@ -63,7 +63,8 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 	defer s.callers.forget(caller)
 	result := &pb.ChildResult{Items: execution.EncodeItems(admission.Items), Secrets: draft.Secrets()}
 	signal := &pb.Signal{Caller: caller, EarlierCalls: earlierCalls, SealedResult: s.Environment.Keyring.SealMessage(result)}
-	if err := s.enqueue(ctx, &pb.Task{Id: id, Queue: head.Summary.Queue, Signal: signal, CatalogRevision: s.Catalog.Revision()}); err != nil {
+	task := &pb.Task{Id: id, Queue: head.Summary.Queue, WorkflowId: plan.ID, Signal: signal, CatalogRevision: s.Catalog.Revision()}
+	if err := s.enqueue(ctx, task); err != nil {
 		return node.Response{}, err
 	}
 	answer, err := s.await(ctx, id, answered, lookEvery, answerTo(caller))

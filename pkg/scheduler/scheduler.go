@@ -65,9 +65,9 @@ func New(ctx context.Context, config Config) (*Scheduler, error) {
 	return s, err
 }
 
-// Relay turns due wake-ups into tasks until ctx ends.
-func (s *Scheduler) Relay(ctx context.Context) {
-	s.wakeups.Consume(ctx, 1024, func(ctx context.Context, data []byte) error {
+// Relay turns due wake-ups into tasks until drain ends. If ctx ends, it returns at once.
+func (s *Scheduler) Relay(ctx, drain context.Context) {
+	s.wakeups.Consume(ctx, drain, 4096, func(ctx context.Context, data []byte) error {
 		task := &pb.Task{}
 		if err := proto.Unmarshal(data, task); err != nil {
 			return err
@@ -76,13 +76,13 @@ func (s *Scheduler) Relay(ctx context.Context) {
 	})
 }
 
-// Run relays wake-ups, fires schedules and looks after the stores until ctx ends.
-func (s *Scheduler) Run(ctx context.Context) {
+// Run relays wake-ups, fires schedules and looks after the stores until drain ends.
+func (s *Scheduler) Run(ctx, drain context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { s.Relay(ctx) })
-	running.Go(func() { s.fireSchedules(ctx) })
-	running.Go(func() { repeat(ctx, time.Second, "looking for lost executions", s.lostFinder()) })
-	running.Go(func() { repeat(ctx, time.Minute, "tidying the stores", s.Streams.Tidy) })
+	running.Go(func() { s.Relay(ctx, drain) })
+	running.Go(func() { s.fireSchedules(drain) })
+	running.Go(func() { repeat(drain, time.Second, "looking for lost executions", s.lostFinder()) })
+	running.Go(func() { repeat(drain, time.Minute, "tidying the stores", s.Streams.Tidy) })
 	running.Wait()
 }
 

@@ -126,7 +126,11 @@ func (s *Server) wake(ctx context.Context, task *pb.Task) error {
 func (s *Server) checkStreams(ctx context.Context) error {
 	backlog, err := s.streams.Backlog(ctx)
 	if err == nil {
-		s.backlog.Store(int64(backlog))
+		total := 0
+		for _, tasks := range backlog {
+			total += tasks
+		}
+		s.backlog.Store(int64(total))
 	}
 	return err
 }
@@ -158,9 +162,9 @@ func (s *Server) startScheduler() error {
 		return err
 	}
 	if s.Transient {
-		s.background.Go(func() { s.Scheduler.Relay(s.life) })
+		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })
 	} else {
-		s.workersRun.Go(func() { s.Scheduler.Run(s.working) })
+		s.workersRun.Go(func() { s.Scheduler.Run(s.life, s.working) })
 	}
 	return nil
 }

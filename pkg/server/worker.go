@@ -10,13 +10,17 @@ import (
 )
 
 // letterWriters is how many dead letters are written at once, which lets them share a sync.
-const letterWriters = 1024
+const letterWriters = 4096
 
 func (s *Server) startWorker(ctx context.Context) error {
 	var sources []worker.Source
 	add := func(name string, slots int) error {
-		queue, err := s.streams.Tasks(ctx, name)
-		sources = append(sources, worker.Source{Queue: queue, Slots: slots, Decode: worker.DecodeTask})
+		lanes, err := s.streams.Tasks(ctx, name)
+		source := worker.Source{Slots: slots, Decode: worker.DecodeTask}
+		for _, lane := range lanes {
+			source.Lanes = append(source.Lanes, lane)
+		}
+		sources = append(sources, source)
 		return err
 	}
 	for _, name := range s.Queues {
@@ -31,8 +35,8 @@ func (s *Server) startWorker(ctx context.Context) error {
 			return err
 		}
 		handlers := failure.Handlers{Environment: s.env, Ledger: s.ledger}
-		sources = append(sources, worker.Source{Queue: alerts, Slots: s.ErrorSlots, Decode: handlers.Task})
-		s.workersRun.Go(func() { events.Consume(s.working, letterWriters, failure.Letters{Store: s.streams}.Apply) })
+		sources = append(sources, worker.Source{Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
+		s.workersRun.Go(func() { events.Consume(s.life, s.working, letterWriters, failure.Letters{Store: s.streams}.Apply) })
 	}
 	if sources == nil {
 		return nil

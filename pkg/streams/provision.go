@@ -18,10 +18,11 @@ const Format = 1
 
 const formatKey = "format"
 
-// The subjects, each followed by a queue's name or an execution's id.
+// The subjects. An execution's id follows, or for a queue the size of the bundle.
+// On TASKS, the queue's name and its lane come before that size.
 const (
 	tasksSubject      = "belay.tasks."
-	wakeNowSubject    = "belay.wakeups.now."
+	wakeNowSubject    = "belay.wakeups.now"
 	wakeLaterSubject  = "belay.wakeups.later."
 	parkedSubject     = "belay.parked."
 	historySubject    = "belay.history."
@@ -64,16 +65,16 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 		linger time.Duration
 		config jetstream.StreamConfig
 	}{
-		{&s.tasks, 0, jetstream.StreamConfig{Name: "TASKS", Subjects: []string{tasksSubject + "*"}, Retention: jetstream.WorkQueuePolicy}},
+		{&s.tasks, 0, jetstream.StreamConfig{Name: "TASKS", Subjects: []string{tasksSubject + ">"}, Retention: jetstream.WorkQueuePolicy}},
 		{&s.wakeups, 0, jetstream.StreamConfig{
-			Name: "WAKEUPS", Subjects: []string{wakeNowSubject + "*", wakeLaterSubject + ">"}, Retention: jetstream.WorkQueuePolicy,
+			Name: "WAKEUPS", Subjects: []string{wakeNowSubject + ".*", wakeLaterSubject + ">"}, Retention: jetstream.WorkQueuePolicy,
 			AllowMsgSchedules: true, AllowRollup: true,
 		}},
 		{&s.parked, 0, jetstream.StreamConfig{Name: "PARKED", Subjects: []string{parkedSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true}},
 		{&s.history, leisure, jetstream.StreamConfig{
 			Name: "HISTORY", Subjects: []string{historySubject + "*"}, MaxMsgsPerSubject: 1, MaxAge: history.Age, MaxMsgs: history.Count,
 		}},
-		{&s.failures, 0, jetstream.StreamConfig{Name: "FAILURES", Subjects: []string{alertSubject, quietSubject}, Retention: jetstream.InterestPolicy}},
+		{&s.failures, 0, jetstream.StreamConfig{Name: "FAILURES", Subjects: []string{alertSubject + ".*", quietSubject + ".*"}, Retention: jetstream.InterestPolicy}},
 		{&s.deadLetters, leisure, jetstream.StreamConfig{
 			Name: "DEADLETTERS", Subjects: []string{deadLetterSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
 		}},
@@ -105,7 +106,7 @@ func (s *Streams) stream(ctx context.Context, config jetstream.StreamConfig, lin
 	if s.config.InMemory {
 		linger = 0
 	}
-	st.publisher = group.New(maxBatch, linger, st.flush)
+	st.publisher, st.bundler = group.New(maxBatch, linger, st.flush), group.New(maxBatch, 0, st.flushBundles)
 	return st, nil
 }
 

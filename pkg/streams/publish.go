@@ -25,6 +25,7 @@ type stream struct {
 	name      string
 	handle    jetstream.Stream
 	publisher *group.Committer[*nats.Msg]
+	bundler   *group.Committer[member]
 }
 
 // publish returns once the message is durable. After an error it may be stored all the same.

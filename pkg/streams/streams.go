@@ -41,6 +41,8 @@ type Streams struct {
 
 	tasks, wakeups, parked, history, failures, deadLetters *stream
 
+	lanes lanes
+
 	payloads jetstream.ObjectStore
 	// Catalog holds what is deployed, Versions the workflows' JSON, and State
 	// what executions and schedulers keep between runs.
@@ -63,7 +65,7 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 	if err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
-	s := &Streams{conn: conn, config: config}
+	s := &Streams{conn: conn, config: config, lanes: lanes{taken: map[string]map[string]int{}}}
 	if s.config.Replicas == 0 {
 		if s.config.Replicas = 1; conn.ConnectedClusterName() != "" {
 			s.config.Replicas = 3
@@ -87,6 +89,7 @@ func (s *Streams) Close() {
 	for _, st := range s.all() {
 		if st != nil {
 			st.publisher.Close()
+			st.bundler.Close()
 		}
 	}
 }
@@ -100,15 +103,6 @@ func (s *Streams) Connected() bool { return s.conn.IsConnected() }
 
 // Servers returns the URLs of the NATS servers that the client knows.
 func (s *Streams) Servers() []string { return s.conn.Servers() }
-
-// Backlog returns how many tasks are queued or running. It fails unless TASKS can be reached.
-func (s *Streams) Backlog(ctx context.Context) (int, error) {
-	state, err := s.tasks.state(ctx)
-	if err != nil {
-		return 0, fmt.Errorf("nats: %w", err)
-	}
-	return int(state.Msgs), nil
-}
 
 // Persist repeats a call to a store until it succeeds, fails with a
 // backoff.Permanent error, or ctx ends.

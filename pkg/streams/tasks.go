@@ -20,12 +20,12 @@ var ErrNotFound = errors.New("not found")
 
 // Enqueue puts a task on TASKS. Only the scheduler may call it.
 func (s *Streams) Enqueue(ctx context.Context, task *pb.Task) error {
-	return s.tasks.publish(ctx, &nats.Msg{Subject: tasksSubject + task.Queue, Data: pb.Encode(task)})
+	return s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), pb.Encode(task), task.Alone)
 }
 
 // Wake has the scheduler enqueue a task now.
 func (s *Streams) Wake(ctx context.Context, task *pb.Task) error {
-	return s.wakeups.publish(ctx, &nats.Msg{Subject: wakeNowSubject + task.Queue, Data: pb.Encode(task)})
+	return s.wakeups.push(ctx, wakeNowSubject, pb.Encode(task), false)
 }
 
 // WakeAt has the scheduler enqueue a park's task at a time. The subject names
@@ -34,12 +34,13 @@ func (s *Streams) WakeAt(ctx context.Context, task *pb.Task, at time.Time) error
 	if !at.After(time.Now()) {
 		return s.Wake(ctx, task)
 	}
+	due := bundleMessage(wakeNowSubject, pb.Encode(task))
 	return s.wakeups.publish(ctx, &nats.Msg{
 		Subject: fmt.Sprintf("%s%d.%d", wakeLaterSubject, task.Id, task.Park),
-		Data:    pb.Encode(task),
+		Data:    due.Data,
 		Header: nats.Header{
 			"Nats-Schedule":        {"@at " + at.UTC().Format(time.RFC3339Nano)},
-			"Nats-Schedule-Target": {wakeNowSubject + task.Queue},
+			"Nats-Schedule-Target": {due.Subject},
 		},
 	})
 }

@@ -18,7 +18,7 @@ func (j *job) followUp(ctx context.Context, l *lease) error {
 	if l.runner.State.End != nil {
 		return j.afterEnd(ctx, l)
 	}
-	j.freeSlot()
+	j.slot.free()
 	l.sendAnswer()
 	return j.afterPark(ctx, l)
 }
@@ -53,7 +53,9 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 		}
 	}
 	if park.Until != 0 {
-		wake := &pb.Task{Id: l.id, Queue: state.Start.Queue, Park: park.Number, CatalogRevision: j.Environment.Catalog.Revision()}
+		wake := &pb.Task{
+			Id: l.id, Queue: state.Start.Queue, WorkflowId: state.Start.WorkflowId, Park: park.Number, CatalogRevision: j.Environment.Catalog.Revision(),
+		}
 		steps = append(steps, func() error { return j.Outlet.WakeAt(ctx, wake, time.Unix(0, park.Until)) })
 	}
 	// From here on, the next task of this execution may use the runner.
@@ -90,7 +92,7 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 		}
 	}
 	l.sendAnswer()
-	j.freeSlot()
+	j.slot.free()
 
 	var steps []func() error
 	if report := r.Report(l.journal); report != nil {

@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/ledger"
@@ -30,8 +28,8 @@ const (
 )
 
 var (
-	errDraining = errors.New("the worker is draining")
-	errSuspect  = errors.New("the task must run alone")
+	errNoRoom  = errors.New("the task belongs on another worker")
+	errSuspect = errors.New("the task must run alone")
 )
 
 // job is one delivery of one task.
@@ -39,8 +37,8 @@ type job struct {
 	*Worker
 	delivery streams.Delivery
 	task     *pb.Task
-	// freeSlot is called when the execution no longer runs, though publishing may go on.
-	freeSlot func()
+	// slot is freed when the execution no longer runs, though publishing may go on.
+	slot slot
 	// handBack is closed when the execution must park at its next chance.
 	handBack <-chan struct{}
 	alone    bool
@@ -49,29 +47,14 @@ type job struct {
 	reported time.Time
 }
 
-// DecodeTask is Source.Decode for TASKS.
-func DecodeTask(_ context.Context, data []byte) (*pb.Task, error) {
-	task := &pb.Task{}
-	return task, proto.Unmarshal(data, task)
-}
-
-func (w *Worker) handle(ctx context.Context, source Source, delivery streams.Delivery, freeSlot func()) {
-	j := &job{Worker: w, delivery: delivery, freeSlot: freeSlot, reported: time.Now()}
+func (w *Worker) handle(ctx context.Context, in *intake, delivery streams.Delivery) {
+	j := &job{Worker: w, delivery: delivery, slot: slot{intake: in}, reported: time.Now()}
 	w.mu.Lock()
 	w.jobs[j] = struct{}{}
 	w.mu.Unlock()
 
-	data, err := delivery.Data(ctx)
-	if err == nil {
-		j.task, err = source.Decode(ctx, data)
-	}
-	if err == nil {
-		if err = j.onFloor(ctx); errors.Is(err, errSuspect) {
-			j.alone = true
-			err = j.onFloor(ctx)
-		}
-	}
-	freeSlot()
+	err := j.work(ctx)
+	j.slot.free()
 	w.mu.Lock()
 	delete(w.jobs, j)
 	w.mu.Unlock()
@@ -80,7 +63,7 @@ func (w *Worker) handle(ctx context.Context, source Source, delivery streams.Del
 	case err == nil, errors.Is(err, streams.ErrGone):
 		delivery.Ack(ctx)
 	case ctx.Err() != nil:
-	case errors.Is(err, errDraining):
+	case errors.Is(err, errNoRoom):
 		delivery.Later(0)
 	case errors.Is(err, ledger.ErrHeld), errors.Is(err, runner.ErrLeaseLost):
 		// Never an ack: if the owner dies, this may be the only message left.
@@ -91,9 +74,27 @@ func (w *Worker) handle(ctx context.Context, source Source, delivery streams.Del
 	}
 }
 
+func (j *job) work(ctx context.Context) error {
+	if !j.slot.take(ctx, j.delivery.Bundled()) {
+		return errNoRoom
+	}
+	data, err := j.delivery.Data(ctx)
+	if err != nil {
+		return err
+	}
+	if j.task, err = j.slot.Decode(ctx, data); err != nil {
+		return err
+	}
+	if err = j.onFloor(ctx); errors.Is(err, errSuspect) {
+		j.alone = true
+		return j.onFloor(ctx)
+	}
+	return err
+}
+
 func (j *job) onFloor(ctx context.Context) error {
 	if j.handBack = j.floor.enter(j.alone); j.handBack == nil {
-		return errDraining
+		return errNoRoom
 	}
 	defer j.floor.leave(j.alone)
 	if err := j.Catalog.Await(ctx, j.task.CatalogRevision); err != nil {

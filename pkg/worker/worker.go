@@ -7,7 +7,6 @@ package worker
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -54,16 +53,6 @@ type Config struct {
 	Ended func(*pb.Summary)
 }
 
-// Source is a queue with slots of its own, so that one queue's backlog starves no other.
-type Source struct {
-	Queue interface {
-		Pull(count int, take func(streams.Delivery)) error
-	}
-	Slots int
-	// Decode turns a message into a task.
-	Decode func(context.Context, []byte) (*pb.Task, error)
-}
-
 // Worker runs tasks. It is safe for concurrent use.
 type Worker struct {
 	Config
@@ -82,9 +71,6 @@ func New(config Config) *Worker {
 	return w
 }
 
-// mostPulled spreads a burst over the fleet.
-const mostPulled = 256
-
 // Run takes tasks until drain ends. It then lets running operations finish,
 // hands the rest back, and returns. If ctx ends, it lets go of everything at
 // once, as a crash would.
@@ -94,36 +80,14 @@ func (w *Worker) Run(ctx, drain context.Context, sources ...Source) {
 	beating, stopBeating := context.WithCancel(ctx)
 	beats.Go(func() { w.heartbeat(beating) })
 	for _, source := range sources {
-		jobs.Go(func() { w.pull(ctx, drain, source, &jobs) })
+		in := newIntake(source)
+		for _, lane := range source.Lanes {
+			jobs.Go(func() { w.pull(ctx, drain, in, lane, &jobs) })
+		}
 	}
 	jobs.Wait()
 	stopBeating()
 	beats.Wait()
-}
-
-// pull asks only for as many tasks as there are free slots, because AckWait starts when the server sends.
-func (w *Worker) pull(ctx, drain context.Context, source Source, jobs *sync.WaitGroup) {
-	used := make(chan struct{}, source.Slots)
-	for drain.Err() == nil && ctx.Err() == nil {
-		select {
-		case used <- struct{}{}:
-			<-used
-		case <-drain.Done():
-			return
-		}
-		if !w.Healthy() || w.memory.isShort() || w.floor.isReserved() {
-			streams.Pause(drain, 50*time.Millisecond)
-			continue
-		}
-		err := source.Queue.Pull(min(source.Slots-len(used), mostPulled), func(delivery streams.Delivery) {
-			used <- struct{}{}
-			jobs.Go(func() { w.handle(ctx, source, delivery, sync.OnceFunc(func() { <-used })) })
-		})
-		if err != nil {
-			slog.Debug("pulling tasks failed", "error", err)
-			streams.Pause(drain, 200*time.Millisecond)
-		}
-	}
 }
 
 // Stop interrupts an execution if this worker is running it.

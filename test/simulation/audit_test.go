@@ -142,7 +142,9 @@ func (w *world) audit() {
 func (w *world) auditReports(summary *pb.Summary, state *execution.State) {
 	letter, handler := w.letters[summary.Origin], w.history[execution.HandlerID(summary.Id)]
 	reported := summary.Status == pb.Status_STATUS_ERROR && state.Start.Parent.GetSlot() == nil
-	if reported && (letter.Record == nil || letter.Summary.Replay < summary.Replay || letter.Summary.Id == summary.Id && letter.Closed) {
+	// A replay can resolve its letter and then be lost with the ledger, before it reaches history.
+	resolvedByFailure := letter.Closed && letter.Summary.Id == summary.Id && summary.ErrorCode != string(fault.StateLost)
+	if reported && (letter.Record == nil || letter.Summary.Replay < summary.Replay || resolvedByFailure) {
 		w.breaks(5, "execution %d failed and has no dead letter", summary.Id)
 	}
 	if alerts := reported && summary.WorkflowId == mainID; alerts != (handler != nil) && (alerts || !w.wiped) {

@@ -46,13 +46,13 @@ func (w *world) spawn() {
 	})
 	w.running.Go(func() {
 		running.Run(p.ctx, p.draining,
-			worker.Source{Queue: consumer{w.tasks, p}, Slots: 8, Decode: worker.DecodeTask},
-			worker.Source{Queue: consumer{w.errors, p}, Slots: 8, Decode: worker.DecodeTask},
-			worker.Source{Queue: consumer{w.alerts, p}, Slots: 8, Decode: failure.Handlers{Environment: &env, Ledger: stores}.Task})
+			worker.Source{Lanes: []worker.Lane{consumer{w.tasks, p}}, Slots: 8, Decode: worker.DecodeTask},
+			worker.Source{Lanes: []worker.Lane{consumer{w.errors, p}}, Slots: 8, Decode: worker.DecodeTask},
+			worker.Source{Lanes: []worker.Lane{consumer{w.alerts, p}}, Slots: 8, Decode: failure.Handlers{Environment: &env, Ledger: stores}.Task})
 	})
 	w.running.Go(func() {
 		for p.draining.Err() == nil {
-			_ = consumer{w.events, p}.Pull(1, func(d streams.Delivery) {
+			_ = consumer{w.events, p}.Pull(p.ctx, 1, func(d streams.Delivery) {
 				if event, _ := d.Data(p.ctx); (failure.Letters{Store: stores}).Apply(p.ctx, event) == nil {
 					d.Ack(p.ctx)
 				}

@@ -46,7 +46,7 @@ type consumer struct {
 	process *process
 }
 
-func (c consumer) Pull(_ int, take func(streams.Delivery)) error {
+func (c consumer) Pull(_ context.Context, _ int, take func(streams.Delivery)) error {
 	if err := c.process.pause(); err != nil {
 		return err
 	}
@@ -83,6 +83,7 @@ type delivery struct {
 
 func (d *delivery) Data(context.Context) ([]byte, error) { return d.message.data, nil }
 func (d *delivery) Count() int                           { return d.count }
+func (d *delivery) Bundled() bool                        { return false }
 func (d *delivery) Working()                             { d.Later(streams.AckWait) }
 
 func (d *delivery) Later(delay time.Duration) {

@@ -1,0 +1,126 @@
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+// Source is a queue with slots of its own, so that one queue's backlog starves no other.
+type Source struct {
+	Lanes []Lane
+	Slots int
+	// Decode turns a message into a task.
+	Decode func(context.Context, []byte) (*pb.Task, error)
+}
+
+// Lane is one line of a queue. *streams.Queue implements it.
+type Lane interface {
+	Pull(ctx context.Context, messages int, take func(streams.Delivery)) error
+}
+
+// DecodeTask is Source.Decode for TASKS.
+func DecodeTask(_ context.Context, data []byte) (*pb.Task, error) {
+	task := &pb.Task{}
+	return task, proto.Unmarshal(data, task)
+}
+
+const (
+	// mostPulled is how many messages one request asks for, which spreads a burst over the fleet.
+	mostPulled = 16
+	// overflowWaits is how long a bundled task waits for a slot before it is left to another worker.
+	overflowWaits = 250 * time.Millisecond
+)
+
+// intake is a source's slots on one worker.
+type intake struct {
+	Source
+	used chan struct{}
+	// held counts the tasks that have a slot or wait for one.
+	held  atomic.Int64
+	freed chan struct{}
+}
+
+func newIntake(source Source) *intake {
+	return &intake{Source: source, used: make(chan struct{}, source.Slots), freed: make(chan struct{}, len(source.Lanes))}
+}
+
+// pull asks only for as many tasks as there are free slots, or for one message, which may hold more.
+func (w *Worker) pull(ctx, drain context.Context, in *intake, lane Lane, jobs *sync.WaitGroup) {
+	for drain.Err() == nil && ctx.Err() == nil {
+		free := in.Slots - int(in.held.Load())
+		if free <= 0 {
+			select {
+			case <-in.freed:
+			case <-drain.Done():
+			}
+			continue
+		}
+		if !w.Healthy() || w.memory.isShort() || w.floor.isReserved() {
+			streams.Pause(drain, 50*time.Millisecond)
+			continue
+		}
+		err := lane.Pull(ctx, min(max(free/streams.MaxBundle, 1), mostPulled), func(delivery streams.Delivery) {
+			in.held.Add(1)
+			jobs.Go(func() { w.handle(ctx, in, delivery) })
+		})
+		if err != nil {
+			slog.Debug("pulling tasks failed", "error", err)
+			streams.Pause(drain, 200*time.Millisecond)
+		}
+		// Those tasks get the processor before more are taken, so a busy worker leaves work for idle ones.
+		runtime.Gosched()
+	}
+}
+
+// slot is one job's place in an intake.
+type slot struct {
+	*intake
+	taken, given bool
+}
+
+func (s *slot) take(ctx context.Context, bundled bool) bool {
+	select {
+	case s.used <- struct{}{}:
+		s.taken = true
+		return true
+	default:
+	}
+	var impatient <-chan time.Time
+	if bundled {
+		impatient = time.After(overflowWaits)
+	}
+	select {
+	case s.used <- struct{}{}:
+		s.taken = true
+	case <-impatient:
+	case <-ctx.Done():
+	}
+	return s.taken
+}
+
+// free may be called more than once.
+func (s *slot) free() {
+	if s.given {
+		return
+	}
+	if s.given = true; s.taken {
+		<-s.used
+	}
+	if s.held.Add(-1) == int64(s.Slots)-1 {
+		for range s.Lanes {
+			select {
+			case s.freed <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
