@@ -63,7 +63,8 @@ type Host interface {
 	// nil result without an error means that the operation counts as done but
 	// has no answer: in a dry run, or when an operator settled it.
 	Do(Operation) ([]byte, error)
-	// RunChild returns the items of the child's last node, without lineage.
+	// RunChild returns the items of the child's last node. One that descends from
+	// exactly one of the Child's items has that item's lineage, and any other has none.
 	RunChild(Child) ([]item.Item, error)
 	// Wait returns the items of the call that ended the wait, or nil when its time came.
 	Wait(Wait) ([]item.Item, error)

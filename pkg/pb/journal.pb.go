@@ -1781,9 +1781,11 @@ type ChildResult struct {
 	// The journal of a child that failed, from which the next try resumes it.
 	Journal []byte `protobuf:"bytes,3,opt,name=journal,proto3" json:"journal,omitempty"`
 	// It left writes in doubt, and some of those need an operator's word.
-	InDoubt       bool     `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
-	Unsettled     bool     `protobuf:"varint,5,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
-	Secrets       []string `protobuf:"bytes,6,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	InDoubt   bool     `protobuf:"varint,4,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	Unsettled bool     `protobuf:"varint,5,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
+	Secrets   []string `protobuf:"bytes,6,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// For each item, the index of the one input item that it descends from, or -1.
+	Origins       []int32 `protobuf:"zigzag32,7,rep,packed,name=origins,proto3" json:"origins,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1856,6 +1858,13 @@ func (x *ChildResult) GetUnsettled() bool {
 func (x *ChildResult) GetSecrets() []string {
 	if x != nil {
 		return x.Secrets
+	}
+	return nil
+}
+
+func (x *ChildResult) GetOrigins() []int32 {
+	if x != nil {
+		return x.Origins
 	}
 	return nil
 }
@@ -2010,14 +2019,15 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04node\x18\x04 \x01(\tR\x04node\x12.\n" +
 	"\x13handler_workflow_id\x18\x05 \x01(\tR\x11handlerWorkflowId\x12,\n" +
 	"\x12handler_version_id\x18\x06 \x01(\tR\x10handlerVersionId\x12'\n" +
-	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\"\xc8\x01\n" +
+	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\"\xe2\x01\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
 	"\ajournal\x18\x03 \x01(\fR\ajournal\x12\x19\n" +
 	"\bin_doubt\x18\x04 \x01(\bR\ainDoubt\x12\x1c\n" +
 	"\tunsettled\x18\x05 \x01(\bR\tunsettled\x12\x18\n" +
-	"\asecrets\x18\x06 \x03(\tR\asecrets*O\n" +
+	"\asecrets\x18\x06 \x03(\tR\asecrets\x12\x18\n" +
+	"\aorigins\x18\a \x03(\x11R\aorigins*O\n" +
 	"\bOnChange\x12\x19\n" +
 	"\x15ON_CHANGE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ON_CHANGE_REPEAT\x10\x01\x12\x12\n" +

@@ -43,7 +43,7 @@ func (t *try) RunChild(child node.Child) ([]item.Item, error) {
 			return nil, err
 		}
 		if op = verdict.Operation; verdict.Action == engine.Reuse {
-			return t.resultItems(op)
+			return t.resultItems(op, child.Items)
 		}
 		op.State, op.Child = pb.Operation_STATE_WAITING, execution.ChildID(t.runner.State.Key(op), t.runner.State.Start.Id, op.Try)
 		if recorded != nil && recorded.Generation == op.Generation {
@@ -173,7 +173,8 @@ func (r *Runner) Report(journal []byte) *pb.Task {
 	}
 	result := &pb.ChildResult{Secrets: state.Mask.Texts()}
 	if failure := state.Mask.DecodeError(state.End.Error); failure == nil {
-		result.Items = execution.EncodeItems(state.Runs.Result())
+		items := state.Runs.Result()
+		result.Items, result.Origins = execution.EncodeItems(items), origins(state.Runs, items)
 	} else {
 		// What ended the child is an ordinary failure of its parent's node, except
 		// a broken limit, which a retry at each level would multiply.
@@ -186,4 +187,16 @@ func (r *Runner) Report(journal []byte) *pb.Task {
 	}
 	signal := &pb.Signal{Slot: parent.Slot, Child: state.Start.Id, SealedResult: r.env.Keyring.SealMessage(result)}
 	return &pb.Task{Id: parent.Id, Queue: parent.Queue, WorkflowId: state.Start.WorkflowId, Signal: signal, CatalogRevision: r.env.Catalog.Revision()}
+}
+
+// origins finds the trigger's item behind each of a child's last items, so that lineage crosses the call.
+func origins(runs *execution.Runs, items []item.Item) []int32 {
+	indexes := make([]int32, len(items))
+	for i, it := range items {
+		indexes[i] = -1
+		if origin, err := runs.Ancestor(it, runs.All()[0].Node); err == nil {
+			indexes[i] = origin.Index
+		}
+	}
+	return indexes
 }

@@ -39,7 +39,7 @@ func (t *try) Wait(wait node.Wait) ([]item.Item, error) {
 		t.record(op)
 	}
 	if op.State == pb.Operation_STATE_SUCCEEDED {
-		return t.resultItems(op)
+		return t.resultItems(op, nil)
 	}
 	var due time.Time
 	if op.Due != 0 {
@@ -59,8 +59,8 @@ func (t *try) Wait(wait node.Wait) ([]item.Item, error) {
 	return nil, nil
 }
 
-// resultItems returns the items that a call or a sub-workflow gave.
-func (t *try) resultItems(op *pb.Operation) ([]item.Item, error) {
+// resultItems returns the items that a call or a sub-workflow gave, with the lineage of the sent items that they name.
+func (t *try) resultItems(op *pb.Operation, sent []item.Item) ([]item.Item, error) {
 	encoded, err := t.outcome(op)
 	if err != nil || encoded == nil {
 		return nil, err
@@ -69,7 +69,13 @@ func (t *try) resultItems(op *pb.Operation) ([]item.Item, error) {
 	if err := proto.Unmarshal(encoded, &result); err != nil {
 		return nil, err
 	}
-	return execution.DecodeItems(result.Items)
+	items, err := execution.DecodeItems(result.Items)
+	for i, origin := range result.Origins {
+		if i < len(items) && origin >= 0 && int(origin) < len(sent) {
+			items[i].From = sent[origin].From
+		}
+	}
+	return items, err
 }
 
 // resumeToken is the secret part of a resume URL. It names how many calls the
