@@ -13,7 +13,7 @@ func executeWorkflow() node.Spec {
 	return node.Spec{
 		Type: "n8n-nodes-base.executeWorkflow", Name: "Execute Workflow", Versions: []float64{1, 1.1, 1.2, 1.3},
 		Doc: "Runs another workflow as an execution of its own: its published version, or else its saved one. " +
-			"A retry or a replay resumes the sub-workflow where it failed.",
+			"A retry or a replay resumes the sub-workflow where it failed. Lineage crosses the call, and only the first output of its last node comes back.",
 		Parameters: []node.Parameter{
 			{Path: "source", Doc: "Where the workflow comes from.", Default: item.String("database"), Choices: []string{"database", "parameter"}},
 			{Path: "workflowId", Doc: "The workflow's id.", When: node.When{"source": {"database"}}},
@@ -59,9 +59,12 @@ func runChild(c *node.Context, inputs []item.Item) error {
 
 // mapInputs gives each item the values that the node sets for the sub-workflow's declared inputs.
 func mapInputs(c *node.Context, inputs []item.Item) []item.Item {
-	schema := item.AsArray(c.Config.Param("workflowInputs.schema").Raw())
-	if c.Node.Version < 1.2 || len(schema) == 0 {
+	if c.Node.Version < 1.2 || c.Config.Param("workflowInputs.value") == nil {
 		return inputs
+	}
+	kinds := map[string]string{}
+	for _, column := range item.AsArray(c.Config.Param("workflowInputs.schema").Raw()) {
+		kinds[item.AsObject(column).Text("id")] = item.AsObject(column).Text("type")
 	}
 	first := c.Index
 	defer func() { c.Index = first }()
@@ -70,28 +73,26 @@ func mapInputs(c *node.Context, inputs []item.Item) []item.Item {
 		c.Index = first + i
 		json := input.Object().Clone()
 		for name, value := range item.AsObject(c.Value("workflowInputs.value")).All() {
-			json.Set(name, checkInput(c, schema, name, value))
+			checked, err := checkInput(c, kinds[name], value)
+			if err != nil {
+				c.Fail(fmt.Errorf("input %q, item %d: %w", name, c.Index, err))
+			}
+			json.Set(name, checked)
 		}
-		mapped[i] = item.Item{JSON: json, Files: input.Files}
+		mapped[i] = item.Item{JSON: json, Files: input.Files, From: input.From}
 	}
 	return mapped
 }
 
-func checkInput(c *node.Context, schema item.Array, name string, value item.Value) item.Value {
-	for _, column := range schema {
-		kind := item.AsObject(column).Text("type")
-		if item.AsObject(column).Text("id") != name || kind == "" || item.IsMissing(value) || item.TypeName(value) == kind {
-			continue
-		}
-		converts := c.Bool("workflowInputs.attemptToConvertTypes") || kind == "string" && c.Bool("workflowInputs.convertFieldsToString")
-		converted, err := field.Convert(value, kind, c.Timezone)
-		if !converts {
-			err = field.Mismatch(value, kind)
-		}
-		if err != nil {
-			c.Fail(fmt.Errorf("input %q: %w", name, err))
-		}
-		return converted
+// checkInput returns undefined for null, so that the sub-workflow's item lacks the field, as in n8n.
+func checkInput(c *node.Context, kind string, value item.Value) (item.Value, error) {
+	switch {
+	case item.IsMissing(value):
+		return nil, nil
+	case kind == "", kind == item.TypeName(value), kind == "string" && !c.Bool("workflowInputs.convertFieldsToString"):
+		return value, nil
+	case c.Bool("workflowInputs.attemptToConvertTypes"):
+		return field.Convert(value, kind, c.Timezone)
 	}
-	return value
+	return nil, field.Mismatch(value, kind)
 }

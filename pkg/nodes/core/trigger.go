@@ -8,6 +8,8 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 )
 
+const defaultExample = `{"aField": "", "aNumber": 0, "thisFieldAcceptsAnyType": null, "anArray": []}`
+
 func executeWorkflowTrigger() node.Spec {
 	return node.Spec{
 		Type: "n8n-nodes-base.executeWorkflowTrigger", Name: "Execute Workflow Trigger", Versions: []float64{1, 1.1},
@@ -15,7 +17,7 @@ func executeWorkflowTrigger() node.Spec {
 		Parameters: []node.Parameter{
 			{Path: "inputSource", Doc: "How inputs are declared.", Default: item.String("workflowInputs"), Choices: []string{"workflowInputs", "jsonExample", "passthrough"}, Since: 1.1},
 			{Path: "workflowInputs.values", Doc: "The inputs' names and types.", Since: 1.1},
-			{Path: "jsonExample", Doc: "An object whose keys are the inputs.", Since: 1.1},
+			{Path: "jsonExample", Doc: "An object whose keys are the inputs.", Default: item.String(defaultExample), Since: 1.1},
 		},
 		Compile: func(config *node.Config) (node.Program, error) {
 			program := node.Program{Trigger: node.OnParent}
@@ -35,7 +37,7 @@ func declaredInputs(config *node.Config) (names []string, err error) {
 		for _, input := range item.AsArray(config.Param("workflowInputs.values").Raw()) {
 			names = append(names, item.AsObject(input).Text("name"))
 		}
-	case source == "jsonExample" && config.Param("jsonExample") != nil:
+	case source == "jsonExample":
 		example, err := item.Parse(config.Literal("jsonExample"))
 		if err != nil {
 			return nil, fmt.Errorf("jsonExample: %w", err)
@@ -49,7 +51,10 @@ func keepDeclared(c *node.Context, names []string) error {
 	for _, input := range c.Batch() {
 		json := item.NewObject(len(names))
 		for _, name := range names {
-			json.Set(name, field.OrNull(input.Object().Get(name)))
+			// An input that the parent mapped to undefined stays out.
+			if value := input.Object().Get(name); value != nil || !input.Object().Has(name) {
+				json.Set(name, field.OrNull(value))
+			}
 		}
 		c.Emit(input.With(json))
 	}

@@ -76,8 +76,8 @@ func at(c *node.Context, path string) time.Time {
 func after(c *node.Context, amountPath, unitPath string) time.Time {
 	amount, name := c.Number(amountPath), c.Text(unitPath)
 	unit := map[string]time.Duration{"seconds": time.Second, "minutes": time.Minute, "hours": time.Hour, "days": 24 * time.Hour}[name]
-	if amount < 0 || unit == 0 {
-		c.Fail(fmt.Errorf("cannot wait for %v %s", amount, name))
+	if given := c.Value(amountPath); item.IsMissing(given) || amount < 0 || unit == 0 {
+		c.Fail(fmt.Errorf("cannot wait for %s %s", field.Text(given), name))
 	}
 	// The world's clock drops the fraction of a millisecond, and a wait must never be short.
 	return c.World.Now().Add(time.Duration(min(amount*float64(unit), math.MaxInt64/2)) + time.Millisecond)

@@ -16,7 +16,8 @@ func loopSpec() node.Spec {
 		Name:     "Loop Over Items",
 		Versions: []float64{1, 2, 3},
 		Doc: "Hands out its first input a batch at a time, one for each time that items come back, and then sends all that came back to its done output. " +
-			"Version 3 has done first and the loop second, version 2 the other way round, and version 1 has no done output. " +
+			"Version 3 has done first and the loop second, version 2 the other way round, and version 1 has no done output: " +
+			"once it has nothing left it records an empty run, where n8n records none. " +
 			"`context` holds `currentRunIndex`, `maxRunIndex`, `noItemsLeft` and `done`, but not n8n's copies of the items. " +
 			"A batch size below 1 is an error, where n8n drops every item.",
 		Parameters: []node.Parameter{
