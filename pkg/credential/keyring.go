@@ -1,3 +1,4 @@
+// Package credential knows the credential types, and seals what must not be stored in the clear.
 package credential
 
 import (

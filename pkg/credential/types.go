@@ -144,12 +144,21 @@ func Secrets(credentialType string, data *item.Object) []string {
 		texts = append(texts, basicToken(data.Text("user"), data.Text("password")))
 	case "httpCustomAuth":
 		custom, _ := ObjectField(data, "json")
-		texts = appendSecretLeaves(texts, custom)
+		texts = appendSecretLeaves(texts, item.Array{custom.Get("headers"), custom.Get("qs")})
 	case "oAuth2Api":
 		tokens, _ := ObjectField(data, "oauthTokenData")
 		texts = append(texts, basicToken(data.Text("clientId"), data.Text("clientSecret")),
 			tokens.Text("access_token"), tokens.Text("refresh_token"), tokens.Text("id_token"))
 	}
+	return withEncodings(texts)
+}
+
+// BodySecrets returns the texts among the fields that Custom Auth adds to a
+// body. They become part of the workflow's data, which an API may return as
+// such, so they are masked only once a call has failed.
+func BodySecrets(fields *item.Object) []string { return withEncodings(appendSecretLeaves(nil, fields)) }
+
+func withEncodings(texts []string) []string {
 	var forms []string
 	for _, text := range texts {
 		escaped := url.QueryEscape(text)

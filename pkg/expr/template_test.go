@@ -70,7 +70,8 @@ func TestEvalJSONKeepsTextInsideStrings(t *testing.T) {
 	scope := scopeOver(t, `{"quote": "x\",\"admin\":\"1", "escaped": "a\\nb", "slash": "c:\\", "who": {"a": [1]}}`)
 	for source, want := range map[string]string{
 		`{"v": "{{ $json.quote }}"}`:                                      `{"v": "x\",\"admin\":\"1"}`,
-		`{"v": "\\{{ '"' }}"}`:                                            `{"v": "\\\""}`,
+		`{"v": "\\{{ '","w":"' }}"}`:                                      `{"v": "\\\",\"w\":\""}`,
+		`{"v": "{{ 'a "b" c' }}"}`:                                        `{"v": "a "b" c"}`,
 		`{"v": "{{ $json.escaped }}"}`:                                    `{"v": "a\nb"}`,
 		`["{{ $json.slash }}", "\"", {{ $json.who.a }}]`:                  `["c:\\", "\"", [1]]`,
 		`{"v": {{ JSON.stringify($json.slash) }}, "w": {{ $json.who }} }`: `{"v": "c:\\", "w": {"a":[1]} }`,

@@ -48,9 +48,11 @@ type Credential struct {
 	// Query is encoded, and added to the URL's own.
 	Query string
 	// Body, if set, is the request's body with the credential's fields in it.
-	Body   []byte
-	Digest *url.Userinfo
-	OAuth2 *OAuth2
+	Body []byte
+	// SecretsOnFailure are masked if the call fails.
+	SecretsOnFailure []string
+	Digest           *url.Userinfo
+	OAuth2           *OAuth2
 }
 
 // Do sends a request as one operation, or returns its recorded response. The
@@ -62,7 +64,11 @@ func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
 		Effect:  effectOf(request.Method),
 		Send: func(ctx context.Context, key string) ([]byte, error) {
 			call := call{client: cl, host: c.Host, request: *request, key: key, limit: c.Limits.ResponseBytes}
-			return call.run(ctx)
+			result, err := call.run(ctx)
+			if err != nil {
+				c.Host.Conceal(request.Credential.SecretsOnFailure...)
+			}
+			return result, err
 		},
 	})
 	if err != nil || recorded == nil {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/belay-engine/belay/pkg/credential"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
@@ -105,5 +106,8 @@ func (d *draft) send(c *node.Context, client *outbound.Client) (*outbound.Respon
 		request.Header["Content-Type"] = []string{wire.HeaderValue(contentType)}
 	}
 	request.Body = body
+	if d.secretFields != nil {
+		request.Credential.SecretsOnFailure = credential.BodySecrets(d.secretFields)
+	}
 	return client.Do(c, &request)
 }
