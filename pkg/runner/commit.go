@@ -68,6 +68,9 @@ func (r *Runner) close(record func(), release bool) error {
 	r.mu.Unlock()
 	err := r.write(release)
 	r.commits.closed = true
+	if err == nil && r.env.Observer != nil {
+		r.env.Observer.Released(r)
+	}
 	return err
 }
 

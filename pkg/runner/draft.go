@@ -71,6 +71,9 @@ func (d Draft) Secrets() []string { return d.runner.State.Mask.Texts() }
 // Task returns the execution's first task. Earlier is the journal that a replay goes on from.
 func (d Draft) Task(earlier []byte) *pb.Task {
 	start, env := d.runner.State.Start, d.runner.env
+	if env.Observer != nil {
+		env.Observer.Drafted(d.runner)
+	}
 	journal := d.runner.State.Drain()
 	if earlier != nil {
 		journal = slices.Concat(earlier, journal)

@@ -66,10 +66,14 @@ type Catalog interface {
 	Remember(ctx context.Context, workflowID, key string, change func([]byte) ([]byte, error)) error
 }
 
-// Observer follows executions as they go. The texts that it gets hold no secrets.
+// Observer follows executions as they go. An attempt holds no secrets; a run does, until the mask hides them.
 type Observer interface {
+	// Drafted comes before an execution's first task is published, and may come again for the same execution.
+	Drafted(*Runner)
 	Attempted(*pb.Start, *engine.Node, *pb.Attempt)
 	Ran(*pb.Start, *engine.Node, *execution.Run, *execution.Mask)
+	// Released follows the commit of a park or of the end.
+	Released(*Runner)
 }
 
 // ErrLeaseLost means that another worker owns the execution now.

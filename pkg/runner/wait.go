@@ -91,8 +91,11 @@ func (e *Environment) CheckResumeToken(id uint64, token string) (earlierCalls ui
 	return uint32(parsed), hmac.Equal([]byte(token), []byte(e.resumeToken(id, uint32(parsed))))
 }
 
-func (t *try) ResumeURL() string {
-	state, env := t.runner.State, t.runner.env
+func (t *try) ResumeURL() string { return t.runner.ResumeURL() }
+
+// ResumeURL returns the URL that ends the execution's present or next wait for a call.
+func (r *Runner) ResumeURL() string {
+	state, env := r.State, r.env
 	return env.Catalog.PublicURL() + ResumePath + execution.FormatID(state.Start.Id) + "/" + env.resumeToken(state.Start.Id, state.Calls)
 }
 
