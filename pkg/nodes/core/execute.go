@@ -3,6 +3,7 @@ package core
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
@@ -23,12 +24,26 @@ func executeWorkflow() node.Spec {
 			{Path: "options.waitForSubWorkflow", Doc: "If false, the items pass on at once.", Default: item.Bool(true)},
 		},
 		Compile: func(config *node.Config) (node.Program, error) {
+			program := node.Program{Children: knownChildren(config)}
 			if config.Literal("mode") == "each" {
-				return node.Program{Each: func(c *node.Context) error { return runChild(c, []item.Item{c.Item()}) }}, nil
+				program.Each = func(c *node.Context) error { return runChild(c, []item.Item{c.Item()}) }
+			} else {
+				program.All = func(c *node.Context) error { return runChild(c, c.Batch()) }
 			}
-			return node.Program{All: func(c *node.Context) error { return runChild(c, c.Batch()) }}, nil
+			return program, nil
 		},
 	}
+}
+
+func knownChildren(config *node.Config) []string {
+	id := config.Param("workflowId")
+	if item.AsObject(id.Raw()) != nil {
+		id = config.Param("workflowId.value")
+	}
+	if config.Literal("source") != "database" || id.Dynamic() || item.Text(id.Raw()) == "" {
+		return nil
+	}
+	return []string{strings.TrimPrefix(item.Text(id.Raw()), "=")}
 }
 
 func runChild(c *node.Context, inputs []item.Item) error {
