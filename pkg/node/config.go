@@ -22,6 +22,7 @@ func (s *Spec) Build(w *workflow.Workflow, n *workflow.Node) (*Config, Program, 
 	}
 	config := &Config{Node: n, Workflow: w, params: map[string]*Param{}}
 	config.index("", NewParam(n.Parameters))
+	var refused []string
 	for _, parameter := range s.Parameters {
 		if !config.applies(parameter) {
 			continue
@@ -33,8 +34,11 @@ func (s *Spec) Build(w *workflow.Workflow, n *workflow.Node) (*Config, Program, 
 			config.index(parameter.Path+".", config.params[parameter.Path])
 		case item.IsMissing(given.Raw()) || given.Dynamic() || parameter.Choices == nil:
 		case !slices.Contains(parameter.Choices, item.Text(given.Raw())):
-			return nil, Program{}, Unsupported("%s %s", parameter.Path, item.JSON(given.Raw()))
+			refused = append(refused, parameter.Path+" "+item.JSON(given.Raw()))
 		}
+	}
+	if refused != nil {
+		return nil, Program{}, Unsupported("%s", strings.Join(slices.Compact(refused), " with "))
 	}
 	program, err := s.Compile(config)
 	program.Inputs, program.Outputs = max(program.Inputs, 1), max(program.Outputs, 1)
