@@ -91,7 +91,7 @@ func FromValue(value item.Value) (*Workflow, error) {
 		if err != nil {
 			return nil, fmt.Errorf("node %q: %w", name, err)
 		}
-		if w.byName[name] != nil && node.Type != stickyNote {
+		if w.byName[name] != nil && node.Type != StickyNote {
 			return nil, fmt.Errorf("node %q: another node has the same name", name)
 		}
 		node.Pinned = readPinned(item.At(source, "pinData", name))

@@ -10,7 +10,8 @@ import (
 	"github.com/belay-engine/belay/pkg/policy"
 )
 
-const stickyNote = "n8n-nodes-base.stickyNote"
+// StickyNote is the type of a note on the canvas. Notes may share a name.
+const StickyNote = "n8n-nodes-base.stickyNote"
 
 func readNode(source *item.Object) (*Node, error) {
 	node := &Node{

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/workflow"
+)
+
+// validity is how a file stands. Its value is the exit code, and the worst counts.
+type validity int
+
+const (
+	fileOK validity = iota
+	fileUnsupported
+	fileInvalid
+)
+
+func validateCommand(nodes []node.Spec) *cobra.Command {
+	return &cobra.Command{
+		Use:   "validate FILE...",
+		Short: "Say whether Belay can run workflow files",
+		Long: `Say whether Belay can run workflow files, without running anything.
+
+A FILE may hold one workflow or a list, be a folder, or be "-" for standard input.
+Each file gets one line:
+
+  ok PATH
+  unsupported PATH: why    n8n can run it and Belay cannot
+  invalid PATH: why        the file is broken
+
+Exit codes: 0 all are ok, 1 some are unsupported, 2 some are invalid.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			v := validator{types: engine.NewTypes(nodes), stdin: command.InOrStdin(), out: command.OutOrStdout()}
+			for _, path := range args {
+				files, err := workflow.Files(path)
+				if err != nil {
+					v.report(path, fileInvalid, err.Error())
+				}
+				for _, file := range files {
+					v.check(file)
+				}
+			}
+			if v.worst != fileOK {
+				return exitError{code: int(v.worst)}
+			}
+			return nil
+		},
+	}
+}
+
+type validator struct {
+	types engine.Types
+	stdin io.Reader
+	out   io.Writer
+	worst validity
+}
+
+func (v *validator) read(path string) ([]*workflow.Workflow, error) {
+	if path == "-" {
+		return workflow.ReadFrom(v.stdin)
+	}
+	file, err := os.Open(path)
+	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, withPath.Err
+	}
+	defer file.Close()
+	return workflow.ReadFrom(file)
+}
+
+func (v *validator) check(path string) {
+	all, err := v.read(path)
+	if err != nil {
+		v.report(path, fileInvalid, err.Error())
+		return
+	}
+	verdict, reasons := fileOK, []string{}
+	for i, w := range all {
+		_, err := v.types.Compile(w, "")
+		problems, found := errors.AsType[engine.Problems](err)
+		if !found {
+			continue
+		}
+		if verdict = max(verdict, fileUnsupported); !problems.Unsupported() {
+			verdict = fileInvalid
+		}
+		if len(all) > 1 {
+			err = fmt.Errorf("workflow %d (%q): %w", i+1, w.Name, err)
+		}
+		reasons = append(reasons, err.Error())
+	}
+	v.report(path, verdict, strings.Join(reasons, "; "))
+}
+
+func (v *validator) report(path string, verdict validity, why string) {
+	v.worst = max(v.worst, verdict)
+	if why != "" {
+		why = ": " + strings.ReplaceAll(why, "\n", "; ")
+	}
+	fmt.Fprintf(v.out, "%s %s%s\n", [...]string{"ok", "unsupported", "invalid"}[verdict], path, why)
+}
