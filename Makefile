@@ -9,13 +9,17 @@ version_of     = $(shell go list -m -f '{{.Version}}' $(1))
 export PATH := $(TOOLS):$(PATH)
 GENERATED   := pkg/pb
 
-.PHONY: help build cluster test chaos verify generate servers
+.PHONY: help build demo cluster test chaos verify generate servers
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Write bin/belay, bin/scheduler and bin/worker
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+
+demo: ## Run an example through a retry, a fallback and a failure
+	CGO_ENABLED=0 go build -o bin/ ./cmd/belay
+	@go run ./internal/cmd/demo '$(CURDIR)/bin/belay'
 
 cluster: build servers ## Run NATS, Redis, a scheduler and workers on this machine (LISTEN=, WORKERS=, DATA=)
 	@go build -o $(TOOLS)/cluster ./internal/cmd/cluster
