@@ -132,11 +132,19 @@ func (w *world) audit() {
 		w.seen[record.Summary.Mode]++
 		w.auditReports(record.Summary, state)
 		w.auditOutputs(record.Summary, state)
-		for _, op := range state.Operations() {
-			accounted[state.Key(op)] = accounted[state.Key(op)] || op.State == pb.Operation_STATE_SUCCEEDED
-		}
+		account(accounted, record.Journal)
+	}
+	for _, letter := range w.letters {
+		account(accounted, letter.Journal)
 	}
 	w.auditDoubts(accounted)
+}
+
+func account(succeeded map[string]bool, journal []byte) {
+	state, _ := execution.Load(journal, nil)
+	for _, op := range state.Operations() {
+		succeeded[state.Key(op)] = succeeded[state.Key(op)] || op.State == pb.Operation_STATE_SUCCEEDED
+	}
 }
 
 func (w *world) auditReports(summary *pb.Summary, state *execution.State) {
