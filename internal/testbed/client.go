@@ -114,7 +114,8 @@ func (c Client) Ended(workflowID string, count int) []*item.Object {
 	c.T.Helper()
 	var rows []*item.Object
 	Eventually(c.T, "the workflow's executions to end", func() bool {
-		rows = c.List("executions?includeData=true&workflowId=" + workflowID)
+		rows = c.List("executions?status=running&workflowId=" + workflowID)
+		rows = append(rows, c.List("executions?includeData=true&workflowId="+workflowID)...)
 		return len(rows) >= count && !slices.ContainsFunc(rows, func(row *item.Object) bool {
 			return row.Text("status") == "running" || row.Text("status") == "waiting"
 		})

@@ -1,123 +1,154 @@
-// Package api serves n8n's public API, and Belay's additions to it, under /api/v1.
+// Package api serves n8n's public API, and Belay's additions to it, under
+// /api/v1. The bodies are the types of package client, and openapi.yaml describes every route.
 package api
 
 import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
-	"time"
+	"strings"
 
-	"github.com/belay-engine/belay/pkg/catalog"
-	"github.com/belay-engine/belay/pkg/history"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/scheduler"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
-
-const prefix = "/api/v1"
 
 type api struct {
 	*scheduler.Scheduler
 	keyHash [sha256.Size]byte
+	mux     *http.ServeMux
 }
 
-// endpoint returns what is sent as JSON.
-type endpoint func(*http.Request) (any, error)
+// endpoint answers a request, unless it fails.
+type endpoint func(http.ResponseWriter, *http.Request) error
 
-// New returns the API's handler.
+// answering is an endpoint that gives one JSON body.
+func answering[T any](answer func(*http.Request) (T, error)) endpoint {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		body, err := answer(r)
+		if err == nil {
+			send(w, http.StatusOK, body)
+		}
+		return err
+	}
+}
+
+func (a *api) routes() map[string]endpoint {
+	return map[string]endpoint{
+		"GET /workflows":                  answering(a.listWorkflows),
+		"POST /workflows":                 answering(a.createWorkflow),
+		"GET /workflows/{id}":             answering(a.getWorkflow),
+		"PUT /workflows/{id}":             answering(a.updateWorkflow),
+		"DELETE /workflows/{id}":          answering(a.deleteWorkflow),
+		"POST /workflows/{id}/activate":   answering(a.publishWorkflow),
+		"POST /workflows/{id}/publish":    answering(a.publishWorkflow),
+		"POST /workflows/{id}/deactivate": answering(a.unpublishWorkflow),
+		"POST /workflows/{id}/unpublish":  answering(a.unpublishWorkflow),
+		"POST /workflows/{id}/rollback":   answering(a.rollBackWorkflow),
+		"GET /workflows/{id}/versions":    answering(a.listVersions),
+
+		"GET /workflows/{id}/versions/{versionId}": answering(a.getVersion),
+
+		"GET /executions":             answering(a.listExecutions),
+		"POST /executions/stop":       answering(a.stopExecutions),
+		"GET /executions/{id}":        answering(a.getExecution),
+		"DELETE /executions/{id}":     answering(a.deleteExecution),
+		"POST /executions/{id}/stop":  answering(a.stopExecution),
+		"POST /executions/{id}/retry": a.retryExecution,
+
+		"GET /dead-letters":              answering(a.listLetters),
+		"GET /dead-letters/groups":       answering(a.listGroups),
+		"POST /dead-letters/replay":      a.replayLetters,
+		"POST /dead-letters/discard":     answering(a.discardLetters),
+		"GET /dead-letters/{id}":         answering(a.getLetter),
+		"DELETE /dead-letters/{id}":      answering(a.discardLetter),
+		"POST /dead-letters/{id}/replay": answering(a.replayLetter),
+		"POST /dead-letters/{id}/settle": answering(a.settleLetter),
+
+		"GET /credentials":               answering(a.listCredentials),
+		"POST /credentials":              answering(a.createCredential),
+		"POST /credentials/rotate-key":   answering(a.rotateKey),
+		"GET /credentials/schema/{type}": answering(credentialSchema),
+		"GET /credentials/{id}":          answering(a.getCredential),
+		"PATCH /credentials/{id}":        answering(a.updateCredential),
+		"DELETE /credentials/{id}":       answering(a.deleteCredential),
+
+		"GET /variables":         answering(a.listVariables),
+		"POST /variables":        answering(a.createVariable),
+		"PUT /variables/{id}":    answering(a.updateVariable),
+		"DELETE /variables/{id}": answering(a.deleteVariable),
+	}
+}
+
+// New returns the handler for the API, and for any path that nothing else serves.
 func New(s *scheduler.Scheduler, key string) http.Handler {
-	a := &api{s, sha256.Sum256([]byte(key))}
-	mux := http.NewServeMux()
-	for pattern, handle := range map[string]endpoint{
-		"POST " + prefix + "/workflows":               a.createWorkflow,
-		"POST " + prefix + "/workflows/{id}/activate": a.publishWorkflow,
-		"DELETE " + prefix + "/workflows/{id}":        a.deleteWorkflow,
-		"GET " + prefix + "/executions":               a.listExecutions,
-		"GET " + prefix + "/executions/{id}":          a.getExecution,
-		"POST " + prefix + "/credentials":             a.createCredential,
-		"DELETE " + prefix + "/credentials/{id}":      a.deleteCredential,
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, handle) })
+	a := &api{s, sha256.Sum256([]byte(key)), http.NewServeMux()}
+	for route, handle := range a.routes() {
+		method, path, _ := strings.Cut(route, " ")
+		a.mux.HandleFunc(method+" "+client.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
+			if err := a.authorized(w, r, handle); err != nil {
+				refuse(w, err)
+			}
+		})
 	}
-	return mux
+	// This is the `execution.url` that error workflows are given.
+	a.mux.HandleFunc("GET /workflow/{workflow}/executions/{id}", func(w http.ResponseWriter, r *http.Request) {
+		id, err := pathID(r)
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		http.Redirect(w, r, a.Catalog.PublicURL()+client.Prefix+"/executions/"+client.ID(id).String(), http.StatusFound)
+	})
+	a.mux.HandleFunc("/", a.unrouted)
+	return a.mux
 }
 
-// statusError is a refusal with its HTTP status.
-type statusError struct {
-	status  int
-	message string
-}
-
-func (e statusError) Error() string { return e.message }
-
-func badRequest(format string, args ...any) error {
-	return statusError{http.StatusBadRequest, fmt.Sprintf(format, args...)}
-}
-
-func (a *api) serve(w http.ResponseWriter, r *http.Request, handle endpoint) {
-	r.Body = http.MaxBytesReader(w, r.Body, workflow.MaxBytes)
-	body, err := a.authorized(r, handle)
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	if err != nil {
-		w.WriteHeader(statusOf(err))
-		body = item.NewObject(1).SetText("message", err.Error())
-	}
-	if err := json.NewEncoder(w).Encode(body); err != nil {
-		slog.Debug("an API answer was not sent", "error", err)
-	}
-}
-
-func (a *api) authorized(r *http.Request, handle endpoint) (any, error) {
-	if given := sha256.Sum256([]byte(r.Header.Get("X-N8N-API-KEY"))); subtle.ConstantTimeCompare(given[:], a.keyHash[:]) != 1 {
-		return nil, statusError{http.StatusUnauthorized, "the header X-N8N-API-KEY must hold the API key"}
+func (a *api) authorized(w http.ResponseWriter, r *http.Request, handle endpoint) error {
+	if given := sha256.Sum256([]byte(r.Header.Get(client.KeyHeader))); subtle.ConstantTimeCompare(given[:], a.keyHash[:]) != 1 {
+		return refusal(http.StatusUnauthorized, "the header %s must hold the API key", client.KeyHeader)
 	}
 	// What another scheduler has answered for must be seen here too.
 	if err := a.Catalog.Sync(r.Context()); err != nil {
-		return nil, err
+		return err
 	}
-	return handle(r)
+	return handle(w, r)
 }
 
-func statusOf(err error) int {
-	if refusal, ok := errors.AsType[statusError](err); ok {
-		return refusal.status
+// unrouted answers in JSON where the mux would answer in plain text.
+func (a *api) unrouted(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	probe := r.Clone(r.Context())
+	for _, probe.Method = range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if _, pattern := a.mux.Handler(probe); pattern != "/" {
+			allowed = append(allowed, probe.Method)
+		}
 	}
-	switch {
-	case errors.Is(err, catalog.ErrNotFound), errors.Is(err, history.ErrNotFound):
-		return http.StatusNotFound
-	case errors.Is(err, catalog.ErrInvalid):
-		return http.StatusBadRequest
-	case errors.Is(err, catalog.ErrConflict):
-		return http.StatusConflict
+	if allowed == nil {
+		refuse(w, refusal(http.StatusNotFound, "not found"))
+		return
 	}
-	return http.StatusServiceUnavailable
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	refuse(w, refusal(http.StatusMethodNotAllowed, "%s method not allowed", r.Method))
 }
 
-// readBody gives nil for an empty body.
-func readBody(r *http.Request) (*item.Object, error) {
-	data, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, badRequest("%v", err)
-	}
-	if len(data) == 0 {
-		return nil, nil
-	}
-	value, err := item.ParseFile(data)
-	if err != nil {
-		return nil, badRequest("%v", err)
-	}
-	return item.AsObject(value), nil
+func send[T any](w http.ResponseWriter, status int, body T) {
+	begin(w, status, "application/json; charset=utf-8")
+	writeLine(w, body)
 }
 
-// timestamp gives null for 0.
-func timestamp(unixNano int64) item.Value {
-	if unixNano == 0 {
-		return item.Null{}
+func begin(w http.ResponseWriter, status int, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+}
+
+func writeLine[T any](w http.ResponseWriter, body T) {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(body); err != nil {
+		slog.Debug("an API answer was not sent", "error", err)
 	}
-	return item.String(time.Unix(0, unixNano).UTC().Format("2006-01-02T15:04:05.000Z"))
 }

@@ -1,36 +1,71 @@
 package api
 
 import (
+	"encoding/base64"
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/failure"
 	"github.com/belay-engine/belay/pkg/item"
 )
 
-func resultData(state *execution.State) *item.Object {
-	runData := item.NewObject(0)
+func resultData(state *execution.State) client.ResultData {
+	children := map[client.Place][]client.ID{}
+	for _, op := range state.Operations() {
+		if op.Child != 0 {
+			run := client.Place{Node: op.Slot.Node, Run: int(op.Slot.Run)}
+			children[run] = append(children[run], client.ID(op.Child))
+		}
+	}
+	result := client.ResultData{RunData: client.RunData{}}
 	for _, run := range state.Runs.All() {
-		runData.Set(run.Node, append(item.AsArray(runData.Get(run.Node)), runBody(run)))
+		body := runBody(state.Runs, run)
+		body.SubExecutions = children[client.Place{Node: run.Node, Run: run.Index}]
+		result.RunData[run.Node], result.LastNodeExecuted = append(result.RunData[run.Node], body), run.Node
 	}
-	result := item.NewObject(3)
 	if cause := state.Mask.DecodeError(state.End.GetError()); cause != nil {
-		result.Set("error", failure.Describe(cause, state.End.At))
+		result.Error = raw(failure.Describe(cause, state.End.At))
 	}
-	return result.Set("runData", runData).SetText("lastNodeExecuted", state.Runs.Last().Node)
+	return result
 }
 
-func runBody(run *execution.Run) *item.Object {
-	body := item.NewObject(6).Set("startTime", item.Number(run.Started.UnixMilli())).Set("executionIndex", item.Number(run.Seq)).
-		Set("executionTime", item.Number(run.Took.Milliseconds()))
+func runBody(runs *execution.Runs, run *execution.Run) client.NodeRun {
+	body := client.NodeRun{
+		StartTime: run.Started.UnixMilli(), ExecutionIndex: run.Seq, ExecutionTime: run.Took.Milliseconds(), ExecutionStatus: client.Success, Logs: run.Logs,
+		Source: each(run.Sources, func(source execution.Source) *client.Source {
+			if source.Run < 0 {
+				return nil
+			}
+			earlier := runs.All()[source.Run]
+			return &client.Source{PreviousNode: earlier.Node, PreviousNodeOutput: source.Output, PreviousNodeRun: earlier.Index}
+		}),
+	}
 	if run.Error != nil {
-		return body.SetText("executionStatus", "error").Set("error", failure.Describe(run.Error, run.Started.Add(run.Took).UnixNano()))
+		body.ExecutionStatus, body.Error = client.Failed, raw(failure.Describe(run.Error, run.Started.Add(run.Took).UnixNano()))
+		return body
 	}
-	main := make(item.Array, len(run.Outputs))
-	for output, items := range run.Outputs {
-		list := make(item.Array, len(items))
-		for i, it := range items {
-			list[i] = item.NewObject(1).Set("json", it.JSON)
+	body.Data = &client.Outputs{Main: each(run.Outputs, func(items []item.Item) []client.Item {
+		bodies := each(items, func(it item.Item) client.Item { return itemBody(run, it) })
+		for i := 0; run.Seq == 0 && i < len(bodies); i++ { // n8n pairs a trigger's items with themselves
+			bodies[i].PairedItem = client.Pairings{{Item: i}}
 		}
-		main[output] = list
+		return bodies
+	})}
+	return body
+}
+
+func itemBody(run *execution.Run, it item.Item) client.Item {
+	body := client.Item{JSON: raw(it.JSON), PairedItem: each(it.From, func(parent item.Ref) client.Pairing {
+		input := slices.Index(run.Sources, execution.Source{Run: int(parent.Run), Output: int(parent.Output)})
+		return client.Pairing{Item: int(parent.Index), Input: max(input, 0)}
+	})}
+	if len(it.Files) > 0 {
+		files := item.NewObject(len(it.Files))
+		for _, file := range it.Files {
+			files.Set(file.Property, file.Meta.Clone().SetText("data", base64.StdEncoding.EncodeToString(file.Data)))
+		}
+		body.Binary = raw(files)
 	}
-	return body.SetText("executionStatus", "success").Set("data", item.NewObject(1).Set("main", main))
+	return body
 }

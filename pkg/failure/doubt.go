@@ -18,26 +18,20 @@ var ErrNoDoubt = errors.New("no such write is in doubt")
 // Effect is an operation as an operator sees it.
 type Effect struct {
 	// Key is its idempotency key, which the other side may be able to look up.
-	Key     string `json:"key"`
-	Node    string `json:"node"`
-	Run     uint32 `json:"run"`
-	Item    uint32 `json:"item"`
-	Summary string `json:"summary"`
+	Key     string
+	Slot    *pb.Slot
+	Summary string
 	// Repeatable is true if a replay may send it again without an operator's word.
-	Repeatable bool `json:"repeatable"`
+	Repeatable bool
 }
 
 // EffectOf describes an operation of the replay chain with that root.
 func EffectOf(root string, op *pb.Operation) Effect {
-	return Effect{execution.Key(root, execution.SlotOf(op.Slot), op.Generation), op.Slot.Node, op.Slot.Run, op.Slot.Item, op.Summary, op.Repeatable}
+	return Effect{execution.Key(root, execution.SlotOf(op.Slot), op.Generation), op.Slot, op.Summary, op.Repeatable}
 }
 
-// Doubts returns an ended execution's writes in doubt, with those of the sub-workflows that failed under it.
-func Doubts(journal []byte, keyring *credential.Keyring) ([]Effect, error) {
-	state, err := execution.Load(journal, nil)
-	if err != nil {
-		return nil, err
-	}
+// Doubts returns an execution's writes in doubt, with those of the sub-workflows that failed under it.
+func Doubts(state *execution.State, keyring *credential.Keyring) ([]Effect, error) {
 	var doubts []Effect
 	for _, op := range state.Operations() {
 		if !op.InDoubt {
@@ -51,7 +45,7 @@ func Doubts(journal []byte, keyring *credential.Keyring) ([]Effect, error) {
 		if err := keyring.OpenMessage(op.SealedResult, &child); err != nil {
 			return nil, err
 		}
-		inner, err := Doubts(child.Journal, keyring)
+		inner, err := JournalDoubts(child.Journal, keyring)
 		if err != nil {
 			return nil, err
 		}
@@ -60,23 +54,32 @@ func Doubts(journal []byte, keyring *credential.Keyring) ([]Effect, error) {
 	return doubts, nil
 }
 
+// JournalDoubts is Doubts for a journal.
+func JournalDoubts(journal []byte, keyring *credential.Keyring) ([]Effect, error) {
+	state, err := execution.Load(journal, nil)
+	if err != nil {
+		return nil, err
+	}
+	return Doubts(state, keyring)
+}
+
 // Settle records an operator's word on writes in doubt: whether they took
 // effect. With no keys it covers all that the letter has. The next replay acts on it.
-func (l Letters) Settle(ctx context.Context, id uint64, keys []string, done bool, keyring *credential.Keyring) error {
+func (l Letters) Settle(ctx context.Context, id uint64, keys []string, done bool, keyring *credential.Keyring) (*pb.Summary, error) {
 	for {
 		letter, err := l.Get(ctx, id, true)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		doubts, err := Doubts(letter.Journal, keyring)
+		doubts, err := JournalDoubts(letter.Journal, keyring)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := settle(letter.Record, doubts, keys, done); err != nil {
-			return err
+			return nil, err
 		}
 		if err := l.Store.PutDeadLetter(ctx, letter, letter.Record, false); !streams.IsConflict(err) {
-			return err
+			return letter.Summary, err
 		}
 	}
 }

@@ -32,6 +32,11 @@ func (l Letters) Apply(ctx context.Context, event []byte) error {
 	if err := proto.Unmarshal(event, record); err != nil {
 		return err
 	}
+	return l.Record(ctx, record)
+}
+
+// Record is Apply for an ended execution with its journal.
+func (l Letters) Record(ctx context.Context, record *pb.Record) error {
 	ended := record.Summary
 	if ended.Mode == execution.ModeManual {
 		return nil

@@ -54,6 +54,9 @@ type Page struct {
 }
 
 func (x *index) page(ctx context.Context, filter Filter, limit int, also []*pb.Summary) (Page, error) {
+	if limit == 0 {
+		return Page{}, nil
+	}
 	var found []*pb.Summary
 	err := x.scan(ctx, filter, func(s *pb.Summary) bool {
 		found = append(found, s)

@@ -23,6 +23,8 @@ import (
 var (
 	ErrNotFound = errors.New("there is no such execution")
 	ErrOpen     = errors.New("the execution has not ended")
+	// ErrDeleted is also an ErrNotFound.
+	ErrDeleted = fmt.Errorf("%w any more", ErrNotFound)
 )
 
 // History reads the ledger, HISTORY and DEADLETTERS.
@@ -65,7 +67,10 @@ func (h *History) Get(ctx context.Context, id uint64, withJournal bool) (*pb.Rec
 		return record, err
 	}
 	stored, err := h.streams.Archived(ctx, id, withJournal)
-	if errors.Is(err, streams.ErrNotFound) || errors.Is(err, streams.ErrGone) || err == nil && stored.Closed {
+	if err == nil && stored.Closed {
+		return nil, fmt.Errorf("%w: %d", ErrDeleted, id)
+	}
+	if errors.Is(err, streams.ErrNotFound) || errors.Is(err, streams.ErrGone) {
 		return nil, fmt.Errorf("%w: %d", ErrNotFound, id)
 	}
 	return stored.Record, err

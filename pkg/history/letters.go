@@ -14,6 +14,17 @@ func (h *History) DeadLetters(ctx context.Context, filter Filter, limit int) (Pa
 	return h.letters.page(ctx, filter, limit, nil)
 }
 
+// LetterIDs returns the ids of all the open dead letters that a filter selects, the oldest failure first.
+func (h *History) LetterIDs(ctx context.Context, filter Filter) ([]uint64, error) {
+	var ids []uint64
+	err := h.letters.scan(ctx, filter, func(s *pb.Summary) bool {
+		ids = append(ids, s.Origin)
+		return true
+	})
+	slices.Reverse(ids)
+	return ids, err
+}
+
 // Group is the dead letters of one cause.
 type Group struct {
 	failure.Cause

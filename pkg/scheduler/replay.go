@@ -36,6 +36,8 @@ type ReplayRequest struct {
 	// counts an item as done if it succeeded with a request that now differs.
 	Confirm, SkipChanged bool
 	DryRun               bool
+	// onlySettled starts nothing while a write in doubt needs an operator's word.
+	onlySettled bool
 }
 
 // Replay is what a request comes to.
@@ -50,6 +52,17 @@ type Replay struct {
 	ProgressLost bool
 	// Unsettled are the writes in doubt that the replay will not send.
 	Unsettled []failure.Effect
+}
+
+// Objection says what a replay needs confirmed.
+func (r Replay) Objection() string {
+	switch {
+	case r.ProgressLost:
+		return "the execution's progress was lost, so the replay may repeat any of its effects, and needs confirmation"
+	case len(r.Repeats) == 1:
+		return fmt.Sprintf("the replay would repeat %s, and needs confirmation", r.Repeats[0].Summary)
+	}
+	return fmt.Sprintf("the replay would repeat %d effects, and needs confirmation", len(r.Repeats))
 }
 
 // Replay starts a replay. Its id derives from its place in the chain, so two requests at once run it once.
@@ -74,16 +87,20 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 	if replay.Repeats, err = s.rehearse(ctx, latest, request); err != nil {
 		return Replay{}, err
 	}
-	doubts, err := failure.Doubts(latest.Journal, s.Environment.Keyring)
+	doubts, err := failure.JournalDoubts(latest.Journal, s.Environment.Keyring)
 	if err != nil {
 		return Replay{}, err
 	}
+	repeated := map[string]bool{}
+	for _, effect := range replay.Repeats {
+		repeated[effect.Key] = true
+	}
 	replay.Unsettled = slices.DeleteFunc(doubts, func(doubt failure.Effect) bool {
 		_, settled := latest.Settled[doubt.Key]
-		return settled || doubt.Repeatable || slices.Contains(replay.Repeats, doubt)
+		return settled || doubt.Repeatable || repeated[doubt.Key]
 	})
 	replay.NeedsConfirmation = replay.Repeats != nil || replay.ProgressLost
-	if request.DryRun || replay.NeedsConfirmation && !request.Confirm {
+	if request.DryRun || replay.NeedsConfirmation && !request.Confirm || request.onlySettled && len(replay.Unsettled) > 0 {
 		return replay, nil
 	}
 	draft, _, err := s.draftReplay(ctx, latest, request)
@@ -92,6 +109,28 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 	}
 	replay.Started = true
 	return replay, s.enqueue(ctx, draft.Task(latest.Journal))
+}
+
+// longWait is the wait from which n8n stops holding a caller.
+const longWait = 65 * time.Second
+
+// AwaitReplay returns a replay, with its journal, once it has ended or begun a
+// long wait. Its dead letter is up to date by then, without waiting for a worker to see to it.
+func (s *Scheduler) AwaitReplay(ctx context.Context, id uint64) (*pb.Record, error) {
+	record, err := s.awaitSummary(ctx, id, true, func(summary *pb.Summary) bool {
+		waitsLong := summary.WaitTill == 0 || time.Until(time.Unix(0, summary.WaitTill)) > longWait
+		return summary.Status.Ended() || summary.Status == pb.Status_STATUS_WAITING && waitsLong
+	})
+	if err != nil || !record.Summary.Status.Ended() {
+		return record, err
+	}
+	if len(record.Journal) > 0 || record.Summary.ErrorCode == "" {
+		// If this fails, the event on FAILURES does the same a little later.
+		if _, err := s.Letters.Get(ctx, record.Summary.Origin, false); err == nil {
+			_ = s.Letters.Record(ctx, record)
+		}
+	}
+	return record, nil
 }
 
 // latest returns the last execution of a chain, with its journal if it has ended.
@@ -114,6 +153,9 @@ func (s *Scheduler) latest(ctx context.Context, id uint64) (*pb.Record, error) {
 	}
 	for {
 		later, err := s.History.Get(ctx, execution.ReplayID(origin, record.Summary.Replay+1), false)
+		if errors.Is(err, history.ErrDeleted) {
+			return nil, fmt.Errorf("%w: a later replay of execution %d was deleted, and with it the record of what it did", ErrCannotReplay, id)
+		}
 		if errors.Is(err, history.ErrNotFound) {
 			break
 		}

@@ -1,0 +1,179 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"net/http"
+)
+
+// Status is where an execution stands.
+type Status string
+
+// The statuses that Belay gives.
+const (
+	Running  Status = "running"
+	Waiting  Status = "waiting"
+	Success  Status = "success"
+	Failed   Status = "error"
+	Canceled Status = "canceled"
+)
+
+// Execution is one run of a workflow.
+type Execution struct {
+	ID ID `json:"id"`
+	// Finished is true only on success.
+	Finished          bool   `json:"finished"`
+	Mode              string `json:"mode"`
+	RetryOf           ID     `json:"retryOf"`
+	RetrySuccessID    ID     `json:"retrySuccessId"`
+	Status            Status `json:"status"`
+	CreatedAt         Time   `json:"createdAt"`
+	StartedAt         Time   `json:"startedAt"`
+	StoppedAt         Time   `json:"stoppedAt"`
+	DeletedAt         Time   `json:"deletedAt"`
+	WaitTill          Time   `json:"waitTill"`
+	WorkflowID        string `json:"workflowId"`
+	WorkflowVersionID string `json:"workflowVersionId"`
+	StoredAt          string `json:"storedAt"`
+
+	WorkflowName string `json:"workflowName"`
+	// OriginID is the first execution of the replay chain, and the id of the chain's dead letter.
+	OriginID ID `json:"originId"`
+	ParentID ID `json:"parentId"`
+	// HandlerID is the error workflow's execution for this one, and HandlerOf the reverse.
+	HandlerID      ID     `json:"handlerId"`
+	HandlerOf      ID     `json:"handlerOf"`
+	HandlerProblem string `json:"handlerProblem,omitempty"`
+	// Handled counts the items that failed and went on through On Error, and InDoubt the writes in doubt.
+	Handled int `json:"handled"`
+	InDoubt int `json:"inDoubt"`
+	// Node, Code and Message say why it failed, or what is in doubt.
+	Node    string `json:"node,omitempty"`
+	Code    string `json:"code,omitempty"`
+	Message string `json:"message,omitempty"`
+
+	// Details is nil unless data was asked for and is kept.
+	*Details
+}
+
+// Details is what happened in an execution.
+type Details struct {
+	Data            Data             `json:"data"`
+	WorkflowData    json.RawMessage  `json:"workflowData"`
+	CustomData      json.RawMessage  `json:"customData"`
+	JSONSizeBytes   int              `json:"jsonSizeBytes"`
+	Attempts        []Attempt        `json:"attempts"`
+	HandledFailures []HandledFailure `json:"handledFailures"`
+	Doubts          []Doubt          `json:"doubts"`
+}
+
+// Place is an item of a node's run. Both numbers count from 0.
+type Place struct {
+	Node string `json:"node"`
+	Run  int    `json:"run"`
+	Item int    `json:"item"`
+}
+
+// Failure is why something failed.
+type Failure struct {
+	Code        string `json:"code"`
+	Message     string `json:"message"`
+	Description string `json:"description,omitempty"`
+	// Node may be a node of a sub-workflow.
+	Node string `json:"node,omitempty"`
+}
+
+// Attempt is a try that failed, or that succeeded after one had failed.
+type Attempt struct {
+	// ExecutionID is the execution of the replay chain that made it.
+	ExecutionID ID `json:"executionId"`
+	Place
+	Try       int      `json:"try"`
+	StartedAt Time     `json:"startedAt"`
+	StoppedAt Time     `json:"stoppedAt"`
+	Error     *Failure `json:"error"`
+	// DelayMillis is the wait before the next try, and nil if none followed.
+	DelayMillis *int64 `json:"delayMs"`
+}
+
+// HandledFailure is a node's run from which failed items went on through On Error.
+type HandledFailure struct {
+	Node  string `json:"node"`
+	Run   int    `json:"run"`
+	Items int    `json:"items"`
+	// Tries and Cause are those of the item that failed last. Cause is nil if the node itself gave items that hold an error.
+	Tries int      `json:"tries"`
+	Cause *Failure `json:"cause"`
+}
+
+// ExecutionFilter selects executions. An empty field selects everything, but running executions must be asked for by Status.
+type ExecutionFilter struct {
+	Filter
+	Status Status
+}
+
+// Executions lists executions without their data, newest first.
+func (c *Client) Executions(ctx context.Context, filter ExecutionFilter) iter.Seq2[Execution, error] {
+	query := filter.query("startedAfter", "startedBefore")
+	if filter.Status != "" {
+		query.Set("status", string(filter.Status))
+	}
+	return list[Execution](ctx, c, "/executions", query)
+}
+
+func executionPath(id ID) string { return "/executions/" + id.String() }
+
+// Execution returns an execution with its data.
+func (c *Client) Execution(ctx context.Context, id ID) (Execution, error) {
+	return call[Execution](ctx, c, http.MethodGet, executionPath(id)+"?includeData=true", nil)
+}
+
+// DeleteExecution removes an execution that is not running. Its dead letter stays.
+func (c *Client) DeleteExecution(ctx context.Context, id ID) (Execution, error) {
+	return call[Execution](ctx, c, http.MethodDelete, executionPath(id), nil)
+}
+
+// StopRequest says how to stop an execution.
+type StopRequest struct {
+	// DeadLetter leaves a dead letter, from which it can be replayed.
+	DeadLetter bool `json:"deadLetter"`
+}
+
+// Stop cancels an open execution and its sub-workflows.
+func (c *Client) Stop(ctx context.Context, id ID, request StopRequest) (Execution, error) {
+	return call[Execution](ctx, c, http.MethodPost, executionPath(id)+"/stop", request)
+}
+
+// StopAllRequest selects the open executions to stop.
+type StopAllRequest struct {
+	// Status holds running, waiting or both.
+	Status        []Status `json:"status"`
+	WorkflowID    string   `json:"workflowId,omitempty"`
+	VersionID     string   `json:"versionId,omitempty"`
+	StartedAfter  Time     `json:"startedAfter,omitzero"`
+	StartedBefore Time     `json:"startedBefore,omitzero"`
+	// DeadLetter, unless it is false, leaves a dead letter for each.
+	DeadLetter *bool `json:"deadLetter,omitempty"`
+	DryRun     bool  `json:"dryRun,omitempty"`
+}
+
+// Stopped counts the executions that were told to stop.
+type Stopped struct {
+	Stopped int `json:"stopped"`
+}
+
+// StopAll stops many executions. It does not wait for them to end.
+func (c *Client) StopAll(ctx context.Context, request StopAllRequest) (Stopped, error) {
+	return call[Stopped](ctx, c, http.MethodPost, "/executions/stop", request)
+}
+
+// Retry replays an execution, and returns the replay once it has ended or begun a long wait.
+func (c *Client) Retry(ctx context.Context, id ID, options ReplayOptions) (Execution, error) {
+	return call[Execution](ctx, c, http.MethodPost, executionPath(id)+"/retry", ReplayRequest{ReplayOptions: options})
+}
+
+// PlanRetry says what Retry would do, and starts nothing.
+func (c *Client) PlanRetry(ctx context.Context, id ID, options ReplayOptions) (Replay, error) {
+	return call[Replay](ctx, c, http.MethodPost, executionPath(id)+"/retry", ReplayRequest{ReplayOptions: options, DryRun: true})
+}
