@@ -9,7 +9,7 @@ version_of     = $(shell go list -m -f '{{.Version}}' $(1))
 export PATH := $(TOOLS):$(PATH)
 GENERATED   := pkg/pb
 
-.PHONY: help build demo cluster test chaos verify generate servers
+.PHONY: help build demo cluster test chaos bench verify generate servers
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -27,6 +27,9 @@ cluster: build servers ## Run NATS, Redis, a scheduler and workers on this machi
 
 test: servers ## Run every test with the race detector, installing the servers that they need
 	go test -race -timeout 40m ./...
+
+bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
+	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' $(SCENARIOS)
 
 verify: $(LINTER) $(BUF) $(PROTOC_GEN_GO) ## Check format, lint, imports, modules and generated files
 	go vet ./...
