@@ -22,6 +22,8 @@ type Node struct {
 	*workflow.Node
 	Config  *node.Config
 	Program node.Program
+	// Queue is the one that the node's type lives on, if any.
+	Queue string
 }
 
 // RetryPolicy is the node's Retry On Fail, or else what its type asks for.
@@ -96,7 +98,7 @@ func (t Types) compileNode(w *workflow.Workflow, n *workflow.Node) (*Node, error
 	if program.Each == nil && program.All == nil {
 		program.All = passThrough
 	}
-	return &Node{Node: n, Config: config, Program: program}, err
+	return &Node{Node: n, Config: config, Program: program, Queue: spec.Queue}, err
 }
 
 func passThrough(c *node.Context) error {

@@ -25,6 +25,8 @@ type Spec struct {
 	// Doc is Markdown for the reference page.
 	Doc        string
 	Parameters []Parameter
+	// Queue, if set, is the only queue whose workers run nodes of this type.
+	Queue string
 	// Compile runs once for each node of a workflow version.
 	Compile func(*Config) (Program, error)
 }

@@ -1608,7 +1608,9 @@ type Park struct {
 	// The Wait node that takes a call to the resume URL.
 	CallNode string `protobuf:"bytes,4,opt,name=call_node,json=callNode,proto3" json:"call_node,omitempty"`
 	// When the unfinished node began.
-	NodeStarted   int64 `protobuf:"varint,5,opt,name=node_started,json=nodeStarted,proto3" json:"node_started,omitempty"`
+	NodeStarted int64 `protobuf:"varint,5,opt,name=node_started,json=nodeStarted,proto3" json:"node_started,omitempty"`
+	// Where it wakes up, unless that is the queue on which it started.
+	Queue         string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1676,6 +1678,13 @@ func (x *Park) GetNodeStarted() int64 {
 		return x.NodeStarted
 	}
 	return 0
+}
+
+func (x *Park) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
 }
 
 // End closes an execution.
@@ -2005,13 +2014,14 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05ended\x18\x04 \x01(\x03R\x05ended\x12%\n" +
 	"\x05error\x18\x05 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
 	"\aretried\x18\x06 \x01(\bR\aretried\x12\x14\n" +
-	"\x05delay\x18\a \x01(\x03R\x05delay\"\x90\x01\n" +
+	"\x05delay\x18\a \x01(\x03R\x05delay\"\xa6\x01\n" +
 	"\x04Park\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x1a\n" +
 	"\bchildren\x18\x03 \x03(\fR\bchildren\x12\x1b\n" +
 	"\tcall_node\x18\x04 \x01(\tR\bcallNode\x12!\n" +
-	"\fnode_started\x18\x05 \x01(\x03R\vnodeStarted\"\x81\x02\n" +
+	"\fnode_started\x18\x05 \x01(\x03R\vnodeStarted\x12\x14\n" +
+	"\x05queue\x18\x06 \x01(\tR\x05queue\"\x81\x02\n" +
 	"\x03End\x12(\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x10.belay.v1.StatusR\x06status\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12%\n" +

@@ -19,6 +19,8 @@ import (
 type Runner struct {
 	Plan  *engine.Plan
 	State *execution.State
+	// Queue is the one that the present task came from.
+	Queue string
 
 	env     *Environment
 	agenda  *engine.Agenda
@@ -40,7 +42,7 @@ type Runner struct {
 
 // New returns a runner for a loaded state.
 func (e *Environment) New(plan *engine.Plan, state *execution.State) *Runner {
-	r := &Runner{Plan: plan, State: state, env: e, head: &pb.Head{}}
+	r := &Runner{Plan: plan, State: state, Queue: state.Start.Queue, env: e, head: &pb.Head{}}
 	r.scope = expr.Execution{
 		ID: execution.FormatID(state.Start.Id), Manual: state.Start.Manual, Workflow: plan.Workflow, Timezone: e.Zone(plan),
 		Runs: state.Runs, Limits: &e.Limits, Vars: e.Catalog.Variables(), Env: e.Env, Session: &r.session,
@@ -83,8 +85,9 @@ func (r *Runner) Run(ctx context.Context) error {
 		if next == nil {
 			return r.end(ctx, nil, "")
 		}
-		if !first && ctx.Err() == nil && (r.env.HandBackEachNode || r.draining()) {
-			return r.park(ctx, &pb.Park{Until: execution.AtOnce})
+		queue := r.queueOf(next.Node)
+		if ctx.Err() == nil && (r.belongsElsewhere(queue) || !first && (r.env.HandBackEachNode || r.draining())) {
+			return r.park(ctx, &pb.Park{Until: execution.AtOnce, Queue: queue, NodeStarted: r.State.NodeStarted})
 		}
 		if err := r.commitAnswer(); err != nil {
 			return err
@@ -94,6 +97,7 @@ func (r *Runner) Run(ctx context.Context) error {
 			return err
 		}
 		if park != nil {
+			park.Queue = queue
 			return r.park(ctx, park)
 		}
 	}

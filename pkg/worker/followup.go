@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -54,7 +55,8 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 	}
 	if park.Until != 0 {
 		wake := &pb.Task{
-			Id: l.id, Queue: state.Start.Queue, WorkflowId: state.Start.WorkflowId, Park: park.Number, CatalogRevision: j.Environment.Catalog.Revision(),
+			Id: l.id, Queue: cmp.Or(park.Queue, state.Start.Queue), WorkflowId: state.Start.WorkflowId, Park: park.Number,
+			CatalogRevision: j.Environment.Catalog.Revision(),
 		}
 		steps = append(steps, func() error { return j.Outlet.WakeAt(ctx, wake, time.Unix(0, park.Until)) })
 	}

@@ -158,6 +158,7 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 	if reason := l.stop.Swap(nil); reason != nil {
 		l.stopFor(*reason)
 	}
+	l.runner.Queue = j.task.Queue
 	l.runner.Attach(l, l.head, j.handBack)
 	if err := j.deliver(l); err != nil {
 		return err
