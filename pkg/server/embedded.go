@@ -48,6 +48,9 @@ func (s *Server) openEmbedded(ctx context.Context) error {
 	embedded.SetLoggerV2(natsLog{}, false, false, false)
 	embedded.Start()
 	s.closers = append(s.closers, func() {
+		if s.Transient { // Shutdown would give the pulls of a client that has gone 50 ms to hear of it
+			_ = embedded.ShutdownJetStream()
+		}
 		embedded.Shutdown()
 		embedded.WaitForShutdown()
 	})
