@@ -7,7 +7,7 @@ PROTOC_GEN_GO := $(TOOLS)/protoc-gen-go
 version_of     = $(shell go list -m -f '{{.Version}}' $(1))
 
 export PATH := $(TOOLS):$(PATH)
-GENERATED   := pkg/pb
+GENERATED   := pkg/pb docs/nodes.md docs/settings.md
 
 .PHONY: help build demo cluster test chaos bench verify generate servers
 
@@ -41,6 +41,7 @@ verify: $(LINTER) $(BUF) $(PROTOC_GEN_GO) ## Check format, lint, imports, module
 
 generate: $(BUF) $(PROTOC_GEN_GO) ## Regenerate the protobuf code and the reference pages
 	cd proto && buf generate
+	go run ./internal/cmd/reference docs
 
 servers: $(NATS_SERVER)
 	@scripts/install-redis

@@ -36,7 +36,10 @@ func describeTry(n *engine.Node, attempt *pb.Attempt, batch bool) string {
 	if policy := n.RetryPolicy(); policy.Enabled() {
 		which = append(which, fmt.Sprintf("try %d of %d", attempt.Try, policy.Tries))
 	}
-	subject := strings.TrimSpace(n.Name + ": " + strings.Join(which, ", "))
+	subject := n.Name
+	if which != nil {
+		subject += ": " + strings.Join(which, ", ")
+	}
 	message := shorten(attempt.Error.GetMessage(), longestMessage)
 	switch {
 	case attempt.Error == nil:

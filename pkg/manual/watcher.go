@@ -29,6 +29,8 @@ type watcher struct {
 	executions map[uint64]*watched
 	// unended also holds an error workflow that is due and not yet drafted.
 	unended map[uint64]*pb.Summary
+	// unsent counts the writes of a dry run.
+	unsent int
 }
 
 // watched is one execution.
@@ -170,9 +172,6 @@ func (w *watcher) Released(r *runner.Runner) {
 	default:
 		w.step(start, "%s", e.outcome(r))
 	}
-	if e != w.main {
-		e.handled, e.gaveUp = nil, nil
-	}
 	if summary.Handler != 0 {
 		w.unended[summary.Handler] = &pb.Summary{Id: summary.Handler, Queue: execution.ErrorQueue}
 	}
@@ -188,6 +187,7 @@ func (w *watcher) Released(r *runner.Runner) {
 func (w *watcher) withheld(_, request string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.unsent++
 	mark := "  ∅ not sent: "
 	for line := range strings.Lines(strings.TrimSpace(request)) {
 		if line = strings.TrimRight(line, "\r\n"); line != "" {
@@ -215,6 +215,9 @@ func (w *watcher) conclude(hints func(failedAt string) []string) ([]byte, error)
 		if op.InDoubt {
 			w.say("In doubt: %s, from %q, may or may not have taken effect.", op.Summary, op.Slot.Node)
 		}
+	}
+	if w.unsent > 0 {
+		w.say("This was a dry run: %s not sent, and later nodes saw empty answers.", count(w.unsent, "write"))
 	}
 	end := r.State.End
 	if end.Status == pb.Status_STATUS_ERROR {

@@ -1,0 +1,17 @@
+package main
+
+import "github.com/belay-engine/belay/pkg/settings"
+
+func settingsPage() string {
+	p := newPage("Settings", "pkg/settings")
+	p.paragraph("`belay run`, `belay serve`, `scheduler` and `worker` read these environment variables when they start, and name every one that is wrong. " +
+		"Give all the processes of a fleet the same values.")
+	p.paragraph("Write a size as `16MiB` and a time as `30s` or `24h`. The `EXECUTIONS_` variables take whole seconds, as in n8n. " +
+		"A `BELAY_MAX_` variable is a limit on what its row describes.")
+	p.table("Variable", "Default", "Meaning")
+	defaults := settings.Defaults()
+	for _, variable := range defaults.Variables(func(string) string { return "" }) {
+		p.row(code(variable.Name), code(variable.Value.Show()), variable.Doc)
+	}
+	return p.String()
+}
