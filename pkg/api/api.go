@@ -38,6 +38,7 @@ func (a *api) routes() map[string]endpoint {
 	return map[string]endpoint{
 		"GET /workflows":                  answering(a.listWorkflows),
 		"POST /workflows":                 answering(a.createWorkflow),
+		"POST /workflows/apply":           answering(a.applyWorkflows),
 		"GET /workflows/{id}":             answering(a.getWorkflow),
 		"PUT /workflows/{id}":             answering(a.updateWorkflow),
 		"DELETE /workflows/{id}":          answering(a.deleteWorkflow),
@@ -68,6 +69,7 @@ func (a *api) routes() map[string]endpoint {
 
 		"GET /credentials":               answering(a.listCredentials),
 		"POST /credentials":              answering(a.createCredential),
+		"POST /credentials/import":       answering(a.importCredentials),
 		"POST /credentials/rotate-key":   answering(a.rotateKey),
 		"GET /credentials/schema/{type}": answering(credentialSchema),
 		"GET /credentials/{id}":          answering(a.getCredential),

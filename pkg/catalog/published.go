@@ -73,9 +73,7 @@ func (c *Catalog) Published(ctx context.Context) (*Published, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, route := range Routes(plan) {
-			published.routes[route.segments[0]] = append(published.routes[route.segments[0]], route)
-		}
+		published.addRoutes(plan)
 		for _, n := range plan.Triggers(node.OnSchedule) {
 			published.Schedules = append(published.Schedules, Schedule{plan, n, time.Unix(0, w.PublishedAt)})
 		}
@@ -86,6 +84,21 @@ func (c *Catalog) Published(ctx context.Context) (*Published, error) {
 		c.published = published
 	}
 	return published, nil
+}
+
+func (p *Published) addRoutes(plan *engine.Plan) {
+	for _, route := range Routes(plan) {
+		p.routes[route.segments[0]] = append(p.routes[route.segments[0]], route)
+	}
+}
+
+// without returns a copy of the routes that lacks those of some workflows.
+func (p *Published) without(dropped func(workflowID string) bool) *Published {
+	rest := &Published{routes: map[string][]Route{}}
+	for segment, routes := range p.routes {
+		rest.routes[segment] = slices.DeleteFunc(slices.Clone(routes), func(route Route) bool { return dropped(route.Plan.ID) })
+	}
+	return rest
 }
 
 // Find returns the webhook for a method and a path's segments, with the path's

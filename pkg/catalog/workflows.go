@@ -71,12 +71,17 @@ func (c *Catalog) Save(ctx context.Context, id string, given *workflow.Workflow,
 			return nil, err
 		}
 	}
+	return c.addVersion(ctx, versionID, w, publish)
+}
+
+// addVersion takes a normalized workflow, and checks nothing.
+func (c *Catalog) addVersion(ctx context.Context, versionID string, w *workflow.Workflow, publish bool) (*pb.Workflow, error) {
 	if err := c.store(ctx, versionID, w); err != nil {
 		return nil, err
 	}
-	return change(ctx, c, workflowKey+id, &pb.Workflow{}, func(stored *pb.Workflow) error {
+	return change(ctx, c, workflowKey+w.ID, &pb.Workflow{}, func(stored *pb.Workflow) error {
 		now := time.Now().UnixNano()
-		stored.Id, stored.Name, stored.Created, stored.Updated = id, w.Name, cmp.Or(stored.Created, now), now
+		stored.Id, stored.Name, stored.Created, stored.Updated = w.ID, w.Name, cmp.Or(stored.Created, now), now
 		stored.Versions = last(append(stored.Versions, &pb.Version{Id: versionID, Created: now}), listedVersions)
 		if stored.VersionCounter++; publish {
 			setPublished(stored, versionID)
@@ -161,24 +166,37 @@ func (c *Catalog) checkPublishable(ctx context.Context, plan *engine.Plan, probl
 	if problems != nil {
 		return refuse(ErrInvalid, "%v", problems)
 	}
-	if plan.Entry(node.OnWebhook, node.OnSchedule, node.OnFailure, node.OnParent) == nil {
-		return refuse(ErrInvalid, "the workflow has no trigger that could start it, such as a Webhook or a Schedule Trigger")
+	if !canStart(plan) {
+		return refuse(ErrInvalid, "%v", errNoTrigger)
 	}
-	if id := plan.Settings.ErrorWorkflow; id != "" {
-		handler, err := plan, error(nil)
-		if id != plan.ID {
-			handler, err = c.Runnable(ctx, id)
-		}
-		if err != nil {
-			return refuse(ErrInvalid, "settings.errorWorkflow: %v", err)
-		}
-		if !handler.HandlesFailures() {
-			return refuse(ErrInvalid, "settings.errorWorkflow: workflow %q has no Error Trigger", handler.Name)
-		}
+	if err := checkHandler(ctx, plan, c.Runnable); err != nil {
+		return err
 	}
 	published, err := c.Published(ctx)
 	if err != nil {
 		return err
 	}
 	return published.checkRoutes(plan)
+}
+
+var errNoTrigger = errors.New("the workflow has no trigger that could start it, such as a Webhook or a Schedule Trigger")
+
+func canStart(plan *engine.Plan) bool {
+	return plan.Entry(node.OnWebhook, node.OnSchedule, node.OnFailure, node.OnParent) != nil
+}
+
+func checkHandler(ctx context.Context, plan *engine.Plan, runnable func(context.Context, string) (*engine.Plan, error)) (err error) {
+	handler, id := plan, plan.Settings.ErrorWorkflow
+	if id == "" {
+		return nil
+	}
+	if id != plan.ID {
+		if handler, err = runnable(ctx, id); err != nil {
+			return refuse(ErrInvalid, "settings.errorWorkflow: %v", err)
+		}
+	}
+	if !handler.HandlesFailures() {
+		return refuse(ErrInvalid, "settings.errorWorkflow: workflow %q has no Error Trigger", handler.Name)
+	}
+	return nil
 }
