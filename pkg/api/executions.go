@@ -171,11 +171,18 @@ func executionRow(s *pb.Summary) client.Execution {
 	return client.Execution{
 		ID: client.ID(s.Id), Finished: s.Status == pb.Status_STATUS_SUCCESS, Mode: s.Mode, RetryOf: client.ID(s.RetryOf), Status: client.Status(s.Status.Name()),
 		CreatedAt: timeOf(s.Started), StartedAt: timeOf(s.Started), StoppedAt: timeOf(s.Stopped), WaitTill: timeOf(s.WaitTill),
-		WorkflowID: s.WorkflowId, WorkflowVersionID: s.VersionId, WorkflowName: s.WorkflowName, StoredAt: "db",
+		WorkflowID: s.WorkflowId, WorkflowVersionID: s.VersionId, WorkflowName: s.WorkflowName, StoredAt: "db", TracingContext: tracingContext(s),
 		OriginID: client.ID(s.Origin), ParentID: client.ID(s.Parent),
 		HandlerID: client.ID(s.Handler), HandlerOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem,
 		Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
 	}
+}
+
+func tracingContext(s *pb.Summary) *client.TracingContext {
+	if s.TraceId == "" {
+		return nil
+	}
+	return &client.TracingContext{Traceparent: "00-" + s.TraceId + "-" + s.SpanId + "-01", TraceID: s.TraceId}
 }
 
 func (a *api) executionBody(ctx context.Context, record *pb.Record) (client.Execution, error) {

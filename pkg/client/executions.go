@@ -36,6 +36,8 @@ type Execution struct {
 	WorkflowID        string `json:"workflowId"`
 	WorkflowVersionID string `json:"workflowVersionId"`
 	StoredAt          string `json:"storedAt"`
+	// TracingContext is nil unless the execution's trace was sampled.
+	TracingContext *TracingContext `json:"tracingContext"`
 
 	WorkflowName string `json:"workflowName"`
 	// OriginID is the first execution of the replay chain, and the id of the chain's dead letter.
@@ -55,6 +57,13 @@ type Execution struct {
 
 	// Details is nil unless data was asked for and is kept.
 	*Details
+}
+
+// TracingContext names an execution's span.
+type TracingContext struct {
+	// Traceparent has the form of the W3C header, and TraceID is the part of it to search for.
+	Traceparent string `json:"traceparent"`
+	TraceID     string `json:"traceId"`
 }
 
 // Details is what happened in an execution.

@@ -1,6 +1,7 @@
 package execution
 
 import (
+	"encoding/hex"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/fault"
@@ -17,6 +18,9 @@ func (s *State) Summary(workflowName string) *pb.Summary {
 		Status: pb.Status_STATUS_RUNNING, Started: start.Started, Queue: start.Queue,
 		Origin: start.Origin, Replay: start.Replay.GetNumber(), RetryOf: start.Replay.GetOf(),
 		Parent: start.Parent.GetId(), Handles: start.Handles, Handled: uint32(s.Handled),
+	}
+	if span := start.Trace.GetSpan(); span.Sampled() {
+		summary.TraceId, summary.SpanId = hex.EncodeToString(span.TraceId), hex.EncodeToString(span.SpanId)
 	}
 	switch {
 	case s.End != nil:

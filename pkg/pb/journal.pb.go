@@ -188,7 +188,7 @@ func (x Operation_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation_State.Descriptor instead.
 func (Operation_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -481,8 +481,10 @@ type Start struct {
 	// A deadline inherited from the parent.
 	Deadline int64 `protobuf:"varint,16,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	// How long the ledger remembers the answer, for a call with an Idempotency-Key.
-	Remember      int64   `protobuf:"varint,17,opt,name=remember,proto3" json:"remember,omitempty"`
-	Replay        *Replay `protobuf:"bytes,18,opt,name=replay,proto3" json:"replay,omitempty"`
+	Remember int64   `protobuf:"varint,17,opt,name=remember,proto3" json:"remember,omitempty"`
+	Replay   *Replay `protobuf:"bytes,18,opt,name=replay,proto3" json:"replay,omitempty"`
+	// Unset while tracing is off.
+	Trace         *Trace `protobuf:"bytes,30,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -643,6 +645,155 @@ func (x *Start) GetReplay() *Replay {
 	return nil
 }
 
+func (x *Start) GetTrace() *Trace {
+	if x != nil {
+		return x.Trace
+	}
+	return nil
+}
+
+// Trace is an execution's place in a trace. Its span is named when it starts,
+// and exported by the worker that ends it.
+type Trace struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Span  *SpanContext           `protobuf:"bytes,1,opt,name=span,proto3" json:"span,omitempty"`
+	// Empty for the root of a trace.
+	ParentSpanId []byte `protobuf:"bytes,2,opt,name=parent_span_id,json=parentSpanId,proto3" json:"parent_span_id,omitempty"`
+	// The failed execution that this one handles or replays.
+	Link *SpanContext `protobuf:"bytes,3,opt,name=link,proto3" json:"link,omitempty"`
+	// W3C baggage, which outgoing calls pass on.
+	Baggage       string `protobuf:"bytes,4,opt,name=baggage,proto3" json:"baggage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trace) Reset() {
+	*x = Trace{}
+	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trace) ProtoMessage() {}
+
+func (x *Trace) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trace.ProtoReflect.Descriptor instead.
+func (*Trace) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Trace) GetSpan() *SpanContext {
+	if x != nil {
+		return x.Span
+	}
+	return nil
+}
+
+func (x *Trace) GetParentSpanId() []byte {
+	if x != nil {
+		return x.ParentSpanId
+	}
+	return nil
+}
+
+func (x *Trace) GetLink() *SpanContext {
+	if x != nil {
+		return x.Link
+	}
+	return nil
+}
+
+func (x *Trace) GetBaggage() string {
+	if x != nil {
+		return x.Baggage
+	}
+	return ""
+}
+
+// SpanContext is a W3C trace context.
+type SpanContext struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TraceId       []byte                 `protobuf:"bytes,1,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
+	SpanId        []byte                 `protobuf:"bytes,2,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
+	Flags         uint32                 `protobuf:"varint,3,opt,name=flags,proto3" json:"flags,omitempty"`
+	State         string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpanContext) Reset() {
+	*x = SpanContext{}
+	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpanContext) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpanContext) ProtoMessage() {}
+
+func (x *SpanContext) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpanContext.ProtoReflect.Descriptor instead.
+func (*SpanContext) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SpanContext) GetTraceId() []byte {
+	if x != nil {
+		return x.TraceId
+	}
+	return nil
+}
+
+func (x *SpanContext) GetSpanId() []byte {
+	if x != nil {
+		return x.SpanId
+	}
+	return nil
+}
+
+func (x *SpanContext) GetFlags() uint32 {
+	if x != nil {
+		return x.Flags
+	}
+	return 0
+}
+
+func (x *SpanContext) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
 // Caller is an HTTP request that waits for an answer.
 type Caller struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -657,7 +808,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +820,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +833,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Caller) GetInbox() string {
@@ -719,7 +870,7 @@ type Parent struct {
 
 func (x *Parent) Reset() {
 	*x = Parent{}
-	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +882,7 @@ func (x *Parent) String() string {
 func (*Parent) ProtoMessage() {}
 
 func (x *Parent) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +895,7 @@ func (x *Parent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parent.ProtoReflect.Descriptor instead.
 func (*Parent) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Parent) GetId() uint64 {
@@ -790,7 +941,7 @@ type Replay struct {
 
 func (x *Replay) Reset() {
 	*x = Replay{}
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +953,7 @@ func (x *Replay) String() string {
 func (*Replay) ProtoMessage() {}
 
 func (x *Replay) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +966,7 @@ func (x *Replay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replay.ProtoReflect.Descriptor instead.
 func (*Replay) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Replay) GetNumber() uint32 {
@@ -887,7 +1038,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +1050,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1063,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Step) GetNode() string {
@@ -947,7 +1098,7 @@ type Redo struct {
 
 func (x *Redo) Reset() {
 	*x = Redo{}
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +1110,7 @@ func (x *Redo) String() string {
 func (*Redo) ProtoMessage() {}
 
 func (x *Redo) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +1123,7 @@ func (x *Redo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redo.ProtoReflect.Descriptor instead.
 func (*Redo) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Redo) GetRun() uint32 {
@@ -1000,7 +1151,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1012,7 +1163,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1025,7 +1176,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Source) GetRun() int32 {
@@ -1067,7 +1218,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1230,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1243,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Run) GetNode() string {
@@ -1200,7 +1351,7 @@ type Slot struct {
 
 func (x *Slot) Reset() {
 	*x = Slot{}
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1212,7 +1363,7 @@ func (x *Slot) String() string {
 func (*Slot) ProtoMessage() {}
 
 func (x *Slot) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1225,7 +1376,7 @@ func (x *Slot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slot.ProtoReflect.Descriptor instead.
 func (*Slot) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Slot) GetNode() string {
@@ -1292,7 +1443,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1455,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1468,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Operation) GetSlot() *Slot {
@@ -1452,7 +1603,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +1615,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +1628,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -1519,7 +1670,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1682,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1695,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -1609,6 +1760,8 @@ type Park struct {
 	CallNode string `protobuf:"bytes,4,opt,name=call_node,json=callNode,proto3" json:"call_node,omitempty"`
 	// When the unfinished node began.
 	NodeStarted int64 `protobuf:"varint,5,opt,name=node_started,json=nodeStarted,proto3" json:"node_started,omitempty"`
+	// How many spans the execution has recorded so far.
+	Spans uint32 `protobuf:"varint,30,opt,name=spans,proto3" json:"spans,omitempty"`
 	// Where it wakes up, unless that is the queue on which it started.
 	Queue         string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1617,7 +1770,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1782,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1795,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Park) GetNumber() uint32 {
@@ -1680,6 +1833,13 @@ func (x *Park) GetNodeStarted() int64 {
 	return 0
 }
 
+func (x *Park) GetSpans() uint32 {
+	if x != nil {
+		return x.Spans
+	}
+	return 0
+}
+
 func (x *Park) GetQueue() string {
 	if x != nil {
 		return x.Queue
@@ -1705,7 +1865,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1877,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1890,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *End) GetStatus() Status {
@@ -1801,7 +1961,7 @@ type ChildResult struct {
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +1973,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +1986,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -1898,7 +2058,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04park\x18\t \x01(\v2\x0e.belay.v1.ParkH\x00R\x04park\x12!\n" +
 	"\x03end\x18\n" +
 	" \x01(\v2\r.belay.v1.EndH\x00R\x03endB\x06\n" +
-	"\x04fact\"\x80\x04\n" +
+	"\x04fact\"\xa7\x04\n" +
 	"\x05Start\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\x04R\x06origin\x12\x12\n" +
@@ -1920,7 +2080,18 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\ahandles\x18\x0f \x01(\x04R\ahandles\x12\x1a\n" +
 	"\bdeadline\x18\x10 \x01(\x03R\bdeadline\x12\x1a\n" +
 	"\bremember\x18\x11 \x01(\x03R\bremember\x12(\n" +
-	"\x06replay\x18\x12 \x01(\v2\x10.belay.v1.ReplayR\x06replay\"F\n" +
+	"\x06replay\x18\x12 \x01(\v2\x10.belay.v1.ReplayR\x06replay\x12%\n" +
+	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\"\x9d\x01\n" +
+	"\x05Trace\x12)\n" +
+	"\x04span\x18\x01 \x01(\v2\x15.belay.v1.SpanContextR\x04span\x12$\n" +
+	"\x0eparent_span_id\x18\x02 \x01(\fR\fparentSpanId\x12)\n" +
+	"\x04link\x18\x03 \x01(\v2\x15.belay.v1.SpanContextR\x04link\x12\x18\n" +
+	"\abaggage\x18\x04 \x01(\tR\abaggage\"m\n" +
+	"\vSpanContext\x12\x19\n" +
+	"\btrace_id\x18\x01 \x01(\fR\atraceId\x12\x17\n" +
+	"\aspan_id\x18\x02 \x01(\fR\x06spanId\x12\x14\n" +
+	"\x05flags\x18\x03 \x01(\rR\x05flags\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\"F\n" +
 	"\x06Caller\x12\x14\n" +
 	"\x05inbox\x18\x01 \x01(\tR\x05inbox\x12\x12\n" +
 	"\x04call\x18\x02 \x01(\x04R\x04call\x12\x12\n" +
@@ -2014,13 +2185,14 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05ended\x18\x04 \x01(\x03R\x05ended\x12%\n" +
 	"\x05error\x18\x05 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
 	"\aretried\x18\x06 \x01(\bR\aretried\x12\x14\n" +
-	"\x05delay\x18\a \x01(\x03R\x05delay\"\xa6\x01\n" +
+	"\x05delay\x18\a \x01(\x03R\x05delay\"\xbc\x01\n" +
 	"\x04Park\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x1a\n" +
 	"\bchildren\x18\x03 \x03(\fR\bchildren\x12\x1b\n" +
 	"\tcall_node\x18\x04 \x01(\tR\bcallNode\x12!\n" +
 	"\fnode_started\x18\x05 \x01(\x03R\vnodeStarted\x12\x14\n" +
+	"\x05spans\x18\x1e \x01(\rR\x05spans\x12\x14\n" +
 	"\x05queue\x18\x06 \x01(\tR\x05queue\"\x81\x02\n" +
 	"\x03End\x12(\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x10.belay.v1.StatusR\x06status\x12\x0e\n" +
@@ -2063,7 +2235,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -2071,61 +2243,66 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Journal)(nil),      // 3: belay.v1.Journal
 	(*Entry)(nil),        // 4: belay.v1.Entry
 	(*Start)(nil),        // 5: belay.v1.Start
-	(*Caller)(nil),       // 6: belay.v1.Caller
-	(*Parent)(nil),       // 7: belay.v1.Parent
-	(*Replay)(nil),       // 8: belay.v1.Replay
-	(*Step)(nil),         // 9: belay.v1.Step
-	(*Redo)(nil),         // 10: belay.v1.Redo
-	(*Source)(nil),       // 11: belay.v1.Source
-	(*Run)(nil),          // 12: belay.v1.Run
-	(*Slot)(nil),         // 13: belay.v1.Slot
-	(*Operation)(nil),    // 14: belay.v1.Operation
-	(*Tape)(nil),         // 15: belay.v1.Tape
-	(*Attempt)(nil),      // 16: belay.v1.Attempt
-	(*Park)(nil),         // 17: belay.v1.Park
-	(*End)(nil),          // 18: belay.v1.End
-	(*ChildResult)(nil),  // 19: belay.v1.ChildResult
-	nil,                  // 20: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 21: belay.v1.Items
-	(*Error)(nil),        // 22: belay.v1.Error
+	(*Trace)(nil),        // 6: belay.v1.Trace
+	(*SpanContext)(nil),  // 7: belay.v1.SpanContext
+	(*Caller)(nil),       // 8: belay.v1.Caller
+	(*Parent)(nil),       // 9: belay.v1.Parent
+	(*Replay)(nil),       // 10: belay.v1.Replay
+	(*Step)(nil),         // 11: belay.v1.Step
+	(*Redo)(nil),         // 12: belay.v1.Redo
+	(*Source)(nil),       // 13: belay.v1.Source
+	(*Run)(nil),          // 14: belay.v1.Run
+	(*Slot)(nil),         // 15: belay.v1.Slot
+	(*Operation)(nil),    // 16: belay.v1.Operation
+	(*Tape)(nil),         // 17: belay.v1.Tape
+	(*Attempt)(nil),      // 18: belay.v1.Attempt
+	(*Park)(nil),         // 19: belay.v1.Park
+	(*End)(nil),          // 20: belay.v1.End
+	(*ChildResult)(nil),  // 21: belay.v1.ChildResult
+	nil,                  // 22: belay.v1.Replay.SettledEntry
+	(*Items)(nil),        // 23: belay.v1.Items
+	(*Error)(nil),        // 24: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	4,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
 	5,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
-	12, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
-	14, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	16, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
-	6,  // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	17, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	18, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
-	6,  // 8: belay.v1.Start.caller:type_name -> belay.v1.Caller
-	7,  // 9: belay.v1.Start.parent:type_name -> belay.v1.Parent
-	8,  // 10: belay.v1.Start.replay:type_name -> belay.v1.Replay
-	13, // 11: belay.v1.Parent.slot:type_name -> belay.v1.Slot
-	9,  // 12: belay.v1.Replay.ready:type_name -> belay.v1.Step
-	9,  // 13: belay.v1.Replay.waiting:type_name -> belay.v1.Step
-	0,  // 14: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	20, // 15: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
-	11, // 16: belay.v1.Step.sources:type_name -> belay.v1.Source
-	10, // 17: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	11, // 18: belay.v1.Run.sources:type_name -> belay.v1.Source
-	21, // 19: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	22, // 20: belay.v1.Run.error:type_name -> belay.v1.Error
-	13, // 21: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	2,  // 22: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	15, // 23: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	22, // 24: belay.v1.Operation.error:type_name -> belay.v1.Error
-	13, // 25: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	22, // 26: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	1,  // 27: belay.v1.End.status:type_name -> belay.v1.Status
-	22, // 28: belay.v1.End.error:type_name -> belay.v1.Error
-	21, // 29: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	22, // 30: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	14, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
+	16, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
+	18, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	8,  // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
+	19, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	20, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	8,  // 8: belay.v1.Start.caller:type_name -> belay.v1.Caller
+	9,  // 9: belay.v1.Start.parent:type_name -> belay.v1.Parent
+	10, // 10: belay.v1.Start.replay:type_name -> belay.v1.Replay
+	6,  // 11: belay.v1.Start.trace:type_name -> belay.v1.Trace
+	7,  // 12: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
+	7,  // 13: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
+	15, // 14: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	11, // 15: belay.v1.Replay.ready:type_name -> belay.v1.Step
+	11, // 16: belay.v1.Replay.waiting:type_name -> belay.v1.Step
+	0,  // 17: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
+	22, // 18: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	13, // 19: belay.v1.Step.sources:type_name -> belay.v1.Source
+	12, // 20: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	13, // 21: belay.v1.Run.sources:type_name -> belay.v1.Source
+	23, // 22: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	24, // 23: belay.v1.Run.error:type_name -> belay.v1.Error
+	15, // 24: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	2,  // 25: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	17, // 26: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	24, // 27: belay.v1.Operation.error:type_name -> belay.v1.Error
+	15, // 28: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	24, // 29: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	1,  // 30: belay.v1.End.status:type_name -> belay.v1.Status
+	24, // 31: belay.v1.End.error:type_name -> belay.v1.Error
+	23, // 32: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	24, // 33: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -2152,7 +2329,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

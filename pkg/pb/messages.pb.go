@@ -41,7 +41,9 @@ type Task struct {
 	// Workflows share a queue fairly.
 	WorkflowId string `protobuf:"bytes,9,opt,name=workflow_id,json=workflowId,proto3" json:"workflow_id,omitempty"`
 	// The task was given back out of a bundle, and must not join another.
-	Alone         bool `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
+	Alone bool `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
+	// The span that sent the task. It is not a header, because a message is a bundle of tasks.
+	Sender        *SpanContext `protobuf:"bytes,30,opt,name=sender,proto3" json:"sender,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -144,6 +146,13 @@ func (x *Task) GetAlone() bool {
 		return x.Alone
 	}
 	return false
+}
+
+func (x *Task) GetSender() *SpanContext {
+	if x != nil {
+		return x.Sender
+	}
+	return nil
 }
 
 // Bundle is a message on TASKS, WAKEUPS or FAILURES: encoded tasks or records
@@ -363,9 +372,12 @@ type Summary struct {
 	InDoubt   uint32 `protobuf:"varint,19,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	Unsettled uint32 `protobuf:"varint,20,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
 	// Why it failed, or what is in doubt. The message is cut short.
-	Node          string `protobuf:"bytes,21,opt,name=node,proto3" json:"node,omitempty"`
-	ErrorCode     string `protobuf:"bytes,22,opt,name=error_code,json=errorCode,proto3" json:"error_code,omitempty"`
-	ErrorMessage  string `protobuf:"bytes,23,opt,name=error_message,json=errorMessage,proto3" json:"error_message,omitempty"`
+	Node         string `protobuf:"bytes,21,opt,name=node,proto3" json:"node,omitempty"`
+	ErrorCode    string `protobuf:"bytes,22,opt,name=error_code,json=errorCode,proto3" json:"error_code,omitempty"`
+	ErrorMessage string `protobuf:"bytes,23,opt,name=error_message,json=errorMessage,proto3" json:"error_message,omitempty"`
+	// The execution's trace and span, in hex. Both are empty unless the trace was sampled.
+	TraceId       string `protobuf:"bytes,30,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
+	SpanId        string `protobuf:"bytes,31,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -557,6 +569,20 @@ func (x *Summary) GetErrorCode() string {
 func (x *Summary) GetErrorMessage() string {
 	if x != nil {
 		return x.ErrorMessage
+	}
+	return ""
+}
+
+func (x *Summary) GetTraceId() string {
+	if x != nil {
+		return x.TraceId
+	}
+	return ""
+}
+
+func (x *Summary) GetSpanId() string {
+	if x != nil {
+		return x.SpanId
 	}
 	return ""
 }
@@ -897,7 +923,7 @@ var File_belay_v1_messages_proto protoreflect.FileDescriptor
 
 const file_belay_v1_messages_proto_rawDesc = "" +
 	"\n" +
-	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\x92\x02\n" +
+	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xc1\x02\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x18\n" +
@@ -910,7 +936,8 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\vworkflow_id\x18\t \x01(\tR\n" +
 	"workflowId\x12\x14\n" +
 	"\x05alone\x18\n" +
-	" \x01(\bR\x05alone\"\"\n" +
+	" \x01(\bR\x05alone\x12-\n" +
+	"\x06sender\x18\x1e \x01(\v2\x15.belay.v1.SpanContextR\x06sender\"\"\n" +
 	"\x06Bundle\x12\x18\n" +
 	"\amembers\x18\x01 \x03(\fR\amembers\"\xb6\x01\n" +
 	"\x06Signal\x12\"\n" +
@@ -922,7 +949,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\x8e\x05\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xc2\x05\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -950,7 +977,9 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x04node\x18\x15 \x01(\tR\x04node\x12\x1d\n" +
 	"\n" +
 	"error_code\x18\x16 \x01(\tR\terrorCode\x12#\n" +
-	"\rerror_message\x18\x17 \x01(\tR\ferrorMessage\"\xe5\x01\n" +
+	"\rerror_message\x18\x17 \x01(\tR\ferrorMessage\x12\x19\n" +
+	"\btrace_id\x18\x1e \x01(\tR\atraceId\x12\x17\n" +
+	"\aspan_id\x18\x1f \x01(\tR\x06spanId\"\xe5\x01\n" +
 	"\x04Head\x12+\n" +
 	"\asummary\x18\x01 \x01(\v2\x11.belay.v1.SummaryR\asummary\x12.\n" +
 	"\x13sealed_first_answer\x18\x02 \x01(\fR\x11sealedFirstAnswer\x12(\n" +
@@ -1005,24 +1034,26 @@ var file_belay_v1_messages_proto_goTypes = []any{
 	(*LedgerEntry)(nil), // 7: belay.v1.LedgerEntry
 	(*Admitted)(nil),    // 8: belay.v1.Admitted
 	nil,                 // 9: belay.v1.Record.SettledEntry
-	(*Slot)(nil),        // 10: belay.v1.Slot
-	(*Caller)(nil),      // 11: belay.v1.Caller
-	(Status)(0),         // 12: belay.v1.Status
+	(*SpanContext)(nil), // 10: belay.v1.SpanContext
+	(*Slot)(nil),        // 11: belay.v1.Slot
+	(*Caller)(nil),      // 12: belay.v1.Caller
+	(Status)(0),         // 13: belay.v1.Status
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	2,  // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	10, // 1: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	11, // 2: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	12, // 3: belay.v1.Summary.status:type_name -> belay.v1.Status
-	4,  // 4: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	3,  // 5: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	4,  // 6: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	9,  // 7: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	10, // 1: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	11, // 2: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	12, // 3: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	13, // 4: belay.v1.Summary.status:type_name -> belay.v1.Status
+	4,  // 5: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	3,  // 6: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	4,  // 7: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	9,  // 8: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }

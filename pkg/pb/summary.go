@@ -19,6 +19,9 @@ func (s *Summary) NeedsDeadLetter() bool {
 	return s.Status == Status_STATUS_ERROR || s.InDoubt > 0 || s.ErrorCode == string(fault.Halted)
 }
 
+// Sampled reports whether the span's trace is recorded.
+func (c *SpanContext) Sampled() bool { return c.GetFlags()&1 != 0 }
+
 // Label is what the ledger lists of an open execution: enough to sort and filter by.
 func Label(s *Summary) string { return strconv.FormatInt(s.Started, 10) + " " + s.WorkflowId }
 
