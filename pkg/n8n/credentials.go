@@ -1,0 +1,35 @@
+package n8n
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/item"
+)
+
+// Credential names a credential in n8n. The API never gives out its fields.
+type Credential struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// Credentials lists the credentials. Only an owner's or an admin's key may.
+func (c *Client) Credentials(ctx context.Context) iter.Seq2[Credential, error] {
+	return client.List[Credential](ctx, c.api, "/credentials", nil)
+}
+
+// CreateCredential adds a credential.
+func (c *Client) CreateCredential(ctx context.Context, name, credentialType string, data *item.Object) (Credential, error) {
+	body := item.NewObject(3).SetText("name", name).SetText("type", credentialType).Set("data", data)
+	return client.Call[Credential](ctx, c.api, http.MethodPost, "/credentials", body)
+}
+
+// DeleteCredential removes a credential. Some releases of n8n refuse with 405.
+func (c *Client) DeleteCredential(ctx context.Context, id string) error {
+	_, err := client.Call[struct{}](ctx, c.api, http.MethodDelete, "/credentials/"+url.PathEscape(id), nil)
+	return err
+}
