@@ -125,14 +125,15 @@ func (s *Server) wake(ctx context.Context, task *pb.Task) error {
 
 func (s *Server) checkStreams(ctx context.Context) error {
 	backlog, err := s.streams.Backlog(ctx)
-	if err == nil {
-		total := 0
-		for _, tasks := range backlog {
-			total += tasks
-		}
-		s.backlog.Store(int64(total))
+	if err != nil {
+		return err
 	}
-	return err
+	total := 0
+	for _, tasks := range backlog {
+		total += tasks
+	}
+	s.backlog.Store(int64(total))
+	return s.streams.CheckEnqueue(ctx)
 }
 
 func (s *Server) announceURL(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -40,6 +41,8 @@ type Streams struct {
 	config Config
 
 	tasks, wakeups, parked, history, failures, deadLetters *stream
+
+	enqueueFailed atomic.Bool
 
 	lanes lanes
 

@@ -20,7 +20,25 @@ var ErrNotFound = errors.New("not found")
 
 // Enqueue puts a task on TASKS. Only the scheduler may call it.
 func (s *Streams) Enqueue(ctx context.Context, task *pb.Task) error {
-	return s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), pb.Encode(task), task.Alone)
+	err := s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), pb.Encode(task), task.Alone)
+	// A caller that hangs up says nothing about the store.
+	if failed := err != nil; !errors.Is(err, context.Canceled) && failed != s.enqueueFailed.Load() {
+		s.enqueueFailed.Store(failed)
+	}
+	return err
+}
+
+// CheckEnqueue fails from a failed Enqueue until one succeeds, because a server
+// whose disk is full answers everything but writes. It tries a task that names
+// no execution, which a worker just acknowledges.
+func (s *Streams) CheckEnqueue(ctx context.Context) error {
+	if !s.enqueueFailed.Load() {
+		return nil
+	}
+	if err := s.Enqueue(ctx, &pb.Task{Queue: execution.DefaultQueue}); err != nil {
+		return fmt.Errorf("nats does not store tasks: %w", err)
+	}
+	return nil
 }
 
 // Wake has the scheduler enqueue a task now.
