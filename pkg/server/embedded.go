@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/belay-engine/belay/pkg/ledger/localledger"
@@ -37,25 +34,13 @@ func (s *Server) openEmbedded(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	embedded, err := natsserver.NewServer(&natsserver.Options{
-		ServerName: "belay", DontListen: true, NoSigs: true, JetStream: true, StoreDir: dir, SyncAlways: !s.Transient,
-		// Left unset, these would be shares of what happens to be free at start.
-		JetStreamMaxMemory: math.MaxInt64 / 2, JetStreamMaxStore: math.MaxInt64 / 2,
-	})
-	if err != nil {
+	embedded := &broker{dir: dir, durable: !s.Transient, reserve: s.MinFreeBytes}
+	s.closers = append(s.closers, embedded.stop)
+	if err := embedded.start(); err != nil {
 		return err
 	}
-	embedded.SetLoggerV2(natsLog{}, false, false, false)
-	embedded.Start()
-	s.closers = append(s.closers, func() {
-		if s.Transient { // Shutdown would give the pulls of a client that has gone 50 ms to hear of it
-			_ = embedded.ShutdownJetStream()
-		}
-		embedded.Shutdown()
-		embedded.WaitForShutdown()
-	})
-	if !embedded.JetStreamEnabled() {
-		return fmt.Errorf("the embedded nats-server could not start in %s", dir)
+	if embedded.durable {
+		s.checks = append(s.checks, embedded.check)
 	}
 	return s.openStreams(ctx, streams.Config{Options: []nats.Option{nats.InProcessServer(embedded)}, InMemory: s.Transient})
 }
@@ -106,18 +91,4 @@ func StoredKey(given, path string) (string, error) {
 	}
 	_, err = file.WriteString(key + "\n")
 	return key, errors.Join(err, file.Sync(), file.Close())
-}
-
-// natsLog passes on what the embedded server has to say about trouble.
-type natsLog struct{}
-
-func (natsLog) Noticef(string, ...any)           {}
-func (natsLog) Debugf(string, ...any)            {}
-func (natsLog) Tracef(string, ...any)            {}
-func (natsLog) Warnf(format string, args ...any) { slog.Debug("nats: " + fmt.Sprintf(format, args...)) }
-func (natsLog) Errorf(format string, args ...any) {
-	slog.Error("nats: " + fmt.Sprintf(format, args...))
-}
-func (natsLog) Fatalf(format string, args ...any) {
-	slog.Error("nats: " + fmt.Sprintf(format, args...))
 }

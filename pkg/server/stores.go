@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/belay-engine/belay/pkg/ledger/redisledger"
 	"github.com/belay-engine/belay/pkg/settings"
@@ -62,6 +63,7 @@ func (s *Server) openRedis(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the TLS files for Redis: %w", err)
 	}
+	redis.SetLogger(redisLog{})
 	l, err := redisledger.Open(s.Redis.URL, "belay", trust)
 	if err != nil {
 		return fmt.Errorf("BELAY_REDIS_URL: %w", err)
@@ -74,6 +76,13 @@ func (s *Server) openRedis(ctx context.Context) error {
 		slog.Warn("Redis does not sync every write, so a power cut can undo commits; set `appendfsync always`")
 	}
 	return nil
+}
+
+// redisLog quiets the client, which reports every failed dial. The health monitor reports an outage once.
+type redisLog struct{}
+
+func (redisLog) Printf(ctx context.Context, format string, args ...any) {
+	slog.DebugContext(ctx, fmt.Sprintf(format, args...))
 }
 
 // storeStartsWithin is how long a process waits for a store that starts beside it.
@@ -97,8 +106,9 @@ func awaitStore(ctx context.Context, open func() error) error {
 }
 
 func isUnreachable(err error) bool {
-	_, network := errors.AsType[*net.OpError](err)
-	return network || redisledger.IsStarting(err) || streams.IsStarting(err)
+	cause, network := errors.AsType[*net.OpError](err)
+	refusedByTLS := network && cause.Op == "remote error"
+	return network && !refusedByTLS || redisledger.IsStarting(err) || streams.IsStarting(err)
 }
 
 func tlsConfig(store settings.Store) (*tls.Config, error) {
@@ -127,13 +137,13 @@ func tlsConfig(store settings.Store) (*tls.Config, error) {
 
 // storeAddresses returns the addresses that no node may dial, and keeps them fresh as servers come and go.
 func (s *Server) storeAddresses(ctx context.Context) func() []netip.AddrPort {
-	redis, external := s.ledger.(*redisledger.Ledger)
+	l, external := s.ledger.(*redisledger.Ledger)
 	if !external {
 		return func() []netip.AddrPort { return nil } // the embedded stores do not listen
 	}
 	var known atomic.Pointer[[]netip.AddrPort]
 	refresh := func(ctx context.Context) {
-		hosts := redis.Addresses()
+		hosts := l.Addresses()
 		for _, server := range s.streams.Servers() {
 			if parsed, err := url.Parse(server); err == nil {
 				hosts = append(hosts, parsed.Host)

@@ -28,6 +28,7 @@ type Settings struct {
 	NATSCredentials string
 	NATSReplicas    int
 	History         streams.Retention
+	MinFreeBytes    int64
 
 	Slots, ErrorSlots, WorkerMemory int
 	DrainDelay, DrainTimeout        time.Duration
@@ -50,7 +51,8 @@ func Defaults() Settings {
 		Redis:    Store{URL: "redis://127.0.0.1:6379"},
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
 		Slots:    8192, ErrorSlots: 1024, WorkerMemory: 1 << 30,
-		DrainDelay: 2 * time.Second, DrainTimeout: 30 * time.Second,
+		MinFreeBytes: 64 << 20,
+		DrainDelay:   2 * time.Second, DrainTimeout: 30 * time.Second,
 	}
 }
 
@@ -121,6 +123,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_MAX_TAKEOVERS", "Workers that a task may lose without making progress.", count(&limits.Takeovers)},
 		{"BELAY_MAX_RETRY_AFTER", "The longest `Retry-After` that is honoured.", duration(&limits.RetryAfter)},
 		{"BELAY_MAX_QUEUED_TASKS", "Queued tasks, after which webhooks answer 429.", count(&limits.QueuedTasks)},
+		{"BELAY_MIN_FREE_BYTES", "The free disk space below which `serve` takes no more work.", size(&s.MinFreeBytes)},
 		{"BELAY_HISTORY_AGE", "How long ended executions are kept.", duration(&s.History.Age)},
 		{"BELAY_HISTORY_COUNT", "How many are kept.", count(&s.History.Count)},
 		{"BELAY_HISTORY_BYTES", "How much room they may take.", size(&s.History.Bytes)},

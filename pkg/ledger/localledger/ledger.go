@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -32,6 +33,8 @@ type Ledger struct {
 	store   store
 	epoch   string
 	changes *group.Committer[func(table) error]
+	// failing is true if the latest write failed.
+	failing atomic.Bool
 
 	// Tallies only thin out alerts, so they are not worth a write.
 	mu      sync.Mutex
@@ -66,6 +69,7 @@ func (l *Ledger) flush(calls []*group.Call[func(table) error]) {
 		}
 		expire(t, 2*len(calls))
 	})
+	l.failing.Store(err != nil)
 	if err != nil {
 		for _, call := range calls {
 			call.Err = err
@@ -278,8 +282,13 @@ func (l *Ledger) Tally(_ context.Context, name string, member uint64, window tim
 // Epoch implements ledger.Ledger.
 func (l *Ledger) Epoch(uint64) string { return l.epoch }
 
-// Check implements ledger.Ledger.
-func (l *Ledger) Check(context.Context) error { return l.store.view(func(table) {}) }
+// Check implements ledger.Ledger. It spends a write only after one has failed.
+func (l *Ledger) Check(ctx context.Context) error {
+	if l.failing.Load() {
+		return l.change(ctx, func(table) error { return nil })
+	}
+	return l.store.view(func(table) {})
+}
 
 // Close implements ledger.Ledger.
 func (l *Ledger) Close() error {
