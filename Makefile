@@ -31,6 +31,9 @@ test: servers ## Run every test with the race detector, installing the servers t
 bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
 	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' $(SCENARIOS)
 
+chaos: servers ## Run every fault test on real processes, the clustered set-ups included
+	go test -tags chaos -count 1 -timeout 40m ./test/chaos
+
 verify: $(LINTER) $(BUF) $(PROTOC_GEN_GO) ## Check format, lint, imports, modules and generated files
 	go vet ./...
 	golangci-lint run
