@@ -63,5 +63,6 @@ func Belay(nodes []node.Spec) *cobra.Command {
 	root := &cobra.Command{Use: "belay", Short: "Run n8n workflow exports so that failure is safe"}
 	root.AddCommand(serveCommand(nodes))
 	root.AddCommand(runCommand(nodes), validateCommand(nodes))
+	root.AddCommand(lintCommand())
 	return root
 }
