@@ -5,10 +5,8 @@ package lint
 import (
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
@@ -87,8 +85,8 @@ type checker struct {
 	alerting map[*workflow.Node]bool
 	// batched maps a node that runs for many items to the node that makes them.
 	batched map[*workflow.Node]*workflow.Node
-	// notes are the nodes' notes by name, and under "" those on the canvas.
-	notes    map[string]string
+	// waivers are the matches of waiver in the sticky notes.
+	waivers  [][]string
 	texts    map[*workflow.Node]string
 	findings []Finding
 }
@@ -96,22 +94,15 @@ type checker struct {
 func newChecker(w *workflow.Workflow, byID map[string]*workflow.Workflow, options Options) *checker {
 	c := &checker{
 		Workflow: w, options: options, byID: byID, batched: batchedNodes(w),
-		alerting: map[*workflow.Node]bool{}, notes: map[string]string{}, texts: map[*workflow.Node]string{},
+		alerting: map[*workflow.Node]bool{}, texts: map[*workflow.Node]string{},
 	}
-	for _, source := range item.AsArray(w.Source.Get("nodes")) {
-		if name := item.AsObject(source).Text("name"); name != "" {
-			c.notes[name] = item.AsObject(source).Text("notes")
-		}
-	}
-	var canvas strings.Builder
 	for _, n := range w.Nodes {
 		if n.Type == workflow.StickyNote {
-			canvas.WriteString(n.Parameters.Text("content") + "\n")
+			c.waivers = append(c.waivers, waiver.FindAllStringSubmatch(n.Parameters.Text("content"), -1)...)
 		} else if c.texts[n] = textOf(n); c.trigger == nil && startsInProduction(n) {
 			c.trigger = n
 		}
 	}
-	c.notes[""] = strings.Join(waiver.FindAllString(canvas.String(), -1), "\n")
 	if trigger := w.First(errorTrigger); trigger != nil {
 		for _, n := range downstream(trigger) {
 			c.alerting[n] = true
@@ -132,7 +123,7 @@ var waiver = regexp.MustCompile(`belay:allow[ \t]+([a-z-]+)`)
 
 // report keeps a finding, unless the node's notes or a sticky note waive its rule.
 func (c *checker) report(n *workflow.Node, rule Rule, fix, problem string, args ...any) {
-	for _, match := range waiver.FindAllStringSubmatch(c.notes[n.Name]+"\n"+c.notes[""], -1) {
+	for _, match := range append(waiver.FindAllStringSubmatch(n.Notes, -1), c.waivers...) {
 		if Rule(match[1]) == rule {
 			return
 		}

@@ -19,6 +19,7 @@ func readNode(source *item.Object) (*Node, error) {
 		Name:             source.Text("name"),
 		Type:             source.Text("type"),
 		WebhookID:        source.Text("webhookId"),
+		Notes:            source.Text("notes"),
 		Parameters:       item.AsObject(source.Get("parameters")),
 		Disabled:         item.Truthy(source.Get("disabled")),
 		ExecuteOnce:      item.Truthy(source.Get("executeOnce")),

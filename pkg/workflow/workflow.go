@@ -57,6 +57,8 @@ type Node struct {
 	// Credentials maps a credential type to the credential that the node uses.
 	Credentials map[string]CredentialRef
 	WebhookID   string
+	// Notes is the one free text that the editor keeps with a node.
+	Notes string
 
 	Disabled         bool
 	ExecuteOnce      bool
