@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -45,7 +46,7 @@ func sentFields(fields ...Field) []Field {
 // Types returns the kinds of credential that Belay's nodes use.
 func Types() []Type {
 	notice := Field{Name: "useCustomAuth", Kind: "notice"}
-	return []Type{
+	return append([]Type{
 		{"httpBasicAuth", "Basic Auth", sentFields(plainField("user"), secretField("password"))},
 		{"httpBearerAuth", "Bearer Auth", sentFields(secretField("token"), notice)},
 		{"httpCustomAuth", "Custom Auth", sentFields(Field{Name: "json", Kind: "json", Required: true, Secret: true})},
@@ -73,7 +74,7 @@ func Types() []Type {
 			secretField("hmacSecret"), secretField("signPrivateKey"),
 			secretField("encryptionPassphrase"), plainField("encryptionPublicKey"), secretField("encryptionPrivateKey"),
 		}},
-	}
+	}, serviceTypes()...)
 }
 
 // TypeNamed returns the kind of credential of that name.
@@ -142,6 +143,10 @@ func Secrets(credentialType string, data *item.Object) []string {
 	switch credentialType {
 	case "httpBasicAuth":
 		texts = append(texts, basicToken(data.Text("user"), data.Text("password")))
+	case "discordWebhookApi":
+		texts = appendSecretLeaves(texts, item.String(path.Base(data.Text("webhookUri"))))
+	case "slackOAuth2Api":
+		texts = append(texts, SlackToken(data))
 	case "httpCustomAuth":
 		custom, _ := ObjectField(data, "json")
 		texts = appendSecretLeaves(texts, item.Array{custom.Get("headers"), custom.Get("qs")})

@@ -48,10 +48,10 @@ func (c *call) run(ctx context.Context) ([]byte, error) {
 			if failure = c.request.redirect(response); failure == nil {
 				continue
 			}
-		case c.request.accepts(response.Status):
-			return response.encode(c.request.AllHeaders), nil
 		default:
-			failure = statusFailure(response, c.request.ParsedErrors, time.Now())
+			if failure = c.request.judge(response); failure == nil {
+				return response.encode(c.request.AllHeaders), nil
+			}
 		}
 		if hops > 0 && failure.Delivery != fault.InDoubt {
 			// Whatever became of a later hop, the first was taken and may have had its effect.
@@ -59,6 +59,16 @@ func (c *call) run(ctx context.Context) ([]byte, error) {
 		}
 		return nil, failure
 	}
+}
+
+func (r *Request) judge(response *Response) (failure *fault.Error) {
+	if !r.accepts(response.Status) {
+		failure = statusFailure(response, r.ParsedErrors, time.Now())
+	}
+	if r.Judge != nil {
+		return r.Judge(response, failure)
+	}
+	return failure
 }
 
 func (r *Request) accepts(status int) bool {
@@ -71,6 +81,9 @@ func (c *call) authenticated(ctx context.Context) (*Response, *fault.Error) {
 	credential := c.request.Credential
 	if credential.OAuth2 != nil {
 		return c.withToken(ctx, credential.OAuth2)
+	}
+	if credential.AWS != nil {
+		return c.signed(ctx, credential.AWS)
 	}
 	response, failure := c.exchange(ctx, "")
 	if failure != nil || credential.Digest == nil || response.Status != http.StatusUnauthorized {
@@ -133,7 +146,7 @@ func (c *call) prepare(ctx context.Context, authorization string) *http.Request 
 	if authorization != "" {
 		header["Authorization"] = []string{authorization}
 	}
-	request := http.Request{Method: r.Method, URL: r.URL, Header: header, Host: header.Get("Host")}
+	request := http.Request{Method: r.Method, URL: cmp.Or(r.Credential.URL, r.URL), Header: header, Host: header.Get("Host")}
 	if !strings.Contains("&"+r.URL.RawQuery+"&", "&"+r.Credential.Query+"&") {
 		request.URL = wire.WithQuery(r.URL, r.Credential.Query)
 	}

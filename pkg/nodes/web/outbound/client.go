@@ -96,8 +96,16 @@ func chooseProxy(request *http.Request) (*url.URL, error) {
 	return proxy, checkProxied(request.URL, route.stores())
 }
 
-// dial checks each address after DNS has given it, just before connecting.
-func (cl *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (cl *Client) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	conn, err := cl.Dial(ctx, address, routeOf(ctx).stores())
+	if err != nil {
+		return nil, err
+	}
+	return &countedConn{Conn: conn}, nil
+}
+
+// Dial opens a TCP connection. It checks each address after DNS has given it, just before connecting.
+func (cl *Client) Dial(ctx context.Context, address string, stores []netip.AddrPort) (net.Conn, error) {
 	dialer := net.Dialer{
 		Timeout:  connectTimeout,
 		Resolver: cl.Resolver,
@@ -106,12 +114,8 @@ func (cl *Client) dial(ctx context.Context, network, address string) (net.Conn, 
 			if err != nil {
 				return err
 			}
-			return checkAddress(target, routeOf(ctx).stores())
+			return checkAddress(target, stores)
 		},
 	}
-	conn, err := dialer.DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return &countedConn{Conn: conn}, nil
+	return dialer.DialContext(ctx, "tcp", address)
 }

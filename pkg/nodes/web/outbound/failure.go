@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"syscall"
 	"time"
@@ -63,7 +64,11 @@ func retryAfter(header string, now time.Time) time.Duration {
 
 // networkFailure names the host and the cause, and never the path or query.
 func (c *call) networkFailure(err error, delivery fault.Delivery) *fault.Error {
-	host := c.request.URL.Host
+	return NetworkFailure(c.request.URL.Host, c.request.Timeout, err, delivery)
+}
+
+// NetworkFailure codes an error from Dial or from its connection. The timeout is only for the message.
+func NetworkFailure(host string, timeout time.Duration, err error, delivery fault.Delivery) *fault.Error {
 	if forbidden, ok := errors.AsType[*forbiddenError](err); ok {
 		failure := coded("ERR_ADDRESS_FORBIDDEN", delivery, "the call to %s was refused: %v", host, forbidden)
 		failure.Permanent = true
@@ -72,8 +77,8 @@ func (c *call) networkFailure(err error, delivery fault.Delivery) *fault.Error {
 	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "proxyconnect" {
 		host = "the proxy for " + host
 	}
-	if errors.Is(err, errTimedOut) {
-		return coded("ETIMEDOUT", delivery, "timeout of %dms exceeded while waiting for %s", c.request.Timeout.Milliseconds(), host)
+	if errors.Is(err, errTimedOut) || errors.Is(err, os.ErrDeadlineExceeded) {
+		return coded("ETIMEDOUT", delivery, "timeout of %dms exceeded while waiting for %s", timeout.Milliseconds(), host)
 	}
 	code, cause := classify(err)
 	return coded(code, delivery, "the call to %s failed with %s: %s", host, code, cause)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/node"
 )
 
@@ -39,12 +40,17 @@ type Request struct {
 	ParsedErrors bool
 	// AllHeaders records every response header, and not just those that describe the body.
 	AllHeaders bool
+	// Judge, if set, has the last word on a response, for an API whose status
+	// does not tell all. It gets the failure that the status gives, or nil.
+	Judge func(*Response, *fault.Error) *fault.Error
 }
 
 // Credential is what authenticates a request. It is kept apart so that it is
 // neither recorded nor sent to another origin.
 type Credential struct {
 	Header http.Header
+	// URL, if set, is the request's address with the secret that belongs in its path.
+	URL *url.URL
 	// Query is encoded, and added to the URL's own.
 	Query string
 	// Body, if set, is the request's body with the credential's fields in it.
@@ -53,6 +59,7 @@ type Credential struct {
 	SecretsOnFailure []string
 	Digest           *url.Userinfo
 	OAuth2           *OAuth2
+	AWS              *AWS
 }
 
 // Do sends a request as one operation, or returns its recorded response. The

@@ -21,7 +21,7 @@ const sslType = "httpSslAuth"
 
 // credentialTypes are the types that can authenticate a call.
 func credentialTypes() []string {
-	return []string{"httpBasicAuth", "httpBearerAuth", "httpCustomAuth", "httpDigestAuth", "httpHeaderAuth", "httpQueryAuth", outbound.OAuth2Type}
+	return []string{"httpBasicAuth", "httpBearerAuth", "httpCustomAuth", "httpDigestAuth", "httpHeaderAuth", "httpQueryAuth", outbound.OAuth2Type, "sendGridApi", "aws"}
 }
 
 // credentialTypeOf returns the type of credential that a node uses, or "".
@@ -85,6 +85,10 @@ func (d *draft) authenticate(c *node.Context, credentialType string) error {
 		headers = item.NewObject(1).SetText("Authorization", basicAuthorization(data.Text("user"), data.Text("password")))
 	case "httpBearerAuth":
 		headers = item.NewObject(1).SetText("Authorization", "Bearer "+data.Text("token"))
+	case "sendGridApi":
+		headers = item.NewObject(1).SetText("Authorization", "Bearer "+data.Text("apiKey"))
+	case "aws":
+		d.Credential.AWS = &outbound.AWS{Data: data}
 	case "httpHeaderAuth":
 		headers = item.NewObject(1).SetText(data.Text("name"), data.Text("value"))
 	case "httpQueryAuth":
