@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +69,7 @@ func daemon(name, short, listen string, options *server.Options) *cobra.Command 
 			return err
 		}
 		slog.SetDefault(slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: options.LogLevel})))
-		tuneCollector(options.WorkerMemory)
+		go paceCollector(command.Context(), options.WorkerMemory)
 		if options.ProfileListen != "" {
 			stop, err := serveProfiles(options.ProfileListen)
 			if err != nil {
@@ -101,11 +100,4 @@ func runDaemon(ctx context.Context, options server.Options) error {
 	slog.Info("draining")
 	s.Shutdown(context.WithoutCancel(ctx))
 	return nil
-}
-
-// tuneCollector has garbage collected harder as the process nears what its executions may hold.
-func tuneCollector(workerMemory int) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(workerMemory) * 3 / 2)
-	}
 }

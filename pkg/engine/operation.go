@@ -147,6 +147,6 @@ func copyOf(op *pb.Operation) *pb.Operation {
 	return &pb.Operation{
 		Slot: op.Slot, Generation: op.Generation, State: op.State, Hash: op.Hash, Effect: op.Effect, Summary: op.Summary,
 		Execution: op.Execution, Tape: op.Tape, Try: op.Try, Error: op.Error, Reached: op.Reached, InDoubt: op.InDoubt,
-		Repeatable: op.Repeatable, Due: op.Due, ForCall: op.ForCall, Child: op.Child,
+		Repeatable: op.Repeatable, Due: op.Due, ForCall: op.ForCall, Child: op.Child, ChildEpoch: op.ChildEpoch,
 	}
 }

@@ -69,7 +69,7 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 	}, end.At)
 	draft.Trigger(ctx, plan.Entry(node.OnFailure), []item.Item{{JSON: h.triggerItem(failed, end, count)}}, 0)
 	task := draft.Task(nil)
-	task.Epoch, task.CatalogRevision = record.Epoch, record.CatalogRevision
+	task.Epoch, task.CatalogRevision = end.HandlerEpoch, record.CatalogRevision
 	return task, nil
 }
 

@@ -1436,7 +1436,9 @@ type Operation struct {
 	Due     int64 `protobuf:"varint,15,opt,name=due,proto3" json:"due,omitempty"`
 	ForCall bool  `protobuf:"varint,16,opt,name=for_call,json=forCall,proto3" json:"for_call,omitempty"`
 	// For a sub-workflow: its execution. Its result is a ChildResult.
-	Child         uint64 `protobuf:"varint,17,opt,name=child,proto3" json:"child,omitempty"`
+	Child uint64 `protobuf:"varint,17,opt,name=child,proto3" json:"child,omitempty"`
+	// The ledger's epoch for the child when it was first asked for. Every copy of its first task carries it.
+	ChildEpoch    string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1588,6 +1590,13 @@ func (x *Operation) GetChild() uint64 {
 		return x.Child
 	}
 	return 0
+}
+
+func (x *Operation) GetChildEpoch() string {
+	if x != nil {
+		return x.ChildEpoch
+	}
+	return ""
 }
 
 // Tape is the time and chance that a node read before an operation.
@@ -1859,8 +1868,10 @@ type End struct {
 	HandlerWorkflowId string `protobuf:"bytes,5,opt,name=handler_workflow_id,json=handlerWorkflowId,proto3" json:"handler_workflow_id,omitempty"`
 	HandlerVersionId  string `protobuf:"bytes,6,opt,name=handler_version_id,json=handlerVersionId,proto3" json:"handler_version_id,omitempty"`
 	HandlerProblem    string `protobuf:"bytes,7,opt,name=handler_problem,json=handlerProblem,proto3" json:"handler_problem,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The ledger's epoch for the handler's execution. Every copy of the failure event carries it.
+	HandlerEpoch  string `protobuf:"bytes,8,opt,name=handler_epoch,json=handlerEpoch,proto3" json:"handler_epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *End) Reset() {
@@ -1938,6 +1949,13 @@ func (x *End) GetHandlerVersionId() string {
 func (x *End) GetHandlerProblem() string {
 	if x != nil {
 		return x.HandlerProblem
+	}
+	return ""
+}
+
+func (x *End) GetHandlerEpoch() string {
+	if x != nil {
+		return x.HandlerEpoch
 	}
 	return ""
 }
@@ -2144,7 +2162,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
-	"\x04call\x18\x04 \x01(\rR\x04call\"\xeb\x04\n" +
+	"\x04call\x18\x04 \x01(\rR\x04call\"\x8c\x05\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -2167,7 +2185,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"repeatable\x12\x10\n" +
 	"\x03due\x18\x0f \x01(\x03R\x03due\x12\x19\n" +
 	"\bfor_call\x18\x10 \x01(\bR\aforCall\x12\x14\n" +
-	"\x05child\x18\x11 \x01(\x04R\x05child\"k\n" +
+	"\x05child\x18\x11 \x01(\x04R\x05child\x12\x1f\n" +
+	"\vchild_epoch\x18\x1e \x01(\tR\n" +
+	"childEpoch\"k\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_SENDING\x10\x01\x12\x11\n" +
@@ -2193,7 +2213,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tcall_node\x18\x04 \x01(\tR\bcallNode\x12!\n" +
 	"\fnode_started\x18\x05 \x01(\x03R\vnodeStarted\x12\x14\n" +
 	"\x05spans\x18\x1e \x01(\rR\x05spans\x12\x14\n" +
-	"\x05queue\x18\x06 \x01(\tR\x05queue\"\x81\x02\n" +
+	"\x05queue\x18\x06 \x01(\tR\x05queue\"\xa6\x02\n" +
 	"\x03End\x12(\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x10.belay.v1.StatusR\x06status\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12%\n" +
@@ -2201,7 +2221,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04node\x18\x04 \x01(\tR\x04node\x12.\n" +
 	"\x13handler_workflow_id\x18\x05 \x01(\tR\x11handlerWorkflowId\x12,\n" +
 	"\x12handler_version_id\x18\x06 \x01(\tR\x10handlerVersionId\x12'\n" +
-	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\"\xe2\x01\n" +
+	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\x12#\n" +
+	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\"\xe2\x01\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +

@@ -681,11 +681,10 @@ type Record struct {
 	Summary *Summary               `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
 	// An encoded Journal. In HISTORY it is empty if the workflow does not save its data.
 	Journal []byte `protobuf:"bytes,2,opt,name=journal,proto3" json:"journal,omitempty"`
-	// On FAILURES: the ledger's epoch for the handler's execution, and the catalog that it needs.
-	Epoch           string `protobuf:"bytes,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	CatalogRevision uint64 `protobuf:"varint,4,opt,name=catalog_revision,json=catalogRevision,proto3" json:"catalog_revision,omitempty"`
+	// On FAILURES: the catalog that the handler needs.
+	CatalogRevision uint64 `protobuf:"varint,3,opt,name=catalog_revision,json=catalogRevision,proto3" json:"catalog_revision,omitempty"`
 	// On DEADLETTERS: an operator's word on writes in doubt, by idempotency key.
-	Settled       map[string]bool `protobuf:"bytes,5,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Settled       map[string]bool `protobuf:"bytes,4,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -732,13 +731,6 @@ func (x *Record) GetJournal() []byte {
 		return x.Journal
 	}
 	return nil
-}
-
-func (x *Record) GetEpoch() string {
-	if x != nil {
-		return x.Epoch
-	}
-	return ""
 }
 
 func (x *Record) GetCatalogRevision() uint64 {
@@ -986,13 +978,12 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06answer\x18\x03 \x01(\v2\x10.belay.v1.AnswerR\x06answer\x12\x14\n" +
 	"\x05inbox\x18\x04 \x01(\tR\x05inbox\x12\x1b\n" +
 	"\tcall_node\x18\x05 \x01(\tR\bcallNode\x12#\n" +
-	"\rearlier_calls\x18\x06 \x01(\rR\fearlierCalls\"\x85\x02\n" +
+	"\rearlier_calls\x18\x06 \x01(\rR\fearlierCalls\"\xef\x01\n" +
 	"\x06Record\x12+\n" +
 	"\asummary\x18\x01 \x01(\v2\x11.belay.v1.SummaryR\asummary\x12\x18\n" +
-	"\ajournal\x18\x02 \x01(\fR\ajournal\x12\x14\n" +
-	"\x05epoch\x18\x03 \x01(\tR\x05epoch\x12)\n" +
-	"\x10catalog_revision\x18\x04 \x01(\x04R\x0fcatalogRevision\x127\n" +
-	"\asettled\x18\x05 \x03(\v2\x1d.belay.v1.Record.SettledEntryR\asettled\x1a:\n" +
+	"\ajournal\x18\x02 \x01(\fR\ajournal\x12)\n" +
+	"\x10catalog_revision\x18\x03 \x01(\x04R\x0fcatalogRevision\x127\n" +
+	"\asettled\x18\x04 \x03(\v2\x1d.belay.v1.Record.SettledEntryR\asettled\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"\xcd\x01\n" +

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -46,6 +47,7 @@ func (t *try) RunChild(child node.Child) ([]item.Item, error) {
 			return t.resultItems(op, child.Items)
 		}
 		op.State, op.Child = pb.Operation_STATE_WAITING, execution.ChildID(t.runner.State.Key(op), t.runner.State.Start.Id, op.Try)
+		op.ChildEpoch = t.runner.env.Epoch(op.Child)
 		if recorded != nil && recorded.Generation == op.Generation {
 			op.SealedResult = recorded.SealedResult
 		}
@@ -65,9 +67,13 @@ func (t *try) RunChild(child node.Child) ([]item.Item, error) {
 func (t *try) detach(child node.Child, recorded, wanted *pb.Operation) error {
 	wanted.Generation = recorded.GetGeneration()
 	wanted.Child = execution.ChildID(t.runner.State.Key(wanted), 0, 0)
+	wanted.ChildEpoch = cmp.Or(recorded.GetChildEpoch(), t.runner.env.Epoch(wanted.Child))
 	_, err := t.perform(recorded, wanted, func(ctx context.Context, key string) ([]byte, error) {
-		wanted := &pb.Operation{Slot: wanted.Slot, Generation: wanted.Generation, Child: execution.ChildID(key, 0, 0)}
-		task, err := t.childTask(child, wanted)
+		op := &pb.Operation{Slot: wanted.Slot, Generation: wanted.Generation, Child: execution.ChildID(key, 0, 0), ChildEpoch: wanted.ChildEpoch}
+		if op.Child != wanted.Child { // a confirmed repeat has a new key, and so another child
+			op.ChildEpoch = t.runner.env.Epoch(op.Child)
+		}
+		task, err := t.childTask(child, op)
 		if err != nil {
 			failure := fault.From(err)
 			failure.Delivery = fault.Unsent
@@ -79,6 +85,14 @@ func (t *try) detach(child node.Child, recorded, wanted *pb.Operation) error {
 }
 
 func (t *try) childTask(child node.Child, op *pb.Operation) (*pb.Task, error) {
+	task, err := t.draftChild(child, op)
+	if err == nil {
+		task.Epoch = op.ChildEpoch
+	}
+	return task, err
+}
+
+func (t *try) draftChild(child node.Child, op *pb.Operation) (*pb.Task, error) {
 	r := t.runner
 	parent := r.State.Start
 	if limit := r.env.Limits.ChildDepth; int(parent.Depth) >= limit {

@@ -136,7 +136,5 @@ func (j *job) failureEvent(l *lease) *pb.Record {
 	if start.Manual && summary.Handler == 0 || reportsToParent || !summary.NeedsDeadLetter() && summary.Replay == 0 {
 		return nil
 	}
-	return &pb.Record{
-		Summary: summary, Journal: l.journal, Epoch: j.Ledger.Epoch(summary.Handler), CatalogRevision: j.Environment.Catalog.Revision(),
-	}
+	return &pb.Record{Summary: summary, Journal: l.journal, CatalogRevision: j.Environment.Catalog.Revision()}
 }

@@ -197,7 +197,7 @@ func (w *world) auditDoubts(accounted map[string]bool) {
 		if letter.Closed {
 			continue
 		}
-		doubts, _ := failure.Doubts(letter.Journal, w.env.Keyring)
+		doubts, _ := failure.JournalDoubts(letter.Journal, w.env.Keyring)
 		for _, doubt := range doubts {
 			// A sub-workflow that never reported is in doubt as a whole.
 			if letter.Summary.ErrorCode == string(fault.WorkerLost) && w.keys[doubt.Key] == nil {

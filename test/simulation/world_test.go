@@ -199,7 +199,7 @@ func (w *world) replayAll() bool {
 	})
 	for _, letter := range letters {
 		state, err := execution.Load(letter.Journal, w.env.Keyring)
-		doubts, doubtsErr := failure.Doubts(letter.Journal, w.env.Keyring)
+		doubts, doubtsErr := failure.JournalDoubts(letter.Journal, w.env.Keyring)
 		if err != nil || doubtsErr != nil {
 			w.t.Fatal(err, doubtsErr)
 		}

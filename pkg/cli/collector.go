@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/streams"
+)
+
+const (
+	paceEvery = 250 * time.Millisecond
+	// busyBytes is how much a process allocates between two looks to count as busy.
+	busyBytes = 2 << 20
+	// busyHeadroom is the garbage that a busy process may gather before it collects.
+	busyHeadroom = 160 << 20
+	defaultPace  = 100
+)
+
+// paceCollector trades memory for speed only while the process is busy. Its
+// live heap is small, so at Go's default pace it would collect many times a
+// second. GOGC and GOMEMLIMIT, if set, are left to rule.
+func paceCollector(ctx context.Context, workerMemory int) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(workerMemory) * 5 / 4)
+	}
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	var before uint64
+	for pace, calm := defaultPace, 0; streams.Pause(ctx, paceEvery); {
+		metrics.Read(samples)
+		allocated, live := samples[0].Value.Uint64(), max(samples[1].Value.Uint64(), 8<<20)
+		wanted := pace
+		if calm++; before > 0 && allocated-before > busyBytes {
+			wanted, calm = max(defaultPace, int(100*busyHeadroom/live)), 0
+		} else if calm > 20 {
+			wanted = defaultPace
+		}
+		if before = allocated; wanted > pace*5/4 || wanted < pace*3/4 || wanted == defaultPace && pace != wanted {
+			pace = wanted
+			debug.SetGCPercent(pace) // this stops the world, so small changes are let be
+		}
+	}
+}
