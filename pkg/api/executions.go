@@ -191,8 +191,12 @@ func (a *api) executionBody(ctx context.Context, record *pb.Record) (client.Exec
 		return body, nil
 	}
 	story, err := a.readStory(ctx, record)
-	if err == nil {
+	if err != nil {
+		return body, err
+	}
+	// For a moment after its end, the ledger still holds what history will not keep.
+	if status := record.Summary.Status; !status.Ended() || story.workflow.Settings.SavesData(story.state.Start.Manual, status == pb.Status_STATUS_SUCCESS) {
 		body.Details = new(story.details())
 	}
-	return body, err
+	return body, nil
 }

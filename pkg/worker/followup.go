@@ -7,11 +7,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/streams"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // followUp publishes what a committed park or end calls for.
@@ -108,7 +106,7 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 	}
 	// HISTORY comes last: an execution that is there has nothing left to publish.
 	record := &pb.Record{Summary: summary}
-	if savesData(r.Plan.Settings, state) {
+	if r.Plan.Settings.SavesData(state.Start.Manual, summary.Status == pb.Status_STATUS_SUCCESS) {
 		record.Journal = l.journal
 	}
 	steps = append(steps, func() error { return j.Outlet.Archive(ctx, record) })
@@ -116,16 +114,6 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 		return err
 	}
 	return j.forget(ctx, l, state.Parks > 0 || state.End.Error.GetCode() == string(fault.StateLost))
-}
-
-func savesData(settings workflow.Settings, state *execution.State) bool {
-	switch {
-	case state.Start.Manual:
-		return !settings.DiscardManual || state.Start.Parent == nil // `belay run` reads its result from history
-	case state.End.Status == pb.Status_STATUS_SUCCESS:
-		return !settings.DiscardSuccess
-	}
-	return !settings.DiscardError
 }
 
 // failureEvent returns what the ended execution puts on FAILURES, or nil.

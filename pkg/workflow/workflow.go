@@ -36,6 +36,17 @@ type Settings struct {
 	CallerIDs    []string
 }
 
+// SavesData reports whether history keeps the node data of an execution that has ended.
+func (s Settings) SavesData(manual, succeeded bool) bool {
+	switch {
+	case manual:
+		return !s.DiscardManual
+	case succeeded:
+		return !s.DiscardSuccess
+	}
+	return !s.DiscardError
+}
+
 // OnError is what happens to an item whose tries are used up.
 type OnError string
 
