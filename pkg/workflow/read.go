@@ -91,11 +91,13 @@ func FromValue(value item.Value) (*Workflow, error) {
 		if err != nil {
 			return nil, fmt.Errorf("node %q: %w", name, err)
 		}
-		if w.byName[name] != nil && node.Type != StickyNote {
+		if other := w.byName[name]; other == nil || other.Type == StickyNote {
+			w.byName[name] = node
+		} else if node.Type != StickyNote {
 			return nil, fmt.Errorf("node %q: another node has the same name", name)
 		}
 		node.Pinned = readPinned(item.At(source, "pinData", name))
-		w.Nodes, w.byName[name] = append(w.Nodes, node), node
+		w.Nodes = append(w.Nodes, node)
 	}
 	if err := w.readWires(source.Get("connections")); err != nil {
 		return nil, err
