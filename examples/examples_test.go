@@ -76,7 +76,7 @@ func TestEveryExampleRuns(t *testing.T) {
 	}
 }
 
-func TestCalmAlertsPostsTheFirstAndEveryHundredthFailure(t *testing.T) {
+func TestCalmAlertsPostsThreeFailuresOfAnOutage(t *testing.T) {
 	api, path := setUp(t)
 	belay := testbed.Serve(t)
 	read := func(name string) string {
@@ -88,13 +88,17 @@ func TestCalmAlertsPostsTheFirstAndEveryHundredthFailure(t *testing.T) {
 	}
 	handler := belay.Deploy(read("workflows/calm-alerts"))
 	belay.Deploy(strings.NewReplacer("ExampleCalmAlert", handler, "lastNode", "onReceived").Replace(read("workflows/fallback")))
-	for range 105 {
+	for range 20 {
 		belay.Send(http.MethodPost, "/webhook/shipped", read("inputs/shipment-both-down"))
 	}
-	belay.Ended(handler, 105)
+	belay.Ended(handler, 20)
 
 	const cause = ": Neither provider took the notice for order 1003."
-	want := []string{"Shipping notice failed" + cause, "Shipping notice has failed 100 times" + cause}
+	want := []string{
+		"Shipping notice failed" + cause,
+		"Shipping notice has failed 2 times" + cause,
+		"Shipping notice has failed 3 times" + cause + " No more alerts until this calms down.",
+	}
 	if got := slices.Sorted(slices.Values(api.Chat())); !slices.Equal(got, want) {
 		t.Errorf("the chat got %q, want %q", got, want)
 	}
