@@ -14,13 +14,17 @@ import (
 // A nil Value is JavaScript's undefined.
 type Value interface{ isValue() }
 
-// The kinds of Value, besides *Object.
 type (
-	Null   struct{}
-	Bool   bool
+	// Null is JSON's null.
+	Null struct{}
+	// Bool is true or false.
+	Bool bool
+	// Number is a JavaScript number, which may be NaN or infinite.
 	Number float64
+	// String is text in UTF-8.
 	String string
-	Array  []Value
+	// Array is a list.
+	Array []Value
 )
 
 func (Null) isValue()    {}
