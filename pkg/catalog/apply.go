@@ -187,6 +187,13 @@ func (d *Deployment) checkChildren(ctx context.Context, plan *engine.Plan) error
 // If a store fails half way, applying again finishes the job.
 func (d *Deployment) Commit(ctx context.Context) error {
 	for _, s := range d.staged {
+		if s.Published && s.Action != Unchanged {
+			if err := d.catalog.prepare(ctx, s.plan); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range d.staged {
 		if s.Action == Created {
 			if _, err := d.catalog.addVersion(ctx, s.versionID, s.workflow, false); err != nil {
 				return err

@@ -55,6 +55,9 @@ const (
 
 // Catalog is a process's view of what is deployed. The messages that it returns must not be changed.
 type Catalog struct {
+	// Prepare, if set before the first change, is the last step before a version is published, and may refuse it.
+	Prepare func(context.Context, *engine.Plan) error
+
 	streams  *streams.Streams
 	follower *streams.Follower
 	types    engine.Types

@@ -176,7 +176,20 @@ func (c *Catalog) checkPublishable(ctx context.Context, plan *engine.Plan, probl
 	if err != nil {
 		return err
 	}
-	return published.checkRoutes(plan)
+	if err := published.checkRoutes(plan); err != nil {
+		return err
+	}
+	return c.prepare(ctx, plan)
+}
+
+func (c *Catalog) prepare(ctx context.Context, plan *engine.Plan) error {
+	if c.Prepare == nil {
+		return nil
+	}
+	if err := c.Prepare(ctx, plan); err != nil {
+		return refuse(ErrInvalid, "workflow %q: %v", plan.Name, err)
+	}
+	return nil
 }
 
 var errNoTrigger = errors.New("the workflow has no trigger that could start it, such as a Webhook or a Schedule Trigger")

@@ -90,15 +90,24 @@ func (t Types) compileNode(w *workflow.Workflow, n *workflow.Node) (*Node, error
 	if n.Disabled {
 		return &Node{Node: n, Program: node.Program{Inputs: max(len(n.Inputs), 1), Outputs: 1, All: passThrough}}, nil
 	}
-	spec := t[n.Type]
-	if spec == nil {
-		return nil, node.Unsupported("node type %s", n.Type)
+	compiled := &Node{Node: n}
+	var err error
+	if spec := t[n.Type]; spec != nil && n.Type != node.AnyType {
+		compiled.Queue = spec.Queue
+		compiled.Config, compiled.Program, err = spec.Build(w, n)
+	} else {
+		err = node.Unsupported("node type %s", n.Type)
 	}
-	config, program, err := spec.Build(w, n)
-	if program.Each == nil && program.All == nil {
+	if fallback := t[node.AnyType]; fallback != nil {
+		if compiled.Config == nil {
+			compiled.Config = &node.Config{Node: n, Workflow: w}
+		}
+		compiled.Program, err = fallback.Adopt(compiled.Config, compiled.Program, err)
+	}
+	if program := &compiled.Program; program.Each == nil && program.All == nil {
 		program.All = passThrough
 	}
-	return &Node{Node: n, Config: config, Program: program, Queue: spec.Queue}, err
+	return compiled, err
 }
 
 func passThrough(c *node.Context) error {
@@ -131,4 +140,15 @@ func (p *Plan) Entry(kinds ...node.Trigger) *Node {
 		}
 	}
 	return nil
+}
+
+// Delegated returns the names of the nodes that the user's n8n runs, in the file's order.
+func (p *Plan) Delegated() []string {
+	var names []string
+	for _, n := range p.Nodes {
+		if compiled := p.nodes[n.Name]; compiled.Node == n && compiled.Program.Delegated {
+			names = append(names, n.Name)
+		}
+	}
+	return names
 }

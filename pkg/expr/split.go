@@ -41,3 +41,20 @@ func cutUnescaped(source, braces string) (before, after string, found bool) {
 		}
 	}
 }
+
+// RewriteCode returns a template's source with the code between each {{ and }} replaced.
+func RewriteCode(source string, rewrite func(code string) string) string {
+	var out strings.Builder
+	for {
+		before, after, opened := cutUnescaped(source, "{{")
+		out.WriteString(before)
+		if !opened {
+			return out.String()
+		}
+		code, rest, closed := cutUnescaped(after, "}}")
+		out.WriteString("{{" + rewrite(code))
+		if source = rest; closed {
+			out.WriteString("}}")
+		}
+	}
+}

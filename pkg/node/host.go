@@ -13,6 +13,15 @@ import (
 // function must return it, and is called again from its start when it can.
 var ErrSuspended = errors.New("suspended")
 
+// Postponed comes from an Operation's Send that sent nothing, because the other
+// side is away. The operation is tried again at Until, and spends no try.
+type Postponed struct {
+	Until time.Time
+	Cause error
+}
+
+func (p *Postponed) Error() string { return p.Cause.Error() }
+
 // Effect says what repeating an operation would do.
 type Effect int32
 

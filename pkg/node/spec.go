@@ -29,7 +29,13 @@ type Spec struct {
 	Queue string
 	// Compile runs once for each node of a workflow version.
 	Compile func(*Config) (Program, error)
+	// Adopt is set only in the spec of AnyType. It gets each enabled node with what
+	// its own type made of it, a program or a refusal, and has the last word.
+	Adopt func(config *Config, native Program, refusal error) (Program, error)
 }
+
+// AnyType is the type of the spec that takes on what the others refuse.
+const AnyType = "*"
 
 // Parameter describes one parameter. Several may share a path, for different versions or modes.
 type Parameter struct {
@@ -75,6 +81,8 @@ type Program struct {
 	Trigger  Trigger
 	Webhook  *Webhook
 	Schedule Schedule
+	// Delegated is true if the user's n8n runs the node, or forwards its events.
+	Delegated bool
 	// Responds is true for a node that answers the webhook's caller.
 	Responds bool
 	// Children are the ids of the workflows that the node is known to run.

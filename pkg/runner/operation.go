@@ -111,6 +111,8 @@ func (t *try) perform(recorded, wanted *pb.Operation, send func(context.Context,
 	defer r.mu.Unlock()
 	if err == nil {
 		r.State.RecordOperation(engine.Succeeded(verdict.Operation, sealed))
+	} else if postponed, ok := errors.AsType[*node.Postponed](err); ok {
+		err = t.postpone(verdict.Operation, postponed)
 	} else {
 		r.State.RecordOperation(engine.Failed(verdict.Operation, r.State.Mask.EncodeError(sendFailure(t.Ctx, err))))
 	}

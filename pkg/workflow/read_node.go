@@ -102,6 +102,7 @@ func (w *Workflow) readWires(connections item.Value) error {
 		if from == nil {
 			continue
 		}
+		w.readAttachments(from, item.AsObject(kinds))
 		for output, wires := range item.AsArray(item.At(kinds, "main")) {
 			if item.AsArray(wires) == nil && !item.IsMissing(wires) {
 				return fmt.Errorf("node %q: the wires of output %d must be a list, not %s", name, output, item.TypeName(wires))
@@ -121,6 +122,21 @@ func (w *Workflow) readWires(connections item.Value) error {
 		}
 	}
 	return nil
+}
+
+func (w *Workflow) readAttachments(from *Node, kinds *item.Object) {
+	for kind, outputs := range kinds.All() {
+		if kind == "main" {
+			continue
+		}
+		for _, wires := range item.AsArray(outputs) {
+			for _, wire := range item.AsArray(wires) {
+				if to := w.Node(item.AsObject(wire).Text("node")); to != nil {
+					from.Serves, to.SubNodes = append(from.Serves, to), append(to.SubNodes, from)
+				}
+			}
+		}
+	}
 }
 
 func attach(ports [][]Wire, index int, wire Wire) [][]Wire {

@@ -81,6 +81,9 @@ type Node struct {
 
 	// Outputs and Inputs hold the wires at each index, in the file's order.
 	Outputs, Inputs [][]Wire
+	// SubNodes are the nodes attached by other kinds of connection, such as an
+	// agent's model and tools. Serves is the reverse.
+	SubNodes, Serves []*Node
 }
 
 // CredentialRef names a credential. Either field may be empty.

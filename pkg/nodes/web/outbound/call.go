@@ -36,6 +36,17 @@ type call struct {
 	limit   int
 }
 
+// Send sends a request and records nothing. It is for the Send of a node's own
+// operation, where the status alone does not tell whether that succeeded.
+func (cl *Client) Send(ctx context.Context, c *node.Context, request *Request, idempotencyKey string) (*Response, error) {
+	call := call{client: cl, host: c.Host, request: *request, key: idempotencyKey, limit: c.Limits.ResponseBytes}
+	encoded, err := call.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return decodeResponse(encoded)
+}
+
 // run returns the encoded response, or a *fault.Error.
 func (c *call) run(ctx context.Context) ([]byte, error) {
 	for hops := 0; ; hops++ {
