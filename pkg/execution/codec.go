@@ -39,15 +39,22 @@ func EncodeItems(items []item.Item) *pb.Items { return encodeItems(items, nil, n
 // DecodeItems reverses EncodeItems.
 func DecodeItems(encoded *pb.Items) ([]item.Item, error) { return decodeItems(encoded, nil, nil) }
 
+const itemRoom = 384
+
 // encodeItems stores nothing for JSON or a file that a node passed through.
 func encodeItems(items []item.Item, runs *Runs, mask *Mask) *pb.Items {
 	encoded, slab := make([]*pb.Item, len(items)), make([]pb.Item, len(items))
 	refs := make([]int32, 0, 3*len(items))
+	var room []byte // items' JSON shares an allocation until it is full
 	for i, it := range items {
 		out, parent := &slab[i], runs.parent(it)
 		encoded[i] = out
 		if !sharesJSON(it, parent) {
-			out.Json = mask.encode(it.JSON)
+			if cap(room) < itemRoom {
+				room = make([]byte, 0, itemRoom*min(len(items)-i, 128))
+			}
+			out.Json = mask.appendJSON(room, it.JSON)
+			room = out.Json[len(out.Json):]
 		}
 		for _, file := range it.Files {
 			stored := &pb.File{Property: file.Property, Meta: mask.EncodeObject(file.Meta), Inherited: sharesData(file, parent)}

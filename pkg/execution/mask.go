@@ -88,12 +88,12 @@ func (m *Mask) Reveal(text string) string {
 	return text
 }
 
-func (m *Mask) encode(value item.Value) []byte {
+func (m *Mask) appendJSON(out []byte, value item.Value) []byte {
 	var encoder item.Encoder
 	if !m.empty() {
 		encoder.Rewrite = m.Hide
 	}
-	return encoder.Append(make([]byte, 0, 128), value)
+	return encoder.Append(out, value)
 }
 
 func (m *Mask) decode(data []byte) (item.Value, error) {
@@ -112,7 +112,7 @@ func (m *Mask) EncodeObject(object *item.Object) []byte {
 	if object == nil {
 		return nil
 	}
-	return m.encode(object)
+	return m.appendJSON(nil, object)
 }
 
 // DecodeObject reverses EncodeObject.

@@ -16,7 +16,9 @@ const orphanAge = 10 * time.Minute
 
 // Tidy removes the objects whose messages are gone, and holds history to its
 // size, which counts its objects too. Several processes may run it at once.
-func (s *Streams) Tidy(ctx context.Context) error {
+func (s *Streams) Tidy(ctx context.Context) error { return s.tidy(ctx, time.Now()) }
+
+func (s *Streams) tidy(ctx context.Context, now time.Time) error {
 	objects, err := s.payloads.List(ctx)
 	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
 		return err
@@ -26,7 +28,7 @@ func (s *Streams) Tidy(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		held, err := st.tidy(ctx, objects, state)
+		held, err := st.removeOrphans(ctx, objects, state, now)
 		if err == nil && st == s.history {
 			err = s.pruneHistory(ctx, state, held)
 		}
@@ -37,8 +39,8 @@ func (s *Streams) Tidy(ctx context.Context) error {
 	return nil
 }
 
-// tidy returns the size of the objects that the stream still needs.
-func (st *stream) tidy(ctx context.Context, objects []*jetstream.ObjectInfo, state jetstream.StreamState) (held uint64, err error) {
+// removeOrphans returns the size of the objects that the stream still needs.
+func (st *stream) removeOrphans(ctx context.Context, objects []*jetstream.ObjectInfo, state jetstream.StreamState, now time.Time) (held uint64, err error) {
 	for _, object := range objects {
 		subject, ours := strings.CutPrefix(path.Dir(object.Name), st.name+"/")
 		if !ours {
@@ -47,7 +49,7 @@ func (st *stream) tidy(ctx context.Context, objects []*jetstream.ObjectInfo, sta
 		switch unused := st.isUnused(ctx, object, subject, state); {
 		case !unused:
 			held += object.Size
-		case time.Since(object.ModTime) > orphanAge:
+		case now.Sub(object.ModTime) > orphanAge:
 			if err := st.payloads.Delete(ctx, object.Name); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 				return 0, err
 			}

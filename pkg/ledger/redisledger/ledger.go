@@ -107,7 +107,12 @@ func (dialWatcher) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 
 func (l *Ledger) flush(calls []*group.Call[*call]) {
 	ctx := context.Background()
-	pipe := l.client.Pipeline()
+	// Redis syncs after each 16 KiB that it reads, unless a transaction makes it
+	// read all first. A cluster has no transaction across shards.
+	pipe := l.client.TxPipeline()
+	if _, cluster := l.client.(*redis.ClusterClient); cluster || len(calls) == 1 {
+		pipe = l.client.Pipeline()
+	}
 	for _, c := range calls {
 		c.Request.reply = c.Request.script.EvalSha(ctx, pipe, c.Request.keys, c.Request.args...)
 	}
