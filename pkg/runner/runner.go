@@ -216,7 +216,7 @@ func (r *Runner) chooseHandler(ctx context.Context, end *pb.End) {
 			return
 		}
 	}
-	end.HandlerWorkflowId, end.HandlerVersionId, end.HandlerEpoch = id, handler.VersionID, r.env.Epoch(execution.HandlerID(start.Id))
+	end.HandlerWorkflowId, end.HandlerVersionId, end.HandlerEpoch = id, handler.VersionID, r.env.Epoch(execution.HandlerID(start.Id, end.At))
 }
 
 // Children returns the sub-workflows that this execution has started and that may still be running.

@@ -148,7 +148,7 @@ func account(succeeded map[string]bool, journal []byte) {
 }
 
 func (w *world) auditReports(summary *pb.Summary, state *execution.State) {
-	letter, handler := w.letters[summary.Origin], w.history[execution.HandlerID(summary.Id)]
+	letter, handler := w.letters[summary.Origin], w.history[summary.Handler]
 	reported := summary.Status == pb.Status_STATUS_ERROR && state.Start.Parent.GetSlot() == nil
 	// A replay can resolve its letter and then be lost with the ledger, before it reaches history.
 	resolvedByFailure := letter.Closed && letter.Summary.Id == summary.Id && summary.ErrorCode != string(fault.StateLost)
@@ -157,6 +157,9 @@ func (w *world) auditReports(summary *pb.Summary, state *execution.State) {
 	}
 	if alerts := reported && summary.WorkflowId == mainID; alerts != (handler != nil) && (alerts || !w.wiped) {
 		w.breaks(5, "execution %d ended as %s, and whether its error workflow ran is %t", summary.Id, summary.Status.Name(), handler != nil)
+	}
+	if failed := w.history[summary.Handles]; failed != nil && summary.Replay == 0 && failed.Summary.Handler != summary.Id && !w.wiped {
+		w.breaks(5, "execution %d started its error workflow twice", summary.Handles)
 	}
 	if summary.Status == pb.Status_STATUS_SUCCESS && summary.InDoubt == 0 && letter.Record != nil && !letter.Closed && !w.wiped {
 		w.breaks(5, "execution %d succeeded and its dead letter is open", summary.Id)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/ledger"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/streams"
@@ -133,7 +132,7 @@ func (s stores) Archived(_ context.Context, id uint64, _ bool) (stored streams.S
 
 func (s stores) Report(_ context.Context, record *pb.Record) error {
 	return s.write("report", func() error {
-		if s.world.events.add(pb.Encode(record), 0); record.Summary.Handler == execution.HandlerID(record.Summary.Id) {
+		if s.world.events.add(pb.Encode(record), 0); record.Summary.Handler != 0 {
 			s.world.alerts.add(pb.Encode(record), 0)
 		}
 		return nil
