@@ -22,7 +22,7 @@ func TestCheckNamesWhatIsWrong(t *testing.T) {
 	for _, test := range []struct{ kind, data, want string }{
 		{"httpBasicAuth", `{"user":"ada","password":"made-up"}`, ""},
 		{"oAuth2Api", `{"grantType":"pkce","oauthTokenData":{"access_token":"made-up"}}`, ""},
-		{"slackApi", `{}`, `"slackApi" is not supported`},
+		{"hubspotApi", `{}`, `"hubspotApi" is not supported`},
 		{"httpBasicAuth", `{"pasword":"made-up"}`, `no field "pasword"`},
 		{"httpBasicAuth", `{"password":5}`, "must be a string"},
 		{"httpCustomAuth", `{}`, `needs the field "json"`},

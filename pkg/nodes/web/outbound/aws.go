@@ -29,8 +29,6 @@ func (c *call) signed(ctx context.Context, aws *AWS) (*Response, *fault.Error) {
 	if err != nil {
 		return nil, coded("ERR_AWS_SIGNATURE", fault.Unsent, "the call to %s cannot be signed: %v", c.request.URL.Host, err)
 	}
-	_, signature, _ := strings.Cut(header.Get("Authorization"), "Signature=")
-	c.host.Conceal(signature)
 	c.request.Credential.Header = header
 	return c.exchange(ctx, "")
 }
