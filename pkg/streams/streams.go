@@ -89,6 +89,9 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 func (s *Streams) Close() {
 	_ = s.conn.FlushTimeout(time.Second) // an ack that is lost only causes a redelivery
 	s.conn.Close()
+	if s.js != nil {
+		s.js.CleanupPublisher() // a publish under way would otherwise wait out its timeout
+	}
 	for _, st := range s.all() {
 		if st != nil {
 			st.publisher.Close()
