@@ -18,12 +18,15 @@ import (
 	"github.com/belay-engine/belay/pkg/settings"
 )
 
-const defaultListen = "127.0.0.1:5678"
+const (
+	defaultListen  = "127.0.0.1:5678"
+	defaultDataDir = ".belay"
+)
 
 func serveCommand(nodes []node.Spec) *cobra.Command {
 	options := server.Options{Nodes: nodes, Schedules: true, Queues: []string{execution.DefaultQueue}, HandlesErrors: true}
 	command := daemon("serve", "Run everything in one process, on embedded storage", defaultListen, &options)
-	command.Flags().StringVar(&options.DataDir, "data", ".belay", "the `folder` that holds all data")
+	command.Flags().StringVar(&options.DataDir, "data", defaultDataDir, "the `folder` that holds all data")
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if options.DataDir == "" {
 			return errors.New("--data must name a folder")

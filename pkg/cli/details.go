@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/client"
+)
+
+type namedRun struct {
+	node string
+	client.NodeRun
+}
+
+func printDetails(out io.Writer, details client.Details) {
+	var runs []namedRun
+	for node, ofNode := range details.Data.ResultData.RunData {
+		for _, run := range ofNode {
+			runs = append(runs, namedRun{node, run})
+		}
+	}
+	slices.SortFunc(runs, func(a, b namedRun) int { return cmp.Compare(a.ExecutionIndex, b.ExecutionIndex) })
+	var logs [][]string
+	for _, run := range runs {
+		for _, line := range run.Logs {
+			logs = append(logs, []string{run.node, line})
+		}
+	}
+	printSection(out, "Nodes", "NODE,STATUS,ITEMS,TOOK", runs, func(run namedRun) []string {
+		return []string{run.node, string(run.ExecutionStatus), itemCounts(run.Data), millis(&run.ExecutionTime)}
+	})
+	printSection(out, "Attempts", "NODE,ITEM,TRY,AT,THEN WAITED,ERROR", details.Attempts, func(a client.Attempt) []string {
+		return []string{a.Node, strconv.Itoa(a.Item), strconv.Itoa(a.Try), moment(a.StartedAt), millis(a.DelayMillis), messageOf(a.Error)}
+	})
+	printSection(out, "Handled failures", "NODE,ITEMS,TRIES,CAUSE", details.HandledFailures, func(h client.HandledFailure) []string {
+		return []string{h.Node, strconv.Itoa(h.Items), strconv.Itoa(h.Tries), messageOf(h.Cause)}
+	})
+	printSection(out, "Writes in doubt", effectHeading+",STATE", details.Doubts, func(d client.Doubt) []string {
+		return append(effectCells(d.Effect), stateOf(d))
+	})
+	printSection(out, "Logs", "NODE,LINE", logs, slices.Clone)
+}
+
+const effectHeading = "KEY,NODE,ITEM,REQUEST"
+
+func effectCells(e client.Effect) []string {
+	return []string{e.Key, e.Node, strconv.Itoa(e.Item), e.Summary}
+}
+
+func stateOf(d client.Doubt) string {
+	switch {
+	case d.Done != nil && *d.Done:
+		return "settled as done"
+	case d.Done != nil:
+		return "settled as not done"
+	case d.Repeatable:
+		return "safe to repeat"
+	}
+	return "unsettled"
+}
+
+// itemCounts gives the count of each output, as in "3 + 1".
+func itemCounts(outputs *client.Outputs) (counts string) {
+	for i := 0; outputs != nil && i < len(outputs.Main); i++ {
+		if i > 0 {
+			counts += " + "
+		}
+		counts += strconv.Itoa(len(outputs.Main[i]))
+	}
+	return counts
+}
+
+func millis(count *int64) string {
+	if count == nil {
+		return ""
+	}
+	return (time.Duration(*count) * time.Millisecond).String()
+}
+
+func messageOf(failure *client.Failure) string {
+	if failure == nil {
+		return ""
+	}
+	return failure.Message
+}

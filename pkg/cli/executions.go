@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-engine/belay/pkg/client"
+)
+
+func executionsCommand() *cobra.Command {
+	one := cobra.ExactArgs(1)
+	return remoteGroup(&cobra.Command{Use: "executions", Short: "List, show, stop, retry and delete executions"},
+		listExecutionsCommand(),
+		remoteCommand("show ID", "Show what happened in an execution", one, executionIDs(client.Running, ""), byID(showExecution)),
+		stopCommand(),
+		retryCommand(),
+		remoteCommand("delete ID", "Delete an execution; its dead letter stays", one, executionIDs(""), byID(deleteExecution)),
+	)
+}
+
+func listExecutionsCommand() *cobra.Command {
+	var filter client.ExecutionFilter
+	var limit int
+	command := remoteCommand("list", "List executions, newest first", cobra.NoArgs, nil, func(r *remote, _ []string) error {
+		return presentList(r, r.Executions(r.ctx, filter), limit, "ID,WORKFLOW,STATUS,MODE,STARTED,TOOK,PROBLEM", func(e client.Execution) []string {
+			return []string{e.ID.String(), e.WorkflowName, statusOf(e), e.Mode, moment(e.StartedAt), took(e.StartedAt, e.StoppedAt), e.Message}
+		})
+	})
+	filterFlags(command, &filter.Filter)
+	limitFlag(command, &limit)
+	command.Flags().StringVar((*string)(&filter.Status), "status", "", "running, waiting, success, error or canceled (default all but running)")
+	completeFlag(command, "status", cobra.FixedCompletions([]string{"running", "waiting", "success", "error", "canceled"}, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+// statusOf does not let a run that succeeded through a fallback pass for a clean one.
+func statusOf(e client.Execution) string {
+	if e.Handled > 0 {
+		return string(e.Status) + ", " + counted(e.Handled, "handled failure")
+	}
+	return string(e.Status)
+}
+
+func took(from, to client.Time) string {
+	if to.IsZero() {
+		return ""
+	}
+	return to.Sub(from.Time).Round(time.Millisecond).String()
+}
+
+func showExecution(r *remote, id client.ID) error {
+	e, err := r.Execution(r.ctx, id)
+	if err != nil {
+		return err
+	}
+	return present(r, e, func() {
+		printFacts(r.out, []fact{
+			{"Execution", e.ID.String()}, {"Workflow", titled(e.WorkflowName, e.WorkflowID)}, {"Version", e.WorkflowVersionID},
+			{"Status", statusOf(e)}, {"Mode", e.Mode}, {"Started", moment(e.StartedAt)}, {"Took", took(e.StartedAt, e.StoppedAt)}, {"Waits until", moment(e.WaitTill)},
+			{"Node", e.Node}, {"Code", e.Code}, {"Message", e.Message},
+			{"Parent", e.ParentID.String()}, {"Replay of", e.RetryOf.String()}, {"Resolved by", e.RetrySuccessID.String()},
+			{"Handler of", e.HandlerOf.String()}, {"Handled by", e.HandlerID.String()}, {"Handler problem", e.HandlerProblem},
+		})
+		if e.Details == nil {
+			r.note("Its data is not kept.")
+			return
+		}
+		printDetails(r.out, *e.Details)
+	})
+}
+
+func deleteExecution(r *remote, id client.ID) error {
+	e, err := r.DeleteExecution(r.ctx, id)
+	if err != nil {
+		return err
+	}
+	return present(r, e, func() { r.say("Deleted execution %s.", e.ID) })
+}
+
+func stopCommand() *cobra.Command {
+	var chosen choice
+	var deadLetter bool
+	var command *cobra.Command
+	short := "Stop an execution, or all the open ones that filters select"
+	command = remoteCommand("stop [ID]", short, cobra.MaximumNArgs(1), executionIDs(client.Running, client.Waiting), func(r *remote, args []string) error {
+		selection, err := chosen.selection(args)
+		switch {
+		case err != nil:
+			return err
+		case selection.IDs == nil:
+			return stopAll(r, chosen, deadLetter || !command.Flag("dead-letter").Changed)
+		case chosen.dryRun:
+			return errors.New("--dry-run goes with filters or --all")
+		}
+		e, err := r.Stop(r.ctx, selection.IDs[0], client.StopRequest{DeadLetter: deadLetter})
+		if err != nil {
+			return err
+		}
+		return present(r, e, func() { r.say("Execution %s: %s.", e.ID, e.Status) })
+	})
+	chosen.addFlags(command, scopeFlags)
+	command.Flags().BoolVar(&deadLetter, "dead-letter", false, "leave a dead letter to replay from (default true with filters or --all)")
+	return command
+}
+
+func stopAll(r *remote, chosen choice, deadLetter bool) error {
+	result, err := r.StopAll(r.ctx, client.StopAllRequest{
+		Status: []client.Status{client.Running, client.Waiting}, WorkflowID: chosen.WorkflowID, VersionID: chosen.VersionID,
+		StartedAfter: chosen.Since, StartedBefore: chosen.Until, DeadLetter: &deadLetter, DryRun: chosen.dryRun,
+	})
+	if err != nil {
+		return err
+	}
+	return present(r, result, func() { r.say("%s %s.", chosen.verb("Would stop", "Stopped"), counted(result.Stopped, "execution")) })
+}
+
+func retryCommand() *cobra.Command {
+	var flags replayFlags
+	var dryRun bool
+	short := "Run an ended execution again, from its failed node unless told otherwise"
+	command := remoteCommand("retry ID", short, cobra.ExactArgs(1), executionIDs(""), byID(func(r *remote, id client.ID) error {
+		options, err := flags.options(r)
+		if err != nil {
+			return err
+		}
+		if dryRun {
+			plan, err := r.PlanRetry(r.ctx, id, options)
+			return presentReplay(r, plan, err)
+		}
+		e, err := r.Retry(r.ctx, id, options)
+		if err != nil {
+			return presentReplay(r, client.Replay{}, err)
+		}
+		if err := present(r, e, func() { r.sayReplayed(e) }); err != nil {
+			return err
+		}
+		return exitIf(e.Code != "")
+	}))
+	flags.add(command)
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "say what it would repeat, and start nothing")
+	return command
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/belay-engine/belay/pkg/client"
+)
+
+// cellWidth is how many characters a table's cell may have. --json gives the whole text.
+const cellWidth = 100
+
+// plain keeps users' text to one line, and from steering the terminal or reordering what it shows.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func cell(text string) string {
+	if text == "" {
+		return "-"
+	}
+	if runes := []rune(text); len(runes) > cellWidth {
+		text = string(runes[:cellWidth-1]) + "…"
+	}
+	return plain(text)
+}
+
+func columns(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
+
+// printTable prints nothing for no rows. Commas divide the heading.
+func printTable[T any](out io.Writer, heading string, rows []T, cells func(T) []string) {
+	if len(rows) == 0 {
+		return
+	}
+	table := columns(out)
+	fmt.Fprintln(table, strings.ReplaceAll(heading, ",", "\t"))
+	for _, row := range rows {
+		texts := cells(row)
+		for i, text := range texts {
+			texts[i] = cell(text)
+		}
+		fmt.Fprintln(table, strings.Join(texts, "\t"))
+	}
+	_ = table.Flush() // there is nowhere left to report to
+}
+
+// sectionRows is how many rows a section shows.
+const sectionRows = 20
+
+// printSection prints a titled table, if it has rows.
+func printSection[T any](out io.Writer, title, heading string, rows []T, cells func(T) []string) {
+	if len(rows) == 0 {
+		return
+	}
+	fmt.Fprintf(out, "\n%s\n", title)
+	if printTable(out, heading, rows[:min(len(rows), sectionRows)], cells); len(rows) > sectionRows {
+		fmt.Fprintf(out, "… and %d more; --json lists all\n", len(rows)-sectionRows)
+	}
+}
+
+// fact is a label and its value.
+type fact [2]string
+
+// printFacts leaves out those with no value.
+func printFacts(out io.Writer, facts []fact) {
+	table := columns(out)
+	for _, f := range facts {
+		if f[1] != "" {
+			fmt.Fprintf(table, "%s:\t%s\n", f[0], plain(f[1]))
+		}
+	}
+	_ = table.Flush() // there is nowhere left to report to
+}
+
+func moment(t client.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+// positive is empty for 0.
+func positive(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+func yesOrNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// titled is a name with its id.
+func titled(name, id string) string { return strings.TrimSpace(name + " (" + id + ")") }
