@@ -78,7 +78,7 @@ func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) 
 	if request.Done == nil {
 		return body, badRequest("done must say whether the writes took effect: true or false")
 	}
-	settled, err := a.Letters.Settle(r.Context(), id, request.Keys, *request.Done, a.Catalog.Keyring())
+	settled, err := a.Letters.Settle(r.Context(), id, request.Keys, *request.Done)
 	if err != nil {
 		return body, err
 	}

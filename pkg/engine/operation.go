@@ -47,7 +47,9 @@ func Decide(recorded, wanted *pb.Operation, start *pb.Start) Verdict {
 	succeeded := recorded.State == pb.Operation_STATE_SUCCEEDED
 
 	if !bytes.Equal(recorded.Hash, wanted.Hash) {
-		if changes && (succeeded || wanted.InDoubt) {
+		// A sub-workflow that failed half way cannot be resumed on other input.
+		replaysChild := recorded.Child != 0 && recorded.Reached && start.Replay != nil && recorded.Execution != start.Id
+		if changes && (succeeded || wanted.InDoubt || replaysChild) {
 			return decideChanged(recorded, wanted, start)
 		}
 		return Verdict{Action: Send, Operation: wanted}

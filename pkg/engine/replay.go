@@ -26,6 +26,9 @@ type Replay struct {
 // ErrNothingToResume means that an execution neither failed nor left a write in doubt.
 var ErrNothingToResume = errors.New("the execution succeeded, so there is nothing to resume; name a node to run it again from")
 
+// ErrFailedAtTrigger means that an execution has no items to resume with.
+var ErrFailedAtTrigger = errors.New("the execution failed at its trigger; replay it with corrected input")
+
 // Begin turns the state of an ended execution into that of its replay. It
 // returns the earlier effects that the replay may repeat, under new keys.
 func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err error) {
@@ -56,6 +59,10 @@ func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err erro
 			repeats, next = append(repeats, op), Cleared(op, op.Generation+1)
 		case rewound, wasRefused(next):
 			next = Cleared(op, op.Generation+generationStep(next))
+		case next.State == pb.Operation_STATE_FAILED && next.Try > state.Tries(execution.Slot{Node: op.Slot.Node, Run: op.Slot.Run, Item: op.Slot.Item}).Failed:
+			// The execution ended in the middle of this try. The replay's first has the same number, and must not take this failure for its own.
+			next = copyOf(next)
+			next.Try, next.SealedResult = 0, op.SealedResult
 		}
 		if next != op {
 			changed = append(changed, next)
@@ -84,7 +91,7 @@ func (r Replay) agenda(state *execution.State) (*Agenda, error) {
 		agenda.Next()
 		if last := state.Runs.Last(); last != nil && last.Error != nil {
 			if agenda.seen--; agenda.seen == 0 {
-				return nil, errors.New("the execution failed at its trigger; replay it with corrected input")
+				return nil, ErrFailedAtTrigger
 			}
 		}
 		return agenda, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/credential"
@@ -65,13 +66,13 @@ func JournalDoubts(journal []byte, keyring *credential.Keyring) ([]Effect, error
 
 // Settle records an operator's word on writes in doubt: whether they took
 // effect. With no keys it covers all that the letter has. The next replay acts on it.
-func (l Letters) Settle(ctx context.Context, id uint64, keys []string, done bool, keyring *credential.Keyring) (*pb.Summary, error) {
+func (l Letters) Settle(ctx context.Context, id uint64, keys []string, done bool) (*pb.Summary, error) {
 	for {
 		letter, err := l.Get(ctx, id, true)
 		if err != nil {
 			return nil, err
 		}
-		doubts, err := JournalDoubts(letter.Journal, keyring)
+		doubts, err := JournalDoubts(letter.Journal, l.Keyring)
 		if err != nil {
 			return nil, err
 		}
@@ -88,22 +89,31 @@ func settle(letter *pb.Record, doubts []Effect, keys []string, done bool) error 
 	if len(doubts) == 0 {
 		return fmt.Errorf("%w: the dead letter has none", ErrNoDoubt)
 	}
-	for _, key := range keys {
-		if !slices.ContainsFunc(doubts, func(doubt Effect) bool { return doubt.Key == key }) {
-			return fmt.Errorf("%w: %s", ErrNoDoubt, key)
-		}
+	inDoubt := make(map[string]bool, len(doubts))
+	for _, doubt := range doubts {
+		inDoubt[doubt.Key] = true
+	}
+	if len(keys) == 0 {
+		keys = slices.Collect(maps.Keys(inDoubt))
 	}
 	if letter.Settled == nil {
 		letter.Settled = map[string]bool{}
 	}
-	letter.Summary.Unsettled = 0
-	for _, doubt := range doubts {
-		if len(keys) == 0 || slices.Contains(keys, doubt.Key) {
-			letter.Settled[doubt.Key] = done
+	for _, key := range keys {
+		if !inDoubt[key] {
+			return fmt.Errorf("%w: %s", ErrNoDoubt, key)
 		}
+		letter.Settled[key] = done
+	}
+	countDoubts(letter, doubts)
+	return nil
+}
+
+func countDoubts(letter *pb.Record, doubts []Effect) {
+	letter.Summary.InDoubt, letter.Summary.Unsettled = uint32(len(doubts)), 0
+	for _, doubt := range doubts {
 		if _, settled := letter.Settled[doubt.Key]; !settled && !doubt.Repeatable {
 			letter.Summary.Unsettled++
 		}
 	}
-	return nil
 }

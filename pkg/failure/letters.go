@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay-engine/belay/pkg/credential"
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/streams"
@@ -23,7 +24,11 @@ type LetterStore interface {
 
 // Letters keeps dead letters. A letter's id is that of the first execution of
 // its replay chain, and it holds the whole journal of the latest.
-type Letters struct{ Store LetterStore }
+type Letters struct {
+	Store LetterStore
+	// Keyring opens the journals of failed sub-workflows. Without it, a letter counts each one's doubts as one.
+	Keyring *credential.Keyring
+}
 
 // Apply takes in an event from FAILURES. Events may repeat and come in any
 // order: only one from later in the chain changes a letter.
@@ -41,7 +46,12 @@ func (l Letters) Record(ctx context.Context, record *pb.Record) error {
 	if ended.Mode == execution.ModeManual {
 		return nil
 	}
-	record = &pb.Record{Summary: ended, Journal: record.Journal}
+	record = &pb.Record{Summary: proto.CloneOf(ended), Journal: record.Journal}
+	if ended.InDoubt > 0 && l.Keyring != nil {
+		if doubts, err := JournalDoubts(record.Journal, l.Keyring); err == nil { // a letter with rough counts is better than none
+			countDoubts(record, doubts)
+		}
+	}
 	if ended.Replay == 0 {
 		if err := l.Store.PutDeadLetter(ctx, streams.Stored{}, record, false); !streams.IsConflict(err) {
 			return err

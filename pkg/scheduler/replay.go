@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/catalog"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/failure"
@@ -15,7 +16,6 @@ import (
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/streams"
 )
 
@@ -84,7 +84,7 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 		ID: execution.ReplayID(latest.Summary.Origin, latest.Summary.Replay+1), Of: latest.Summary.Id,
 		ProgressLost: latest.Summary.ErrorCode == string(fault.StateLost),
 	}
-	if replay.Repeats, err = s.rehearse(ctx, latest, request); err != nil {
+	if err := s.findRepeats(ctx, &replay, latest, request); err != nil {
 		return Replay{}, err
 	}
 	doubts, err := failure.JournalDoubts(latest.Journal, s.Environment.Keyring)
@@ -103,12 +103,12 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 	if request.DryRun || replay.NeedsConfirmation && !request.Confirm || request.onlySettled && len(replay.Unsettled) > 0 {
 		return replay, nil
 	}
-	draft, _, err := s.draftReplay(ctx, latest, request)
+	begun, err := s.beginReplay(ctx, latest, request)
 	if err != nil {
 		return Replay{}, err
 	}
 	replay.Started = true
-	return replay, s.enqueue(ctx, draft.Task(latest.Journal))
+	return replay, s.enqueue(ctx, s.Environment.Redraft(begun.plan, begun.state).Task(latest.Journal))
 }
 
 // longWait is the wait from which n8n stops holding a caller.
@@ -174,39 +174,52 @@ func (s *Scheduler) latest(ctx context.Context, id uint64) (*pb.Record, error) {
 	return record, err
 }
 
-// rehearse returns the effects that a replay would repeat. It sends nothing.
-func (s *Scheduler) rehearse(ctx context.Context, latest *pb.Record, request ReplayRequest) ([]failure.Effect, error) {
+// findRepeats fills in the effects that a replay would repeat.
+func (s *Scheduler) findRepeats(ctx context.Context, replay *Replay, latest *pb.Record, request ReplayRequest) error {
 	request.Confirm = false
-	draft, repeats, err := s.draftReplay(ctx, latest, request)
+	begun, err := s.beginReplay(ctx, latest, request)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	changed, err := draft.Rehearse(ctx)
-	var effects []failure.Effect
-	for _, op := range slices.Concat(repeats, changed) {
-		effects = append(effects, failure.EffectOf(draft.Start().Root, op))
+	for _, op := range begun.repeats {
+		replay.Repeats = append(replay.Repeats, failure.EffectOf(begun.state.Start.Root, op))
 	}
-	return effects, err
+	return s.rehearse(ctx, replay, begun.plan, begun.state)
 }
 
-func (s *Scheduler) draftReplay(ctx context.Context, latest *pb.Record, request ReplayRequest) (draft runner.Draft, repeats []*pb.Operation, err error) {
+// versions returns a replay that has its two workflow versions and nothing else.
+func (s *Scheduler) versions(ctx context.Context, before *pb.Start, published bool) (replay engine.Replay, err error) {
+	replay.Before, err = s.Catalog.Plan(ctx, before.VersionId)
+	if replay.After = replay.Before; err == nil && published {
+		replay.After, err = s.Catalog.Runnable(ctx, before.WorkflowId)
+	}
+	if _, broken := errors.AsType[engine.Problems](err); broken || errors.Is(err, catalog.ErrNotFound) {
+		err = fmt.Errorf("%w: %w", ErrCannotReplay, err)
+	}
+	return replay, err
+}
+
+// begunReplay is a replay's state before it has run anything. Repeats are the effects that it has gone back past.
+type begunReplay struct {
+	plan    *engine.Plan
+	state   *execution.State
+	repeats []*pb.Operation
+}
+
+func (s *Scheduler) beginReplay(ctx context.Context, latest *pb.Record, request ReplayRequest) (begun begunReplay, err error) {
 	state, err := execution.Load(latest.Journal, s.Environment.Keyring)
 	if err != nil {
-		return draft, nil, err
+		return begun, err
 	}
-	before := state.Start
+	before, first := state.Start, state.Runs.All()[0]
 	if before.Parent.GetSlot() != nil && state.End.Status != pb.Status_STATUS_SUCCESS {
-		return draft, nil, fmt.Errorf("%w: execution %d is a sub-workflow; replay execution %d, which resumes it", ErrCannotReplay, before.Id, before.Parent.Id)
+		return begun, fmt.Errorf("%w: execution %d is a sub-workflow; replay execution %d, which resumes it", ErrCannotReplay, before.Id, before.Parent.Id)
 	}
-	replay := engine.Replay{From: request.From, FromScratch: request.Input != nil}
-	if replay.Before, err = s.Catalog.Plan(ctx, before.VersionId); err != nil {
-		return draft, nil, err
+	replay, err := s.versions(ctx, before, request.Published)
+	if err != nil {
+		return begun, err
 	}
-	if replay.After = replay.Before; request.Published {
-		if replay.After, err = s.Catalog.Runnable(ctx, before.WorkflowId); err != nil {
-			return draft, nil, fmt.Errorf("%w: %w", ErrCannotReplay, err)
-		}
-	}
+	replay.From, replay.FromScratch = request.From, request.Input != nil
 	number := before.Replay.GetNumber() + 1
 	replay.Start = &pb.Start{
 		Id: execution.ReplayID(before.Origin, number), Origin: before.Origin, Root: before.Root, Mode: execution.ModeRetry,
@@ -214,18 +227,20 @@ func (s *Scheduler) draftReplay(ctx context.Context, latest *pb.Record, request 
 		Manual: before.Manual, Depth: before.Depth, HandlerDepth: before.HandlerDepth, Handles: before.Handles,
 		Replay: &pb.Replay{Number: number, Of: before.Id, OnChange: request.onChange(), Published: request.Published, Settled: latest.Settled},
 	}
-	trigger := replay.After.Compiled(state.Runs.All()[0].Node)
+	trigger := replay.After.Compiled(first.Node)
 	if replay.FromScratch && (trigger == nil || trigger.Program.Trigger == node.NoTrigger) {
-		return draft, nil, fmt.Errorf("%w: the workflow no longer has the trigger %q", ErrCannotReplay, state.Runs.All()[0].Node)
+		return begun, fmt.Errorf("%w: the workflow no longer has the trigger %q", ErrCannotReplay, first.Node)
 	}
-	if repeats, err = replay.Begin(state); err != nil {
-		return draft, nil, fmt.Errorf("%w: %w", ErrCannotReplay, err)
+	begun = begunReplay{plan: replay.After, state: state}
+	if begun.repeats, err = replay.Begin(state); err != nil {
+		return begun, fmt.Errorf("%w: %w", ErrCannotReplay, err)
 	}
-	draft = s.Environment.Redraft(replay.After, state)
 	if replay.FromScratch {
-		draft.Trigger(ctx, trigger, request.Input, 0)
+		// A webhook that takes several methods has an output for each.
+		output := slices.IndexFunc(first.Outputs, func(items []item.Item) bool { return len(items) > 0 })
+		s.Environment.Redraft(replay.After, state).Trigger(ctx, trigger, request.Input, max(output, 0))
 	}
-	return draft, repeats, nil
+	return begun, nil
 }
 
 func (r ReplayRequest) onChange() pb.OnChange {

@@ -56,7 +56,7 @@ type Scheduler struct {
 
 // New returns a scheduler that hears workers' answers until ctx ends.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	s := &Scheduler{Config: config, Letters: failure.Letters{Store: config.Streams}}
+	s := &Scheduler{Config: config, Letters: failure.Letters{Store: config.Streams, Keyring: config.Environment.Keyring}}
 	var err error
 	if s.wakeups, err = s.Streams.Wakeups(ctx); err != nil {
 		return nil, err
