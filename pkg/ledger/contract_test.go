@@ -29,6 +29,7 @@ func contract() map[string]func(subject) {
 		"one of many claims wins":  oneClaimWins,
 		"a takeover fences":        takeoverFences,
 		"a release is no takeover": releaseIsNoTakeover,
+		"suspects":                 suspects,
 		"the journal grows":        journalGrows,
 		"a long journal":           longJournal,
 		"repeated writes":          repeatedWrites,
@@ -140,6 +141,18 @@ func takeoverFences(s subject) {
 	s.commit(ledger.Write{Token: rival, Part: []byte("a"), Lease: long}, nil)
 	same(s, "takeovers after progress", s.peek(false, nil).Takeovers, 0)
 	s.holds("a", 1)
+}
+
+func suspects(s subject) {
+	s.acquire(ledger.Claim{Create: true, SuspectFrom: 1}, nil)
+	s.acquire(ledger.Claim{Token: rival, SuspectFrom: 1}, ledger.ErrHeld)
+	s.commit(ledger.Write{Lease: brief}, nil)
+	s.eventually("the claim to be refused", func() bool {
+		_, err := s.Acquire(s.Context(), ledger.Claim{ID: id, Token: rival, Lease: long, SuspectFrom: 1})
+		return errors.Is(err, ledger.ErrSuspect)
+	})
+	same(s, "takeovers after a refusal", s.peek(false, nil).Takeovers, 0)
+	same(s, "takeovers", s.acquire(ledger.Claim{Token: rival, SuspectFrom: 2}, nil).Takeovers, 1)
 }
 
 func releaseIsNoTakeover(s subject) {

@@ -17,12 +17,13 @@ var (
 	ErrNotFound = errors.New("the ledger has no such execution")
 	ErrHeld     = errors.New("another worker holds the lease")
 	ErrEnded    = errors.New("the execution has ended")
+	ErrSuspect  = errors.New("the execution has lost too many workers for this claim")
 	ErrFenced   = errors.New("the lease belongs to another worker")
 )
 
 // Ledger is implemented by Redis and by a local file.
 type Ledger interface {
-	// Acquire takes the lease, or fails with ErrNotFound, ErrHeld or ErrEnded.
+	// Acquire takes the lease, or fails with ErrNotFound, ErrHeld, ErrEnded or ErrSuspect.
 	Acquire(context.Context, Claim) (Entry, error)
 	// Commit writes under the lease, or fails with ErrFenced. It returns the entry's Stop.
 	Commit(context.Context, Write) (stop string, err error)
@@ -55,6 +56,8 @@ type Claim struct {
 	Create bool
 	// Known is how many parts of the journal the caller has, and need not be sent.
 	Known int
+	// SuspectFrom, if set, refuses the claim if it would leave the entry with at least that many takeovers.
+	SuspectFrom int
 }
 
 // Entry is an execution as the ledger holds it.

@@ -36,6 +36,10 @@ func (j *job) claim(ctx context.Context) error {
 func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, lost bool, err error) {
 	cached := j.parked.take(l.id, j.Ledger.Epoch(l.id))
 	claim := ledger.Claim{ID: l.id, Token: l.token, Lease: leaseTime, Create: j.task.Journal != nil}
+	// A suspect gets its lease only once it is alone, so no neighbour's crash is counted against it.
+	if !j.alone {
+		claim.SuspectFrom = aloneFrom
+	}
 	if cached != nil {
 		claim.Known = cached.parts
 	}
@@ -86,8 +90,6 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry, lost boo
 	}
 	if limit := j.Environment.Limits.Takeovers; entry.Takeovers >= limit {
 		failure = fault.Fatal(fault.WorkerLost, "the execution lost its worker %d times without making progress (BELAY_MAX_TAKEOVERS)", limit)
-	} else if entry.Takeovers >= aloneFrom && !j.alone {
-		return errSuspect
 	}
 
 	var err error

@@ -27,10 +27,7 @@ const (
 	aloneFrom = 3
 )
 
-var (
-	errNoRoom  = errors.New("the task belongs on another worker")
-	errSuspect = errors.New("the task must run alone")
-)
+var errNoRoom = errors.New("the task belongs on another worker")
 
 // job is one delivery of one task.
 type job struct {
@@ -85,7 +82,7 @@ func (j *job) work(ctx context.Context) error {
 	if j.task, err = j.slot.Decode(ctx, data); err != nil {
 		return err
 	}
-	if err = j.onFloor(ctx); errors.Is(err, errSuspect) {
+	if err = j.onFloor(ctx); errors.Is(err, ledger.ErrSuspect) {
 		j.alone = true
 		return j.onFloor(ctx)
 	}

@@ -100,8 +100,10 @@ func TestATaskThatKeepsKillingItsWorkerIsGivenUp(t *testing.T) {
 		}
 		r.must(worker.Launch())
 	}
-	if limit := policy.DefaultLimits().Takeovers; deaths < limit || deaths > limit+2 {
-		t.Errorf("the worker died %d times, want about %d", deaths, limit)
+	// A first write, and a hand-back to make room for a neighbour, count as progress.
+	t.Logf("the worker died %d times", deaths)
+	if limit := policy.DefaultLimits().Takeovers; deaths < limit || deaths > 2*limit {
+		t.Errorf("want from %d to %d", limit, 2*limit)
 	}
 	r.wantReported(poison, "worker_lost")
 	for _, id := range neighbours {

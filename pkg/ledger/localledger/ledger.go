@@ -148,6 +148,9 @@ func (l *Ledger) Acquire(ctx context.Context, claim ledger.Claim) (entry ledger.
 		default:
 			e.Takeovers++
 		}
+		if claim.SuspectFrom > 0 && int(e.Takeovers) >= claim.SuspectFrom {
+			return ledger.ErrSuspect
+		}
 		e.Token, e.Until, e.Expires = claim.Token, now.Add(claim.Lease).UnixNano(), 0
 		t.put(k, pb.Encode(e))
 		entry = view(t, claim.ID, e, claim.Known)

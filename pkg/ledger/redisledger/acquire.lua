@@ -1,5 +1,5 @@
 -- Takes an execution's lease.
--- KEYS: the entry. ARGV: token, lease in ms, "1" to create, parts known.
+-- KEYS: the entry. ARGV: token, lease in ms, "1" to create, parts known, takeovers to refuse or 0.
 -- Returns {refusal} or {"", parts, takeovers, stop, head, the unknown parts...}.
 local e = redis.call('HMGET', KEYS[1], 'token', 'until', 'parts', 'takeovers', 'stop', 'head', 'forgotten')
 if e[7] then return {'ended'} end
@@ -12,6 +12,7 @@ if e[1] ~= ARGV[1] and expiry > 0 then
   if expiry > now then return {'held'} end
   takeovers = takeovers + 1
 end
+if ARGV[5] ~= '0' and takeovers >= tonumber(ARGV[5]) then return {'suspect'} end
 redis.call('HSET', KEYS[1], 'token', ARGV[1], 'until', now + ARGV[2], 'takeovers', takeovers)
 if not e[1] then redis.call('PERSIST', KEYS[1]) end
 

@@ -149,7 +149,7 @@ func (l *Ledger) locate(id uint64) (*shard, string) {
 // Acquire implements ledger.Ledger.
 func (l *Ledger) Acquire(ctx context.Context, claim ledger.Claim) (ledger.Entry, error) {
 	_, key := l.locate(claim.ID)
-	return decodeEntry(l.run(ctx, l.acquire, []string{key}, claim.Token, claim.Lease.Milliseconds(), claim.Create, claim.Known))
+	return decodeEntry(l.run(ctx, l.acquire, []string{key}, claim.Token, claim.Lease.Milliseconds(), claim.Create, claim.Known, claim.SuspectFrom))
 }
 
 // Peek implements ledger.Ledger.
@@ -171,6 +171,8 @@ func decodeEntry(reply *redis.Cmd, err error) (ledger.Entry, error) {
 		return ledger.Entry{}, ledger.ErrNotFound
 	case "held":
 		return ledger.Entry{}, ledger.ErrHeld
+	case "suspect":
+		return ledger.Entry{}, ledger.ErrSuspect
 	case "ended":
 		return ledger.Entry{}, ledger.ErrEnded
 	}
