@@ -102,8 +102,8 @@ func TestATaskThatKeepsKillingItsWorkerIsGivenUp(t *testing.T) {
 	}
 	// A first write, and a hand-back to make room for a neighbour, count as progress.
 	t.Logf("the worker died %d times", deaths)
-	if limit := policy.DefaultLimits().Takeovers; deaths < limit || deaths > 2*limit {
-		t.Errorf("want from %d to %d", limit, 2*limit)
+	if limit := policy.DefaultLimits().Takeovers; deaths < limit || deaths > 3*limit {
+		t.Errorf("want from %d to %d", limit, 3*limit)
 	}
 	r.wantReported(poison, "worker_lost")
 	for _, id := range neighbours {

@@ -64,25 +64,37 @@ func dial(address string, trust *tls.Config) (redis.UniversalClient, []string, e
 // ErrUnsafe means that Redis is set up in a way that can lose executions.
 var ErrUnsafe = errors.New("this Redis can lose data")
 
-// checkSafety reads INFO, which managed services allow where they forbid CONFIG.
-func (l *Ledger) checkSafety(ctx context.Context) error {
-	check := func(ctx context.Context, server *redis.Client) error {
-		info, err := server.Info(ctx, "memory", "persistence").Result()
-		switch {
-		case err != nil:
-			return err
-		case !strings.Contains(info, "maxmemory_policy:noeviction"):
-			return fmt.Errorf("%w: it evicts keys; set `maxmemory-policy noeviction`", ErrUnsafe)
-		case !strings.Contains(info, "aof_enabled:1"):
-			return fmt.Errorf("%w: it has no append-only file; set `appendonly yes` and `appendfsync always`", ErrUnsafe)
-		}
-		return nil
+// checkServers checks each server that holds a shard. A cluster goes on
+// listing a dead master after its failover, so its own list will not do.
+func (l *Ledger) checkServers(ctx context.Context) error {
+	cluster, clustered := l.client.(*redis.ClusterClient)
+	if !clustered {
+		return checkSafety(ctx, l.client)
 	}
-	switch client := l.client.(type) {
-	case *redis.ClusterClient:
-		return client.ForEachMaster(ctx, check)
-	case *redis.Client:
-		return check(ctx, client)
+	checked := map[*redis.Client]bool{}
+	for i := range l.shards {
+		master, err := cluster.MasterForKey(ctx, l.shards[i].epochKey)
+		if err == nil && !checked[master] {
+			checked[master], err = true, checkSafety(ctx, master)
+		}
+		if err != nil {
+			cluster.ReloadState(ctx) // a dead master sends no redirect
+			return err
+		}
+	}
+	return nil
+}
+
+// checkSafety reads INFO, which managed services allow where they forbid CONFIG.
+func checkSafety(ctx context.Context, server redis.Cmdable) error {
+	info, err := server.Info(ctx, "memory", "persistence").Result()
+	switch {
+	case err != nil:
+		return err
+	case !strings.Contains(info, "maxmemory_policy:noeviction"):
+		return fmt.Errorf("%w: it evicts keys; set `maxmemory-policy noeviction`", ErrUnsafe)
+	case !strings.Contains(info, "aof_enabled:1"):
+		return fmt.Errorf("%w: it has no append-only file; set `appendonly yes` and `appendfsync always`", ErrUnsafe)
 	}
 	return nil
 }

@@ -257,7 +257,7 @@ func (l *Ledger) Epoch(id uint64) string { return *l.shards[id%shards].epoch.Loa
 
 // Check implements ledger.Ledger. It also refuses a Redis that can lose data, with ErrUnsafe.
 func (l *Ledger) Check(ctx context.Context) error {
-	if err := l.checkSafety(ctx); err != nil {
+	if err := l.checkServers(ctx); err != nil {
 		return fmt.Errorf("redis: %w", err)
 	}
 	failures := make([]error, shards)
