@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -71,8 +72,7 @@ func (b *broker) check(context.Context) error {
 		return fmt.Errorf("the disk of %s has %s free, and needs %s (BELAY_MIN_FREE_BYTES)",
 			b.dir, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(b.reserve)))
 	}
-	server := b.server.Load()
-	if server.JetStreamEnabled() && server.Healthz(nil).Error == "" {
+	if server := b.server.Load(); server.JetStreamEnabled() && !hasBrokenStore(server) {
 		return nil
 	}
 	if err := b.start(); err != nil {
@@ -80,6 +80,12 @@ func (b *broker) check(context.Context) error {
 	}
 	slog.Info("the embedded nats-server was restarted after a failed write")
 	return nil
+}
+
+// hasBrokenStore ignores the check for connections, which has one millisecond and so fails on a busy machine.
+func hasBrokenStore(server *natsserver.Server) bool {
+	problems := server.Healthz(&natsserver.HealthzOptions{Details: true}).Errors
+	return slices.ContainsFunc(problems, func(problem natsserver.HealthzError) bool { return problem.Type != natsserver.HealthzErrorConn })
 }
 
 func (b *broker) tryWriting() error {
