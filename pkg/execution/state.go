@@ -37,6 +37,8 @@ type State struct {
 	End   *pb.End
 	// NodeStarted is when the unfinished node began, if it has parked.
 	NodeStarted int64
+	// Awaited is the slot of the operation whose sub-workflow has yet to report, if any.
+	Awaited *Slot
 	// Handled counts the items that failed and went on through On Error.
 	Handled int
 	// Bytes estimates the memory that the execution holds.
@@ -169,6 +171,11 @@ const recordOverhead = 512
 func (s *State) setOperation(op *pb.Operation) {
 	s.Bytes += recordOverhead + len(op.SealedResult) + len(op.Error.GetDetail())
 	slot := SlotOf(op.Slot)
+	if op.State == pb.Operation_STATE_WAITING && op.Child != 0 {
+		s.Awaited = new(slot)
+	} else if s.Awaited != nil && *s.Awaited == slot {
+		s.Awaited = nil
+	}
 	if at, known := s.bySlot[slot]; known {
 		s.operations[at] = op
 		return

@@ -37,6 +37,8 @@ func (t *try) RunChild(child node.Child) ([]item.Item, error) {
 		return nil, t.detach(child, recorded, wanted)
 	}
 
+	// A child is only ever resumed. If its journal is lost, Retry On Fail does not allow starting it afresh.
+	wanted.Repeatable = false
 	op := recorded
 	if recorded == nil || !engine.AwaitsChild(recorded) {
 		verdict, err := t.decide(recorded, wanted)

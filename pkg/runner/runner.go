@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -229,8 +228,4 @@ func (r *Runner) Children() []uint64 {
 		}
 	}
 	return children
-}
-
-func (r *Runner) awaitsChild() bool {
-	return slices.ContainsFunc(r.State.Operations(), engine.AwaitsChild)
 }

@@ -113,11 +113,10 @@ func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, erro
 		r.finishStep(s, nil)
 		return nil, nil
 	}
-	if ctx.Err() != nil && r.awaitsChild() {
-		// The child is interrupted too. Its report says which of its writes took effect.
-		ctx = context.WithoutCancel(ctx)
+	park := r.goOnAwaiting(ctx, s)
+	if park == nil {
+		park = r.runUnits(ctx, s)
 	}
-	park := r.runUnits(ctx, s)
 	if err := r.commitFailure(); err != nil {
 		return nil, err
 	}
@@ -133,6 +132,22 @@ func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, erro
 	}
 	r.finishStep(s, failure)
 	return nil, nil
+}
+
+// goOnAwaiting parks again if a child has yet to report, whatever else is due
+// and even if the execution was interrupted: the child is interrupted too, and
+// only its report says which of its writes took effect.
+func (r *Runner) goOnAwaiting(ctx context.Context, s *step) *pb.Park {
+	awaited := r.State.Awaited
+	if awaited == nil {
+		return nil
+	}
+	if unit := slices.Index(s.units, awaited.Item); unit >= 0 {
+		if p := r.newTry(context.WithoutCancel(ctx), s, unit).run().pause; p != nil && p.child != nil {
+			return &pb.Park{Children: [][]byte{p.child}}
+		}
+	}
+	return nil
 }
 
 func (s *step) complete() bool { return s.halted || s.queue.finished == len(s.units) }

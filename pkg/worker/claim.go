@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -34,42 +35,49 @@ func (j *job) claim(ctx context.Context) error {
 
 // acquire also reports whether the ledger has lost an execution that had parked.
 func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, lost bool, err error) {
-	cached := j.parked.take(l.id, j.Ledger.Epoch(l.id))
 	claim := ledger.Claim{ID: l.id, Token: l.token, Lease: leaseTime, Create: j.task.Journal != nil}
 	// A suspect gets its lease only once it is alone, so no neighbour's crash is counted against it.
 	if !j.alone {
 		claim.SuspectFrom = aloneFrom
 	}
-	if cached != nil {
-		claim.Known = cached.parts
-	}
-	entry, err = j.Ledger.Acquire(ctx, claim)
-	if err == nil && entry.Parts < claim.Known {
-		cached, claim.Known = nil, 0
-		entry, err = j.Ledger.Acquire(ctx, claim)
-	}
+	entry, err = j.acquireCached(ctx, l, claim)
 	if j.task.Journal == nil && (errors.Is(err, ledger.ErrNotFound) || err == nil && entry.Parts == 0) {
 		first, parkedErr := j.Outlet.Parked(ctx, l.id)
 		switch {
-		case errors.Is(parkedErr, streams.ErrNotFound) && err == nil:
-			return entry, false, errors.Join(l.release(), ledger.ErrHeld) // its first task is still to come
-		case errors.Is(parkedErr, streams.ErrNotFound):
-			return entry, false, ledger.ErrEnded
-		case parkedErr != nil:
-			return entry, false, parkedErr
+		case parkedErr == nil:
+			j.task.Journal, lost, claim.Create = first.Journal, true, true
+			entry, err = j.Ledger.Acquire(ctx, claim)
+		case !errors.Is(parkedErr, streams.ErrNotFound):
+			err = parkedErr
+		case err != nil:
+			err = ledger.ErrEnded
 		}
-		j.task.Journal, lost, claim.Create = first.Journal, true, true
-		entry, err = j.Ledger.Acquire(ctx, claim)
 	}
 	if err != nil {
 		return entry, false, err
 	}
-	if l.journal, l.parts = entry.Journal, entry.Parts; cached != nil {
-		l.runner, l.journal = cached.runner, append(cached.journal, entry.Journal...)
-	}
+	l.journal, l.parts = append(l.journal, entry.Journal...), entry.Parts
 	l.saved = len(l.journal)
 	l.stopFor(entry.Stop)
 	return entry, lost, nil
+}
+
+// acquireCached reads only what this worker lacks of the journal, if it has kept the runner.
+// The last part that it has is read again, to prove that the ledger holds the same journal.
+func (j *job) acquireCached(ctx context.Context, l *lease, claim ledger.Claim) (ledger.Entry, error) {
+	if cached := j.parked.take(l.id); cached != nil {
+		resumed := claim
+		resumed.Known = cached.parts - 1
+		entry, err := j.Ledger.Acquire(ctx, resumed)
+		if err != nil {
+			return entry, err
+		}
+		if added, same := bytes.CutPrefix(entry.Journal, cached.lastPart); same {
+			l.runner, l.journal, entry.Journal = cached.runner, cached.journal, added
+			return entry, nil
+		}
+	}
+	return j.Ledger.Acquire(ctx, claim)
 }
 
 func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry, lost bool) error {
@@ -79,6 +87,9 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry, lost boo
 			return err
 		} else if ended {
 			return j.forget(ctx, l, lost)
+		}
+		if j.task.Journal == nil {
+			return l.release() // its first task is still to come, and will find any request to stop
 		}
 		// This process may not have noticed yet that the ledger is a new one.
 		if err := j.Ledger.Check(ctx); err != nil {

@@ -60,7 +60,7 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 	}
 	// From here on, the next task of this execution may use the runner.
 	if park.Children != nil || park.Until != 0 && time.Until(time.Unix(0, park.Until)) < cachedFor {
-		j.parked.put(l, j.Ledger.Epoch(l.id))
+		j.parked.put(l)
 	}
 	return inOrder(ctx, steps)
 }

@@ -37,6 +37,8 @@ type lease struct {
 	// journal is the whole journal, of which the ledger has saved bytes, in parts.
 	journal      []byte
 	saved, parts int
+	// lastPart is the latest part that this lease wrote.
+	lastPart []byte
 	// creation is set until the first write, for a task that ran without asking the ledger.
 	creation *ledger.Creation
 	labelled bool
@@ -87,6 +89,9 @@ func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 	if err := l.commit(write); err != nil {
 		l.interrupt(err)
 		return err
+	}
+	if len(write.Part) > 0 {
+		l.lastPart = write.Part
 	}
 	l.saved, l.parts, l.creation = len(l.journal), l.parts+min(len(write.Part), 1), nil
 	if !l.head.GetSummary().GetStatus().Ended() {

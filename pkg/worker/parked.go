@@ -25,30 +25,30 @@ type parkedCache struct {
 }
 
 type parkedRunner struct {
-	runner  *runner.Runner
-	journal []byte
-	parts   int
-	epoch   string
-	bytes   int
-	expires time.Time
+	runner   *runner.Runner
+	journal  []byte
+	parts    int
+	lastPart []byte
+	bytes    int
+	expires  time.Time
 }
 
 func newParkedCache(budget int) *parkedCache {
 	return &parkedCache{budget: budget, byID: map[uint64]*parkedRunner{}}
 }
 
-func (c *parkedCache) put(l *lease, epoch string) {
+func (c *parkedCache) put(l *lease) {
 	bytes := l.runner.State.Bytes
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(l.journal) > cheapJournal && c.bytes+bytes <= c.budget && c.byID[l.id] == nil {
+	if len(l.journal) > cheapJournal && l.lastPart != nil && c.bytes+bytes <= c.budget && c.byID[l.id] == nil {
 		c.bytes += bytes
-		c.byID[l.id] = &parkedRunner{l.runner, l.journal, l.parts, epoch, bytes, time.Now().Add(cachedFor)}
+		c.byID[l.id] = &parkedRunner{l.runner, l.journal, l.parts, l.lastPart, bytes, time.Now().Add(cachedFor)}
 	}
 }
 
-// take removes and returns a runner, or nil if there is none from this epoch.
-func (c *parkedCache) take(id uint64, epoch string) *parkedRunner {
+// take removes and returns a runner, or nil.
+func (c *parkedCache) take(id uint64) *parkedRunner {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cached := c.byID[id]
@@ -56,9 +56,7 @@ func (c *parkedCache) take(id uint64, epoch string) *parkedRunner {
 		return nil
 	}
 	delete(c.byID, id)
-	if c.bytes -= cached.bytes; cached.epoch != epoch {
-		return nil
-	}
+	c.bytes -= cached.bytes
 	return cached
 }
 
