@@ -51,6 +51,8 @@ const (
 	variableKey   = "variable."
 	keyringKey    = "keyring"
 	publicURLKey  = "url"
+	policiesKey   = "policies"
+	pausesKey     = "pauses"
 )
 
 // Catalog is a process's view of what is deployed. The messages that it returns must not be changed.
@@ -77,6 +79,7 @@ type Catalog struct {
 	generation uint64
 
 	versions versions
+	policies policies
 }
 
 // Open returns once the copy is up to date. It fails if no operator key fits the store.
@@ -160,6 +163,10 @@ func (c *Catalog) apply(change streams.Change) {
 		}
 	case publicURLKey + ".":
 		c.publicURL = string(change.Data)
+	case policiesKey + ".":
+		err = c.policies.applyFile(change.Data)
+	case pausesKey + ".":
+		err = c.policies.applyPauses(change.Data)
 	case keyringKey + ".":
 		err = c.keyring.Import(change.Data, c.operatorKeys...)
 	}

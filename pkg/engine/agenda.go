@@ -78,7 +78,7 @@ func (a *Agenda) finish(run *execution.Run) {
 		delete(a.failing, run.Node)
 	}
 	a.take(run)
-	if from := a.plan.Compiled(run.Node); from != nil && !run.Redo {
+	if from := a.plan.Compiled(run.Node); from != nil && (!run.Redo || run.Released != nil) {
 		a.schedule(from, run)
 	}
 }

@@ -40,6 +40,8 @@ func Decide(recorded, wanted *pb.Operation, start *pb.Start) Verdict {
 	if recorded.GetState() == pb.Operation_STATE_UNSPECIFIED {
 		return Verdict{Action: Send, Operation: wanted}
 	}
+	// A changed policy must not give a repeat another key.
+	wanted.BusinessKey, wanted.KeyHeader = recorded.BusinessKey, recorded.KeyHeader
 	lost := recorded.State == pb.Operation_STATE_SENDING
 	changes := node.Effect(recorded.Effect) != node.Read
 	wanted.Reached = recorded.Reached || lost
@@ -150,5 +152,6 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		Slot: op.Slot, Generation: op.Generation, State: op.State, Hash: op.Hash, Effect: op.Effect, Summary: op.Summary,
 		Execution: op.Execution, Tape: op.Tape, Try: op.Try, Error: op.Error, Reached: op.Reached, InDoubt: op.InDoubt,
 		Repeatable: op.Repeatable, Due: op.Due, ForCall: op.ForCall, Child: op.Child, ChildEpoch: op.ChildEpoch,
+		BusinessKey: op.BusinessKey, KeyHeader: op.KeyHeader,
 	}
 }

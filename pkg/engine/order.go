@@ -47,6 +47,9 @@ func (a *Agenda) schedule(from *Node, run *execution.Run) {
 func (a *Agenda) deliveries(from *Node, run *execution.Run) []delivery {
 	var list []delivery
 	for output, wires := range from.Outputs {
+		if run.Released != nil && output >= from.Program.Outputs {
+			break // these items have been down the error branch once
+		}
 		source := execution.Source{Run: run.Seq, Output: output}
 		for _, wire := range wires {
 			if a.runs.Count(source) > 0 || wire.Index > 0 && !a.plan.Settings.DepthFirst {

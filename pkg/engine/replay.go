@@ -39,7 +39,12 @@ func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err erro
 	replay := r.Start.Replay
 	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.ready), encodeSteps(agenda.waiting)
 	rewound := r.From != "" || r.FromScratch
-	if !rewound && state.End.Status == pb.Status_STATUS_SUCCESS && !slices.ContainsFunc(state.Operations(), (*pb.Operation).GetInDoubt) {
+	// Only an operator releases kept items; a parent's retry of its sub-workflow does not.
+	releases := !rewound && replay.Number > 0 && len(state.Kept()) > 0
+	if releases {
+		replay.Ready = addReleases(replay.Ready, state)
+	}
+	if !rewound && !releases && state.End.Status == pb.Status_STATUS_SUCCESS && !slices.ContainsFunc(state.Operations(), (*pb.Operation).GetInDoubt) {
 		return nil, ErrNothingToResume
 	}
 	kept := state.Runs.First(agenda.seen)
@@ -47,6 +52,9 @@ func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err erro
 	var changed []*pb.Operation
 	for _, op := range state.Operations() {
 		finished := int(op.Slot.Run) < len(kept.Of(op.Slot.Node))
+		if releases && state.IsKept(execution.SlotOf(op.Slot)) {
+			finished = false
+		}
 		next := settle(op, state.Key(op), replay.Settled)
 		switch {
 		case next.State == pb.Operation_STATE_UNSPECIFIED:
@@ -141,7 +149,7 @@ func generationStep(op *pb.Operation) uint32 {
 // handled. The workflow has gone on without it, so nothing after it runs twice.
 func addRedo(ready []*pb.Step, slot *pb.Slot, kept *execution.Runs) []*pb.Step {
 	for _, step := range ready {
-		if step.Node == slot.Node && step.Redo != nil && step.Redo.Run == slot.Run {
+		if step.Node == slot.Node && step.Redo != nil && !step.Redo.Onward && step.Redo.Run == slot.Run {
 			if !slices.Contains(step.Redo.Items, slot.Item) {
 				step.Redo.Items = append(step.Redo.Items, slot.Item)
 			}

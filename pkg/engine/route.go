@@ -15,6 +15,8 @@ type Result struct {
 	Inputs  []item.Item
 	Outputs [][]item.Item
 	Err     *fault.Error
+	// Keep is true if a failure gives a dead letter even when it is handled.
+	Keep bool
 }
 
 // Stops reports whether a failure that is not retried ends the execution.
@@ -63,6 +65,7 @@ func (n *Node) routeFailure(run *execution.Run, result Result) {
 		case n.OnError == workflow.ErrorOutput:
 			input.JSON = n.describeFailure(input.Object().Clone(), input, result.Err)
 			run.Outputs[n.Program.Outputs] = append(run.Outputs[n.Program.Outputs], input)
+		case run.Released != nil: // the next nodes have seen this failure once
 		case rejects > 0:
 			for len(run.Outputs) <= rejects {
 				run.Outputs = append(run.Outputs, nil)

@@ -154,6 +154,7 @@ func encodeRun(run *Run, runs *Runs, mask *Mask) *pb.Run {
 	encoded := &pb.Run{
 		Node: run.Node, Sources: EncodeSources(run.Sources), Started: run.Started.UnixNano(), Took: int64(run.Took),
 		Error: mask.EncodeError(run.Error), Handled: uint32(run.Handled), AllFailed: run.AllFailed, Redo: run.Redo,
+		Released: run.Released, Kept: run.Kept,
 		Note: mask.EncodeObject(run.Note), StaticData: mask.EncodeObject(run.StaticData), CustomData: mask.EncodeObject(run.CustomData),
 	}
 	for _, items := range run.Outputs {
@@ -169,6 +170,7 @@ func decodeRun(encoded *pb.Run, runs *Runs, mask *Mask) (*Run, error) {
 	run := &Run{
 		Node: encoded.Node, Sources: DecodeSources(encoded.Sources), Started: time.Unix(0, encoded.Started), Took: time.Duration(encoded.Took),
 		Error: mask.DecodeError(encoded.Error), Handled: int(encoded.Handled), AllFailed: encoded.AllFailed, Redo: encoded.Redo, Logs: encoded.Logs,
+		Released: encoded.Released, Kept: encoded.Kept,
 	}
 	for _, output := range encoded.Outputs {
 		items, err := decodeItems(output, runs, mask)

@@ -83,6 +83,14 @@ func (s Slot) Encode() *pb.Slot {
 	return &pb.Slot{Node: s.Node, Run: s.Run, Item: s.Item, Call: s.Call}
 }
 
+// KeyOf is the idempotency key of an operation of the replay chain with that root.
+func KeyOf(root string, op *pb.Operation) string {
+	if op.BusinessKey != "" {
+		return op.BusinessKey
+	}
+	return Key(root, SlotOf(op.Slot), op.Generation)
+}
+
 // Key is the idempotency key of the operation in a slot. It has the form of a
 // UUID, which some APIs insist on. Stored journals depend on this derivation.
 func Key(root string, slot Slot, generation uint32) string {

@@ -69,10 +69,10 @@ func (s *State) RecordRun(run *Run, footprint int) {
 
 // DropResults forgets the results of an item's operations, once the node's
 // output stands for them. Those not yet saved are then never written. An item
-// with a write in doubt keeps them, because a replay may run it again.
+// that is kept, or has a write in doubt, keeps them, because a replay may run it again.
 func (s *State) DropResults(slot Slot) {
 	operations := s.ItemOperations(slot)
-	if slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
+	if s.IsKept(slot) || slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
 		return
 	}
 	for _, op := range operations {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/pb"
 )
 
 // Source is the output of an earlier run that feeds one input.
@@ -43,6 +44,10 @@ type Run struct {
 	AllFailed bool
 	// Redo is true if the run did some items of an earlier one again, and fed no other node.
 	Redo bool
+	// Released is set if those were kept items. The ones that succeeded did feed other nodes.
+	Released *pb.Redo
+	// Kept is set if some handled failures give a dead letter.
+	Kept *pb.Kept
 	// Note is what the node remembers for its next run; expressions see it as `context`.
 	Note *item.Object
 	// Logs are the lines that the node's code printed.
@@ -97,7 +102,7 @@ func (r *Runs) Last() *Run {
 // Result returns what the execution gives its caller: the first output of its last node.
 func (r *Runs) Result() []item.Item {
 	for _, run := range slices.Backward(r.all) {
-		if !run.Redo {
+		if !run.Redo || run.Released != nil {
 			return r.Input(Source{Run: run.Seq})
 		}
 	}

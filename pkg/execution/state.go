@@ -1,6 +1,7 @@
 package execution
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -27,6 +28,9 @@ type State struct {
 	Calls  uint32
 	// Deadline is the zero time until the execution has begun, and if it has no timeout.
 	Deadline time.Time
+	// PausedAt is set while a pause holds the timeout. PausedFor is how far pauses have moved the deadline.
+	PausedAt  int64
+	PausedFor time.Duration
 	// StaticData is nil until it is first read.
 	StaticData    *item.Object
 	StaticChanged bool
@@ -49,6 +53,7 @@ type State struct {
 	operations []*pb.Operation
 	bySlot     map[Slot]int
 	tries      map[Slot]Tries
+	kept       map[Slot]*Run
 	unsaved    []*pb.Entry
 }
 
@@ -56,6 +61,8 @@ type State struct {
 type Tries struct {
 	// Failed counts the failed tries, of which Forgiven came before a replay.
 	Failed, Forgiven uint32
+	// Since is when the first try that is not forgiven began.
+	Since int64
 	// Last is the latest failed try that is not forgiven.
 	Last *pb.Attempt
 	// Recovered is true once a later try has succeeded.
@@ -115,7 +122,10 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 			s.Mask.add(&secrets)
 		}
 	case *pb.Entry_Deadline:
-		s.Deadline = time.Unix(0, fact.Deadline)
+		if !s.Deadline.IsZero() {
+			s.PausedFor += time.Unix(0, fact.Deadline).Sub(s.Deadline)
+		}
+		s.Deadline, s.PausedAt = time.Unix(0, fact.Deadline), 0
 	case *pb.Entry_StaticData:
 		s.StaticData, err = s.Mask.DecodeObject(fact.StaticData)
 	case *pb.Entry_Caller:
@@ -123,6 +133,7 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 		s.Calls++
 	case *pb.Entry_Park:
 		s.Park, s.Parks, s.NodeStarted = fact.Park, fact.Park.Number, fact.Park.NodeStarted
+		s.PausedAt = fact.Park.PausedAt
 	case *pb.Entry_End:
 		s.End = fact.End
 	default:
@@ -144,8 +155,10 @@ func (s *State) start(start *pb.Start) error {
 	s.Runs = s.Runs.First(int(start.Replay.KeptRuns))
 	s.End, s.Deadline, s.Parks, s.Calls, s.NodeStarted = nil, time.Time{}, 0, 0, 0
 	s.StaticData, s.StaticChanged, s.Attempts, s.Handled = nil, false, nil, 0
+	s.PausedAt, s.PausedFor, s.kept = 0, 0, nil
 	for _, run := range s.Runs.All() {
 		s.Handled += run.Handled
+		s.noteKept(run)
 	}
 	for slot, tries := range s.tries {
 		s.tries[slot] = Tries{Failed: tries.Failed, Forgiven: tries.Failed}
@@ -158,6 +171,7 @@ func (s *State) addRun(run *Run, footprint int) {
 	s.NodeStarted = 0
 	s.Bytes += footprint
 	s.Handled += run.Handled
+	s.noteKept(run)
 	if run.StaticData != nil {
 		s.StaticData, s.StaticChanged = run.StaticData, true
 	}
@@ -196,7 +210,7 @@ func (s *State) addAttempt(attempt *pb.Attempt) {
 	slot := SlotOf(attempt.Slot)
 	tries := s.tries[slot]
 	if tries.Recovered = attempt.Error == nil; !tries.Recovered {
-		tries.Failed, tries.Last = attempt.Try, attempt
+		tries.Failed, tries.Last, tries.Since = attempt.Try, attempt, cmp.Or(tries.Since, attempt.Started)
 	}
 	s.tries[slot] = tries
 }
@@ -222,9 +236,7 @@ func (s *State) ItemOperations(slot Slot) []*pb.Operation {
 func (s *State) Operations() []*pb.Operation { return s.operations }
 
 // Key returns an operation's idempotency key.
-func (s *State) Key(op *pb.Operation) string {
-	return Key(s.Start.Root, SlotOf(op.Slot), op.Generation)
-}
+func (s *State) Key(op *pb.Operation) string { return KeyOf(s.Start.Root, op) }
 
 // Tries returns how the item in a slot has fared; the slot's call is 0.
 func (s *State) Tries(slot Slot) Tries { return s.tries[slot] }

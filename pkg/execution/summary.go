@@ -25,6 +25,8 @@ func (s *State) Summary(workflowName string) *pb.Summary {
 	switch {
 	case s.End != nil:
 		s.summarizeEnd(summary)
+	case s.Park.GetPausedBy() != "":
+		summary.Status, summary.PausedBy, summary.PausedPark = pb.Status_STATUS_WAITING, s.Park.PausedBy, s.Park.Number
 	case s.Park != nil && (s.Park.Until > AtOnce || s.Park.CallNode != ""):
 		summary.Status, summary.WaitTill = pb.Status_STATUS_WAITING, s.Park.Until
 	}
@@ -53,6 +55,10 @@ func (s *State) summarizeEnd(summary *pb.Summary) {
 			summary.Node, summary.ErrorCode = shorten(op.Slot.Node), string(fault.OutcomeUnknown)
 			summary.ErrorMessage = shorten(op.Summary + " may or may not have taken effect")
 		}
+	}
+	if summary.Kept = uint32(len(s.kept)); summary.Kept > 0 && summary.Node == "" && end.Status == pb.Status_STATUS_SUCCESS {
+		run := s.kept[s.Kept()[0]]
+		summary.Node, summary.ErrorCode, summary.ErrorMessage = shorten(run.Node), shorten(run.Kept.Code), run.Kept.Message
 	}
 }
 

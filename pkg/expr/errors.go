@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -54,6 +55,9 @@ type exception struct {
 	fails bool
 	// cause is the host function's error behind it, if any.
 	cause error
+	// permanent and retryAfter are the script's own word on another try.
+	permanent  bool
+	retryAfter time.Duration
 }
 
 // explain sorts an error of the machine into an exception or an error that
@@ -63,6 +67,10 @@ func (r *realm) explain(err error, limit time.Duration) (*exception, error) {
 		described := item.AsObject(uncaught.Value)
 		if !item.Truthy(described.Get("overflow")) {
 			e := &exception{message: described.Text("message"), stack: described.Text("stack"), fails: item.Truthy(described.Get("fails"))}
+			e.permanent = item.Truthy(described.Get("permanent"))
+			if seconds, _ := described.Get("retryAfter").(item.Number); seconds > 0 {
+				e.retryAfter = time.Duration(min(float64(seconds), math.MaxInt32) * float64(time.Second))
+			}
 			if index, ok := described.Get("fault").(item.Number); ok && index >= 0 && int(index) < len(r.faults) {
 				e.cause = r.faults[int(index)]
 			}

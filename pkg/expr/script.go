@@ -156,6 +156,7 @@ func (s *Script) failure(r *realm, err error) error {
 		failure = fault.From(thrown.cause)
 		failure.Detail = nil // a failed item of a script has text as its error
 	}
+	failure.Permanent, failure.RetryAfter = failure.Permanent || thrown.permanent, cmp.Or(thrown.retryAfter, failure.RetryAfter)
 	failure.Message, failure.Stack = thrown.message, strings.TrimRight(thrown.message+"\n"+thrown.stack, "\n")
 	if line := scriptLine.FindStringSubmatch(thrown.stack); line != nil && s.mode != Function && s.mode != FunctionItem {
 		first, rest, _ := strings.Cut(thrown.message, "\n")

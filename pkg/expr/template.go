@@ -30,6 +30,16 @@ func Compile(source string) *Template {
 	return t
 }
 
+// SyntaxError returns what evaluating the template would say of the first expression that does not parse, or nil.
+func (t *Template) SyntaxError() error {
+	for _, part := range t.parts {
+		if e := part.expression; e != nil && e.invalid != nil {
+			return e.syntaxError(e.invalid)
+		}
+	}
+	return nil
+}
+
 // lone returns the expression that is the whole template, or nil.
 func (t *Template) lone() *expression {
 	if len(t.parts) != 1 {

@@ -28,7 +28,7 @@ type Effect struct {
 
 // EffectOf describes an operation of the replay chain with that root.
 func EffectOf(root string, op *pb.Operation) Effect {
-	return Effect{execution.Key(root, execution.SlotOf(op.Slot), op.Generation), op.Slot, op.Summary, op.Repeatable}
+	return Effect{execution.KeyOf(root, op), op.Slot, op.Summary, op.Repeatable}
 }
 
 // Doubts returns an execution's writes in doubt, with those of the sub-workflows that failed under it.

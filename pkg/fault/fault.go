@@ -26,6 +26,7 @@ const (
 	Halted         Code = "halted"
 	OutcomeUnknown Code = "outcome_unknown"
 	RequestChanged Code = "request_changed"
+	CircuitOpen    Code = "circuit_open"
 	StateLost      Code = "state_lost"
 	WorkerLost     Code = "worker_lost"
 	TriggerFailed  Code = "trigger_failed"

@@ -39,6 +39,8 @@ type Ledger interface {
 	// Tally adds a member to a key, once, and counts the members added in the window that ends with it.
 	Tally(ctx context.Context, key string, member uint64, window time.Duration) (int, error)
 
+	Shared
+
 	// Epoch is a random text that changes when the part of the store that holds this execution is lost.
 	Epoch(id uint64) string
 	// Check fails unless the store takes writes. It also brings Epoch up to date.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/policy"
 )
 
 // ErrSuspended comes from a Host method that cannot answer yet. The node's
@@ -42,10 +43,30 @@ type Operation struct {
 	// repeat from another request, and a dry run prints it.
 	Request [][]byte
 	Effect  Effect
+	// Host is whom it calls, as host:port. Policies and pauses go by it.
+	Host string
 	// Send does the work, once, and returns a result that the node can decode
 	// later. A *fault.Error says by its Delivery whether the request arrived;
 	// any other error leaves that in doubt.
 	Send func(ctx context.Context, idempotencyKey string) ([]byte, error)
+}
+
+type keyHeaderKey struct{}
+
+// WithKeyHeader tells a Send which header carries its idempotency key.
+func WithKeyHeader(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, keyHeaderKey{}, name)
+}
+
+// KeyHeader returns the header in which a Send is to put its idempotency key, or "" for none.
+func KeyHeader(ctx context.Context) string {
+	switch name, chosen := ctx.Value(keyHeaderKey{}).(string); {
+	case !chosen:
+		return "Idempotency-Key"
+	case name != policy.NoHeader:
+		return name
+	}
+	return ""
 }
 
 // Child is a request to run another workflow.

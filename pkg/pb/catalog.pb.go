@@ -378,6 +378,130 @@ func (x *Keys) GetKeys() [][]byte {
 	return nil
 }
 
+// Pauses are all that operators have paused, oldest first.
+type Pauses struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pauses        []*Pause               `protobuf:"bytes,1,rep,name=pauses,proto3" json:"pauses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pauses) Reset() {
+	*x = Pauses{}
+	mi := &file_belay_v1_catalog_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pauses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pauses) ProtoMessage() {}
+
+func (x *Pauses) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_catalog_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pauses.ProtoReflect.Descriptor instead.
+func (*Pauses) Descriptor() ([]byte, []int) {
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Pauses) GetPauses() []*Pause {
+	if x != nil {
+		return x.Pauses
+	}
+	return nil
+}
+
+// Pause holds a workflow's work, or the calls to a host.
+type Pause struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its kind and its target.
+	Key    string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Since  int64  `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	// Set once it is lifted, until all that it held has been woken, spacing apart.
+	Resumed       int64 `protobuf:"varint,4,opt,name=resumed,proto3" json:"resumed,omitempty"`
+	Spacing       int64 `protobuf:"varint,5,opt,name=spacing,proto3" json:"spacing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pause) Reset() {
+	*x = Pause{}
+	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pause) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pause) ProtoMessage() {}
+
+func (x *Pause) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pause.ProtoReflect.Descriptor instead.
+func (*Pause) Descriptor() ([]byte, []int) {
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Pause) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Pause) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Pause) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *Pause) GetResumed() int64 {
+	if x != nil {
+		return x.Resumed
+	}
+	return 0
+}
+
+func (x *Pause) GetSpacing() int64 {
+	if x != nil {
+		return x.Spacing
+	}
+	return 0
+}
+
 var File_belay_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_belay_v1_catalog_proto_rawDesc = "" +
@@ -410,7 +534,15 @@ const file_belay_v1_catalog_proto_rawDesc = "" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x03 \x01(\tR\x05value\"\x1a\n" +
 	"\x04Keys\x12\x12\n" +
-	"\x04keys\x18\x01 \x03(\fR\x04keysB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
+	"\x04keys\x18\x01 \x03(\fR\x04keys\"1\n" +
+	"\x06Pauses\x12'\n" +
+	"\x06pauses\x18\x01 \x03(\v2\x0f.belay.v1.PauseR\x06pauses\"{\n" +
+	"\x05Pause\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since\x12\x18\n" +
+	"\aresumed\x18\x04 \x01(\x03R\aresumed\x12\x18\n" +
+	"\aspacing\x18\x05 \x01(\x03R\aspacingB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
 
 var (
 	file_belay_v1_catalog_proto_rawDescOnce sync.Once
@@ -424,21 +556,24 @@ func file_belay_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_belay_v1_catalog_proto_rawDescData
 }
 
-var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_belay_v1_catalog_proto_goTypes = []any{
 	(*Workflow)(nil),   // 0: belay.v1.Workflow
 	(*Version)(nil),    // 1: belay.v1.Version
 	(*Credential)(nil), // 2: belay.v1.Credential
 	(*Variable)(nil),   // 3: belay.v1.Variable
 	(*Keys)(nil),       // 4: belay.v1.Keys
+	(*Pauses)(nil),     // 5: belay.v1.Pauses
+	(*Pause)(nil),      // 6: belay.v1.Pause
 }
 var file_belay_v1_catalog_proto_depIdxs = []int32{
 	1, // 0: belay.v1.Workflow.versions:type_name -> belay.v1.Version
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	6, // 1: belay.v1.Pauses.pauses:type_name -> belay.v1.Pause
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_catalog_proto_init() }
@@ -452,7 +587,7 @@ func file_belay_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_catalog_proto_rawDesc), len(file_belay_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

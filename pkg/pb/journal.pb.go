@@ -188,7 +188,7 @@ func (x Operation_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation_State.Descriptor instead.
 func (Operation_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -1089,9 +1089,11 @@ func (x *Step) GetRedo() *Redo {
 
 // Redo names items of a node's earlier run.
 type Redo struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           uint32                 `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
-	Items         []uint32               `protobuf:"varint,2,rep,packed,name=items,proto3" json:"items,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   uint32                 `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	Items []uint32               `protobuf:"varint,2,rep,packed,name=items,proto3" json:"items,omitempty"`
+	// The items were kept as dead letters, and those that now succeed go on to the next nodes.
+	Onward        bool `protobuf:"varint,3,opt,name=onward,proto3" json:"onward,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1138,6 +1140,13 @@ func (x *Redo) GetItems() []uint32 {
 		return x.Items
 	}
 	return nil
+}
+
+func (x *Redo) GetOnward() bool {
+	if x != nil {
+		return x.Onward
+	}
+	return false
 }
 
 // Source is an earlier run's output.
@@ -1211,7 +1220,10 @@ type Run struct {
 	CustomData []byte   `protobuf:"bytes,11,opt,name=custom_data,json=customData,proto3" json:"custom_data,omitempty"`
 	Logs       []string `protobuf:"bytes,12,rep,name=logs,proto3" json:"logs,omitempty"`
 	// The run did some items of an earlier one again, and fed no other node.
-	Redo          bool `protobuf:"varint,13,opt,name=redo,proto3" json:"redo,omitempty"`
+	Redo bool `protobuf:"varint,13,opt,name=redo,proto3" json:"redo,omitempty"`
+	// For a redo: the kept items that it did again. Those that succeeded did feed other nodes.
+	Released      *Redo `protobuf:"bytes,14,opt,name=released,proto3" json:"released,omitempty"`
+	Kept          *Kept `protobuf:"bytes,15,opt,name=kept,proto3" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1337,6 +1349,91 @@ func (x *Run) GetRedo() bool {
 	return false
 }
 
+func (x *Run) GetReleased() *Redo {
+	if x != nil {
+		return x.Released
+	}
+	return nil
+}
+
+func (x *Run) GetKept() *Kept {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
+}
+
+// Kept names items whose failure the workflow handled, and that give a dead letter all the same.
+type Kept struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node's run that they first belonged to.
+	Run   uint32   `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	Items []uint32 `protobuf:"varint,2,rep,packed,name=items,proto3" json:"items,omitempty"`
+	// Why the first of them failed.
+	Code          string `protobuf:"bytes,3,opt,name=code,proto3" json:"code,omitempty"`
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Kept) Reset() {
+	*x = Kept{}
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Kept) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Kept) ProtoMessage() {}
+
+func (x *Kept) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Kept.ProtoReflect.Descriptor instead.
+func (*Kept) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Kept) GetRun() uint32 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Kept) GetItems() []uint32 {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Kept) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *Kept) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // Slot is an operation's place in an execution.
 type Slot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1351,7 +1448,7 @@ type Slot struct {
 
 func (x *Slot) Reset() {
 	*x = Slot{}
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1363,7 +1460,7 @@ func (x *Slot) String() string {
 func (*Slot) ProtoMessage() {}
 
 func (x *Slot) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1376,7 +1473,7 @@ func (x *Slot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slot.ProtoReflect.Descriptor instead.
 func (*Slot) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Slot) GetNode() string {
@@ -1437,6 +1534,9 @@ type Operation struct {
 	ForCall bool  `protobuf:"varint,16,opt,name=for_call,json=forCall,proto3" json:"for_call,omitempty"`
 	// For a sub-workflow: its execution. Its result is a ChildResult.
 	Child uint64 `protobuf:"varint,17,opt,name=child,proto3" json:"child,omitempty"`
+	// What a policy chose when the operation was first recorded: a key in place of the derived one, and its header.
+	BusinessKey string `protobuf:"bytes,18,opt,name=business_key,json=businessKey,proto3" json:"business_key,omitempty"`
+	KeyHeader   string `protobuf:"bytes,19,opt,name=key_header,json=keyHeader,proto3" json:"key_header,omitempty"`
 	// The ledger's epoch for the child when it was first asked for. Every copy of its first task carries it.
 	ChildEpoch    string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1445,7 +1545,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1557,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1570,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Operation) GetSlot() *Slot {
@@ -1592,6 +1692,20 @@ func (x *Operation) GetChild() uint64 {
 	return 0
 }
 
+func (x *Operation) GetBusinessKey() string {
+	if x != nil {
+		return x.BusinessKey
+	}
+	return ""
+}
+
+func (x *Operation) GetKeyHeader() string {
+	if x != nil {
+		return x.KeyHeader
+	}
+	return ""
+}
+
 func (x *Operation) GetChildEpoch() string {
 	if x != nil {
 		return x.ChildEpoch
@@ -1612,7 +1726,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1624,7 +1738,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1637,7 +1751,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -1671,15 +1785,17 @@ type Attempt struct {
 	Ended   int64  `protobuf:"varint,4,opt,name=ended,proto3" json:"ended,omitempty"`
 	Error   *Error `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
 	// Whether another try follows, and after how long.
-	Retried       bool  `protobuf:"varint,6,opt,name=retried,proto3" json:"retried,omitempty"`
-	Delay         int64 `protobuf:"varint,7,opt,name=delay,proto3" json:"delay,omitempty"`
+	Retried bool  `protobuf:"varint,6,opt,name=retried,proto3" json:"retried,omitempty"`
+	Delay   int64 `protobuf:"varint,7,opt,name=delay,proto3" json:"delay,omitempty"`
+	// The host that the try last called, if a policy file is in force.
+	Host          string `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +1807,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +1820,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -1756,6 +1872,13 @@ func (x *Attempt) GetDelay() int64 {
 	return 0
 }
 
+func (x *Attempt) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
 // Park is an execution giving up its worker.
 type Park struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1772,14 +1895,17 @@ type Park struct {
 	// How many spans the execution has recorded so far.
 	Spans uint32 `protobuf:"varint,30,opt,name=spans,proto3" json:"spans,omitempty"`
 	// Where it wakes up, unless that is the queue on which it started.
-	Queue         string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
+	Queue string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The operator's pause that holds it, and since when its timeout has stood still.
+	PausedBy      string `protobuf:"bytes,7,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
+	PausedAt      int64  `protobuf:"varint,8,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1917,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1930,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Park) GetNumber() uint32 {
@@ -1856,6 +1982,20 @@ func (x *Park) GetQueue() string {
 	return ""
 }
 
+func (x *Park) GetPausedBy() string {
+	if x != nil {
+		return x.PausedBy
+	}
+	return ""
+}
+
+func (x *Park) GetPausedAt() int64 {
+	if x != nil {
+		return x.PausedAt
+	}
+	return 0
+}
+
 // End closes an execution.
 type End struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1876,7 +2016,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1888,7 +2028,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1901,7 +2041,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *End) GetStatus() Status {
@@ -1972,14 +2112,16 @@ type ChildResult struct {
 	Unsettled bool     `protobuf:"varint,5,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
 	Secrets   []string `protobuf:"bytes,6,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// For each item, the index of the one input item that it descends from, or -1.
-	Origins       []int32 `protobuf:"zigzag32,7,rep,packed,name=origins,proto3" json:"origins,omitempty"`
+	Origins []int32 `protobuf:"zigzag32,7,rep,packed,name=origins,proto3" json:"origins,omitempty"`
+	// How long pauses held its timeout, which the parent's must not count either.
+	PausedFor     int64 `protobuf:"varint,8,opt,name=paused_for,json=pausedFor,proto3" json:"paused_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1991,7 +2133,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2004,7 +2146,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -2054,6 +2196,13 @@ func (x *ChildResult) GetOrigins() []int32 {
 		return x.Origins
 	}
 	return nil
+}
+
+func (x *ChildResult) GetPausedFor() int64 {
+	if x != nil {
+		return x.PausedFor
+	}
+	return 0
 }
 
 var File_belay_v1_journal_proto protoreflect.FileDescriptor
@@ -2133,13 +2282,14 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04Step\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\asources\x18\x02 \x03(\v2\x10.belay.v1.SourceR\asources\x12\"\n" +
-	"\x04redo\x18\x03 \x01(\v2\x0e.belay.v1.RedoR\x04redo\".\n" +
+	"\x04redo\x18\x03 \x01(\v2\x0e.belay.v1.RedoR\x04redo\"F\n" +
 	"\x04Redo\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\rR\x03run\x12\x14\n" +
-	"\x05items\x18\x02 \x03(\rR\x05items\"2\n" +
+	"\x05items\x18\x02 \x03(\rR\x05items\x12\x16\n" +
+	"\x06onward\x18\x03 \x01(\bR\x06onward\"2\n" +
 	"\x06Source\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x11R\x03run\x12\x16\n" +
-	"\x06output\x18\x02 \x01(\rR\x06output\"\xfc\x02\n" +
+	"\x06output\x18\x02 \x01(\rR\x06output\"\xcc\x03\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\asources\x18\x02 \x03(\v2\x10.belay.v1.SourceR\asources\x12\x18\n" +
@@ -2157,12 +2307,19 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\vcustom_data\x18\v \x01(\fR\n" +
 	"customData\x12\x12\n" +
 	"\x04logs\x18\f \x03(\tR\x04logs\x12\x12\n" +
-	"\x04redo\x18\r \x01(\bR\x04redo\"T\n" +
+	"\x04redo\x18\r \x01(\bR\x04redo\x12*\n" +
+	"\breleased\x18\x0e \x01(\v2\x0e.belay.v1.RedoR\breleased\x12\"\n" +
+	"\x04kept\x18\x0f \x01(\v2\x0e.belay.v1.KeptR\x04kept\"\\\n" +
+	"\x04Kept\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\rR\x03run\x12\x14\n" +
+	"\x05items\x18\x02 \x03(\rR\x05items\x12\x12\n" +
+	"\x04code\x18\x03 \x01(\tR\x04code\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"T\n" +
 	"\x04Slot\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
-	"\x04call\x18\x04 \x01(\rR\x04call\"\x8c\x05\n" +
+	"\x04call\x18\x04 \x01(\rR\x04call\"\xce\x05\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -2185,7 +2342,10 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"repeatable\x12\x10\n" +
 	"\x03due\x18\x0f \x01(\x03R\x03due\x12\x19\n" +
 	"\bfor_call\x18\x10 \x01(\bR\aforCall\x12\x14\n" +
-	"\x05child\x18\x11 \x01(\x04R\x05child\x12\x1f\n" +
+	"\x05child\x18\x11 \x01(\x04R\x05child\x12!\n" +
+	"\fbusiness_key\x18\x12 \x01(\tR\vbusinessKey\x12\x1d\n" +
+	"\n" +
+	"key_header\x18\x13 \x01(\tR\tkeyHeader\x12\x1f\n" +
 	"\vchild_epoch\x18\x1e \x01(\tR\n" +
 	"childEpoch\"k\n" +
 	"\x05State\x12\x15\n" +
@@ -2197,7 +2357,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04Tape\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x14\n" +
 	"\x05clock\x18\x02 \x03(\x03R\x05clock\x12\x14\n" +
-	"\x05reads\x18\x03 \x03(\rR\x05reads\"\xc6\x01\n" +
+	"\x05reads\x18\x03 \x03(\rR\x05reads\"\xda\x01\n" +
 	"\aAttempt\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x10\n" +
 	"\x03try\x18\x02 \x01(\rR\x03try\x12\x18\n" +
@@ -2205,7 +2365,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05ended\x18\x04 \x01(\x03R\x05ended\x12%\n" +
 	"\x05error\x18\x05 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
 	"\aretried\x18\x06 \x01(\bR\aretried\x12\x14\n" +
-	"\x05delay\x18\a \x01(\x03R\x05delay\"\xbc\x01\n" +
+	"\x05delay\x18\a \x01(\x03R\x05delay\x12\x12\n" +
+	"\x04host\x18\b \x01(\tR\x04host\"\xf6\x01\n" +
 	"\x04Park\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x1a\n" +
@@ -2213,7 +2374,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tcall_node\x18\x04 \x01(\tR\bcallNode\x12!\n" +
 	"\fnode_started\x18\x05 \x01(\x03R\vnodeStarted\x12\x14\n" +
 	"\x05spans\x18\x1e \x01(\rR\x05spans\x12\x14\n" +
-	"\x05queue\x18\x06 \x01(\tR\x05queue\"\xa6\x02\n" +
+	"\x05queue\x18\x06 \x01(\tR\x05queue\x12\x1b\n" +
+	"\tpaused_by\x18\a \x01(\tR\bpausedBy\x12\x1b\n" +
+	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\"\xa6\x02\n" +
 	"\x03End\x12(\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x10.belay.v1.StatusR\x06status\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12%\n" +
@@ -2222,7 +2385,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x13handler_workflow_id\x18\x05 \x01(\tR\x11handlerWorkflowId\x12,\n" +
 	"\x12handler_version_id\x18\x06 \x01(\tR\x10handlerVersionId\x12'\n" +
 	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\x12#\n" +
-	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\"\xe2\x01\n" +
+	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\"\x81\x02\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
@@ -2230,7 +2393,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\bin_doubt\x18\x04 \x01(\bR\ainDoubt\x12\x1c\n" +
 	"\tunsettled\x18\x05 \x01(\bR\tunsettled\x12\x18\n" +
 	"\asecrets\x18\x06 \x03(\tR\asecrets\x12\x18\n" +
-	"\aorigins\x18\a \x03(\x11R\aorigins*O\n" +
+	"\aorigins\x18\a \x03(\x11R\aorigins\x12\x1d\n" +
+	"\n" +
+	"paused_for\x18\b \x01(\x03R\tpausedFor*O\n" +
 	"\bOnChange\x12\x19\n" +
 	"\x15ON_CHANGE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ON_CHANGE_REPEAT\x10\x01\x12\x12\n" +
@@ -2256,7 +2421,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -2273,57 +2438,60 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Redo)(nil),         // 12: belay.v1.Redo
 	(*Source)(nil),       // 13: belay.v1.Source
 	(*Run)(nil),          // 14: belay.v1.Run
-	(*Slot)(nil),         // 15: belay.v1.Slot
-	(*Operation)(nil),    // 16: belay.v1.Operation
-	(*Tape)(nil),         // 17: belay.v1.Tape
-	(*Attempt)(nil),      // 18: belay.v1.Attempt
-	(*Park)(nil),         // 19: belay.v1.Park
-	(*End)(nil),          // 20: belay.v1.End
-	(*ChildResult)(nil),  // 21: belay.v1.ChildResult
-	nil,                  // 22: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 23: belay.v1.Items
-	(*Error)(nil),        // 24: belay.v1.Error
+	(*Kept)(nil),         // 15: belay.v1.Kept
+	(*Slot)(nil),         // 16: belay.v1.Slot
+	(*Operation)(nil),    // 17: belay.v1.Operation
+	(*Tape)(nil),         // 18: belay.v1.Tape
+	(*Attempt)(nil),      // 19: belay.v1.Attempt
+	(*Park)(nil),         // 20: belay.v1.Park
+	(*End)(nil),          // 21: belay.v1.End
+	(*ChildResult)(nil),  // 22: belay.v1.ChildResult
+	nil,                  // 23: belay.v1.Replay.SettledEntry
+	(*Items)(nil),        // 24: belay.v1.Items
+	(*Error)(nil),        // 25: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	4,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
 	5,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
 	14, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
-	16, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	18, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	17, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
+	19, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
 	8,  // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	19, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	20, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	20, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	21, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
 	8,  // 8: belay.v1.Start.caller:type_name -> belay.v1.Caller
 	9,  // 9: belay.v1.Start.parent:type_name -> belay.v1.Parent
 	10, // 10: belay.v1.Start.replay:type_name -> belay.v1.Replay
 	6,  // 11: belay.v1.Start.trace:type_name -> belay.v1.Trace
 	7,  // 12: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
 	7,  // 13: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
-	15, // 14: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	16, // 14: belay.v1.Parent.slot:type_name -> belay.v1.Slot
 	11, // 15: belay.v1.Replay.ready:type_name -> belay.v1.Step
 	11, // 16: belay.v1.Replay.waiting:type_name -> belay.v1.Step
 	0,  // 17: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	22, // 18: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	23, // 18: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
 	13, // 19: belay.v1.Step.sources:type_name -> belay.v1.Source
 	12, // 20: belay.v1.Step.redo:type_name -> belay.v1.Redo
 	13, // 21: belay.v1.Run.sources:type_name -> belay.v1.Source
-	23, // 22: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	24, // 23: belay.v1.Run.error:type_name -> belay.v1.Error
-	15, // 24: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	2,  // 25: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	17, // 26: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	24, // 27: belay.v1.Operation.error:type_name -> belay.v1.Error
-	15, // 28: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	24, // 29: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	1,  // 30: belay.v1.End.status:type_name -> belay.v1.Status
-	24, // 31: belay.v1.End.error:type_name -> belay.v1.Error
-	23, // 32: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	24, // 33: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	24, // 22: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	25, // 23: belay.v1.Run.error:type_name -> belay.v1.Error
+	12, // 24: belay.v1.Run.released:type_name -> belay.v1.Redo
+	15, // 25: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	16, // 26: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	2,  // 27: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	18, // 28: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	25, // 29: belay.v1.Operation.error:type_name -> belay.v1.Error
+	16, // 30: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	25, // 31: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	1,  // 32: belay.v1.End.status:type_name -> belay.v1.Status
+	25, // 33: belay.v1.End.error:type_name -> belay.v1.Error
+	24, // 34: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	25, // 35: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -2350,7 +2518,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

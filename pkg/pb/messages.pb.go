@@ -375,6 +375,11 @@ type Summary struct {
 	Node         string `protobuf:"bytes,21,opt,name=node,proto3" json:"node,omitempty"`
 	ErrorCode    string `protobuf:"bytes,22,opt,name=error_code,json=errorCode,proto3" json:"error_code,omitempty"`
 	ErrorMessage string `protobuf:"bytes,23,opt,name=error_message,json=errorMessage,proto3" json:"error_message,omitempty"`
+	// How many handled failures are kept for a replay.
+	Kept uint32 `protobuf:"varint,24,opt,name=kept,proto3" json:"kept,omitempty"`
+	// The operator's pause that holds it, and the number of that park.
+	PausedBy   string `protobuf:"bytes,25,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
+	PausedPark uint32 `protobuf:"varint,26,opt,name=paused_park,json=pausedPark,proto3" json:"paused_park,omitempty"`
 	// The execution's trace and span, in hex. Both are empty unless the trace was sampled.
 	TraceId       string `protobuf:"bytes,30,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
 	SpanId        string `protobuf:"bytes,31,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
@@ -571,6 +576,27 @@ func (x *Summary) GetErrorMessage() string {
 		return x.ErrorMessage
 	}
 	return ""
+}
+
+func (x *Summary) GetKept() uint32 {
+	if x != nil {
+		return x.Kept
+	}
+	return 0
+}
+
+func (x *Summary) GetPausedBy() string {
+	if x != nil {
+		return x.PausedBy
+	}
+	return ""
+}
+
+func (x *Summary) GetPausedPark() uint32 {
+	if x != nil {
+		return x.PausedPark
+	}
+	return 0
 }
 
 func (x *Summary) GetTraceId() string {
@@ -849,6 +875,93 @@ func (x *LedgerEntry) GetExpires() int64 {
 	return 0
 }
 
+// Claim is what the ledger remembers of a write with a business key.
+type Claim struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The operation that sent it last, and when.
+	Owner     string `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Execution uint64 `protobuf:"varint,2,opt,name=execution,proto3" json:"execution,omitempty"`
+	At        int64  `protobuf:"varint,3,opt,name=at,proto3" json:"at,omitempty"`
+	Hash      []byte `protobuf:"bytes,4,opt,name=hash,proto3" json:"hash,omitempty"`
+	// Unless it is done, it is under way or in doubt.
+	Done          bool   `protobuf:"varint,5,opt,name=done,proto3" json:"done,omitempty"`
+	SealedResult  []byte `protobuf:"bytes,6,opt,name=sealed_result,json=sealedResult,proto3" json:"sealed_result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claim) Reset() {
+	*x = Claim{}
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claim) ProtoMessage() {}
+
+func (x *Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claim.ProtoReflect.Descriptor instead.
+func (*Claim) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Claim) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Claim) GetExecution() uint64 {
+	if x != nil {
+		return x.Execution
+	}
+	return 0
+}
+
+func (x *Claim) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+func (x *Claim) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Claim) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *Claim) GetSealedResult() []byte {
+	if x != nil {
+		return x.SealedResult
+	}
+	return nil
+}
+
 // Admitted is what the ledger remembers of a webhook call with an Idempotency-Key.
 type Admitted struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -862,7 +975,7 @@ type Admitted struct {
 
 func (x *Admitted) Reset() {
 	*x = Admitted{}
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +987,7 @@ func (x *Admitted) String() string {
 func (*Admitted) ProtoMessage() {}
 
 func (x *Admitted) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1000,7 @@ func (x *Admitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admitted.ProtoReflect.Descriptor instead.
 func (*Admitted) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Admitted) GetId() uint64 {
@@ -941,7 +1054,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xc2\x05\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\x94\x06\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -969,7 +1082,11 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x04node\x18\x15 \x01(\tR\x04node\x12\x1d\n" +
 	"\n" +
 	"error_code\x18\x16 \x01(\tR\terrorCode\x12#\n" +
-	"\rerror_message\x18\x17 \x01(\tR\ferrorMessage\x12\x19\n" +
+	"\rerror_message\x18\x17 \x01(\tR\ferrorMessage\x12\x12\n" +
+	"\x04kept\x18\x18 \x01(\rR\x04kept\x12\x1b\n" +
+	"\tpaused_by\x18\x19 \x01(\tR\bpausedBy\x12\x1f\n" +
+	"\vpaused_park\x18\x1a \x01(\rR\n" +
+	"pausedPark\x12\x19\n" +
 	"\btrace_id\x18\x1e \x01(\tR\atraceId\x12\x17\n" +
 	"\aspan_id\x18\x1f \x01(\tR\x06spanId\"\xe5\x01\n" +
 	"\x04Head\x12+\n" +
@@ -995,7 +1112,14 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x04head\x18\x05 \x01(\fR\x04head\x12\x12\n" +
 	"\x04stop\x18\x06 \x01(\tR\x04stop\x12\x1c\n" +
 	"\tforgotten\x18\a \x01(\bR\tforgotten\x12\x18\n" +
-	"\aexpires\x18\b \x01(\x03R\aexpires\"Y\n" +
+	"\aexpires\x18\b \x01(\x03R\aexpires\"\x98\x01\n" +
+	"\x05Claim\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1c\n" +
+	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x0e\n" +
+	"\x02at\x18\x03 \x01(\x03R\x02at\x12\x12\n" +
+	"\x04hash\x18\x04 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04done\x18\x05 \x01(\bR\x04done\x12#\n" +
+	"\rsealed_result\x18\x06 \x01(\fR\fsealedResult\"Y\n" +
 	"\bAdmitted\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x03R\x05since\x12'\n" +
@@ -1013,7 +1137,7 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 	return file_belay_v1_messages_proto_rawDescData
 }
 
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_belay_v1_messages_proto_goTypes = []any{
 	(*Task)(nil),        // 0: belay.v1.Task
 	(*Bundle)(nil),      // 1: belay.v1.Bundle
@@ -1023,23 +1147,24 @@ var file_belay_v1_messages_proto_goTypes = []any{
 	(*Head)(nil),        // 5: belay.v1.Head
 	(*Record)(nil),      // 6: belay.v1.Record
 	(*LedgerEntry)(nil), // 7: belay.v1.LedgerEntry
-	(*Admitted)(nil),    // 8: belay.v1.Admitted
-	nil,                 // 9: belay.v1.Record.SettledEntry
-	(*SpanContext)(nil), // 10: belay.v1.SpanContext
-	(*Slot)(nil),        // 11: belay.v1.Slot
-	(*Caller)(nil),      // 12: belay.v1.Caller
-	(Status)(0),         // 13: belay.v1.Status
+	(*Claim)(nil),       // 8: belay.v1.Claim
+	(*Admitted)(nil),    // 9: belay.v1.Admitted
+	nil,                 // 10: belay.v1.Record.SettledEntry
+	(*SpanContext)(nil), // 11: belay.v1.SpanContext
+	(*Slot)(nil),        // 12: belay.v1.Slot
+	(*Caller)(nil),      // 13: belay.v1.Caller
+	(Status)(0),         // 14: belay.v1.Status
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	2,  // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	10, // 1: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
-	11, // 2: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	12, // 3: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	13, // 4: belay.v1.Summary.status:type_name -> belay.v1.Status
+	11, // 1: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	12, // 2: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	13, // 3: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	14, // 4: belay.v1.Summary.status:type_name -> belay.v1.Status
 	4,  // 5: belay.v1.Head.summary:type_name -> belay.v1.Summary
 	3,  // 6: belay.v1.Head.answer:type_name -> belay.v1.Answer
 	4,  // 7: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	9,  // 8: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	10, // 8: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
 	9,  // [9:9] is the sub-list for method output_type
 	9,  // [9:9] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
@@ -1059,7 +1184,7 @@ func file_belay_v1_messages_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

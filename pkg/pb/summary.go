@@ -14,9 +14,10 @@ func (s Status) Name() string { return strings.ToLower(strings.TrimPrefix(s.Stri
 func (s Status) Ended() bool { return s >= Status_STATUS_SUCCESS }
 
 // NeedsDeadLetter reports whether an ended execution leaves an operator
-// something to do: it failed, it was stopped to be replayed, or a write is in doubt.
+// something to do: it failed, it was stopped to be replayed, a write is in doubt,
+// or it succeeded without some items.
 func (s *Summary) NeedsDeadLetter() bool {
-	return s.Status == Status_STATUS_ERROR || s.InDoubt > 0 || s.ErrorCode == string(fault.Halted)
+	return s.Status == Status_STATUS_ERROR || s.InDoubt > 0 || s.ErrorCode == string(fault.Halted) || s.Status == Status_STATUS_SUCCESS && s.Kept > 0
 }
 
 // Sampled reports whether the span's trace is recorded.

@@ -24,6 +24,7 @@ func (t *try) RunChild(child node.Child) ([]item.Item, error) {
 	if t.Err() != nil {
 		return nil, t.Err()
 	}
+	t.host = ""
 	effect := node.Write
 	if child.Detached {
 		effect = detachedEffect
@@ -187,7 +188,7 @@ func (r *Runner) Report(journal []byte) *pb.Task {
 	if parent.GetSlot() == nil {
 		return nil
 	}
-	result := &pb.ChildResult{Secrets: state.Mask.Texts()}
+	result := &pb.ChildResult{Secrets: state.Mask.Texts(), PausedFor: int64(state.PausedFor)}
 	if failure := state.Mask.DecodeError(state.End.Error); failure == nil {
 		items := state.Runs.Result()
 		result.Items, result.Origins = execution.EncodeItems(items), origins(state.Runs, items)

@@ -27,7 +27,7 @@ type Draft struct {
 func (e *Environment) Draft(plan *engine.Plan, start *pb.Start, since int64) Draft {
 	start.Origin, start.WorkflowId, start.VersionId, start.Started = start.Id, plan.ID, plan.VersionID, time.Now().UnixNano()
 	if start.Queue == "" {
-		start.Queue = execution.DefaultQueue
+		start.Queue = e.startQueue(plan)
 	}
 	if start.Root == "" {
 		// Ids repeat on another store or after a restore, and an API may remember the keys that it saw.

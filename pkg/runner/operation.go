@@ -30,7 +30,14 @@ func (t *try) record(op *pb.Operation) {
 }
 
 func (t *try) IdempotencyKey() string {
-	return execution.Key(t.runner.State.Start.Root, t.slot, t.recorded().GetGeneration())
+	root, recorded := t.runner.State.Start.Root, t.recorded()
+	switch {
+	case recorded.GetState() != pb.Operation_STATE_UNSPECIFIED:
+		return execution.KeyOf(root, recorded)
+	case t.keys != nil && t.keys[0].err == nil:
+		return t.keys[0].of(t.slot)
+	}
+	return execution.Key(root, t.slot, recorded.GetGeneration())
 }
 
 // nextOperation takes the next slot. It returns what that holds, and a blank operation for it.
@@ -49,7 +56,7 @@ func (t *try) nextOperation(summary string, effect node.Effect) (recorded, wante
 	r.mu.Unlock()
 	wanted = &pb.Operation{
 		Slot: t.slot.Encode(), Summary: summary, Effect: int32(effect), Execution: t.executionID, Tape: t.tape.record, Try: t.number,
-		Repeatable: effect != node.Write || t.node.RetryPolicy().Enabled(),
+		Repeatable: effect != node.Write || t.retryPolicy().RepeatsLostCalls(),
 	}
 	t.slot.Call++
 	t.tape = tape{}
@@ -78,6 +85,9 @@ func (t *try) Do(op node.Operation) ([]byte, error) {
 			return nil, nil
 		}
 	}
+	if t.step != nil && t.runner.isGoverned(t.step) {
+		return t.doGoverned(op)
+	}
 	recorded, wanted, err := t.nextOperation(op.Summary, op.Effect)
 	if err != nil {
 		return nil, err
@@ -86,22 +96,41 @@ func (t *try) Do(op node.Operation) ([]byte, error) {
 	return t.perform(recorded, wanted, op.Send)
 }
 
-func (t *try) perform(recorded, wanted *pb.Operation, send func(context.Context, string) ([]byte, error)) ([]byte, error) {
-	r := t.runner
+// sender is node.Operation's Send.
+type sender = func(ctx context.Context, key string) ([]byte, error)
+
+func (t *try) perform(recorded, wanted *pb.Operation, send sender) ([]byte, error) {
 	verdict, err := t.decide(recorded, wanted)
 	switch {
 	case err != nil, verdict.Action == engine.Skip:
 		return nil, err
 	case verdict.Action == engine.Reuse:
 		return t.outcome(verdict.Operation)
-	case verdict.Action == engine.Send:
+	}
+	if err := t.commitVerdict(verdict); err != nil {
+		return nil, err
+	}
+	return t.transmit(verdict.Operation, send)
+}
+
+// commitVerdict returns once an operation that is to be sent may be.
+func (t *try) commitVerdict(verdict engine.Verdict) error {
+	if verdict.Action == engine.Send {
 		t.record(verdict.Operation)
 	}
-	if err := r.commitIntent(); err != nil {
-		return nil, fault.Fatal(fault.Internal, "%v", err)
+	if err := t.runner.commitIntent(); err != nil {
+		return fault.Fatal(fault.Internal, "%v", err)
 	}
+	return nil
+}
 
-	result, err := send(t.Ctx, r.State.Key(verdict.Operation))
+// transmit sends under a committed intent, and records the outcome.
+func (t *try) transmit(intent *pb.Operation, send sender) ([]byte, error) {
+	r, ctx := t.runner, t.Ctx
+	if intent.KeyHeader != "" {
+		ctx = node.WithKeyHeader(ctx, intent.KeyHeader)
+	}
+	result, err := send(ctx, r.State.Key(intent))
 
 	var sealed []byte
 	if err == nil && result != nil {
@@ -110,11 +139,11 @@ func (t *try) perform(recorded, wanted *pb.Operation, send func(context.Context,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {
-		r.State.RecordOperation(engine.Succeeded(verdict.Operation, sealed))
+		r.State.RecordOperation(engine.Succeeded(intent, sealed))
 	} else if postponed, ok := errors.AsType[*node.Postponed](err); ok {
-		err = t.postpone(verdict.Operation, postponed)
+		err = t.postpone(intent, postponed)
 	} else {
-		r.State.RecordOperation(engine.Failed(verdict.Operation, r.State.Mask.EncodeError(sendFailure(t.Ctx, err))))
+		r.State.RecordOperation(engine.Failed(intent, r.State.Mask.EncodeError(sendFailure(t.Ctx, err))))
 	}
 	r.commitSoon()
 	return result, err
@@ -145,7 +174,13 @@ func (t *try) decide(recorded, wanted *pb.Operation) (engine.Verdict, error) {
 // commitIntent returns once the intent is durable and the lease is known to
 // hold. A worker that was frozen after its commit finds out here, before it sends.
 func (r *Runner) commitIntent() error {
-	err := r.commit()
+	if err := r.commit(); err != nil {
+		return err
+	}
+	return r.ensureLease()
+}
+
+func (r *Runner) ensureLease() (err error) {
 	for err == nil && !r.commits.lease.Fresh() {
 		err = r.Renew(r.commits.lease)
 	}

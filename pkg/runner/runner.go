@@ -68,6 +68,7 @@ func (r *Runner) Attach(lease Lease, head *pb.Head, drain <-chan struct{}) {
 func (r *Runner) Run(ctx context.Context) error {
 	defer r.session.Close()
 	defer r.stopCommits()
+	r.discountPause(0)
 	ctx, cancel := r.withDeadline(ctx)
 	defer cancel()
 	if r.agenda == nil {
@@ -85,6 +86,9 @@ func (r *Runner) Run(ctx context.Context) error {
 			return r.end(ctx, nil, "")
 		}
 		queue := r.queueOf(next.Node)
+		if pause := r.pauseOf(""); pause != "" && ctx.Err() == nil {
+			return r.park(ctx, &pb.Park{PausedBy: pause, Queue: queue, NodeStarted: r.State.NodeStarted})
+		}
 		if ctx.Err() == nil && (r.belongsElsewhere(queue) || !first && (r.env.HandBackEachNode || r.draining())) {
 			return r.park(ctx, &pb.Park{Until: execution.AtOnce, Queue: queue, NodeStarted: r.State.NodeStarted})
 		}
@@ -157,6 +161,9 @@ func interruption(ctx context.Context) (*fault.Error, error) {
 const longWait = 65 * time.Second
 
 func (r *Runner) park(ctx context.Context, park *pb.Park) error {
+	if park.PausedBy != "" {
+		return r.parkPaused(park)
+	}
 	if park.CallNode != "" || r.step != nil && r.step.pausedUntil.After(time.Now().Add(longWait)) {
 		r.answerFinally(ctx, nil)
 	}

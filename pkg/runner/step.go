@@ -11,6 +11,7 @@ import (
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/policy"
 )
 
 // maxStaticData is what fits in one entry of the key-value store.
@@ -35,8 +36,12 @@ type step struct {
 	// pausedUntil is the end of the latest wait that a node asked for.
 	pausedUntil time.Time
 	effects
-	// hasOperations is guarded by the runner's mu.
+	// rules are those that can apply to the node, and pausedBy the operator's pause that a unit has met.
+	rules    policy.Rules
+	pausedBy string
+	// These are guarded by the runner's mu. passed is when a call last got through a gate.
 	hasOperations bool
+	passed        time.Time
 }
 
 // effects is what tries leave besides items.
@@ -68,7 +73,7 @@ func (r *Runner) newStep(next *engine.Step) *step {
 		}
 	}
 	s.results = make([]engine.Result, len(s.units))
-	s.queue.count = len(s.units)
+	s.queue.count, s.rules, s.passed = len(s.units), r.rulesAt(next.Node), s.started
 	return s
 }
 
@@ -102,6 +107,8 @@ func (s *step) unitInputs(unit int) []item.Item {
 func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, error) {
 	if r.step == nil || r.step.seq != len(r.State.Runs.All()) {
 		r.step = r.newStep(next)
+	} else {
+		r.step.rules, r.step.pausedBy = r.rulesAt(next.Node), ""
 	}
 	s := r.step
 	if failure := r.brokenLimit(s); failure != nil {
@@ -204,6 +211,9 @@ func (r *Runner) finishStep(s *step, failure *fault.Error) {
 	if failure == nil && s.staticData != nil && len(item.AppendJSON(nil, s.staticData)) > maxStaticData {
 		run.Error = fault.Fatal(fault.Limit, "the workflow's static data is past the limit of %d KiB", maxStaticData>>10)
 	}
+	if s.Redo.GetOnward() {
+		run.Released = s.Redo
+	}
 	if run.Error == nil {
 		s.Node.Route(run, s.results, r.State.Runs)
 	}
@@ -214,6 +224,9 @@ func (r *Runner) finishStep(s *step, failure *fault.Error) {
 	}
 
 	r.mu.Lock()
+	if run.Handled > 0 {
+		run.Kept = s.kept(r.State.Mask)
+	}
 	r.State.RecordRun(run, execution.RunOverhead+s.bytes)
 	for unit := 0; s.hasOperations && run.Error == nil && unit < len(s.units); unit++ {
 		r.State.DropResults(s.slot(unit))

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,9 @@ type try struct {
 	executionID uint64
 	// changed holds the recorded writes in whose place the node asked for another.
 	changed []*pb.Operation
+	// host is the one that the try last called, and keys are its item's business keys.
+	host string
+	keys []businessKey
 
 	// One of these is set unless the try succeeded.
 	failure     *fault.Error
@@ -62,7 +66,7 @@ func (t *try) run() *try {
 	r.mu.Lock()
 	tries, first := r.State.Tries(slot), r.State.Operation(slot)
 	if last := tries.Last; last != nil && !last.Retried {
-		t.failure = r.State.Mask.DecodeError(last.Error)
+		t.failure, t.host = r.State.Mask.DecodeError(last.Error), last.Host
 	}
 	r.mu.Unlock()
 	if t.failure != nil {
@@ -78,6 +82,7 @@ func (t *try) run() *try {
 	t.keepExecutionID(first)
 
 	started := time.Now()
+	t.readBusinessKeys()
 	err := t.call(t.function())
 	switch {
 	case t.pause != nil:
@@ -133,7 +138,8 @@ func (t *try) fail(slot execution.Slot, started time.Time, failure *fault.Error,
 	if failure.Node == "" {
 		failure.Node = t.node.Name
 	}
-	delay, again := t.node.RetryPolicy().Delay(int(t.number-tries.Forgiven), failure, t.runner.env.Limits.RetryAfter)
+	spent := time.Since(time.Unix(0, cmp.Or(tries.Since, started.UnixNano())))
+	delay, again := t.retryPolicy().Delay(int(t.number-tries.Forgiven), spent, failure, t.runner.env.Limits.RetryAfter)
 	if !again {
 		t.failure = failure
 		t.recordAttempt(slot, started, failure, nil)
@@ -145,7 +151,7 @@ func (t *try) fail(slot execution.Slot, started time.Time, failure *fault.Error,
 // recordAttempt returns when the attempt ended. A nil delay means that no try follows.
 func (t *try) recordAttempt(slot execution.Slot, started time.Time, failure *fault.Error, delay *time.Duration) time.Time {
 	r, ended := t.runner, time.Now().Round(0)
-	attempt := &pb.Attempt{Slot: slot.Encode(), Try: t.number, Started: started.UnixNano(), Ended: ended.UnixNano()}
+	attempt := &pb.Attempt{Slot: slot.Encode(), Try: t.number, Started: started.UnixNano(), Ended: ended.UnixNano(), Host: t.host}
 	if delay != nil {
 		attempt.Retried, attempt.Delay = true, int64(*delay)
 	}

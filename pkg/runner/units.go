@@ -22,14 +22,21 @@ type pause struct {
 	// child is the encoded first task of the sub-workflow that it awaits.
 	child   []byte
 	forCall bool
+	// gated is true if a policy or an operator holds it back. It polls if it only gets to ask again when it is due.
+	gated, polls bool
+	pausedBy     string
 }
+
+// mostGated is how many units may wait at gates before no further ones begin,
+// so that one large batch does not book every turn for hours ahead.
+const mostGated = 32
 
 func (p *pause) awaitsSignal() bool { return p.child != nil || p.forCall }
 
 // unitQueue hands out a step's units: those whose pause is over, then those not yet begun.
 type unitQueue struct {
-	count, begun, finished int
-	timed                  pauseHeap
+	count, begun, finished, gated int
+	timed                         pauseHeap
 	// blocker is the pause that holds back every other unit.
 	blocker *pause
 }
@@ -43,8 +50,12 @@ func (q *unitQueue) take() (unit int, ok bool) {
 		unit, q.blocker = q.blocker.unit, nil
 		return unit, true
 	case len(q.timed) > 0 && !q.timed[0].due.After(time.Now()):
-		return heap.Pop(&q.timed).(*pause).unit, true
-	case q.begun < q.count:
+		p := heap.Pop(&q.timed).(*pause)
+		if p.gated {
+			q.gated--
+		}
+		return p.unit, true
+	case q.begun < q.count && q.gated < mostGated:
 		q.begun++
 		return q.begun - 1, true
 	}
@@ -85,7 +96,9 @@ func (r *Runner) runUnits(ctx context.Context, s *step) *pb.Park {
 		ended = make(chan *try, width)
 	}
 	running := 0
-	mayBegin := func() bool { return running < width && !s.halted && ctx.Err() == nil && !r.draining() }
+	mayBegin := func() bool {
+		return running < width && !s.halted && s.pausedBy == "" && ctx.Err() == nil && !r.draining()
+	}
 	for {
 		for mayBegin() {
 			unit, ok := s.queue.take()
@@ -135,10 +148,14 @@ func (r *Runner) idle(ctx context.Context, s *step, next *pause) (park *pb.Park,
 		return nil, true
 	case next != nil && next.forCall:
 		return &pb.Park{CallNode: s.Node.Name, Until: unixNano(next.due)}, true
+	case s.pausedBy != "":
+		return &pb.Park{PausedBy: s.pausedBy}, true
 	case r.draining():
 		return &pb.Park{Until: execution.AtOnce}, true
 	case time.Until(next.due) > shortWait:
 		return &pb.Park{Until: unixNano(next.due)}, true
+	case next.polls && r.stalled(s) > shortWait:
+		return &pb.Park{Until: unixNano(time.Now().Add(shortWait))}, true
 	}
 	return nil, false
 }
@@ -159,6 +176,9 @@ func (r *Runner) settle(s *step, t *try) {
 	switch p := t.pause; {
 	case t.interrupted:
 		return
+	case p != nil && p.gated:
+		s.holdBack(p)
+		return
 	case p != nil && (p.awaitsSignal() || p.inTurn && !s.Node.Program.Parallel):
 		s.queue.blocker, s.pausedUntil = p, p.due
 		return
@@ -172,6 +192,8 @@ func (r *Runner) settle(s *step, t *try) {
 	if t.failure == nil {
 		result.Outputs = t.Outputs
 		s.keep(t)
+	} else {
+		result.Keep = s.Redo.GetOnward() || s.Node.Keeps(s.rules.Calling(t.host).Keep())
 	}
 	if tooLarge := r.weigh(t.Ctx, s, *result); tooLarge != nil {
 		result.Outputs, result.Err = nil, tooLarge

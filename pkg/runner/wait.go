@@ -110,6 +110,7 @@ func (r *Runner) Deliver(signal *pb.Signal) (bool, error) {
 		return false, err
 	}
 	r.State.RecordSecrets(result.Secrets...)
+	r.discountPause(time.Duration(result.PausedFor))
 	next := engine.Succeeded(op, signal.SealedResult)
 	if result.Error != nil {
 		var unmasked *execution.Mask

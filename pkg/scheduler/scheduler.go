@@ -82,6 +82,7 @@ func (s *Scheduler) Run(ctx, drain context.Context) {
 	running.Go(func() { s.Relay(ctx, drain) })
 	running.Go(func() { s.fireSchedules(drain) })
 	running.Go(func() { repeat(drain, time.Second, "looking for lost executions", s.lostFinder()) })
+	running.Go(func() { repeat(drain, time.Second, "finishing a resume", s.finishResumes) })
 	running.Go(func() { repeat(drain, time.Minute, "tidying the stores", s.Streams.Tidy) })
 	running.Wait()
 }

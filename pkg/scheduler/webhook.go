@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Respon
 		return admission.Response, err
 	}
 	call := admitted{route: route, admission: admission, draft: draft}
-	if key := r.Header.Get("Idempotency-Key"); key != "" {
+	if key := cmp.Or(draft.DeduplicationKey(ctx, route.Node, admission.Items), r.Header.Get("Idempotency-Key")); key != "" {
 		return s.startOnce(ctx, call, key)
 	}
 	return s.start(ctx, call, lookEvery, answerTo)

@@ -99,6 +99,8 @@ func (s *Server) start(ctx context.Context) (err error) {
 		Settings: s.Options.Settings.Settings, Catalog: s.Catalog, Keyring: s.Catalog.Keyring(), Epoch: s.ledger.Epoch,
 		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer,
 	}
+	// With embedded stores there is no other worker, so a rule's queue would be one that nobody serves.
+	s.env.Policies = &runner.Policies{Source: s.Catalog, Store: s.ledger, IgnoreQueues: s.DataDir != "" || s.Transient}
 	if err := s.announceURL(ctx); err != nil {
 		return err
 	}

@@ -36,7 +36,9 @@ func (s *Server) startWorker(ctx context.Context) error {
 		}
 		handlers := failure.Handlers{Environment: s.env, Ledger: s.ledger}
 		sources = append(sources, worker.Source{Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
-		s.workersRun.Go(func() { events.Consume(s.life, s.working, letterWriters, failure.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply) })
+		s.workersRun.Go(func() {
+			events.Consume(s.life, s.working, letterWriters, failure.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)
+		})
 	}
 	if sources == nil {
 		return nil

@@ -58,11 +58,28 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 		}
 		steps = append(steps, func() error { return j.Outlet.WakeAt(ctx, wake, time.Unix(0, park.Until)) })
 	}
+	if park.PausedBy != "" {
+		steps = append(steps, j.wakeIfResumed(ctx, l))
+	}
 	// From here on, the next task of this execution may use the runner.
 	if park.Children != nil || park.Until != 0 && time.Until(time.Unix(0, park.Until)) < cachedFor {
 		j.parked.put(l)
 	}
 	return inOrder(ctx, steps)
+}
+
+// wakeIfResumed covers a pause that was lifted before this park could be seen.
+// Either whoever lifts it finds the park, or this finds it lifted.
+func (j *job) wakeIfResumed(ctx context.Context, l *lease) func() error {
+	start, park := l.runner.State.Start, l.runner.State.Park
+	return func() error {
+		if holds, err := j.Environment.Policies.Holds(ctx, park.PausedBy); holds || err != nil {
+			return err
+		}
+		return j.Outlet.Wake(ctx, &pb.Task{
+			Id: l.id, Queue: start.Queue, WorkflowId: start.WorkflowId, Park: park.Number, CatalogRevision: j.Environment.Catalog.Revision(),
+		})
+	}
 }
 
 // stopChildren flags each child in the ledger, and then has a worker look at it.

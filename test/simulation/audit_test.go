@@ -161,7 +161,7 @@ func (w *world) auditReports(summary *pb.Summary, state *execution.State) {
 	if failed := w.history[summary.Handles]; failed != nil && summary.Replay == 0 && failed.Summary.Handler != summary.Id && !w.wiped {
 		w.breaks(5, "execution %d started its error workflow twice", summary.Handles)
 	}
-	if summary.Status == pb.Status_STATUS_SUCCESS && summary.InDoubt == 0 && letter.Record != nil && !letter.Closed && !w.wiped {
+	if summary.Status == pb.Status_STATUS_SUCCESS && !summary.NeedsDeadLetter() && letter.Record != nil && !letter.Closed && !w.wiped {
 		w.breaks(5, "execution %d succeeded and its dead letter is open", summary.Id)
 	}
 }

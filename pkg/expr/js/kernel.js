@@ -126,6 +126,8 @@ const kernel = {
       overflow: thrown instanceof InternalError && thrown.message === 'stack overflow',
       fails: known !== undefined,
       fault: known?.fault,
+      permanent: thrown?.permanent === true,
+      retryAfter: typeof thrown?.retryAfter === 'number' ? thrown.retryAfter : 0,
     };
   },
 };

@@ -36,6 +36,8 @@ type Ledger struct {
 	// failing is true if the latest write failed.
 	failing atomic.Bool
 
+	rosters
+
 	// Tallies only thin out alerts, so they are not worth a write.
 	mu      sync.Mutex
 	tallies map[string][]tallied

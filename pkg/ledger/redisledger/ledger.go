@@ -39,7 +39,7 @@ type Ledger struct {
 	pipeline  *group.Committer[*call]
 	addresses sync.Map
 
-	acquire, peek, commit, forget, stop, reserve, tally *redis.Script
+	acquire, peek, commit, forget, stop, reserve, tally, roster, swap *redis.Script
 }
 
 type shard struct {
@@ -63,6 +63,7 @@ func Open(address, prefix string, trust *tls.Config) (*Ledger, error) {
 	l := &Ledger{
 		client: client, prefix: prefix, acquire: script("acquire"), peek: script("peek"), commit: script("commit"),
 		forget: script("forget"), stop: script("stop"), reserve: script("reserve"), tally: script("tally"),
+		roster: script("roster"), swap: script("swap"),
 	}
 	for _, address := range addresses {
 		l.addresses.Store(address, true)

@@ -149,8 +149,8 @@ func (c *call) prepare(ctx context.Context, authorization string) *http.Request 
 	r := &c.request
 	header := make(http.Header, len(r.Header)+4)
 	header["User-Agent"], header["Accept-Encoding"] = []string{"belay"}, []string{"gzip, deflate, br"}
-	if r.Method == http.MethodPost || r.Method == http.MethodPatch {
-		header["Idempotency-Key"] = []string{c.key}
+	if name := node.KeyHeader(ctx); name != "" && (r.Method == http.MethodPost || r.Method == http.MethodPatch) {
+		header[name] = []string{c.key}
 	}
 	maps.Copy(header, r.Header)
 	maps.Copy(header, r.Credential.Header)

@@ -6,6 +6,7 @@ package outbound
 import (
 	"context"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -69,6 +70,7 @@ func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
 		Summary: request.Method + " " + request.URL.Scheme + "://" + request.URL.Host + request.URL.EscapedPath(),
 		Request: request.describe(),
 		Effect:  effectOf(request.Method),
+		Host:    hostOf(request.URL),
 		Send: func(ctx context.Context, key string) ([]byte, error) {
 			call := call{client: cl, host: c.Host, request: *request, key: key, limit: c.Limits.ResponseBytes}
 			result, err := call.run(ctx)
@@ -139,6 +141,13 @@ func SameOrigin(from, to *url.URL) bool {
 		return portOf(from) == portOf(to)
 	}
 	return to.Scheme == "https" && portOf(from) == "80" && portOf(to) == "443"
+}
+
+func hostOf(address *url.URL) string {
+	if address.Port() != "" {
+		return address.Host
+	}
+	return net.JoinHostPort(address.Hostname(), portOf(address))
 }
 
 func portOf(address *url.URL) string {

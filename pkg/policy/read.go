@@ -1,0 +1,207 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// FileName is what `belay apply` and `belay run` look for beside the exports.
+const FileName = "policies.yaml"
+
+// The bounds on a file, which must fit in one entry of the catalog.
+const (
+	MaxFileBytes = 256 << 10
+	maxRules     = 1000
+	maxListed    = 200
+)
+
+// Mistake is something wrong in a file.
+type Mistake struct {
+	Line    int
+	Message string
+}
+
+func (m *Mistake) Error() string { return fmt.Sprintf("line %d: %s", m.Line, m.Message) }
+
+// Read reads a policy file. It fails with the first mistake, as a *Mistake.
+func Read(source []byte) (*File, error) {
+	if len(source) > MaxFileBytes {
+		return nil, &Mistake{1, fmt.Sprintf("the file is larger than the limit of %d KiB", MaxFileBytes>>10)}
+	}
+	file := &File{Source: string(source)}
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(source))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return file, nil
+	} else if err != nil {
+		return nil, syntaxMistake(err)
+	}
+	if err := decoder.Decode(&second); err == nil {
+		return nil, &Mistake{max(second.Line, 1), "the file holds more than one YAML document"}
+	} else if !errors.Is(err, io.EOF) {
+		return nil, syntaxMistake(err)
+	}
+	r := &reader{}
+	if len(document.Content) > 0 && !isNull(document.Content[0]) {
+		r.fields(document.Content[0], "the file", fields{"rules": func(n *yaml.Node) { file.Rules = r.rules(n) }})
+	}
+	if r.mistake != nil {
+		return nil, r.mistake
+	}
+	return file, nil
+}
+
+func syntaxMistake(err error) *Mistake {
+	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
+		return &Mistake{max(load.Mark.Line, 1), "this is not valid YAML: " + load.Message}
+	}
+	return &Mistake{1, "this is not valid YAML: " + err.Error()}
+}
+
+func (r *reader) rules(list *yaml.Node) (rules Rules) {
+	if !isNull(list) && list.Kind != yaml.SequenceNode || len(list.Content) > maxRules {
+		r.refuse(list, "rules must be a list of at most %d rules, each starting with a dash", maxRules)
+		return nil
+	}
+	lines := map[string]int{}
+	for _, n := range list.Content {
+		rule := r.rule(n)
+		if line, taken := lines[rule.Name]; taken {
+			r.refuse(n, "the rule in line %d is also named %q", line, rule.Name)
+		}
+		lines[rule.Name], rules = rule.Line, append(rules, rule)
+	}
+	return rules
+}
+
+func (r *reader) rule(n *yaml.Node) *Rule {
+	rule := &Rule{Line: n.Line}
+	given := r.fields(n, "a rule", fields{
+		"name":         func(n *yaml.Node) { rule.Name = r.name(n) },
+		"match":        func(n *yaml.Node) { rule.Match = r.match(n) },
+		"retry":        func(n *yaml.Node) { rule.Retry = r.retry(n) },
+		"idempotency":  func(n *yaml.Node) { rule.Idempotency = r.idempotency(n) },
+		"deduplicate":  func(n *yaml.Node) { rule.Deduplicate = r.key(n) },
+		"rate":         func(n *yaml.Node) { rule.Rate = parsed(r, n, ParseRate) },
+		"concurrency":  func(n *yaml.Node) { rule.Concurrency = r.count(n) },
+		"breaker":      func(n *yaml.Node) { rule.Breaker = r.breaker(n) },
+		"keepFailures": func(n *yaml.Node) { rule.Keep = choice(r, n, KeepUnconnected, KeepAll, KeepNone) },
+		"queue":        func(n *yaml.Node) { rule.Queue = r.name(n) },
+	})
+	match := rule.Match
+	switch {
+	case rule.Name == "":
+		r.refuse(n, "the rule needs a name")
+	case given["match"] == nil:
+		r.refuse(n, `rule %q needs a match; for all work, write match: {workflow: "*"}`, rule.Name)
+	case len(given) == 2 && match.Hosts == nil:
+		r.refuse(n, "rule %q sets nothing", rule.Name)
+	case rule.Breaker != nil && match.Hosts == nil:
+		r.refuse(given["breaker"], "a breaker guards a host, so its rule must match by host")
+	case rule.Queue != "" && match.Hosts != nil:
+		r.refuse(given["queue"], "a queue is chosen before a node's host is known, so its rule cannot match by host")
+	case rule.Queue == "errors":
+		r.refuse(given["queue"], `the queue "errors" is kept for error workflows`)
+	case rule.Deduplicate != nil && match.Hosts != nil:
+		r.refuse(given["deduplicate"], "a webhook calls no host, so a rule that deduplicates cannot match by host")
+	case rule.Idempotency != nil && rule.Idempotency.Key != nil && match.Nodes == nil && match.Types == nil:
+		r.refuse(given["idempotency"], "a business key is read from a node's items, so its rule must match by node or type")
+	}
+	return rule
+}
+
+func (r *reader) match(n *yaml.Node) (match Match) {
+	given := r.fields(n, "match", fields{
+		"workflow": func(n *yaml.Node) { match.Workflows = listOf(r, n, r.text) },
+		"node":     func(n *yaml.Node) { match.Nodes = listOf(r, n, r.text) },
+		"type":     func(n *yaml.Node) { match.Types = listOf(r, n, r.text) },
+		"host": func(n *yaml.Node) {
+			match.Hosts = listOf(r, n, func(n *yaml.Node) string { return parsed(r, n, ParseHost) })
+		},
+	})
+	if len(given) == 0 {
+		r.refuse(n, "match must name a workflow, a node, a type or a host")
+	}
+	return match
+}
+
+func (r *reader) retry(n *yaml.Node) *Retry {
+	b := &Backoff{Factor: 2, Jitter: 0.5, On: Failures{Include: []string{Transient}}}
+	retry := &Retry{Tries: 5, Wait: time.Second, Backoff: b}
+	given := r.fields(n, "retry", fields{
+		"tries":    func(n *yaml.Node) { retry.Tries = r.count(n) },
+		"delay":    func(n *yaml.Node) { retry.Wait = parsed(r, n, ParseDuration) },
+		"factor":   func(n *yaml.Node) { b.Factor = r.number(n, 1, 100) },
+		"jitter":   func(n *yaml.Node) { b.Jitter = r.number(n, 0, 1) },
+		"maxDelay": func(n *yaml.Node) { b.Longest = parsed(r, n, ParseDuration) },
+		"budget":   func(n *yaml.Node) { b.Budget = parsed(r, n, ParseDuration) },
+		"on":       func(n *yaml.Node) { b.On.Include = listOf(r, n, r.failure) },
+		"except":   func(n *yaml.Node) { b.On.Except = listOf(r, n, r.failure) },
+	})
+	if b.Budget > 0 && given["tries"] == nil {
+		retry.Tries = math.MaxInt32
+	}
+	switch {
+	case b.Longest == 0:
+		b.Longest = max(time.Hour, 2*retry.Wait)
+	case b.Longest < retry.Wait && given["delay"] != nil:
+		r.refuse(given["maxDelay"], "maxDelay is shorter than delay")
+	}
+	if b.Budget > 0 && b.Budget < min(retry.Wait, b.Longest) {
+		r.refuse(given["budget"], "the budget is shorter than the first delay, so nothing would be retried")
+	}
+	return retry
+}
+
+func (r *reader) idempotency(n *yaml.Node) *Idempotency {
+	settings := &Idempotency{Remember: DefaultRemember}
+	given := r.fields(n, "idempotency", fields{
+		"safe":        func(n *yaml.Node) { settings.Safe = choice(r, n, "true", "false") == "true" },
+		"header":      func(n *yaml.Node) { settings.Header = r.header(n) },
+		"key":         func(n *yaml.Node) { settings.Key = r.key(n) },
+		"scope":       func(n *yaml.Node) { settings.Scope = r.name(n) },
+		"remember":    func(n *yaml.Node) { settings.Remember = parsed(r, n, ParseDuration) },
+		"whenChanged": func(n *yaml.Node) { settings.ReuseChanged = choice(r, n, "fail", "reuse") == "reuse" },
+	})
+	for _, name := range []string{"scope", "remember", "whenChanged"} {
+		if given[name] != nil && settings.Key == nil {
+			r.refuse(given[name], "%s is about a business key, and the rule has no key", name)
+		}
+	}
+	return settings
+}
+
+func (r *reader) breaker(n *yaml.Node) *Breaker {
+	breaker := &Breaker{Failures: 5, OpenFor: 30 * time.Second, On: Failures{Include: []string{Transient}}}
+	r.fields(n, "breaker", fields{
+		"failures": func(n *yaml.Node) { breaker.Failures = r.count(n) },
+		"openFor":  func(n *yaml.Node) { breaker.OpenFor = parsed(r, n, ParseDuration) },
+		"on":       func(n *yaml.Node) { breaker.On.Include = listOf(r, n, r.failure) },
+		"except":   func(n *yaml.Node) { breaker.On.Except = listOf(r, n, r.failure) },
+		"whenOpen": func(n *yaml.Node) { breaker.Wait = choice(r, n, "fail", "wait") == "wait" },
+	})
+	return breaker
+}
+
+// key takes no text around an expression: "order-{{ $json.id }}" would give every item that lacks an id the same key.
+func (r *reader) key(n *yaml.Node) Key {
+	return listOf(r, n, func(n *yaml.Node) Expression {
+		source := strings.TrimSpace(strings.TrimPrefix(n.Value, "="))
+		switch {
+		case !strings.HasPrefix(source, "{{") || strings.LastIndex(source, "{{") != 0 || !strings.HasSuffix(source, "}}"):
+			r.refuse(n, `%s must be one expression in quotes, such as "{{ $json.orderId }}", or a list of them`, r.field)
+		case strings.Trim(source, "{} \t\n") == "":
+			r.refuse(n, "%s has an empty expression", r.field)
+		case strings.Contains(source, "$idempotencyKey"):
+			r.refuse(n, "%s cannot be made from $idempotencyKey", r.field)
+		}
+		return Expression{source, n.Line}
+	})
+}
