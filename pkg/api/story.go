@@ -18,11 +18,12 @@ import (
 
 // story is what a journal tells, with its secrets masked.
 type story struct {
-	record   *pb.Record
-	state    *execution.State
-	workflow *workflow.Workflow
-	attempts []client.Attempt
-	doubts   []failure.Effect
+	record    *pb.Record
+	state     *execution.State
+	workflow  *workflow.Workflow
+	delegated []string
+	attempts  []client.Attempt
+	doubts    []failure.Effect
 }
 
 func (a *api) readStory(ctx context.Context, record *pb.Record) (s story, err error) {
@@ -33,6 +34,9 @@ func (a *api) readStory(ctx context.Context, record *pb.Record) (s story, err er
 	}
 	if s.workflow, err = a.Catalog.Definition(ctx, record.Summary.VersionId); err != nil {
 		return s, err
+	}
+	if plan, err := a.Catalog.Plan(ctx, record.Summary.VersionId); err == nil {
+		s.delegated = plan.Delegated()
 	}
 	if s.doubts, err = failure.Doubts(s.state, a.Catalog.Keyring()); err != nil {
 		return s, err
@@ -95,7 +99,7 @@ func (s story) details() client.Details {
 	return client.Details{
 		Data: client.Data{Version: 1, ResultData: resultData(s.state)}, JSONSizeBytes: len(s.record.Journal),
 		WorkflowData: raw(definition), CustomData: raw(s.state.CustomData.Clone()),
-		Attempts: s.attempts, HandledFailures: s.handledFailures(),
+		Attempts: s.attempts, HandledFailures: s.handledFailures(), DelegatedNodes: s.delegated,
 		Doubts: each(s.doubts, func(effect failure.Effect) client.Doubt {
 			doubt := client.Doubt{Effect: effectBody(effect)}
 			if done, settled := s.record.Settled[effect.Key]; settled {

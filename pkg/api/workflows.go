@@ -136,6 +136,9 @@ func (a *api) workflowBody(ctx context.Context, stored *pb.Workflow) (client.Wor
 		Nodes: raw(source.Get("nodes")), Connections: raw(source.Get("connections")), Settings: raw(source.Get("settings")),
 		StaticData: raw(source.Get("staticData")), PinData: raw(source.Get("pinData")),
 	}
+	if plan, err := a.Catalog.Plan(ctx, body.VersionID); err == nil {
+		body.DelegatedNodes = plan.Delegated()
+	}
 	if stored.Published == "" {
 		return body, nil
 	}

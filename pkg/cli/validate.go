@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/delegate"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/workflow"
@@ -25,7 +26,8 @@ const (
 )
 
 func validateCommand(nodes []node.Spec) *cobra.Command {
-	return &cobra.Command{
+	var delegating bool
+	command := &cobra.Command{
 		Use:   "validate FILE...",
 		Short: "Say whether Belay can run workflow files",
 		Long: `Say whether Belay can run workflow files, without running anything.
@@ -37,10 +39,17 @@ Each file gets one line:
   unsupported PATH: why    n8n can run it and Belay cannot
   invalid PATH: why        the file is broken
 
+With --delegate, a workflow is also ok if it runs with the help of an n8n, and
+the nodes that would need it are named on standard error.
+
 Exit codes: 0 all are ok, 1 some are unsupported, 2 some are invalid.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			v := validator{types: engine.NewTypes(nodes), stdin: command.InOrStdin(), out: command.OutOrStdout()}
+			if delegating {
+				v.types[node.AnyType] = new(delegate.Offline())
+				v.notes = command.ErrOrStderr()
+			}
 			for _, path := range args {
 				files, err := workflow.Files(path)
 				if err != nil {
@@ -56,13 +65,15 @@ Exit codes: 0 all are ok, 1 some are unsupported, 2 some are invalid.`,
 			return nil
 		},
 	}
+	command.Flags().BoolVar(&delegating, "delegate", false, "count on an n8n to run the nodes that Belay cannot; none is called")
+	return command
 }
 
 type validator struct {
-	types engine.Types
-	stdin io.Reader
-	out   io.Writer
-	worst validity
+	types      engine.Types
+	stdin      io.Reader
+	out, notes io.Writer
+	worst      validity
 }
 
 func (v *validator) read(path string) ([]*workflow.Workflow, error) {
@@ -85,9 +96,10 @@ func (v *validator) check(path string) {
 	}
 	verdict, reasons := fileOK, []string{}
 	for i, w := range all {
-		_, err := v.types.Compile(w, "")
+		plan, err := v.types.Compile(w, "")
 		problems, found := errors.AsType[engine.Problems](err)
 		if !found {
+			v.noteDelegated(path, plan)
 			continue
 		}
 		if verdict = max(verdict, fileUnsupported); !problems.Unsupported() {
@@ -99,6 +111,16 @@ func (v *validator) check(path string) {
 		reasons = append(reasons, err.Error())
 	}
 	v.report(path, verdict, strings.Join(reasons, "; "))
+}
+
+func (v *validator) noteDelegated(path string, plan *engine.Plan) {
+	for _, name := range plan.Delegated() {
+		n, how := plan.Compiled(name), "runs in n8n"
+		if n.Program.Trigger != node.NoTrigger {
+			how = "is forwarded from n8n, if the workflow sets " + delegate.ForwardSetting
+		}
+		fmt.Fprintf(v.notes, "%s: node %q (%s) %s\n", path, name, n.Type, how)
+	}
 }
 
 func (v *validator) report(path string, verdict validity, why string) {

@@ -75,6 +75,8 @@ type Details struct {
 	Attempts        []Attempt        `json:"attempts"`
 	HandledFailures []HandledFailure `json:"handledFailures"`
 	Doubts          []Doubt          `json:"doubts"`
+	// DelegatedNodes names the nodes of the workflow that the user's n8n runs.
+	DelegatedNodes []string `json:"delegatedNodes,omitempty"`
 }
 
 // Place is an item of a node's run. Both numbers count from 0.

@@ -27,6 +27,8 @@ type Workflow struct {
 	StaticData      json.RawMessage `json:"staticData"`
 	PinData         json.RawMessage `json:"pinData"`
 	ActiveVersion   *Version        `json:"activeVersion"`
+	// DelegatedNodes names the nodes of the latest version that the user's n8n runs.
+	DelegatedNodes []string `json:"delegatedNodes,omitempty"`
 
 	// n8n has these, and Belay leaves them empty.
 	IsArchived       bool        `json:"isArchived"`

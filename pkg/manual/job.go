@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/catalog"
 	"github.com/belay-engine/belay/pkg/credential"
+	"github.com/belay-engine/belay/pkg/delegate"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
@@ -69,6 +70,9 @@ func (r *Request) prepare() (*job, error) {
 		return nil, &InputError{shown(stdin), errors.New("only one file can be read from it")}
 	}
 	library := library{types: engine.NewTypes(r.Nodes)}
+	if r.Settings.N8N.URL != "" {
+		library.types[node.AnyType] = new(delegate.Offline())
+	}
 	main, err := r.readMain(&library)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay-engine/belay/pkg/catalog"
+	"github.com/belay-engine/belay/pkg/delegate"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/health"
 	"github.com/belay-engine/belay/pkg/history"
@@ -52,6 +53,8 @@ type Server struct {
 	Catalog *catalog.Catalog
 	// Scheduler is nil unless the process is one.
 	Scheduler *scheduler.Scheduler
+	// Delegator is nil unless an n8n is set.
+	Delegator *delegate.Delegator
 
 	streams *streams.Streams
 	ledger  ledger.Ledger
@@ -86,6 +89,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err := s.openStores(ctx); err != nil {
 		return err
 	}
+	if err := s.openDelegator(); err != nil {
+		return err
+	}
 	keys := []string{s.EncryptionKey}
 	if s.PreviousEncryptionKey != "" {
 		keys = append(keys, s.PreviousEncryptionKey)
@@ -94,6 +100,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.Catalog.Close)
+	if s.Delegator != nil {
+		s.Delegator.Attach(s.Catalog)
+	}
 
 	s.env = &runner.Environment{
 		Settings: s.Options.Settings.Settings, Catalog: s.Catalog, Keyring: s.Catalog.Keyring(), Epoch: s.ledger.Epoch,
@@ -163,6 +172,9 @@ func (s *Server) startScheduler() error {
 	})
 	if err != nil {
 		return err
+	}
+	if s.Delegator != nil && !s.Transient {
+		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
 	}
 	if s.Transient {
 		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })

@@ -23,6 +23,7 @@ type Settings struct {
 	APIKey, EncryptionKey, PreviousEncryptionKey string
 
 	PublicURL string
+	N8N       N8N
 
 	NATS, Redis     Store
 	NATSCredentials string
@@ -34,6 +35,14 @@ type Settings struct {
 	DrainDelay, DrainTimeout        time.Duration
 	ProfileListen                   string
 	LogLevel                        slog.Level
+}
+
+// N8N is the user's n8n, which runs the nodes that Belay cannot.
+type N8N struct {
+	URL, WebhookURL, APIKey string
+	// Calls bounds one process's calls under way, and Timeout each of them.
+	Calls   int
+	Timeout time.Duration
 }
 
 // Store is how to reach a store.
@@ -48,6 +57,7 @@ func Defaults() Settings {
 	return Settings{
 		Settings: runner.Settings{Limits: policy.DefaultLimits(), Timezone: time.UTC, Env: item.NewObject(0)},
 		NATS:     Store{URL: "nats://127.0.0.1:4222"},
+		N8N:      N8N{Calls: 8, Timeout: 15 * time.Minute},
 		Redis:    Store{URL: "redis://127.0.0.1:6379"},
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
 		Slots:    8192, ErrorSlots: 1024, WorkerMemory: 1 << 30,
@@ -101,6 +111,12 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_ERROR_WORKFLOW", "The id of the error workflow for workflows that have none.", text(&s.ErrorWorkflow)},
 		{"BELAY_ALLOW_ENV", "The environment variables that `$env` shows, with commas between them.", allowed(s.Env, getenv)},
 		{"BELAY_DISPATCH", "`node` makes each node a task of its own; `run` goes straight on to the next.", dispatch(&s.HandBackEachNode)},
+
+		{"BELAY_N8N_URL", "An n8n that runs the nodes that Belay cannot. Set it, and its key, in every process.", address(&s.N8N.URL)},
+		{"BELAY_N8N_API_KEY", "A key for that n8n's API.", text(&s.N8N.APIKey)},
+		{"BELAY_N8N_WEBHOOK_URL", "Where that n8n serves webhooks, if not under `/webhook` at its URL.", address(&s.N8N.WebhookURL)},
+		{"BELAY_N8N_CALLS", "Delegated calls that one worker has under way at once.", count(&s.N8N.Calls)},
+		{"BELAY_N8N_TIMEOUT", "How long a delegated call may take, after which it is in doubt.", duration(&s.N8N.Timeout)},
 
 		{"BELAY_SLOTS", "Executions that a worker runs at once, for each of its queues.", count(&s.Slots)},
 		{"BELAY_ERROR_SLOTS", "Error workflows that a worker runs at once.", count(&s.ErrorSlots)},

@@ -1,0 +1,193 @@
+package delegate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/n8n"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// blueprints returns what a version may use in n8n. Certain is false for what it only may come to need.
+func blueprints(plan *engine.Plan) iter.Seq2[*blueprint, bool] {
+	return func(yield func(b *blueprint, certain bool) bool) {
+		for _, n := range plan.Nodes {
+			program := plan.Compiled(n.Name).Program
+			var b *blueprint
+			if program.Delegated && program.Trigger != node.NoTrigger {
+				b = newForwarder(plan.Workflow, n)
+			} else if program.Delegated || mayFallBack(n, program) {
+				if h, err := newHelper(plan.Workflow, n); err == nil {
+					b = &h.blueprint
+				}
+			}
+			if b != nil && !yield(b, program.Delegated && (b.role == forwarderRole || len(n.Inputs) > 0)) {
+				return
+			}
+		}
+	}
+}
+
+// prepare sets up in n8n what a version needs, so that n8n's objections refuse the publishing.
+func (d *Delegator) prepare(ctx context.Context, plan *engine.Plan) error {
+	// Forwarders come last: events must not be diverted to a version that is then refused.
+	for _, wanted := range []role{helperRole, forwarderRole} {
+		for b, certain := range blueprints(plan) {
+			if !certain || b.role != wanted {
+				continue
+			}
+			if _, err := d.install(ctx, b); err != nil {
+				d.unsettled.Store(true)
+				return fmt.Errorf("node %q: %w", b.node.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// own lists this installation's workflows whose digests start with a text.
+func (d *Delegator) own(ctx context.Context, digestStart string) ([]owned, error) {
+	var all []owned
+	for w, err := range d.api.Workflows(ctx, d.markStart()+digestStart) {
+		if err != nil {
+			return nil, fmt.Errorf("listing the workflows of n8n: %w", err)
+		}
+		if found, ok := d.recognize(w); ok && strings.HasPrefix(found.digest, digestStart) {
+			all = append(all, found)
+		}
+	}
+	return all, nil
+}
+
+// install returns the id of a blueprint's workflow, once that is active.
+func (d *Delegator) install(ctx context.Context, b *blueprint) (string, error) {
+	done := d.installing.DoChan(d.digestOf(b), func() (any, error) {
+		// Others may be waiting for it, and a workflow must not be left half made.
+		ctx := context.WithoutCancel(ctx)
+		id, err := d.installOnce(ctx, b)
+		if errors.Is(err, client.ErrConflict) { // another process was quicker
+			id, err = d.installOnce(ctx, b)
+		}
+		return id, err
+	})
+	select {
+	case result := <-done:
+		return result.Val.(string), result.Err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+func (d *Delegator) installOnce(ctx context.Context, b *blueprint) (string, error) {
+	if b.role == forwarderRole {
+		if err := d.mayForward(ctx, b.workflow); err != nil {
+			return "", err
+		}
+	}
+	versions, err := d.own(ctx, b.slot[:slotLength])
+	if err != nil {
+		return "", err
+	}
+	id := ""
+	for _, w := range versions {
+		switch same := w.digest == d.digestOf(b); {
+		case same && w.Active:
+			return w.ID, nil
+		case same && !w.Archived:
+			id = w.ID
+		case w.Active && w.role == forwarderRole:
+			// Two versions of a trigger would forward each event twice.
+			if _, err := d.api.Deactivate(ctx, w.ID); err != nil {
+				return "", fmt.Errorf("deactivating %q in n8n: %w", w.Name, err)
+			}
+		}
+	}
+	fresh := id == ""
+	if fresh {
+		if id, err = d.create(ctx, b); err != nil {
+			return "", err
+		}
+	}
+	if _, err = d.api.Activate(ctx, id); err == nil {
+		return id, nil
+	}
+	if fresh && (errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrConflict)) {
+		_ = d.api.DeleteWorkflow(ctx, id) // or else a sweep will
+	}
+	return "", fmt.Errorf("activating its %s in n8n: %w", b.role, err)
+}
+
+func (d *Delegator) create(ctx context.Context, b *blueprint) (string, error) {
+	access, err := d.access(ctx)
+	if err != nil {
+		return "", fmt.Errorf("creating Belay's credential in n8n: %w", err)
+	}
+	d.created.Store(true)
+	created, err := d.api.CreateWorkflow(ctx, d.build(b, access))
+	if err != nil {
+		return "", fmt.Errorf("creating its %s in n8n: %w", b.role, err)
+	}
+	return created.ID, nil
+}
+
+// access returns the credential that holds the token. n8n's API cannot delete
+// one, so it is looked for first; a key that may not list them gets one for each process.
+func (d *Delegator) access(ctx context.Context) (n8n.Credential, error) {
+	d.creating.Lock()
+	defer d.creating.Unlock()
+	name := "Belay token " + digest(d.token)[:installationLength]
+	for credential, err := range d.api.Credentials(ctx) {
+		if err == nil && credential.Name == name && credential.Type == accessType {
+			return credential, nil
+		}
+		if err != nil && d.credential.ID != "" {
+			return d.credential, nil
+		}
+	}
+	var err error
+	d.credential, err = d.api.CreateCredential(ctx, name, accessType, object("name", tokenHeader, "value", d.token))
+	return d.credential, err
+}
+
+// sighting is when a helper was last known to be in place.
+type sighting struct {
+	id string
+	at time.Time
+}
+
+// trustedFor is how long a sighting spares a look before a call. The look also
+// finds out that n8n is down while that is still harmless: a proxy's 502 to
+// the call itself would leave it in doubt.
+const trustedFor = 5 * time.Second
+
+// reach returns the id of a helper that is ready to be called.
+func (d *Delegator) reach(ctx context.Context, h *helper) (string, error) {
+	d.mu.Lock()
+	seen := d.sightings[h.content]
+	d.mu.Unlock()
+	if time.Since(seen.at) < trustedFor {
+		return seen.id, nil
+	}
+	id, err := d.install(ctx, &h.blueprint)
+	if err == nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		maps.DeleteFunc(d.sightings, func(_ string, s sighting) bool { return time.Since(s.at) > trustedFor })
+		d.sightings[h.content] = sighting{id, time.Now()}
+	}
+	return id, err
+}
+
+// distrust makes every call look first, after one found n8n other than expected.
+func (d *Delegator) distrust() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	clear(d.sightings)
+}
