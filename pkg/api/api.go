@@ -80,6 +80,8 @@ func (a *api) routes() map[string]endpoint {
 		"POST /variables":        answering(a.createVariable),
 		"PUT /variables/{id}":    answering(a.updateVariable),
 		"DELETE /variables/{id}": answering(a.deleteVariable),
+
+		"GET /openapi.yml": describe,
 	}
 }
 

@@ -19,9 +19,10 @@ import (
 // bed is a server, a client whose every exchange is checked against the OpenAPI file, and an upstream API that can be broken.
 type bed struct {
 	testbed.Served
-	t        *testing.T
-	api      *client.Client
-	upstream testbed.Upstream
+	t         *testing.T
+	api       *client.Client
+	upstream  testbed.Upstream
+	validator *validator
 
 	mu     sync.Mutex
 	faults map[string]int
@@ -38,7 +39,8 @@ func newBed(t *testing.T) *bed {
 	b := &bed{Served: testbed.Serve(t), t: t, upstream: testbed.NewUpstream(t)}
 	b.upstream.Intercept = b.misbehave
 	b.api = must(client.New(b.URL, testbed.Key))
-	b.api.HTTP.Transport = newValidator(t, b.URL)
+	b.validator = newValidator(t, b.Served)
+	b.api.HTTP.Transport = b.validator
 	return b
 }
 

@@ -1,0 +1,1055 @@
+openapi: 3.0.3
+info:
+  title: Belay API
+  version: "1"
+  description: n8n's public API v1 for workflows, executions, credentials and variables, with Belay's dead letters and replay.
+servers:
+  - url: /api/v1
+security:
+  - key: []
+paths:
+  /workflows:
+    get:
+      operationId: listWorkflows
+      tags: [workflows]
+      summary: List workflows, in the order of their ids
+      parameters:
+        - {$ref: '#/components/parameters/active'}
+        - {$ref: '#/components/parameters/name'}
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/WorkflowPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+    post:
+      operationId: createWorkflow
+      tags: [workflows]
+      summary: Create an unpublished workflow under a new id
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Export'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/apply:
+    post:
+      operationId: applyWorkflows
+      tags: [workflows]
+      summary: Check a set of exports, then deploy them under their own ids
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ApplyRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Changes'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    get:
+      operationId: getWorkflow
+      tags: [workflows]
+      summary: Get a workflow
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+    put:
+      operationId: updateWorkflow
+      tags: [workflows]
+      summary: Save a new version, which a published workflow serves at once. It needs name and settings too
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Export'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+    delete:
+      operationId: deleteWorkflow
+      tags: [workflows]
+      summary: Delete a workflow with its ended and waiting executions
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/publish:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: publishWorkflow
+      tags: [workflows]
+      summary: Publish the latest version, or the given one
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/PublishRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/activate:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: activateWorkflow
+      tags: [workflows]
+      summary: The same as publish
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/PublishRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/unpublish:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: unpublishWorkflow
+      tags: [workflows]
+      summary: Turn a workflow's triggers off
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/deactivate:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: deactivateWorkflow
+      tags: [workflows]
+      summary: The same as unpublish
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/rollback:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: rollbackWorkflow
+      tags: [workflows]
+      summary: Publish the version that was published before the present one
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/versions:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    get:
+      operationId: listVersions
+      tags: [workflows]
+      summary: List a workflow's versions, newest first
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/VersionPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/versions/{versionId}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {$ref: '#/components/parameters/version'}
+    get:
+      operationId: getVersion
+      tags: [workflows]
+      summary: Get a version with its content
+      responses:
+        '200': {$ref: '#/components/responses/Version'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /executions:
+    get:
+      operationId: listExecutions
+      tags: [executions]
+      summary: List executions, newest first
+      parameters:
+        - {$ref: '#/components/parameters/workflowId'}
+        - {$ref: '#/components/parameters/versionId'}
+        - {$ref: '#/components/parameters/node'}
+        - {$ref: '#/components/parameters/code'}
+        - {$ref: '#/components/parameters/status'}
+        - {$ref: '#/components/parameters/startedAfter'}
+        - {$ref: '#/components/parameters/startedBefore'}
+        - {$ref: '#/components/parameters/includeData'}
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/ExecutionPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /executions/stop:
+    post:
+      operationId: stopExecutions
+      tags: [executions]
+      summary: Stop many executions, and leave a dead letter for each
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/StopAllRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Stopped'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /executions/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    get:
+      operationId: getExecution
+      tags: [executions]
+      summary: Get an execution
+      parameters:
+        - {$ref: '#/components/parameters/includeData'}
+      responses:
+        '200': {$ref: '#/components/responses/Execution'}
+        default: {$ref: '#/components/responses/Refusal'}
+    delete:
+      operationId: deleteExecution
+      tags: [executions]
+      summary: Delete an execution that is not running
+      responses:
+        '200': {$ref: '#/components/responses/DeletedExecution'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /executions/{id}/stop:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    post:
+      operationId: stopExecution
+      tags: [executions]
+      summary: Stop an execution and its sub-workflows
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/StopRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Execution'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /executions/{id}/retry:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    post:
+      operationId: retryExecution
+      tags: [executions]
+      summary: Replay an execution, and answer once the replay has ended or begun a long wait
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReplayRequest'}}}
+      responses:
+        '200':
+          description: The replay's execution, whether it succeeded or not; for a dry run, what would happen.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - {$ref: '#/components/schemas/Execution'}
+                  - {$ref: '#/components/schemas/Replay'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters:
+    get:
+      operationId: listDeadLetters
+      tags: [dead-letters]
+      summary: List dead letters, the latest failure first
+      parameters:
+        - {$ref: '#/components/parameters/workflowId'}
+        - {$ref: '#/components/parameters/versionId'}
+        - {$ref: '#/components/parameters/node'}
+        - {$ref: '#/components/parameters/code'}
+        - {$ref: '#/components/parameters/since'}
+        - {$ref: '#/components/parameters/until'}
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/DeadLetterPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/groups:
+    get:
+      operationId: listGroups
+      tags: [dead-letters]
+      summary: List dead letters by cause, the largest group first
+      parameters:
+        - {$ref: '#/components/parameters/workflowId'}
+        - {$ref: '#/components/parameters/versionId'}
+        - {$ref: '#/components/parameters/node'}
+        - {$ref: '#/components/parameters/code'}
+        - {$ref: '#/components/parameters/since'}
+        - {$ref: '#/components/parameters/until'}
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/GroupPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/replay:
+    post:
+      operationId: replayDeadLetters
+      tags: [dead-letters]
+      summary: Replay many dead letters, the oldest failure first
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReplayAllRequest'}}}
+      responses:
+        '200':
+          description: One report at the end or, to a caller that accepts JSON lines, a Progress on a line of its own for each letter.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Progress'}}
+            application/x-ndjson: {}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/discard:
+    post:
+      operationId: discardDeadLetters
+      tags: [dead-letters]
+      summary: Close many dead letters without a replay
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/DiscardRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Discarded'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    get:
+      operationId: getDeadLetter
+      tags: [dead-letters]
+      summary: Get a dead letter with all that it holds
+      responses:
+        '200': {$ref: '#/components/responses/DeadLetter'}
+        default: {$ref: '#/components/responses/Refusal'}
+    delete:
+      operationId: discardDeadLetter
+      tags: [dead-letters]
+      summary: Close a dead letter without a replay
+      responses:
+        '200': {$ref: '#/components/responses/DeadLetter'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/{id}/replay:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    post:
+      operationId: replayDeadLetter
+      tags: [dead-letters]
+      summary: Start a replay of a dead letter
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReplayRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Replay'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/{id}/settle:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    post:
+      operationId: settleDeadLetter
+      tags: [dead-letters]
+      summary: Say whether writes in doubt took effect
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/SettleRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/DeadLetter'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /credentials:
+    get:
+      operationId: listCredentials
+      tags: [credentials]
+      summary: List credentials, without their data
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/CredentialPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+    post:
+      operationId: createCredential
+      tags: [credentials]
+      summary: Store a credential under a new id
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewCredential'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Credential'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /credentials/import:
+    post:
+      operationId: importCredentials
+      tags: [credentials]
+      summary: Check a list of credentials, then store them under their own ids
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ImportRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Changes'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /credentials/rotate-key:
+    post:
+      operationId: rotateKey
+      tags: [credentials]
+      summary: Seal every credential, and all that is written from now on, with a fresh key
+      responses:
+        '200': {$ref: '#/components/responses/Rotated'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /credentials/schema/{type}:
+    parameters:
+      - {$ref: '#/components/parameters/type'}
+    get:
+      operationId: getCredentialSchema
+      tags: [credentials]
+      summary: Describe the data of a credential type
+      responses:
+        '200': {$ref: '#/components/responses/CredentialSchema'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /credentials/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    get:
+      operationId: getCredential
+      tags: [credentials]
+      summary: Get a credential, without its data
+      responses:
+        '200': {$ref: '#/components/responses/Credential'}
+        default: {$ref: '#/components/responses/Refusal'}
+    patch:
+      operationId: updateCredential
+      tags: [credentials]
+      summary: Change a credential
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/CredentialChange'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Credential'}
+        default: {$ref: '#/components/responses/Refusal'}
+    delete:
+      operationId: deleteCredential
+      tags: [credentials]
+      summary: Delete a credential
+      responses:
+        '200': {$ref: '#/components/responses/Credential'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /variables:
+    get:
+      operationId: listVariables
+      tags: [variables]
+      summary: List variables
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/VariablePage'}
+        default: {$ref: '#/components/responses/Refusal'}
+    post:
+      operationId: createVariable
+      tags: [variables]
+      summary: Create a variable
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Variable'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Variable'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /variables/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    put:
+      operationId: updateVariable
+      tags: [variables]
+      summary: Replace a variable
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Variable'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Variable'}
+        default: {$ref: '#/components/responses/Refusal'}
+    delete:
+      operationId: deleteVariable
+      tags: [variables]
+      summary: Delete a variable
+      responses:
+        '200': {$ref: '#/components/responses/Variable'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /openapi.yml:
+    get:
+      operationId: getDescription
+      tags: [description]
+      summary: Get this file
+      responses:
+        '200':
+          description: The API's description.
+          content: {application/yaml: {}}
+        default: {$ref: '#/components/responses/Refusal'}
+components:
+  securitySchemes:
+    key: {type: apiKey, in: header, name: X-N8N-API-KEY}
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    number: {name: id, in: path, required: true, schema: {type: string, pattern: '^[0-9]+$'}}
+    version: {name: versionId, in: path, required: true, schema: {type: string}}
+    type: {name: type, in: path, required: true, schema: {type: string}}
+    limit: {name: limit, in: query, description: A page has at most 1000 rows., schema: {type: integer, minimum: 0, default: 100}}
+    cursor: {name: cursor, in: query, description: The previous page's nextCursor. Send the filters again., schema: {type: string}}
+    active: {name: active, in: query, schema: {type: boolean}}
+    name: {name: name, in: query, description: Part of the name., schema: {type: string}}
+    workflowId: {name: workflowId, in: query, schema: {type: string}}
+    versionId: {name: versionId, in: query, schema: {type: string}}
+    node: {name: node, in: query, description: The node that failed., schema: {type: string}}
+    code: {name: code, in: query, description: The error code., schema: {type: string}}
+    since: {name: since, in: query, schema: {type: string, format: date-time}}
+    until: {name: until, in: query, schema: {type: string, format: date-time}}
+    startedAfter: {name: startedAfter, in: query, schema: {type: string, format: date-time}}
+    startedBefore: {name: startedBefore, in: query, schema: {type: string, format: date-time}}
+    includeData: {name: includeData, in: query, schema: {type: boolean}}
+    status:
+      name: status
+      in: query
+      description: Without it, running executions are left out. Belay has none that are crashed, new or unknown.
+      schema: {type: string, enum: [running, waiting, success, error, canceled, crashed, new, unknown]}
+  responses:
+    Refusal:
+      description: >-
+        400 invalid request, 401 wrong key, 404 unknown id or path, 405 wrong method, 409 conflict or confirmation needed,
+        413 body too large, 429 too many queued tasks, 503 a store is unavailable.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Refusal'}}}
+    WorkflowPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/WorkflowPage'}}}
+    Workflow:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Workflow'}}}
+    Changes:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Changes'}}}
+    VersionPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/VersionPage'}}}
+    Version:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Version'}}}
+    ExecutionPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/ExecutionPage'}}}
+    Stopped:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Stopped'}}}
+    Execution:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Execution'}}}
+    DeletedExecution:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/DeletedExecution'}}}
+    DeadLetterPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/DeadLetterPage'}}}
+    GroupPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/GroupPage'}}}
+    Discarded:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Discarded'}}}
+    DeadLetter:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/DeadLetter'}}}
+    Replay:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Replay'}}}
+    CredentialPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/CredentialPage'}}}
+    Credential:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Credential'}}}
+    Rotated:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Rotated'}}}
+    CredentialSchema:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/CredentialSchema'}}}
+    VariablePage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/VariablePage'}}}
+    Variable:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Variable'}}}
+  schemas:
+    Id: {type: string, nullable: true, pattern: '^[0-9]+$', description: An execution's id.}
+    Time: {type: string, nullable: true, format: date-time}
+    Status: {type: string, enum: [running, waiting, success, error, canceled]}
+    Refusal:
+      type: object
+      required: [message]
+      properties:
+        message: {type: string}
+        replay: {$ref: '#/components/schemas/Replay'}
+        problems: {type: array, items: {$ref: '#/components/schemas/Problem'}}
+    Problem:
+      type: object
+      description: What is wrong with one element of the request's list.
+      required: [index, message]
+      properties:
+        index: {type: integer}
+        message: {type: string}
+    WorkflowPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Workflow'}}
+        nextCursor: {type: string, nullable: true}
+    VersionPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Version'}}
+        nextCursor: {type: string, nullable: true}
+    ExecutionPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Execution'}}
+        nextCursor: {type: string, nullable: true}
+    DeadLetterPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/DeadLetter'}}
+        nextCursor: {type: string, nullable: true}
+    GroupPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Group'}}
+        nextCursor: {type: string, nullable: true}
+    CredentialPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Credential'}}
+        nextCursor: {type: string, nullable: true}
+    VariablePage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Variable'}}
+        nextCursor: {type: string, nullable: true}
+    Export:
+      type: object
+      description: A workflow as n8n exports it. Keys that Belay does not need are ignored.
+      additionalProperties: true
+      required: [nodes, connections]
+      properties:
+        name: {type: string}
+        nodes: {type: array, items: {type: object}}
+        connections: {type: object}
+        settings: {type: object}
+        pinData: {nullable: true}
+        staticData: {nullable: true}
+        description: {type: string, nullable: true}
+    Workflow:
+      type: object
+      description: A workflow, with the content of its latest version.
+      required: [id, name, description, active, activeVersionId, versionId, versionCounter, triggerCount, createdAt, updatedAt, nodes, connections, settings, staticData, pinData, activeVersion, isArchived, sourceWorkflowId, meta, nodeGroups, tags, shared]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        description: {type: string, nullable: true}
+        active: {type: boolean}
+        activeVersionId: {type: string, nullable: true, description: "The published version."}
+        versionId: {type: string, description: "The latest version."}
+        versionCounter: {type: integer}
+        triggerCount: {type: integer}
+        createdAt: {$ref: '#/components/schemas/Time'}
+        updatedAt: {$ref: '#/components/schemas/Time'}
+        nodes: {type: array, items: {type: object}}
+        connections: {type: object}
+        settings: {type: object}
+        staticData: {nullable: true}
+        pinData: {nullable: true}
+        activeVersion: {$ref: '#/components/schemas/Version'}
+        isArchived: {type: boolean}
+        sourceWorkflowId: {type: string, nullable: true}
+        meta: {type: object, nullable: true}
+        nodeGroups: {type: array, items: {type: object}, description: "Always empty."}
+        tags: {type: array, items: {type: object}, description: "Always empty."}
+        shared: {type: array, items: {type: object}, description: "Always empty."}
+    Version:
+      type: object
+      nullable: true
+      required: [versionId, workflowId, createdAt, active]
+      properties:
+        versionId: {type: string}
+        workflowId: {type: string}
+        createdAt: {$ref: '#/components/schemas/Time'}
+        active: {type: boolean}
+        nodes: {type: array, items: {type: object}}
+        connections: {type: object}
+        settings: {type: object}
+    PublishRequest:
+      type: object
+      properties:
+        versionId: {type: string}
+    ApplyRequest:
+      type: object
+      required: [workflows]
+      properties:
+        workflows: {type: array, items: {$ref: '#/components/schemas/Export'}}
+        publish: {type: boolean, description: "Also publish the exports that say they are inactive."}
+        dryRun: {type: boolean}
+    Changes:
+      type: object
+      required: [changes]
+      properties:
+        changes: {type: array, items: {$ref: '#/components/schemas/Change'}}
+    Change:
+      type: object
+      required: [id, name, action]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        action: {type: string, enum: [created, updated, published, unchanged, skipped]}
+        published: {type: boolean}
+        notes: {type: array, items: {type: string}}
+    Execution:
+      type: object
+      description: The fields from data on are there if data was asked for and is kept.
+      required: [id, finished, mode, status, retryOf, retrySuccessId, createdAt, startedAt, stoppedAt, deletedAt, waitTill, workflowId, workflowVersionId, workflowName, storedAt, originId, parentId, handlerId, handlerOf, handled, inDoubt]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        finished: {type: boolean, description: "True only on success."}
+        mode: {type: string, enum: [webhook, trigger, manual, error, integrated, retry]}
+        status: {$ref: '#/components/schemas/Status'}
+        retryOf: {$ref: '#/components/schemas/Id'}
+        retrySuccessId: {$ref: '#/components/schemas/Id'}
+        createdAt: {$ref: '#/components/schemas/Time'}
+        startedAt: {$ref: '#/components/schemas/Time'}
+        stoppedAt: {$ref: '#/components/schemas/Time'}
+        deletedAt: {$ref: '#/components/schemas/Time'}
+        waitTill: {$ref: '#/components/schemas/Time'}
+        workflowId: {type: string}
+        workflowVersionId: {type: string}
+        workflowName: {type: string}
+        storedAt: {type: string}
+        originId: {$ref: '#/components/schemas/Id'}
+        parentId: {$ref: '#/components/schemas/Id'}
+        handlerId: {$ref: '#/components/schemas/Id'}
+        handlerOf: {$ref: '#/components/schemas/Id'}
+        handlerProblem: {type: string, description: "Why the error workflow could not run."}
+        handled: {type: integer, description: "Items that failed and went on through On Error."}
+        inDoubt: {type: integer, description: "Writes that may or may not have taken effect."}
+        node: {type: string}
+        code: {type: string}
+        message: {type: string}
+        data: {$ref: '#/components/schemas/Data'}
+        workflowData: {type: object}
+        customData: {type: object}
+        jsonSizeBytes: {type: integer}
+        attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+        handledFailures: {type: array, items: {$ref: '#/components/schemas/HandledFailure'}}
+        doubts: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+    DeletedExecution:
+      type: object
+      description: An Execution without data, whose id is a number as in n8n.
+      additionalProperties: true
+      required: [id]
+      properties:
+        id: {type: integer}
+    Data:
+      type: object
+      required: [version, startData, resultData]
+      properties:
+        version: {type: integer}
+        startData: {type: object}
+        resultData: {$ref: '#/components/schemas/ResultData'}
+    ResultData:
+      type: object
+      required: [runData]
+      properties:
+        error: {$ref: '#/components/schemas/Error'}
+        lastNodeExecuted: {type: string}
+        runData: {$ref: '#/components/schemas/RunData'}
+    RunData:
+      type: object
+      description: Each node's runs, by its name.
+      additionalProperties: {type: array, items: {$ref: '#/components/schemas/NodeRun'}}
+    NodeRun:
+      type: object
+      required: [startTime, executionIndex, executionTime, executionStatus, source, hints]
+      properties:
+        startTime: {type: integer, description: "Milliseconds since the Unix epoch."}
+        executionIndex: {type: integer}
+        executionTime: {type: integer}
+        executionStatus: {$ref: '#/components/schemas/Status'}
+        source: {type: array, items: {$ref: '#/components/schemas/Source'}}
+        hints: {type: array, items: {type: object}}
+        data: {$ref: '#/components/schemas/Outputs'}
+        error: {$ref: '#/components/schemas/Error'}
+        logs: {type: array, items: {type: string}, description: "What the code printed."}
+        subExecutions: {type: array, items: {$ref: '#/components/schemas/Id'}}
+    Source:
+      type: object
+      nullable: true
+      required: [previousNode, previousNodeOutput, previousNodeRun]
+      properties:
+        previousNode: {type: string}
+        previousNodeOutput: {type: integer}
+        previousNodeRun: {type: integer}
+    Outputs:
+      type: object
+      required: [main]
+      properties:
+        main: {type: array, items: {type: array, items: {$ref: '#/components/schemas/Item'}}}
+    Item:
+      type: object
+      required: [json]
+      properties:
+        json: {nullable: true}
+        binary: {type: object, description: "Files by property, with base64 under data."}
+        pairedItem: {nullable: true, description: "{item, input}, or a list of those."}
+    Error:
+      type: object
+      description: A failure in n8n's form.
+      additionalProperties: true
+      required: [name, message, code, stack, node, timestamp]
+      properties:
+        name: {type: string}
+        message: {type: string}
+        code: {type: string}
+        stack: {type: string}
+        description: {type: string}
+        httpCode: {type: string}
+        node: {type: object}
+        timestamp: {type: integer}
+    Failure:
+      type: object
+      nullable: true
+      required: [code, message]
+      properties:
+        code: {type: string}
+        message: {type: string}
+        description: {type: string}
+        node: {type: string}
+    Attempt:
+      type: object
+      description: A try that failed, or that succeeded after one had failed.
+      required: [executionId, node, run, item, try, startedAt, stoppedAt, error, delayMs]
+      properties:
+        executionId: {$ref: '#/components/schemas/Id'}
+        node: {type: string}
+        run: {type: integer}
+        item: {type: integer}
+        try: {type: integer}
+        startedAt: {$ref: '#/components/schemas/Time'}
+        stoppedAt: {$ref: '#/components/schemas/Time'}
+        error: {$ref: '#/components/schemas/Failure'}
+        delayMs: {type: integer, nullable: true, description: "The wait before the next try, or null if none followed."}
+    HandledFailure:
+      type: object
+      required: [node, run, items, tries, cause]
+      properties:
+        node: {type: string}
+        run: {type: integer}
+        items: {type: integer}
+        tries: {type: integer}
+        cause: {$ref: '#/components/schemas/Failure'}
+    Effect:
+      type: object
+      description: One operation on the outside world.
+      required: [key, node, run, item, summary, repeatable]
+      properties:
+        key: {type: string, description: "Its idempotency key."}
+        node: {type: string}
+        run: {type: integer}
+        item: {type: integer}
+        summary: {type: string}
+        repeatable: {type: boolean, description: "A replay may send it again without an operator's word."}
+        done: {type: boolean, nullable: true, description: "For a write in doubt, an operator's word."}
+    StopRequest:
+      type: object
+      properties:
+        deadLetter: {type: boolean}
+    StopAllRequest:
+      type: object
+      required: [status]
+      properties:
+        status: {type: array, items: {type: string, enum: [running, waiting, queued]}}
+        workflowId: {type: string}
+        versionId: {type: string}
+        startedAfter: {$ref: '#/components/schemas/Time'}
+        startedBefore: {$ref: '#/components/schemas/Time'}
+        deadLetter: {type: boolean, description: "True unless given."}
+        dryRun: {type: boolean}
+    Stopped:
+      type: object
+      required: [stopped]
+      properties:
+        stopped: {type: integer}
+    DeadLetter:
+      type: object
+      description: Its id is the first execution of its replay chain. The fields from failedItems on are there when one letter is read.
+      required: [id, executionId, workflowId, workflowName, versionId, mode, status, node, code, message, failedAt, replays, inDoubt, unsettled, handlerId]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        executionId: {$ref: '#/components/schemas/Id'}
+        workflowId: {type: string}
+        workflowName: {type: string}
+        versionId: {type: string}
+        mode: {type: string}
+        status: {$ref: '#/components/schemas/Status'}
+        node: {type: string}
+        code: {type: string}
+        message: {type: string}
+        failedAt: {$ref: '#/components/schemas/Time'}
+        replays: {type: integer}
+        inDoubt: {type: integer}
+        unsettled: {type: integer, description: "Writes in doubt that need an operator's word."}
+        handlerId: {$ref: '#/components/schemas/Id'}
+        handlerProblem: {type: string}
+        failedItems: {type: array, items: {$ref: '#/components/schemas/FailedItem'}}
+        data: {$ref: '#/components/schemas/Data'}
+        workflowData: {type: object}
+        customData: {type: object}
+        jsonSizeBytes: {type: integer}
+        attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+        handledFailures: {type: array, items: {$ref: '#/components/schemas/HandledFailure'}}
+        doubts: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+    FailedItem:
+      type: object
+      required: [node, run, item, json, error]
+      properties:
+        node: {type: string}
+        run: {type: integer}
+        item: {type: integer}
+        json: {nullable: true}
+        error: {$ref: '#/components/schemas/Failure'}
+    Group:
+      type: object
+      required: [workflowId, workflowName, node, code, message, count, unsettled, firstFailedAt, lastFailedAt]
+      properties:
+        workflowId: {type: string}
+        workflowName: {type: string}
+        node: {type: string}
+        code: {type: string}
+        message: {type: string}
+        count: {type: integer}
+        unsettled: {type: integer}
+        firstFailedAt: {$ref: '#/components/schemas/Time'}
+        lastFailedAt: {$ref: '#/components/schemas/Time'}
+    ReplayRequest:
+      type: object
+      properties:
+        loadWorkflow: {type: boolean, description: "Use the published version."}
+        from: {type: string, description: "Start at this earlier node."}
+        input: {nullable: true, description: "Start afresh, with this object or list as the trigger's items."}
+        confirm: {type: boolean, description: "Allow effects to be repeated."}
+        skipChanged: {type: boolean, description: "Count an item as done if it succeeded with a request that now differs."}
+        dryRun: {type: boolean}
+        wait: {type: boolean, description: "Answer once the replay has ended or begun a long wait. A retry always does."}
+    Replay:
+      type: object
+      required: [id, retryOf, started, needsConfirmation, repeats, progressLost, unsettled]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        retryOf: {$ref: '#/components/schemas/Id'}
+        started: {type: boolean}
+        needsConfirmation: {type: boolean}
+        repeats: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+        progressLost: {type: boolean, description: "There may be other repeats than those listed."}
+        unsettled: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes in doubt that the replay will not send."}
+        execution: {$ref: '#/components/schemas/Execution'}
+    ReplayAllRequest:
+      type: object
+      description: It takes either ids or filters. With neither, it replays every dead letter.
+      properties:
+        ids: {type: array, items: {$ref: '#/components/schemas/Id'}}
+        workflowId: {type: string}
+        versionId: {type: string}
+        node: {type: string}
+        code: {type: string}
+        since: {$ref: '#/components/schemas/Time'}
+        until: {$ref: '#/components/schemas/Time'}
+        loadWorkflow: {type: boolean, description: "Use the published version."}
+        from: {type: string, description: "Start at this earlier node."}
+        input: {nullable: true, description: "Start afresh, with this object or list as the trigger's items."}
+        confirm: {type: boolean, description: "Allow effects to be repeated."}
+        skipChanged: {type: boolean, description: "Count an item as done if it succeeded with a request that now differs."}
+        dryRun: {type: boolean}
+        rate: {type: number, description: "Replays a second, 10 unless given."}
+        maxFailures: {type: integer, description: "Failures in a row that stop it, 5 unless given."}
+    Progress:
+      type: object
+      required: [total, resolved, failed, waiting, skipped, ready, outcomes, done]
+      properties:
+        total: {type: integer}
+        resolved: {type: integer}
+        failed: {type: integer}
+        waiting: {type: integer}
+        skipped: {type: integer}
+        ready: {type: integer}
+        outcomes: {type: array, items: {$ref: '#/components/schemas/Outcome'}, description: "Those since the previous report."}
+        done: {type: boolean}
+        stopped: {type: string, description: "Why some letters were left alone."}
+    Outcome:
+      type: object
+      required: [id, executionId, result]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        executionId: {$ref: '#/components/schemas/Id'}
+        result: {type: string, enum: [resolved, failed, waiting, skipped, ready]}
+        reason: {type: string}
+    DiscardRequest:
+      type: object
+      description: It takes ids, filters or all.
+      properties:
+        ids: {type: array, items: {$ref: '#/components/schemas/Id'}}
+        workflowId: {type: string}
+        versionId: {type: string}
+        node: {type: string}
+        code: {type: string}
+        since: {$ref: '#/components/schemas/Time'}
+        until: {$ref: '#/components/schemas/Time'}
+        all: {type: boolean}
+        dryRun: {type: boolean}
+    Discarded:
+      type: object
+      required: [discarded]
+      properties:
+        discarded: {type: integer}
+    SettleRequest:
+      type: object
+      required: [done]
+      properties:
+        keys: {type: array, items: {type: string}, description: "With none, all of the letter's writes in doubt."}
+        done: {type: boolean}
+    Credential:
+      type: object
+      required: [id, name, type, createdAt, updatedAt, isManaged, isGlobal, isResolvable, resolvableAllowFallback, resolverId, shared]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        type: {type: string}
+        createdAt: {$ref: '#/components/schemas/Time'}
+        updatedAt: {$ref: '#/components/schemas/Time'}
+        isManaged: {type: boolean}
+        isGlobal: {type: boolean}
+        isResolvable: {type: boolean}
+        resolvableAllowFallback: {type: boolean}
+        resolverId: {type: string, nullable: true}
+        shared: {type: array, items: {type: object}}
+    NewCredential:
+      type: object
+      required: [name, type, data]
+      properties:
+        id: {type: string, description: "Counts only in an import."}
+        name: {type: string}
+        type: {type: string}
+        data: {type: object}
+    CredentialChange:
+      type: object
+      properties:
+        name: {type: string}
+        type: {type: string}
+        data: {type: object}
+        isPartialData: {type: boolean, description: "Keep the fields that data leaves out."}
+    ImportRequest:
+      type: object
+      required: [credentials]
+      properties:
+        credentials: {type: array, items: {$ref: '#/components/schemas/NewCredential'}}
+        dryRun: {type: boolean}
+    Rotated:
+      type: object
+      required: [credentials]
+      properties:
+        credentials: {type: integer}
+    CredentialSchema:
+      type: object
+      required: [type, additionalProperties, properties, required]
+      properties:
+        type: {type: string}
+        additionalProperties: {type: boolean}
+        properties: {type: object}
+        required: {type: array, items: {type: string}}
+    Variable:
+      type: object
+      required: [key, value]
+      properties:
+        id: {type: string}
+        key: {type: string}
+        value: {type: string}
+        type: {type: string}
