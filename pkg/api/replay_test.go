@@ -24,7 +24,6 @@ func TestALetterHoldsAllThatAReplayNeedsAfterHistoryHasGone(t *testing.T) {
 	letter := b.letters(1)[0]
 	version := must(b.api.Workflow(t.Context(), id)).VersionID
 	must(b.api.DeleteWorkflow(t.Context(), id))
-	b.Ask(http.MethodDelete, "executions/"+letter.ID.String(), "") // in case it had not reached history yet
 	_, err := b.api.Execution(t.Context(), letter.ID)
 	refused(t, err, client.ErrNotFound)
 

@@ -2,10 +2,12 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -179,24 +181,30 @@ func (h *History) Delete(ctx context.Context, id uint64) (*pb.Summary, error) {
 
 // DeleteAll removes a workflow's ended executions.
 func (h *History) DeleteAll(ctx context.Context, workflowID string) error {
-	filter := Filter{WorkflowID: workflowID}
+	filter := Filter{WorkflowID: workflowID, Statuses: endedStatuses()}
+	// Those that have just ended are not in the index yet.
+	leaving, err := h.Open(ctx, filter, math.MaxInt)
+	if err = cmp.Or(err, h.deleteEach(ctx, leaving)); err != nil {
+		return err
+	}
 	for {
 		page, err := h.executions.page(ctx, filter, 1000, nil)
-		if err != nil {
-			return err
-		}
-		var deletes errgroup.Group
-		for _, summary := range page.Summaries {
-			deletes.Go(func() error {
-				if _, err := h.Delete(ctx, summary.Id); !errors.Is(err, ErrNotFound) {
-					return err
-				}
-				return nil
-			})
-		}
-		if err := deletes.Wait(); err != nil || page.Next == (Position{}) {
+		if err = cmp.Or(err, h.deleteEach(ctx, page.Summaries)); err != nil || page.Next == (Position{}) {
 			return err
 		}
 		filter.After = page.Next
 	}
+}
+
+func (h *History) deleteEach(ctx context.Context, ended []*pb.Summary) error {
+	var deletes errgroup.Group
+	for _, summary := range ended {
+		deletes.Go(func() error {
+			if _, err := h.Delete(ctx, summary.Id); !errors.Is(err, ErrNotFound) {
+				return err
+			}
+			return nil
+		})
+	}
+	return deletes.Wait()
 }
