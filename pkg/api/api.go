@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -115,7 +116,7 @@ func (a *api) authorized(w http.ResponseWriter, r *http.Request, handle endpoint
 	}
 	// What another scheduler has answered for must be seen here too.
 	if err := a.Catalog.Sync(r.Context()); err != nil {
-		return err
+		return fmt.Errorf("reading the catalog: %w", err)
 	}
 	return handle(w, r)
 }

@@ -705,6 +705,9 @@ components:
         workflowVersionId: {type: string}
         workflowName: {type: string}
         storedAt: {type: string}
+        tracingContext: {type: object, nullable: true, description: "The W3C trace context, under traceparent."}
+        deduplicationKey: {type: string, nullable: true, description: "Always null."}
+        usedPrivateCredentials: {type: boolean, description: "Always false."}
         originId: {$ref: '#/components/schemas/Id'}
         parentId: {$ref: '#/components/schemas/Id'}
         handlerId: {$ref: '#/components/schemas/Id'}

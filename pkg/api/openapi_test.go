@@ -82,7 +82,7 @@ func (v *validator) RoundTrip(request *http.Request) (*http.Response, error) {
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	answer := &openapi3filter.ResponseValidationInput{RequestValidationInput: input, Status: response.StatusCode, Header: response.Header}
 	if err := openapi3filter.ValidateResponse(request.Context(), answer.SetBodyBytes(body)); err != nil {
-		v.t.Errorf("the answer to %s: %v", pattern, err)
+		v.t.Errorf("the answer to %s: %.300v", pattern, err)
 	}
 	return response, nil
 }

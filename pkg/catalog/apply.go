@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/belay-engine/belay/pkg/credential"
 	"github.com/belay-engine/belay/pkg/engine"
@@ -62,7 +63,7 @@ type staged struct {
 
 // derivedID is the same for the same name, so that an export without an id is the same workflow each time.
 func derivedID(name string) string {
-	sum := sha256.Sum256([]byte(name))
+	sum := sha256.Sum256(norm.NFC.Bytes([]byte(name))) // file systems differ in how they spell accents
 	return base32.StdEncoding.EncodeToString(sum[:10])
 }
 
@@ -134,7 +135,7 @@ func (s *staged) decide(stored *pb.Workflow, inactive bool) {
 	case s.broken != nil:
 		s.Problem = s.broken
 	case inactive:
-		s.Notes = append(s.Notes, "not published, as the export is inactive")
+		s.Notes = append(s.Notes, "not published, as the export is inactive; --publish overrides that")
 	case !canStart(s.plan) && stored.GetPublished() != "":
 		s.Problem = errNoTrigger
 	case !canStart(s.plan):

@@ -77,7 +77,7 @@ func (c *Catalog) Save(ctx context.Context, id string, given *workflow.Workflow,
 // addVersion takes a normalized workflow, and checks nothing.
 func (c *Catalog) addVersion(ctx context.Context, versionID string, w *workflow.Workflow, publish bool) (*pb.Workflow, error) {
 	if err := c.store(ctx, versionID, w); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("storing the workflow's version: %w", err)
 	}
 	return change(ctx, c, workflowKey+w.ID, &pb.Workflow{}, func(stored *pb.Workflow) error {
 		now := time.Now().UnixNano()

@@ -145,7 +145,7 @@ func progressWatcher(r *remote) func(client.Progress) {
 		var bar *progressbar.ProgressBar
 		return func(p client.Progress) {
 			if bar == nil {
-				bar = progressbar.NewOptions(max(p.Total, 1), progressbar.OptionSetWriter(file), progressbar.OptionShowCount(), progressbar.OptionThrottle(50*time.Millisecond))
+				bar = progressbar.NewOptions(max(p.Total, 1), progressbar.OptionSetWriter(file), progressbar.OptionShowCount())
 			}
 			bar.Describe(fmt.Sprintf("%d resolved, %d failed", p.Resolved, p.Failed))
 			if _ = bar.Set(p.Reached()); p.Done { // a bar that cannot be drawn does not stop the replay

@@ -39,6 +39,10 @@ type Execution struct {
 	// TracingContext is nil unless the execution's trace was sampled.
 	TracingContext *TracingContext `json:"tracingContext"`
 
+	// n8n has these, and Belay leaves them empty.
+	DeduplicationKey       *string `json:"deduplicationKey"`
+	UsedPrivateCredentials bool    `json:"usedPrivateCredentials"`
+
 	WorkflowName string `json:"workflowName"`
 	// OriginID is the first execution of the replay chain, and the id of the chain's dead letter.
 	OriginID ID `json:"originId"`
