@@ -12,7 +12,7 @@ import (
 
 func executeWorkflow() node.Spec {
 	return node.Spec{
-		Type: "n8n-nodes-base.executeWorkflow", Name: "Execute Workflow", Versions: []float64{1, 1.1, 1.2, 1.3},
+		Type: "n8n-nodes-base.executeWorkflow", Name: "Execute Workflow", Versions: []float64{1, 1.1, 1.2, 1.3, 1.4},
 		Doc: "Runs another workflow as an execution of its own: its published version, or else its saved one. " +
 			"A retry or a replay resumes the sub-workflow where it failed. Lineage crosses the call, and only the first output of its last node comes back.",
 		Parameters: []node.Parameter{

@@ -19,7 +19,7 @@ func Respond() node.Spec {
 	return node.Spec{
 		Type:     respondType,
 		Name:     "Respond to Webhook",
-		Versions: []float64{1, 1.1, 1.2, 1.3, 1.4, 1.5},
+		Versions: []float64{1, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6},
 		Doc: "Answers the webhook's caller, using the first item, and passes all items on. The first answer of an execution counts. " +
 			"Every answer carries a Content-Security-Policy that sandboxes it.\n\n" +
 			"Unlike n8n, several Set-Cookie headers are all sent.",

@@ -17,7 +17,7 @@ func Webhook() node.Spec {
 	return node.Spec{
 		Type:     "n8n-nodes-base.webhook",
 		Name:     "Webhook",
-		Versions: []float64{1, 1.1, 2, 2.1},
+		Versions: []float64{1, 1.1, 2, 2.1, 2.2},
 		Doc: "Starts an execution for each call to `/webhook/PATH`. The item holds `headers`, `params`, `query` and `body`; " +
 			"uploads and bodies of other types become files.\n\n" +
 			"Unlike n8n: every origin in Allowed Origins works, an upload without a Content-Type is still a file, " +
