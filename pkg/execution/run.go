@@ -101,12 +101,38 @@ func (r *Runs) Last() *Run {
 
 // Result returns what the execution gives its caller: the first output of its last node.
 func (r *Runs) Result() []item.Item {
+	if last := r.lastCounted(); last != nil {
+		return r.Input(Source{Run: last.Seq})
+	}
+	return nil
+}
+
+// counts reports whether a run can be part of the result: a redo is, only if it released items.
+func (r *Run) counts() bool { return !r.Redo || r.Released != nil }
+
+// lastCounted returns the latest run that counts, or nil.
+func (r *Runs) lastCounted() *Run {
 	for _, run := range slices.Backward(r.all) {
-		if !run.Redo || run.Released != nil {
-			return r.Input(Source{Run: run.Seq})
+		if run.counts() {
+			return run
 		}
 	}
 	return nil
+}
+
+// ResultOfAllRuns is Result for every run of the last node, in order.
+func (r *Runs) ResultOfAllRuns() []item.Item {
+	last := r.lastCounted()
+	if last == nil {
+		return nil
+	}
+	var items []item.Item
+	for _, run := range r.Of(last.Node) {
+		if run.counts() {
+			items = append(items, r.Input(Source{Run: run.Seq})...)
+		}
+	}
+	return items
 }
 
 // At returns the item at an address.

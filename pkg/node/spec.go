@@ -83,6 +83,8 @@ type Program struct {
 	Schedule Schedule
 	// Delegated is true if the user's n8n runs the node, or forwards its events.
 	Delegated bool
+	// ReturnsAllRuns is true for a trigger whose parent gets every run of the last node.
+	ReturnsAllRuns bool
 	// Responds is true for a node that answers the webhook's caller.
 	Responds bool
 	// Children are the ids of the workflows that the node is known to run.

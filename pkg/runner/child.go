@@ -190,7 +190,7 @@ func (r *Runner) Report(journal []byte) *pb.Task {
 	}
 	result := &pb.ChildResult{Secrets: state.Mask.Texts(), PausedFor: int64(state.PausedFor)}
 	if failure := state.Mask.DecodeError(state.End.Error); failure == nil {
-		items := state.Runs.Result()
+		items := r.returnedItems()
 		result.Items, result.Origins = execution.EncodeItems(items), origins(state.Runs, items)
 	} else {
 		// What ended the child is an ordinary failure of its parent's node, except
@@ -204,6 +204,17 @@ func (r *Runner) Report(journal []byte) *pb.Task {
 	}
 	signal := &pb.Signal{Slot: parent.Slot, Child: state.Start.Id, SealedResult: r.env.Keyring.SealMessage(result)}
 	return &pb.Task{Id: parent.Id, Queue: parent.Queue, WorkflowId: state.Start.WorkflowId, Signal: signal, CatalogRevision: r.env.Catalog.Revision()}
+}
+
+// returnedItems are those that a child that succeeded gives its parent.
+func (r *Runner) returnedItems() []item.Item {
+	runs := r.State.Runs
+	if all := runs.All(); len(all) > 0 && r.Plan != nil {
+		if trigger := r.Plan.Compiled(all[0].Node); trigger != nil && trigger.Program.ReturnsAllRuns {
+			return runs.ResultOfAllRuns()
+		}
+	}
+	return runs.Result()
 }
 
 // origins finds the trigger's item behind each of a child's last items, so that lineage crosses the call.

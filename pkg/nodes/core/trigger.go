@@ -12,15 +12,18 @@ const defaultExample = `{"aField": "", "aNumber": 0, "thisFieldAcceptsAnyType": 
 
 func executeWorkflowTrigger() node.Spec {
 	return node.Spec{
-		Type: "n8n-nodes-base.executeWorkflowTrigger", Name: "Execute Workflow Trigger", Versions: []float64{1, 1.1},
-		Doc: "Starts a sub-workflow. If it declares inputs, each item has exactly those, with null for any that is missing.",
+		Type: "n8n-nodes-base.executeWorkflowTrigger", Name: "Execute Workflow Trigger", Versions: []float64{1, 1.1, 1.2},
+		Doc: "Starts a sub-workflow. If it declares inputs, each item has exactly those, with null for any that is missing. " +
+			"From version 1.2, the parent gets the items of every run of the last node.",
 		Parameters: []node.Parameter{
 			{Path: "inputSource", Doc: "How inputs are declared.", Default: item.String("workflowInputs"), Choices: []string{"workflowInputs", "jsonExample", "passthrough"}, Since: 1.1},
 			{Path: "workflowInputs.values", Doc: "The inputs' names and types.", Since: 1.1},
 			{Path: "jsonExample", Doc: "An object whose keys are the inputs.", Default: item.String(defaultExample), Since: 1.1},
+			{Path: "returnOutput", Doc: "Which runs of the last node the parent gets.", Default: item.String("lastRunOnly"), Choices: []string{"lastRunOnly", "allRuns"}, Before: 1.2},
 		},
 		Compile: func(config *node.Config) (node.Program, error) {
 			program := node.Program{Trigger: node.OnParent}
+			program.ReturnsAllRuns = config.Node.Version >= 1.2 || config.Literal("returnOutput") == "allRuns"
 			names, err := declaredInputs(config)
 			if names != nil {
 				program.All = func(c *node.Context) error { return keepDeclared(c, names) }
