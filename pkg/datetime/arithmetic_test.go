@@ -11,7 +11,7 @@ import (
 
 func at(t *testing.T, text string) time.Time {
 	t.Helper()
-	date, err := Parse(text, time.UTC)
+	date, err := readField(text, time.UTC)
 	if err != nil {
 		t.Fatal(err)
 	}

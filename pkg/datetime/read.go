@@ -20,14 +20,8 @@ type Reader struct {
 	Now func() time.Time
 }
 
-// Parse reads text as n8n reads a date field: as ISO 8601, an HTTP or mail
-// date, or SQL, in zone unless it has an offset, which is kept; failing those, as JavaScript's Date does.
-// Text with a time alone is on the machine's today; Reader.Any takes another clock.
-func Parse(text string, zone *time.Location) (time.Time, error) {
-	return Reader{Zone: zone, KeepOffset: true, Now: time.Now}.Any(text)
-}
-
-// Any reads text in any of the forms that Parse names.
+// Any reads text as n8n reads a date field: as ISO 8601, an HTTP or mail
+// date, or SQL; failing those, as JavaScript's Date does.
 func (r Reader) Any(text string) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	for _, read := range [...]func(string) (time.Time, error){r.ISO, r.HTTP, r.RFC2822, r.SQL} {

@@ -31,12 +31,12 @@ func TestParseReadsWhatN8nReads(t *testing.T) {
 		"09.03.2024":                            "2024-09-03T02:00:00.000+02:00",
 		"2024-02-30":                            "2024-03-01T01:00:00.000+01:00",
 	} {
-		if got, err := Parse(text, berlin); err != nil || ISO(got) != want {
+		if got, err := readField(text, berlin); err != nil || ISO(got) != want {
 			t.Errorf("Parse(%q) = %s, %v; want %s", text, ISO(got), err, want)
 		}
 	}
 	for _, text := range []string{"", "soon", "1709993107", "31/01/2024", "2024-13-01", "9 March 2024 at 10:00"} {
-		if got, err := Parse(text, berlin); err == nil {
+		if got, err := readField(text, berlin); err == nil {
 			t.Errorf("Parse(%q) = %s; want an error", text, ISO(got))
 		}
 	}
@@ -47,12 +47,16 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		date, err := Parse(text, time.UTC)
+		date, err := readField(text, time.UTC)
 		if err != nil || Offset(date)%60 != 0 || max(Offset(date), -Offset(date)) >= secondsPerDay {
 			return
 		}
-		if again, err := Parse(ISO(date), time.UTC); err != nil || !again.Equal(date) {
+		if again, err := readField(ISO(date), time.UTC); err != nil || !again.Equal(date) {
 			t.Errorf("%q gave %s, which reads back as %s, %v", text, ISO(date), ISO(again), err)
 		}
 	})
+}
+
+func readField(text string, zone *time.Location) (time.Time, error) {
+	return Reader{Zone: zone, KeepOffset: true, Now: time.Now}.Any(text)
 }

@@ -14,8 +14,8 @@ const isoMilliseconds = "2006-01-02T15:04:05.000Z07:00"
 
 // Convert returns value as a field of one of n8n's types: string, number,
 // boolean, array, object or dateTime, which gives ISO text. Null, undefined and
-// the values of any other type pass unchanged. A date without an offset is read in zone.
-func Convert(value item.Value, typeName string, zone *time.Location) (item.Value, error) {
+// the values of any other type pass unchanged.
+func Convert(value item.Value, typeName string, dates datetime.Reader) (item.Value, error) {
 	if item.IsMissing(value) || item.TypeName(value) == typeName && typeName != "number" {
 		return value, nil
 	}
@@ -43,7 +43,7 @@ func Convert(value item.Value, typeName string, zone *time.Location) (item.Value
 			}
 		}
 	case "dateTime":
-		moment, err := Time(value, zone)
+		moment, err := Time(value, dates)
 		if err != nil {
 			return nil, err
 		}
@@ -61,8 +61,8 @@ func Mismatch(value item.Value, typeName string) error {
 }
 
 // Time returns the instant that a value of type dateTime stands for.
-func Time(value item.Value, zone *time.Location) (time.Time, error) {
-	moment, err := datetime.Parse(item.Text(value), zone)
+func Time(value item.Value, dates datetime.Reader) (time.Time, error) {
+	moment, err := dates.Any(item.Text(value))
 	if err != nil {
 		return time.Time{}, Mismatch(value, "dateTime")
 	}

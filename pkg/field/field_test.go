@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/belay-engine/belay/pkg/datetime"
 	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
 )
@@ -70,7 +71,7 @@ func TestConvert(t *testing.T) {
 		{`"2024-05-01 10:00:00"`, "dateTime", `"2024-05-01T10:00:00.000+02:00"`},
 		{`null`, "number", `null`},
 	} {
-		got, err := field.Convert(parse(t, test.value), test.typeName, time.FixedZone("", 2*60*60))
+		got, err := field.Convert(parse(t, test.value), test.typeName, datetime.Reader{Zone: time.FixedZone("", 2*60*60), KeepOffset: true})
 		if (err != nil) != (test.want == "") || err == nil && item.JSON(got) != test.want {
 			t.Errorf("%s as %s: got %s, %v", test.value, test.typeName, item.JSON(got), err)
 		}

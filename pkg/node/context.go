@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/datetime"
 	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/item"
@@ -122,6 +123,12 @@ func (c *Context) JSON(path string) (item.Value, error) {
 		return item.Parse(string(text))
 	}
 	return value, c.err
+}
+
+// Dates reads date fields: in the workflow's zone unless they have an offset, and
+// on the journaled clock's today if they hold a time alone.
+func (c *Context) Dates() datetime.Reader {
+	return datetime.Reader{Zone: c.Timezone, KeepOffset: true, Now: func() time.Time { return c.World.Now() }}
 }
 
 // Bool returns whether a parameter is truthy.

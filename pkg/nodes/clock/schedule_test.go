@@ -27,7 +27,7 @@ func rules(list string) string { return `{"rule":{"interval":[` + list + `]}}` }
 
 func at(t *testing.T, text string) time.Time {
 	t.Helper()
-	moment, err := datetime.Parse(text, time.UTC)
+	moment, err := datetime.Reader{Zone: time.UTC, KeepOffset: true}.Any(text)
 	if err != nil {
 		t.Fatal(err)
 	}

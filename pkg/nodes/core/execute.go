@@ -107,7 +107,7 @@ func checkInput(c *node.Context, kind string, value item.Value) (item.Value, err
 	case kind == "", kind == item.TypeName(value), kind == "string" && !c.Bool("workflowInputs.convertFieldsToString"):
 		return value, nil
 	case c.Bool("workflowInputs.attemptToConvertTypes"):
-		return field.Convert(value, kind, c.Timezone)
+		return field.Convert(value, kind, c.Dates())
 	}
 	return nil, field.Mismatch(value, kind)
 }

@@ -66,7 +66,7 @@ func pause(c *node.Context) error {
 }
 
 func at(c *node.Context, path string) time.Time {
-	until, err := field.Time(c.Value(path), c.Timezone)
+	until, err := field.Time(c.Value(path), c.Dates())
 	if err != nil {
 		c.Fail(fmt.Errorf("parameter %s: %w", path, err))
 	}

@@ -113,7 +113,7 @@ func levelOf(c *node.Context, logic string, value item.Value) (float64, error) {
 	case item.Text(value) == "":
 		return 0, errors.New("the value is empty")
 	case logic == byDate:
-		moment, err := field.Time(value, c.Timezone)
+		moment, err := field.Time(value, c.Dates())
 		return float64(moment.UnixMilli()), err
 	}
 	level := field.Number(value)

@@ -88,7 +88,7 @@ func (a *assignment) typedValue(c *node.Context) (item.Value, error) {
 			return item.Null{}, field.Mismatch(value, "string")
 		}
 	}
-	converted, err := field.Convert(value, a.typeName, c.Timezone)
+	converted, err := field.Convert(value, a.typeName, c.Dates())
 	if err != nil {
 		return value, err
 	}

@@ -47,7 +47,7 @@ func (a *assignment) coercedValue(c *node.Context) item.Value {
 	case a.typeName == "boolean":
 		return item.Bool(item.Truthy(value))
 	case a.typeName == "number" && c.Node.Version >= 2:
-		if converted, err := field.Convert(value, "number", c.Timezone); err == nil {
+		if converted, err := field.Convert(value, "number", c.Dates()); err == nil {
 			return converted
 		}
 	}

@@ -129,14 +129,14 @@ func (r comparing) operand(value item.Value, typeName string) (item.Value, error
 	case item.IsMissing(value) || item.TypeName(value) == typeName || typeName == "any":
 		return value, nil
 	case typeName == "dateTime":
-		moment, err := field.Time(value, r.Timezone)
+		moment, err := field.Time(value, r.Dates())
 		return item.Number(moment.UnixMilli()), err
 	case typeName == "number" && r.version >= 3 && field.IsBlank(value):
 		return item.Null{}, nil
 	case r.strict:
 		return nil, fmt.Errorf("%w; convert it, or turn on Convert Types Where Required", field.Mismatch(value, typeName))
 	}
-	converted, err := field.Convert(value, typeName, r.Timezone)
+	converted, err := field.Convert(value, typeName, r.Dates())
 	if typeName == "boolean" && (err != nil || r.version < 2) {
 		return item.Bool(item.Truthy(value)), nil
 	}

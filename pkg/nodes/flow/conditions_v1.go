@@ -83,7 +83,7 @@ func milliseconds(c *node.Context, date item.Value) item.Value {
 	if n, ok := date.(item.Number); ok {
 		return n
 	}
-	moment, err := field.Time(date, c.Timezone)
+	moment, err := field.Time(date, c.Dates())
 	c.Fail(err)
 	return item.Number(moment.UnixMilli())
 }
