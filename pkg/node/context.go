@@ -97,6 +97,16 @@ func (c *Context) Eval(p *Param) item.Value {
 	return value
 }
 
+// EvalWith is Eval with another way to evaluate a parameter that is a template.
+func (c *Context) EvalWith(p *Param, eval func(*expr.Template, *expr.Scope) (item.Value, error)) item.Value {
+	if p.Template() == nil || c.err != nil {
+		return c.Eval(p)
+	}
+	value, err := eval(p.Template(), &c.Scope)
+	c.Fail(err)
+	return value
+}
+
 // Value returns the parameter at a path, or its default.
 func (c *Context) Value(path string) item.Value {
 	if group, keys := c.Config.enclosing(path); group != nil {
@@ -111,18 +121,26 @@ func (c *Context) Value(path string) item.Value {
 func (c *Context) Text(path string) string { return item.Text(c.Value(path)) }
 
 // JSON returns a parameter that holds JSON, as text or as a value. What an
-// expression puts inside one of the text's strings stays text.
-func (c *Context) JSON(path string) (item.Value, error) {
+// expression puts inside one of the text's strings stays text. Empty text gives nil.
+func (c *Context) JSON(path string) item.Value {
 	var value item.Value
-	if template := c.Config.Param(path).Template(); template == nil {
+	if p := c.Config.Param(path); p.Template() != nil {
+		value = c.EvalWith(p, (*expr.Template).EvalJSON)
+	} else {
 		value = c.Value(path)
-	} else if c.err == nil {
-		value, c.err = template.EvalJSON(&c.Scope)
 	}
-	if text, ok := value.(item.String); ok {
-		return item.Parse(string(text))
+	text, isText := value.(item.String)
+	if !isText {
+		return value
 	}
-	return value, c.err
+	if text == "" {
+		return nil
+	}
+	value, err := item.Parse(string(text))
+	if err != nil {
+		c.Fail(fmt.Errorf("parameter %s is not valid JSON: %w", path, err))
+	}
+	return value
 }
 
 // Dates reads date fields: in the workflow's zone unless they have an offset, and

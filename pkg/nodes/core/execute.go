@@ -49,9 +49,9 @@ func knownChildren(config *node.Config) []string {
 func runChild(c *node.Context, inputs []item.Item) error {
 	child := node.Child{Detached: !c.Bool("options.waitForSubWorkflow")}
 	if c.Text("source") == "parameter" {
-		definition, err := c.JSON("workflowJson")
-		if err != nil {
-			return fmt.Errorf("the workflow's JSON: %w", err)
+		definition := c.JSON("workflowJson")
+		if definition == nil {
+			return errors.New("parameter workflowJson is empty")
 		}
 		child.Definition = item.AppendJSON(nil, definition)
 	} else {

@@ -2,7 +2,7 @@ package core
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/item"
@@ -26,9 +26,9 @@ func stop(c *node.Context) error {
 	if c.Text("errorType") == "errorMessage" {
 		return &fault.Error{Code: fault.Stopped, Message: cmp.Or(c.Text("errorMessage"), "stopped with no message")}
 	}
-	value, err := c.JSON("errorObject")
-	if err != nil {
-		return fmt.Errorf("the error object: %w", err)
+	value := c.JSON("errorObject")
+	if value == nil {
+		return errors.New("parameter errorObject is empty")
 	}
 	text := func(key string) string {
 		field, _ := item.At(value, key).(item.String)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
@@ -76,7 +77,7 @@ func (a *assignment) apply(c *node.Context, path field.Path, out *item.Item) err
 func (a *assignment) typedValue(c *node.Context) (item.Value, error) {
 	var value item.Value
 	if a.typeName == "object" && c.Node.Version < 3.3 {
-		value = evalJSON(c, a.value)
+		value = c.EvalWith(a.value, (*expr.Template).EvalSpelledJSON)
 	} else {
 		value = c.Eval(a.value)
 	}

@@ -3,24 +3,15 @@ package data
 import (
 	"fmt"
 
+	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 
-// evalJSON evaluates a parameter that holds JSON text, in which expressions give JSON.
-func evalJSON(c *node.Context, p *node.Param) item.Value {
-	if p.Template() == nil || c.Err() != nil {
-		return c.Eval(p)
-	}
-	value, err := p.Template().EvalSpelledJSON(&c.Scope)
-	c.Fail(err)
-	return value
-}
-
 // jsonObject evaluates a parameter that is a JSON object or its text.
 func jsonObject(c *node.Context, p *node.Param) *item.Object {
-	value := evalJSON(c, p)
+	value := c.EvalWith(p, (*expr.Template).EvalSpelledJSON)
 	if text, ok := value.(item.String); ok {
 		var err error
 		if value, err = item.Parse(string(text)); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/belay-engine/belay/pkg/field"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
 )
 
 const respondType = "n8n-nodes-base.respondToWebhook"
@@ -76,7 +75,7 @@ func composeReply(c *node.Context) (reply, error) {
 	case "allIncomingItems":
 		answer.value, err = underKey(c, valuesOf(c.Batch()))
 	case "json":
-		answer.value = wire.JSONParameter(c, "responseBody")
+		answer.value = c.JSON("responseBody")
 		if text, ok := answer.value.(item.String); ok {
 			answer.value = item.String(item.JSON(text))
 			answer.contentType = cmp.Or(answer.headers.Text("content-type"), jsonType)
@@ -90,7 +89,7 @@ func composeReply(c *node.Context) (reply, error) {
 		answer.headers.SetText("location", c.Text("redirectURL"))
 	case "jwt":
 		var token string
-		token, err = signToken(c, item.AsObject(wire.JSONParameter(c, "payload")))
+		token, err = signToken(c, item.AsObject(c.JSON("payload")))
 		answer.value = item.NewObject(1).SetText("token", token)
 	case "noData":
 	default:

@@ -151,7 +151,7 @@ func (v current) readJSON(c *node.Context) item.Value {
 		return c.Eval(v.jsonObject)
 	}
 	if v.impliedJSON || c.Text("specifyBody") == "json" {
-		value := wire.JSONParameter(c, "jsonBody")
+		value := c.JSON("jsonBody")
 		if value == nil {
 			c.Fail(errors.New("parameter jsonBody is empty"))
 		}
@@ -194,7 +194,7 @@ func pairs(c *node.Context, path string, repeats bool) *item.Object {
 }
 
 func objectParameter(c *node.Context, path string) *item.Object {
-	value := wire.JSONParameter(c, path)
+	value := c.JSON(path)
 	if value != nil && item.AsObject(value) == nil {
 		c.Fail(fmt.Errorf("parameter %s must be a JSON object, not %s", path, item.TypeName(value)))
 	}

@@ -104,7 +104,7 @@ func readLegacyBody(c *node.Context) payload {
 	case form == "raw":
 		return rawPayload(c.Value("bodyParametersJson"), "")
 	default:
-		value = wire.JSONParameter(c, "bodyParametersJson")
+		value = c.JSON("bodyParametersJson")
 	}
 	switch {
 	case value == nil:
