@@ -19,8 +19,8 @@ func htmlSpec() node.Spec {
 		Versions: []float64{1, 1.1, 1.2},
 		Doc: `Fills a template, extracts values from a page, or makes a table of all items.
 
-A template's expressions may give markup, so their values are not escaped. A table's keys and values are, and so is
-a caption that is an expression; n8n lets them pass as markup.
+A template's expressions may give markup, so their values are not escaped. A table's keys and values, and a caption
+that is an expression, are escaped if they hold a tag or a character reference; n8n lets those pass as markup.
 From version 1.2, extracted text is laid out for reading: in lines of 80 characters, with each link's target in brackets.`,
 		Parameters: slices.Concat(
 			[]node.Parameter{{Path: "operation", Doc: "What to do.", Default: item.String(template), Choices: []string{template, extract, table}}},

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"html"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -43,7 +44,7 @@ func writeTable(c *node.Context) error {
 	out.WriteString("<table " + styles.table + " " + c.Text("options.tableAttributes") + ">")
 	if caption := c.Text("options.caption"); caption != "" {
 		if c.Config.Param("options.caption").Dynamic() {
-			caption = page.Escape(caption)
+			caption = escapeSparingly(caption)
 		}
 		out.WriteString("<caption>" + caption + "</caption>")
 	}
@@ -54,7 +55,7 @@ func writeTable(c *node.Context) error {
 		if c.Bool("options.capitalize") {
 			key = capitalize(key)
 		}
-		out.WriteString("<th>" + page.Escape(key) + "</th>")
+		out.WriteString("<th>" + escapeSparingly(key) + "</th>")
 	}
 	out.WriteString("</tr></thead><tbody>")
 
@@ -104,9 +105,18 @@ func tableCell(value item.Value) string {
 	checked, isBool := value.(item.Bool)
 	switch {
 	case !isBool:
-		return page.Escape(field.Text(value))
+		return escapeSparingly(field.Text(value))
 	case bool(checked):
 		return `<input type="checkbox" checked="checked"/>`
 	}
 	return `<input type="checkbox" />`
+}
+
+// escapeSparingly changes only text that a browser would misread, so that "R&D" and
+// addresses with a query come out as they do in n8n.
+func escapeSparingly(text string) string {
+	if !strings.Contains(text, "<") && html.UnescapeString(text) == text {
+		return text
+	}
+	return page.Escape(text)
 }
