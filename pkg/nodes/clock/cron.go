@@ -19,7 +19,7 @@ func cronSpec() node.Spec {
 				"everyX, with a `value` and a `unit` of minutes or hours; or custom, with a `cronExpression`.",
 		}},
 		Compile: func(config *node.Config) (node.Program, error) {
-			rules, err := readRules(config.Param("triggerTimes.item"), cronRule)
+			rules, err := readRules(config, "triggerTimes.item", cronRule)
 			return scheduled(rules, emptyJSON), err
 		},
 	}

@@ -20,7 +20,12 @@ func intervalSpec() node.Spec {
 }
 
 func compileInterval(config *node.Config) (node.Program, error) {
-	fields := &ruleFields{values: config.Node.Parameters}
+	fields := &ruleFields{values: item.NewObject(2)}
+	for _, name := range []string{"interval", "unit"} {
+		value, err := config.Constant(name)
+		fields.values.Set(name, value)
+		fields.fail(err)
+	}
 	unit := fields.text("unit", "seconds")
 	length, known := map[string]period{"seconds": 1, "minutes": 60, "hours": 3600}[unit]
 	if !known {

@@ -19,12 +19,16 @@ type ruleFields struct {
 }
 
 // readRules builds a rule from each entry of a list.
-func readRules(list *node.Param, build func(*ruleFields) rule) ([]rule, error) {
-	if list.Template() != nil {
-		return nil, node.Unsupported("an expression as the list of rules")
+func readRules(config *node.Config, path string, build func(*ruleFields) rule) ([]rule, error) {
+	list, err := config.Constant(path)
+	if err != nil {
+		return nil, err
+	}
+	if list != nil && item.TypeName(list) != "array" {
+		return nil, fmt.Errorf("%s must be a list of rules, not %s", path, item.TypeName(list))
 	}
 	var rules []rule
-	for i, entry := range item.AsArray(list.Raw()) {
+	for i, entry := range item.AsArray(list) {
 		fields := &ruleFields{values: item.AsObject(entry)}
 		if rules = append(rules, build(fields)); fields.err != nil {
 			return nil, fmt.Errorf("rule %d: %w", i+1, fields.err)
@@ -35,13 +39,9 @@ func readRules(list *node.Param, build func(*ruleFields) rule) ([]rule, error) {
 
 func (f *ruleFields) fail(err error) { f.err = cmp.Or(f.err, err) }
 
-// text returns a field, or fallback if it is empty. An expression passes only if it is plain text.
+// text returns a field, or fallback if it is empty.
 func (f *ruleFields) text(name, fallback string) string {
-	text, isExpression := strings.CutPrefix(f.values.Text(name), "=")
-	if isExpression && strings.Contains(text, "{{") {
-		f.fail(node.Unsupported("an expression in %s", name))
-	}
-	return cmp.Or(strings.TrimSpace(text), fallback)
+	return cmp.Or(strings.TrimSpace(f.values.Text(name)), fallback)
 }
 
 func (f *ruleFields) number(name string, fallback, low, high int) int {

@@ -56,6 +56,7 @@ func TestTicks(t *testing.T) {
 		{"months without the day are left out", trigger, rules(`{"field":"months","monthsInterval":3,"triggerAtDayOfMonth":31}`), "2024-01-01T00:00", "01-31 00:00:00+01, 07-31 00:00:00+02"},
 		{"day of month or weekday", trigger, rules(`{"field":"cronExpression","expression":"=0 9 2 * 7"}`), "2024-01-01T00:00", "01-02 09:00:00+01, 01-07 09:00:00+01"},
 		{"rules that agree fire once", trigger, rules(`{},{"field":"hours","hoursInterval":12}`), "2024-01-01T13:00", "01-02 00:00:00+01, 01-02 12:00:00+01"},
+		{"an expression in a rule", trigger, rules(`{"triggerAtHour":"={{ [4, 5].sum() }}"}`), "2024-01-01T00:00", "01-01 09:00:00+01"},
 		{"Cron's weekly default", cronSpec(), `{"triggerTimes":{"item":[{"mode":"everyWeek"}]}}`, "2024-01-02T00:00", "01-08 14:00:00+01"},
 		{"Interval", intervalSpec(), `{"interval":45,"unit":"minutes"}`, "2024-01-01T01:00", "01-01 01:45:00+01, 01-01 02:30:00+01"},
 	} {
@@ -111,15 +112,31 @@ func TestADayThatNeverComesHasNoTick(t *testing.T) {
 	}
 }
 
+func TestEveryProcessDrawsTheSameRandomRule(t *testing.T) {
+	ticks := map[time.Time]bool{}
+	for range 5 {
+		schedule, err := build(scheduleTriggerSpec(), rules(`{"triggerAtMinute":"={{ Math.floor(Math.random() * 60) }}"}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		ticks[schedule.Next(at(t, "2024-01-01T12:00"))] = true
+	}
+	if len(ticks) != 1 {
+		t.Errorf("got the ticks %v, want one", ticks)
+	}
+}
+
 func TestBadRulesAreRefused(t *testing.T) {
 	for rule, wantUnsupported := range map[string]bool{
-		`{"triggerAtHour":24}`:                                        false,
-		`{"daysInterval":0}`:                                          false,
-		`{"field":"cronExpression","expression":"* * *"}`:             false,
-		`{"field":"cronExpression","expression":"@every 1h"}`:         false,
-		`{"field":"cronExpression","expression":"TZ=UTC * * * * *"}`:  false,
-		`{"triggerAtMinute":"={{ Math.floor(Math.random() * 60) }}"}`: true,
-		`{"field":"years"}`:                                           true,
+		`{"triggerAtHour":24}`:                                       false,
+		`{"daysInterval":0}`:                                         false,
+		`{"field":"cronExpression","expression":"* * *"}`:            false,
+		`{"field":"cronExpression","expression":"@every 1h"}`:        false,
+		`{"field":"cronExpression","expression":"TZ=UTC * * * * *"}`: false,
+		`{"triggerAtMinute":"={{ 59 + 1 }}"}`:                        false,
+		`{"triggerAtMinute":"={{ new Date().getMinutes() }}"}`:       true,
+		`{"triggerAtMinute":"={{ $vars.minute }}"}`:                  true,
+		`{"field":"years"}`:                                          true,
 	} {
 		_, err := build(scheduleTriggerSpec(), rules(rule))
 		if _, unsupported := errors.AsType[*node.UnsupportedError](err); err == nil || unsupported != wantUnsupported {

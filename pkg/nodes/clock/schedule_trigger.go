@@ -15,7 +15,8 @@ func scheduleTriggerSpec() node.Spec {
 		Versions: []float64{1, 1.1, 1.2, 1.3, 1.4},
 		Doc: "Starts the workflow at set times, in the workflow's zone. A time that daylight saving skips fires once, as the gap ends, " +
 			"and one that it repeats fires once. Unlike n8n, ticks fall on second 0; several hours, days, weeks or months are counted " +
-			"from 1970 and not from the last run; an interval of over 60 seconds or minutes is kept; and a rule cannot hold a `{{ }}` expression.",
+			"from 1970 and not from the last run; an interval of over 60 seconds or minutes is kept; and an expression in a rule " +
+			"cannot read variables or the clock, while `Math.random()` gives the node the same numbers each time it is published.",
 		Parameters: []node.Parameter{{
 			Path:    "rule.interval",
 			Default: item.Array{item.NewObject(1).SetText("field", "days")},
@@ -23,7 +24,7 @@ func scheduleTriggerSpec() node.Spec {
 				"`triggerAtMinute`, `triggerAtHour`, `triggerAtDay` or `triggerAtDayOfMonth`; or it is cronExpression, with an `expression` of five or six fields.",
 		}},
 		Compile: func(config *node.Config) (node.Program, error) {
-			rules, err := readRules(config.Param("rule.interval"), scheduleRule)
+			rules, err := readRules(config, "rule.interval", scheduleRule)
 			return scheduled(rules, tickJSON), err
 		},
 	}

@@ -26,7 +26,7 @@ func Webhook() node.Spec {
 			{Path: "multipleMethods", Doc: "Takes several methods, each on its own output.", Default: item.Bool(false)},
 			{Path: "httpMethod", Doc: "The method to take.", Default: item.String("GET"), When: node.When{"multipleMethods": {"false"}}},
 			{Path: "httpMethod", Doc: "The methods to take.", Default: item.Array{item.String("GET"), item.String("POST")}, When: node.When{"multipleMethods": {"true"}}},
-			{Path: "path", Doc: "The path. A segment such as `:id` is a parameter, and puts the path under the node's `webhookId`."},
+			{Path: "path", Doc: "The path. A segment such as `:id` is a parameter, and puts the path under the node's `webhookId`. An expression may read `$workflow`, but no items, variables or clock."},
 			authenticationParameter("authentication"),
 			{Path: "responseCode", Doc: "The answer's status.", Default: item.Number(200), Before: 2},
 			{Path: "options.responseCode.values.responseCode", Doc: "The answer's status, or `customCode`.", Default: item.Number(200), Since: 2},
@@ -106,13 +106,9 @@ func Resume(config *node.Config) (*node.Webhook, error) {
 	return receiver.webhook(path), err
 }
 
-// constantPath reads a path, which is needed before there is anything to evaluate an expression on.
 func constantPath(config *node.Config, parameter string) (string, error) {
-	path, isExpression := strings.CutPrefix(config.Literal(parameter), "=")
-	if isExpression && strings.Contains(path, "{{") {
-		return "", node.Unsupported("an expression in %s", parameter)
-	}
-	return strings.Trim(strings.TrimSpace(path), "/"), nil
+	path, err := config.Constant(parameter)
+	return strings.Trim(strings.TrimSpace(item.Text(path)), "/"), err
 }
 
 // checkResponders says why the Respond setting and the nodes after a webhook do not agree.
