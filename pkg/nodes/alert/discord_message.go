@@ -1,0 +1,96 @@
+package alert
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/markup"
+	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+)
+
+// discordFields has the limits past which Discord refuses the whole message.
+func discordFields(_ *item.Object, key string) markup.Format {
+	if limit := map[string]int{"content": 2000, "title": 256, "description": 4096, "value": 1024}[key]; limit > 0 {
+		return markup.Format{Dialect: markup.Discord, Limit: limit}
+	}
+	return markup.Format{Limit: map[string]int{"author": 256, "name": 256, "text": 2048}[key]}
+}
+
+func discordMessageV1(c *node.Context) *item.Object {
+	json := func(path string) item.Value { return markup.JSON(c, c.Config.Param(path), path, discordFields) }
+	given := item.NewObject(8).SetText("content", markup.Text(c, "text", discordFields(nil, "content"))).
+		Set("embeds", json("options.embeds")).Set("allowed_mentions", json("options.allowedMentions")).Set("components", json("options.components")).
+		Set("username", c.Value("options.username")).Set("avatar_url", c.Value("options.avatarUrl")).
+		Set("flags", c.Value("options.flags")).Set("tts", c.Value("options.tts"))
+	return copyGiven(item.NewObject(given.Len()), given, given.Keys()...)
+}
+
+func discordMessage(c *node.Context) *item.Object {
+	message := item.NewObject(6).SetText("content", markup.Text(c, "content", discordFields(nil, "content")))
+	flags := 0
+	for _, name := range item.AsArray(c.Value("options.flags")) {
+		flags |= map[string]int{"SUPPRESS_EMBEDS": 1 << 2, "SUPPRESS_NOTIFICATIONS": 1 << 12}[item.Text(name)]
+	}
+	if flags != 0 {
+		message.Set("flags", item.Number(flags))
+	}
+	if c.Bool("options.tts") {
+		message.Set("tts", item.Bool(true))
+	}
+	var embeds item.Array
+	for _, p := range c.Config.Param("embeds.values").Elements() {
+		if p.Field("inputMethod").Raw() == item.String("json") {
+			embeds = append(embeds, embed(c, markup.JSON(c, p.Field("json"), "embeds.values.json", discordFields)))
+		} else {
+			embeds = append(embeds, embed(c, markup.Tree(c, p, discordFields)))
+		}
+	}
+	if embeds != nil {
+		message.Set("embeds", embeds)
+	}
+	return message
+}
+
+// embed turns the fields that the editor holds as text into Discord's objects and numbers.
+func embed(c *node.Context, given item.Value) *item.Object {
+	out := item.NewObject(8)
+	for key, value := range item.AsObject(given).All() {
+		switch text, isText := value.(item.String); {
+		case key == "inputMethod" || item.IsMissing(value) || isText && text == "":
+			continue
+		case !isText:
+		case key == "author":
+			value = item.NewObject(1).Set("name", value)
+		case key == "image" || key == "thumbnail" || key == "video":
+			value = item.NewObject(1).Set("url", value)
+		case key == "color":
+			color, err := strconv.ParseUint(strings.TrimPrefix(string(text), "#"), 16, 24)
+			if err != nil {
+				c.Fail(fmt.Errorf("an embed's color must be like #ff0000, not %q", text))
+			}
+			value = item.Number(color)
+		}
+		out.Set(key, value)
+	}
+	return out
+}
+
+func discordFiles(c *node.Context) []wire.Part {
+	var parts []wire.Part
+	for i, given := range item.AsArray(c.Value("files.values")) {
+		property := cmp.Or(item.AsObject(given).Text("inputFieldName"), "data")
+		file, found := c.Item().Files.Get(property)
+		if !found {
+			c.Fail(fmt.Errorf("the item has no file %q", property))
+		}
+		parts = append(parts, wire.Part{
+			Name: fmt.Sprintf("files[%d]", i), Data: file.Data,
+			FileName: cmp.Or(file.Meta.Text("fileName"), property), ContentType: cmp.Or(file.Meta.Text("mimeType"), "application/octet-stream"),
+		})
+	}
+	return parts
+}

@@ -1,0 +1,201 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/nodes/postgres/query"
+	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
+)
+
+// batch is the statements of some items, which take effect together or not at all.
+type batch struct {
+	items   [][]query.Statement
+	decoder decoder
+	// limit bounds the bytes of the result.
+	limit int
+
+	conn *pgconn.PgConn
+	// types holds the parameters' types for each statement that has been described.
+	types map[string][]uint32
+	// result is a JSON array with {rows, selected} for each item.
+	result []byte
+	// committing is true while a statement that would commit is unanswered, and committed once one has.
+	committing, committed bool
+}
+
+var errTooLarge = errors.New("too large")
+
+// execute returns the result, or a failure that says whether anything can have been committed.
+func (b *batch) execute(ctx context.Context, conn *pgconn.PgConn, db database) ([]byte, error) {
+	b.conn, b.types = conn, map[string][]uint32{}
+	err := b.transact(ctx)
+	if err == nil {
+		return b.result, nil
+	}
+	delivery := fault.Refused
+	reply, answered := errors.AsType[*pgconn.PgError](err)
+	// A FATAL reply, unlike an ERROR, can come after the commit.
+	if b.committed || b.committing && (!answered || cmp.Or(reply.SeverityUnlocalized, reply.Severity) != "ERROR") {
+		delivery = fault.InDoubt
+	}
+	switch {
+	case answered:
+		return nil, serverFailure(reply, delivery)
+	case errors.Is(err, errTooLarge):
+		failure := fault.New(fault.Limit, "the rows are larger than the limit of %d bytes (BELAY_MAX_RESPONSE_BYTES)", b.limit)
+		failure.Delivery, failure.Permanent = delivery, true
+		return nil, failure
+	}
+	return nil, outbound.NetworkFailure(db.address, 0, err, delivery)
+}
+
+func connectFailure(db database, limit time.Duration, err error) *fault.Error {
+	if reply, answered := errors.AsType[*pgconn.PgError](err); answered {
+		return serverFailure(reply, fault.Unsent)
+	}
+	return outbound.NetworkFailure(db.address, limit, err, fault.Unsent)
+}
+
+// passingTrouble matches the SQLSTATEs of lost connections, deadlocks, lack of resources, locks and restarts.
+var passingTrouble = regexp.MustCompile(`^(08|40|53|55P03|57P0[123])`)
+
+func serverFailure(reply *pgconn.PgError, delivery fault.Delivery) *fault.Error {
+	failure := &fault.Error{Code: fault.Code("postgres_" + reply.Code), Message: reply.Message, Description: cmp.Or(reply.Detail, reply.Hint), Delivery: delivery}
+	failure.Detail = item.NewObject(2).SetText("code", reply.Code).SetText("description", failure.Description)
+	if passingTrouble.MatchString(reply.Code) { // so that retry policies see it as one
+		failure.Status = http.StatusServiceUnavailable
+	}
+	return failure
+}
+
+func (b *batch) command(ctx context.Context, sql string) error { return b.conn.Exec(ctx, sql).Close() }
+
+func (b *batch) transact(ctx context.Context) error {
+	// A lone statement is its own transaction, and some, such as VACUUM, run in no other.
+	if len(b.items) > 1 || len(b.items) == 1 && len(b.items[0]) > 1 {
+		if err := b.command(ctx, "BEGIN"); err != nil {
+			return err
+		}
+	}
+	b.result = []byte{'['}
+	for _, statements := range b.items {
+		b.result = append(separate(b.result), `{"rows":[`...)
+		selected := true
+		for _, statement := range statements {
+			tag, err := b.send(ctx, statement)
+			if err != nil {
+				return err
+			}
+			selected = selected && tag.Select()
+		}
+		b.result = fmt.Appendf(b.result, `],"selected":%t}`, selected)
+	}
+	if b.result = append(b.result, ']'); b.conn.TxStatus() == 'I' {
+		return nil
+	}
+	b.committing = true
+	return b.command(ctx, "COMMIT")
+}
+
+// separate adds the comma that goes before any but the first element of a JSON array.
+func separate(json []byte) []byte {
+	if json[len(json)-1] == '[' {
+		return json
+	}
+	return append(json, ',')
+}
+
+var commits = regexp.MustCompile(`(?i)^(commit|end)\b`)
+
+// send runs a statement and adds its rows to the result.
+func (b *batch) send(ctx context.Context, statement query.Statement) (tag pgconn.CommandTag, err error) {
+	types, err := b.parameterTypes(ctx, statement)
+	if err != nil {
+		return tag, err
+	}
+	values := make([][]byte, len(statement.Arguments))
+	for i, argument := range statement.Arguments {
+		values[i] = encode(argument.Value, types[i])
+	}
+	b.committing = b.conn.TxStatus() == 'I' || commits.MatchString(statement.SQL)
+	rows := b.conn.ExecParams(ctx, statement.SQL, values, types, nil, nil)
+	for rows.NextRow() {
+		row := item.NewObject(len(rows.Values()))
+		for i, column := range rows.FieldDescriptions() {
+			row.Set(column.Name, b.decoder.decode(column.DataTypeOID, rows.Values()[i]))
+		}
+		if b.result = item.AppendJSON(separate(b.result), row); len(b.result) > b.limit {
+			return tag, errTooLarge
+		}
+	}
+	if tag, err = rows.Close(); err == nil {
+		b.committed, b.committing = b.committed || b.committing, false
+	}
+	return tag, err
+}
+
+var placeholder = regexp.MustCompile(`\$(\d+)`)
+
+// parameterTypes asks the server what each value's place calls for.
+func (b *batch) parameterTypes(ctx context.Context, statement query.Statement) ([]uint32, error) {
+	given := make([]uint32, len(statement.Arguments))
+	for i, argument := range statement.Arguments {
+		given[i] = literalType(argument)
+	}
+	key := fmt.Sprint(given, statement.SQL)
+	switch known, described := b.types[key]; {
+	case described:
+		return known, nil
+	case !slices.Contains(given, 0):
+		return given, nil
+	}
+	for {
+		types, err := b.describe(ctx, statement.SQL, given)
+		reply, answered := errors.AsType[*pgconn.PgError](err)
+		if !answered || reply.Code != "42P18" {
+			b.types[key] = types
+			return types, err
+		}
+		// A place that takes any type, as in concat($1), gets text, as a quoted constant would.
+		number, _ := strconv.Atoi(strings.TrimPrefix(placeholder.FindString(reply.Message), "$"))
+		if number < 1 || number > len(given) || given[number-1] != 0 {
+			return nil, err
+		}
+		given[number-1] = pgtype.TextOID
+	}
+}
+
+// describe leaves an open transaction usable, even if the server refuses the statement.
+func (b *batch) describe(ctx context.Context, sql string, given []uint32) ([]uint32, error) {
+	inTransaction := b.conn.TxStatus() == 'T'
+	if inTransaction {
+		if err := b.command(ctx, "SAVEPOINT belay_describe"); err != nil {
+			return nil, err
+		}
+	}
+	description, err := b.conn.Prepare(ctx, "", sql, given)
+	if inTransaction {
+		err = cmp.Or(err, b.command(ctx, "ROLLBACK TO belay_describe; RELEASE belay_describe"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(description.ParamOIDs) != len(given) {
+		return nil, errors.New("the server counted other parameters than were sent")
+	}
+	return description.ParamOIDs, nil
+}
