@@ -26,6 +26,7 @@ cluster: build servers ## Run NATS, Redis, a scheduler and workers on this machi
 	@exec $(TOOLS)/cluster $(if $(LISTEN),-listen '$(LISTEN)') $(if $(WORKERS),-workers '$(WORKERS)') $(if $(DATA),-data '$(DATA)')
 
 test: servers ## Run every test with the race detector, installing the servers that they need
+	@scripts/install-server postgresql
 	go test -race -timeout 40m ./...
 
 bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
@@ -47,7 +48,7 @@ generate: $(BUF) $(PROTOC_GEN_GO) ## Regenerate the protobuf code and the refere
 	go run ./internal/cmd/reference docs
 
 servers: $(NATS_SERVER)
-	@scripts/install-redis
+	@scripts/install-server redis
 
 $(NATS_SERVER):
 	GOBIN=$(TOOLS) go install github.com/nats-io/nats-server/v2@$(call version_of,github.com/nats-io/nats-server/v2)

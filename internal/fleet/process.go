@@ -24,6 +24,8 @@ type Process struct {
 	// files is the path of the log and the pid file, without their extensions.
 	files string
 	ready func(address string) bool
+	// account, if set, is who runs it.
+	account *syscall.Credential
 
 	mu     sync.Mutex
 	latest *run
@@ -54,7 +56,7 @@ func (p *Process) Launch() error {
 	defer log.Close()
 	command := exec.Command(p.Command[0], p.Command[1:]...)
 	command.Env, command.Stdout, command.Stderr = append([]string{}, p.Env...), log, log
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: p.account}
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("starting %s: %w", p.Name, err)
 	}

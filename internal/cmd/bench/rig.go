@@ -123,7 +123,9 @@ func (r *rig) ask(method, path, body string) string {
 
 func (r *rig) call(path, body string) string { return r.ask(http.MethodPost, "/webhook/"+path, body) }
 
-func (r *rig) get(path string) item.Value { return must(item.Parse(r.ask(http.MethodGet, "/api/v1/"+path, ""))) }
+func (r *rig) get(path string) item.Value {
+	return must(item.Parse(r.ask(http.MethodGet, "/api/v1/"+path, "")))
+}
 
 func (r *rig) deploy(w *sketch.Workflow) string {
 	id := item.Text(item.At(must(item.Parse(r.ask(http.MethodPost, "/api/v1/workflows", w.JSON()))), "id"))

@@ -45,17 +45,17 @@ func TestValuesAreBound(t *testing.T) {
 
 func TestWhatCannotBeBoundIsRefused(t *testing.T) {
 	for sql, want := range map[string]string{
-		`@`:                      "a whole statement",
-		`SELECT * FROM @`:        "in place of a name",
-		`SELECT 1 ORDER BY @`:    "in place of a name",
-		`SELECT * FROM log_@`:    "part of a name",
-		`SELECT "@"`:             "inside a name",
-		`SELECT 1 WHERE @`:       "a whole clause",
-		`DO $$ PERFORM '@' $$`:   "block of code",
-		`SELECT '%$1:value%'`:    "$1:value",
-		`SELECT $2`:              "uses $2",
-		`SELECT 'a`:              "not closed",
-		` -- nothing`:            "empty",
+		`@`:                    "a whole statement",
+		`SELECT * FROM @`:      "in place of a name",
+		`SELECT 1 ORDER BY @`:  "in place of a name",
+		`SELECT * FROM log_@`:  "part of a name",
+		`SELECT "@"`:           "inside a name",
+		`SELECT 1 WHERE @`:     "a whole clause",
+		`DO $$ PERFORM '@' $$`: "block of code",
+		`SELECT '%$1:value%'`:  "$1:value",
+		`SELECT $2`:            "uses $2",
+		`SELECT 'a`:            "not closed",
+		` -- nothing`:          "empty",
 	} {
 		if _, err := bind(sql, item.Array{item.String("x")}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", sql, err, want)
