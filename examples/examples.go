@@ -11,10 +11,10 @@ import (
 	"github.com/belay-engine/belay/internal/exampleapi"
 )
 
-//go:embed workflows inputs
+//go:embed workflows inputs credentials.json
 var files embed.FS
 
-// Copy writes workflows/ and inputs/ into a folder, for an API at another address than the usual one.
+// Copy writes workflows/, inputs/ and credentials.json into a folder, for an API at another address than the usual one.
 func Copy(folder, apiAddress string) error {
 	return fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -50,6 +50,9 @@ func TestEveryExampleRuns(t *testing.T) {
 		{workflow: "fallback", input: "shipment", result: `[{"order":1001,"sentWith":"primary"}]`},
 		{workflow: "fallback", input: "shipment-primary-down", result: `[{"order":1002,"sentWith":"backup"}]`},
 		{workflow: "fallback", input: "shipment-both-down", handler: "calm-alerts", chat: "Shipping notice failed: Neither provider took the notice for order 1003."},
+		{workflow: "sendgrid-ses", input: "shipment", result: `[{"order":1001,"sentWith":"SendGrid"}]`},
+		{workflow: "sendgrid-ses", input: "shipment-primary-down", result: `[{"order":1002,"sentWith":"SES"}]`},
+		{workflow: "sendgrid-ses", input: "shipment-both-down", chat: `*SendGrid and SES are both down.* Order 1003 got no email: 503 - "Service Unavailable"`},
 		{workflow: "batch", input: "contacts", result: `[{"created":3,"setAside":["two.example.com"]}]`},
 	} {
 		unused = slices.DeleteFunc(unused, func(path string) bool {
@@ -60,7 +63,7 @@ func TestEveryExampleRuns(t *testing.T) {
 			var progress bytes.Buffer
 			output, err := manual.Run(t.Context(), manual.Request{
 				Workflow: path("workflows/" + c.workflow), Input: path("inputs/" + c.input), ErrorWorkflow: path("workflows/" + c.handler),
-				Listen: "127.0.0.1:0", Settings: settings.Defaults(), Nodes: nodes.All(), Progress: &progress,
+				Credentials: path("credentials"), Listen: "127.0.0.1:0", Settings: settings.Defaults(), Nodes: nodes.All(), Progress: &progress,
 			})
 			var result string
 			if value, _ := item.Parse(string(output)); err == nil {

@@ -29,13 +29,20 @@ func (a *API) Chat() []string {
 }
 
 // request holds the fields of all the bodies that the examples send.
-type request struct{ To, Recipient, Email, Text string }
+type request struct {
+	To, Recipient, Email, Text string
+
+	Personalizations []struct{ To []struct{ Email string } }
+	Destination      struct{ ToAddresses []string }
+	authorization    string
+}
 
 type answer map[string]any
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var body request
 	_ = json.NewDecoder(io.LimitReader(r.Body, 1<<20)).Decode(&body) // a GET has none
+	body.authorization = r.Header.Get("Authorization")
 	status, result := a.answer(r.Method+" "+r.URL.Path, body)
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
@@ -80,9 +87,39 @@ func (a *API) answer(route string, body request) (int, answer) {
 	case route == "POST /rejects":
 		return http.StatusOK, answer{"email": body.Email}
 
+	case route == "POST /sendgrid/v3/mail/send":
+		return sendGrid(body)
+	case route == "POST /ses/v2/email/outbound-emails":
+		return ses(body)
+	case route == "POST /slack/chat.postMessage":
+		a.chat = append(a.chat, body.Text)
+		return http.StatusOK, answer{"ok": true}
+
 	case route == "POST /chat":
 		a.chat = append(a.chat, body.Text)
 		return http.StatusOK, answer{"posted": body.Text}
 	}
 	return http.StatusNotFound, nil
+}
+
+func sendGrid(body request) (int, answer) {
+	switch {
+	case !strings.HasPrefix(body.authorization, "Bearer made-up"):
+		return http.StatusUnauthorized, nil
+	case len(body.Personalizations) == 0 || len(body.Personalizations[0].To) == 0:
+		return http.StatusBadRequest, nil
+	case strings.HasSuffix(body.Personalizations[0].To[0].Email, "-down@example.com"):
+		return http.StatusServiceUnavailable, nil
+	}
+	return http.StatusAccepted, nil
+}
+
+func ses(body request) (int, answer) {
+	switch {
+	case !strings.Contains(body.authorization, "/ses/aws4_request, "):
+		return http.StatusForbidden, nil
+	case slices.Contains(body.Destination.ToAddresses, "both-down@example.com"):
+		return http.StatusServiceUnavailable, nil
+	}
+	return http.StatusOK, answer{"MessageId": "made-up"}
 }

@@ -159,7 +159,7 @@ func (c *call) prepare(ctx context.Context, authorization string) *http.Request 
 	}
 	request := http.Request{Method: r.Method, URL: cmp.Or(r.Credential.URL, r.URL), Header: header, Host: header.Get("Host")}
 	if !strings.Contains("&"+r.URL.RawQuery+"&", "&"+r.Credential.Query+"&") {
-		request.URL = wire.WithQuery(r.URL, r.Credential.Query)
+		request.URL = wire.WithQuery(request.URL, r.Credential.Query)
 	}
 	// net/http repeats any request that has one of these under its canonical name.
 	respell(header, "Idempotency-Key", "idempotency-key")
