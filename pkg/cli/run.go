@@ -10,6 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/manual"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 func runCommand(nodes []node.Spec) *cobra.Command {
@@ -58,7 +59,7 @@ func runOnce(command *cobra.Command, request manual.Request) (err error) {
 		request.Settings.PublicURL = "" // WEBHOOK_URL cannot lead to a port that was picked just now
 	}
 	request.Stdin, request.Progress = command.InOrStdin(), command.ErrOrStderr()
-	slog.SetDefault(slog.New(slog.NewTextHandler(request.Progress, &slog.HandlerOptions{Level: request.Settings.LogLevel})))
+	slog.SetDefault(telemetry.NewLogger(request.Progress, request.Settings.LogLevel, request.Settings.LogJSON))
 
 	result, err := manual.Run(command.Context(), request)
 	if _, unusable := errors.AsType[*manual.InputError](err); unusable {

@@ -16,6 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/server"
 	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 const (
@@ -71,7 +72,7 @@ func daemon(name, short, listen string, options *server.Options) *cobra.Command 
 		if options.Settings, err = settings.Load(os.Getenv); err != nil {
 			return err
 		}
-		slog.SetDefault(slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: options.LogLevel})))
+		slog.SetDefault(telemetry.NewLogger(command.ErrOrStderr(), options.LogLevel, options.LogJSON))
 		go paceCollector(command.Context(), options.WorkerMemory)
 		if options.ProfileListen != "" {
 			stop, err := serveProfiles(options.ProfileListen)

@@ -67,6 +67,7 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 		Id: failed.Handler, Mode: execution.ModeError, Queue: execution.ErrorQueue, Manual: start.Manual,
 		Handles: failed.Id, HandlerDepth: start.HandlerDepth + 1,
 	}, end.At)
+	draft.Start().Trace = h.Environment.Tracer.Follow(start, draft.Start())
 	draft.Trigger(ctx, plan.Entry(node.OnFailure), []item.Item{{JSON: h.triggerItem(failed, end, count)}}, 0)
 	task := draft.Task(nil)
 	task.Epoch, task.CatalogRevision = end.HandlerEpoch, record.CatalogRevision

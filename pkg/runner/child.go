@@ -109,6 +109,7 @@ func (t *try) draftChild(child node.Child, op *pb.Operation) (*pb.Task, error) {
 		Id: op.Child, Root: r.State.Key(op), Mode: execution.ModeChild, Queue: parent.Queue, Manual: parent.Manual,
 		Parent: &pb.Parent{Id: parent.Id, Queue: parent.Queue}, Depth: parent.Depth + 1, HandlerDepth: parent.HandlerDepth,
 	}
+	start.Trace = t.childTrace(start)
 	if !child.Detached {
 		start.Parent.Slot, start.Deadline = op.Slot, unixNano(r.State.Deadline)
 	}
@@ -203,7 +204,7 @@ func (r *Runner) Report(journal []byte) *pb.Task {
 		result.InDoubt, result.Unsettled = summary.InDoubt > 0, summary.Unsettled > 0
 	}
 	signal := &pb.Signal{Slot: parent.Slot, Child: state.Start.Id, SealedResult: r.env.Keyring.SealMessage(result)}
-	return &pb.Task{Id: parent.Id, Queue: parent.Queue, WorkflowId: state.Start.WorkflowId, Signal: signal, CatalogRevision: r.env.Catalog.Revision()}
+	return &pb.Task{Id: parent.Id, Queue: parent.Queue, WorkflowId: state.Start.WorkflowId, Signal: signal, Sender: r.Sender(), CatalogRevision: r.env.Catalog.Revision()}
 }
 
 // returnedItems are those that a child that succeeded gives its parent.

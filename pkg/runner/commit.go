@@ -68,6 +68,9 @@ func (r *Runner) close(record func(), release bool) error {
 	r.mu.Unlock()
 	err := r.write(release)
 	r.commits.closed = true
+	if err == nil && r.State.End != nil && r.tracing.execution.IsSampled() {
+		r.env.Tracer.Ended(r.State.Start, r.State.Summary(r.Plan.Name))
+	}
 	if err == nil && r.env.Observer != nil {
 		r.env.Observer.Released(r)
 	}

@@ -71,6 +71,7 @@ func (d Draft) Secrets() []string { return d.runner.State.Mask.Texts() }
 // Task returns the execution's first task. Earlier is the journal that a replay goes on from.
 func (d Draft) Task(earlier []byte) *pb.Task {
 	start, env := d.runner.State.Start, d.runner.env
+	d.openTrace(context.Background())
 	if env.Observer != nil {
 		env.Observer.Drafted(d.runner)
 	}
@@ -80,13 +81,14 @@ func (d Draft) Task(earlier []byte) *pb.Task {
 	}
 	return &pb.Task{
 		Id: start.Id, Queue: start.Queue, WorkflowId: start.WorkflowId, Journal: journal, Since: d.since,
-		Epoch: env.Epoch(start.Id), CatalogRevision: env.Catalog.Revision(),
+		Epoch: env.Epoch(start.Id), CatalogRevision: env.Catalog.Revision(), Sender: d.runner.Sender(),
 	}
 }
 
-// Trigger records the trigger's run.
+// Trigger records the trigger's run. The execution joins the trace of ctx.
 func (d Draft) Trigger(ctx context.Context, trigger *engine.Node, items []item.Item, output int) {
 	r := d.runner
+	d.openTrace(ctx)
 	var failure *fault.Error
 	if kind := trigger.Program.Trigger; kind == node.OnParent || kind == node.OnWebhook && trigger.Program.All != nil {
 		defer r.session.Close()

@@ -15,6 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/telemetry"
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
@@ -49,6 +50,9 @@ type Environment struct {
 	Policies *Policies
 	// Observer may be nil.
 	Observer Observer
+	// Tracer is nil while tracing is off, and Metrics may be nil.
+	Tracer  *telemetry.Tracer
+	Metrics *telemetry.Metrics
 }
 
 // Catalog is what has been deployed. Its methods wait out a store that is down,

@@ -117,6 +117,8 @@ func (t *try) perform(recorded, wanted *pb.Operation, send sender) ([]byte, erro
 func (t *try) commitVerdict(verdict engine.Verdict) error {
 	if verdict.Action == engine.Send {
 		t.record(verdict.Operation)
+	} else {
+		t.event("sent again after a lost worker")
 	}
 	if err := t.runner.commitIntent(); err != nil {
 		return fault.Fatal(fault.Internal, "%v", err)
@@ -126,7 +128,7 @@ func (t *try) commitVerdict(verdict engine.Verdict) error {
 
 // transmit sends under a committed intent, and records the outcome.
 func (t *try) transmit(intent *pb.Operation, send sender) ([]byte, error) {
-	r, ctx := t.runner, t.Ctx
+	r, ctx := t.runner, t.sendContext()
 	if intent.KeyHeader != "" {
 		ctx = node.WithKeyHeader(ctx, intent.KeyHeader)
 	}

@@ -29,6 +29,7 @@ type Runner struct {
 	step *step
 	// answerUnsent is true while the caller's answer waits for a commit.
 	answerUnsent bool
+	tracing      tracing
 
 	// mu guards State and the fields below while items run side by side.
 	mu        sync.Mutex
@@ -171,6 +172,7 @@ func (r *Runner) park(ctx context.Context, park *pb.Park) error {
 	if deadline := r.State.Deadline; !deadline.IsZero() && park.Children == nil && (park.Until == 0 || deadline.UnixNano() < park.Until) {
 		park.Until = deadline.UnixNano()
 	}
+	park.Spans = r.tracing.spent.Load()
 	return r.close(func() { r.State.RecordPark(park) }, true)
 }
 

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -42,6 +43,9 @@ type step struct {
 	// These are guarded by the runner's mu. passed is when a call last got through a gate.
 	hasOperations bool
 	passed        time.Time
+	// succeeded counts the units that did, and furtherFailures the failed tries of those that are not traced.
+	succeeded       int
+	furtherFailures atomic.Int32
 }
 
 // effects is what tries leave besides items.
@@ -233,6 +237,7 @@ func (r *Runner) finishStep(s *step, failure *fault.Error) {
 	}
 	r.mu.Unlock()
 	r.step = nil
+	r.observeRun(s, run)
 
 	if webhook := r.callerWebhook(); run.Error == nil && s.response != nil && webhook != nil && webhook.Mode == node.FromRespondNode {
 		r.answer(r.env.SealResponse(*s.response))

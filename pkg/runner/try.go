@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 // try is one call of a node's function. It is the node's Host and World.
@@ -37,8 +37,9 @@ type try struct {
 	// changed holds the recorded writes in whose place the node asked for another.
 	changed []*pb.Operation
 	// host is the one that the try last called, and keys are its item's business keys.
-	host string
-	keys []businessKey
+	host    string
+	keys    []businessKey
+	attempt attemptSpan
 
 	// One of these is set unless the try succeeded.
 	failure     *fault.Error
@@ -83,6 +84,8 @@ func (t *try) run() *try {
 
 	started := time.Now()
 	t.readBusinessKeys()
+	t.attempt.began = started
+	defer t.endAttempt()
 	err := t.call(t.function())
 	switch {
 	case t.pause != nil:
@@ -121,7 +124,8 @@ func (t *try) keepExecutionID(first *pb.Operation) {
 func (t *try) call(function func(*node.Context) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			slog.Error("a node panicked", "execution", t.ID, "node", t.node.Name, "stack", string(debug.Stack()))
+			start := t.runner.State.Start
+			telemetry.Log(start.Id, start.Trace.GetSpan()).Error("a node panicked", "node", t.node.Name, "stack", string(debug.Stack()))
 			err = &fault.Error{Code: fault.Internal, Message: fmt.Sprintf("internal error in %s: %v", t.node.Type, cause), Permanent: true}
 		}
 	}()
@@ -162,6 +166,7 @@ func (t *try) recordAttempt(slot execution.Slot, started time.Time, failure *fau
 	}
 	r.State.RecordAttempt(attempt)
 	r.mu.Unlock()
+	t.observeAttempt(attempt)
 	if r.env.Observer != nil {
 		r.env.Observer.Attempted(r.State.Start, t.node, attempt)
 	}

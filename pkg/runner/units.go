@@ -191,6 +191,7 @@ func (r *Runner) settle(s *step, t *try) {
 	result.Inputs, result.Err = s.unitInputs(t.unit), t.failure
 	if t.failure == nil {
 		result.Outputs = t.Outputs
+		s.succeeded++
 		s.keep(t)
 	} else {
 		result.Keep = s.Redo.GetOnward() || s.Node.Keeps(s.rules.Calling(t.host).Keep())

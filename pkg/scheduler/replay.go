@@ -227,6 +227,7 @@ func (s *Scheduler) beginReplay(ctx context.Context, latest *pb.Record, request 
 		Manual: before.Manual, Depth: before.Depth, HandlerDepth: before.HandlerDepth, Handles: before.Handles,
 		Replay: &pb.Replay{Number: number, Of: before.Id, OnChange: request.onChange(), Published: request.Published, Settled: latest.Settled},
 	}
+	replay.Start.Trace = s.Environment.Tracer.Follow(before, replay.Start)
 	trigger := replay.After.Compiled(first.Node)
 	if replay.FromScratch && (trigger == nil || trigger.Program.Trigger == node.NoTrigger) {
 		return begun, fmt.Errorf("%w: the workflow no longer has the trigger %q", ErrCannotReplay, first.Node)

@@ -8,12 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 // earlyCallWaits is how long a call waits for its execution to reach the Wait
@@ -22,14 +25,14 @@ const earlyCallWaits = 30 * time.Second
 
 // ServeResume takes a call to an execution's resume URL.
 func (s *Scheduler) ServeResume(w http.ResponseWriter, r *http.Request) {
-	response, err := s.resume(w, r)
-	respond(w, response, err)
+	s.serve(w, r, s.resume)
 }
 
 // resume publishes the call and lets the worker decide whether it came first,
 // so that a call and a time limit, or two calls, cannot both end the wait.
 func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Response, error) {
 	ctx, unknown := r.Context(), runner.Message(http.StatusNotFound, "no execution waits at this URL")
+	telemetry.Routed(r, runner.ResumePath, ":id/:token")
 	if err := s.Health(); err != nil {
 		return node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
@@ -64,6 +67,7 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 	result := &pb.ChildResult{Items: execution.EncodeItems(admission.Items), Secrets: draft.Secrets()}
 	signal := &pb.Signal{Caller: caller, EarlierCalls: earlierCalls, SealedResult: s.Environment.Keyring.SealMessage(result)}
 	task := &pb.Task{Id: id, Queue: head.Summary.Queue, WorkflowId: plan.ID, Signal: signal, CatalogRevision: s.Catalog.Revision()}
+	task.Sender = telemetry.Encode(trace.SpanContextFromContext(ctx))
 	if err := s.enqueue(ctx, task); err != nil {
 		return node.Response{}, err
 	}

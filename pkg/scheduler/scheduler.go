@@ -72,7 +72,7 @@ func (s *Scheduler) Relay(ctx, drain context.Context) {
 		if err := proto.Unmarshal(data, task); err != nil {
 			return err
 		}
-		return s.Streams.Enqueue(ctx, task)
+		return s.send(ctx, task)
 	})
 }
 
@@ -110,7 +110,7 @@ func (s *Scheduler) mayAdmit() error {
 func (s *Scheduler) enqueue(ctx context.Context, task *pb.Task) error {
 	ctx, cancel := context.WithTimeout(ctx, admitTimeout+time.Duration(len(task.Journal)>>20)*time.Second)
 	defer cancel()
-	if err := s.Streams.Enqueue(ctx, task); err != nil {
+	if err := s.send(ctx, task); err != nil {
 		return fmt.Errorf("%w: nats: %w", ErrUnavailable, err)
 	}
 	return nil

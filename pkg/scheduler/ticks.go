@@ -2,12 +2,10 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"strconv"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/belay-engine/belay/pkg/catalog"
@@ -69,12 +67,9 @@ func (s *Scheduler) fireSchedules(ctx context.Context) {
 
 // fire enqueues what a schedule owes up to now, and returns its next tick.
 func (s *Scheduler) fire(ctx context.Context, schedule catalog.Schedule, now time.Time) (time.Time, error) {
-	key, clock := catalog.StateKey("tick", schedule.Plan.ID, schedule.Node.Name), schedule.Node.Program.Schedule
-	cursor := schedule.Since
-	entry, err := s.Streams.State.Get(ctx, key)
-	if err == nil {
-		cursor = time.Unix(0, max(cursor.UnixNano(), parseCursor(entry.Value())))
-	} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
+	key, clock := cursorKey(schedule), schedule.Node.Program.Schedule
+	_, cursor, err := s.cursor(ctx, schedule)
+	if err != nil {
 		return time.Time{}, err
 	}
 	owed := ticksOwed(clock, cursor.In(now.Location()), now)

@@ -18,6 +18,7 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 // WebhookPath is where webhooks are served.
@@ -28,8 +29,7 @@ const ExecutionHeader = "Belay-Execution-Id"
 
 // ServeWebhook takes a call to a published webhook.
 func (s *Scheduler) ServeWebhook(w http.ResponseWriter, r *http.Request) {
-	response, err := s.webhook(w, r)
-	respond(w, response, err)
+	s.serve(w, r, s.webhook)
 }
 
 func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Response, error) {
@@ -41,6 +41,7 @@ func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Respon
 	if route == nil {
 		return missing, err
 	}
+	telemetry.Routed(r, WebhookPath, route.Path)
 	id, err := s.nextID(ctx)
 	if err != nil {
 		return node.Response{}, err
@@ -139,7 +140,7 @@ func (s *Scheduler) compose(id uint64, prepared node.Response, answer *pb.Answer
 	return response, err
 }
 
-func respond(w http.ResponseWriter, response node.Response, err error) {
+func respond(w http.ResponseWriter, response node.Response, err error) (status int) {
 	if err != nil {
 		maps.Copy(w.Header(), response.Header)
 		response = refusal(err)
@@ -150,6 +151,7 @@ func respond(w http.ResponseWriter, response node.Response, err error) {
 	}
 	w.WriteHeader(response.Status)
 	_, _ = w.Write(response.Body) // the caller may have gone
+	return response.Status
 }
 
 // refusal tells a webhook's caller, who may be anyone, no more than what to do next.

@@ -16,7 +16,7 @@ func (s *Server) serve() {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, nil) })
 	mux.HandleFunc("GET /healthz/readiness", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, s.health.Ready()) })
-	mux.Handle("GET /metrics", s.metrics.handler())
+	mux.Handle("GET /metrics", s.metricsHandler())
 	if s.Schedules {
 		mux.HandleFunc(scheduler.WebhookPath, s.Scheduler.ServeWebhook)
 		mux.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)

@@ -24,6 +24,7 @@ import (
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/settings"
 	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 // Options say what a process does.
@@ -60,7 +61,8 @@ type Server struct {
 	ledger  ledger.Ledger
 	env     *runner.Environment
 	health  *health.Monitor
-	metrics *metrics
+	metrics *telemetry.Metrics
+	tracer  *telemetry.Tracer
 	http    *http.Server
 	backlog atomic.Int64
 	checks  []health.Check
@@ -75,7 +77,7 @@ type Server struct {
 
 // Start returns once the process is ready. It waits for stores that are not up yet, until ctx ends.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	s := &Server{Options: options, metrics: newMetrics()}
+	s := &Server{Options: options, metrics: telemetry.NewMetrics(options.MetricsWorkflows)}
 	s.life, s.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	s.working, s.stopWorking = context.WithCancel(s.life)
 	if err := s.start(ctx); err != nil {
@@ -86,6 +88,9 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
+	if err := s.openTracer(ctx); err != nil {
+		return err
+	}
 	if err := s.openStores(ctx); err != nil {
 		return err
 	}
@@ -106,7 +111,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 	s.env = &runner.Environment{
 		Settings: s.Options.Settings.Settings, Catalog: s.Catalog, Keyring: s.Catalog.Keyring(), Epoch: s.ledger.Epoch,
-		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer,
+		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer, Tracer: s.tracer, Metrics: s.metrics,
 	}
 	// With embedded stores there is no other worker, so a rule's queue would be one that nobody serves.
 	s.env.Policies = &runner.Policies{Source: s.Catalog, Store: s.ledger, IgnoreQueues: s.DataDir != "" || s.Transient}
@@ -176,6 +181,7 @@ func (s *Server) startScheduler() error {
 	if s.Delegator != nil && !s.Transient {
 		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
 	}
+	s.watchStores()
 	if s.Transient {
 		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })
 	} else {

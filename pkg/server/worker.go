@@ -16,7 +16,7 @@ func (s *Server) startWorker(ctx context.Context) error {
 	var sources []worker.Source
 	add := func(name string, slots int) error {
 		lanes, err := s.streams.Tasks(ctx, name)
-		source := worker.Source{Slots: slots, Decode: worker.DecodeTask}
+		source := worker.Source{Name: name, Slots: slots, Decode: worker.DecodeTask}
 		for _, lane := range lanes {
 			source.Lanes = append(source.Lanes, lane)
 		}
@@ -35,7 +35,7 @@ func (s *Server) startWorker(ctx context.Context) error {
 			return err
 		}
 		handlers := failure.Handlers{Environment: s.env, Ledger: s.ledger}
-		sources = append(sources, worker.Source{Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
+		sources = append(sources, worker.Source{Name: "FAILURES", Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
 		s.workersRun.Go(func() {
 			events.Consume(s.life, s.working, letterWriters, failure.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)
 		})
@@ -45,8 +45,9 @@ func (s *Server) startWorker(ctx context.Context) error {
 	}
 	w := worker.New(worker.Config{
 		Environment: s.env, Ledger: s.ledger, Outlet: s.streams, Catalog: s.Catalog, Memory: s.WorkerMemory,
-		Healthy: func() bool { return s.health.Stores() == nil }, Ended: s.metrics.ended,
+		Healthy: func() bool { return s.health.Stores() == nil }, Ended: s.ended,
 	})
+	s.watchWorker(w)
 	s.workersRun.Go(func() { w.Run(s.life, s.working, sources...) })
 	return s.streams.ReceiveStops(s.life, w.Stop)
 }

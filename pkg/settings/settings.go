@@ -35,6 +35,8 @@ type Settings struct {
 	DrainDelay, DrainTimeout        time.Duration
 	ProfileListen                   string
 	LogLevel                        slog.Level
+	LogJSON                         bool
+	MetricsWorkflows                int
 }
 
 // N8N is the user's n8n, which runs the nodes that Belay cannot.
@@ -62,7 +64,7 @@ func Defaults() Settings {
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
 		Slots:    8192, ErrorSlots: 1024, WorkerMemory: 1 << 30,
 		MinFreeBytes: 64 << 20,
-		DrainDelay:   2 * time.Second, DrainTimeout: 30 * time.Second,
+		DrainDelay:   2 * time.Second, DrainTimeout: 30 * time.Second, MetricsWorkflows: 500,
 	}
 }
 
@@ -126,6 +128,8 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_DRAIN_TIMEOUT", "How long a stopping process waits for its callers and its running operations.", duration(&s.DrainTimeout)},
 		{"BELAY_PROFILE_LISTEN", "An address on which to serve Go's profiles, under `/debug/pprof/`. They need no key, so keep it private.", text(&s.ProfileListen)},
 		{"BELAY_LOG_LEVEL", "`debug`, `info`, `warn` or `error`.", level(&s.LogLevel)},
+		{"BELAY_LOG_FORMAT", "`text` or `json`.", logFormat(&s.LogJSON)},
+		{"BELAY_METRICS_WORKFLOWS", "Workflows that a process's metrics tell apart. The rest share the label `other`.", count(&s.MetricsWorkflows)},
 
 		{"BELAY_MAX_WEBHOOK_BYTES", "A webhook call's body.", size(&limits.WebhookBytes)},
 		{"BELAY_MAX_RESPONSE_BYTES", "An HTTP response, after decompression.", size(&limits.ResponseBytes)},

@@ -110,15 +110,25 @@ func level(into *slog.Level) Value {
 	}
 }
 
-func dispatch(eachNode *bool) Value {
+func dispatch(eachNode *bool) Value { return either(eachNode, "run", "node") }
+
+func logFormat(json *bool) Value { return either(json, "text", "json") }
+
+// either reads a choice between the usual word and another, which sets the field.
+func either(into *bool, usual, other string) Value {
 	return Value{
 		Set: func(text string) error {
-			if *eachNode = text == "node"; text != "node" && text != "run" {
-				return fmt.Errorf("must be run or node, not %q", text)
+			if *into = text == other; text != other && text != usual {
+				return fmt.Errorf("must be %s or %s, not %q", usual, other, text)
 			}
 			return nil
 		},
-		Show: func() string { return "run" },
+		Show: func() string {
+			if *into {
+				return other
+			}
+			return usual
+		},
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 // a consumer can drain by letting its request run out, and loses no message.
 const pullWait = 500 * time.Millisecond
 
+// The consumers of FAILURES.
+const alertsConsumer, lettersConsumer = "error-workflows", "dead-letters"
+
 // Queue is a durable consumer that several processes share.
 type Queue struct {
 	stream   *stream
@@ -54,12 +57,12 @@ func (s *Streams) Wakeups(ctx context.Context) (*Queue, error) {
 
 // Alerts returns the failures that have an error workflow to run.
 func (s *Streams) Alerts(ctx context.Context) (*Queue, error) {
-	return s.failures.queue(ctx, "error-workflows", alertSubject+".*")
+	return s.failures.queue(ctx, alertsConsumer, alertSubject+".*")
 }
 
 // FailureEvents returns every event that changes a dead letter.
 func (s *Streams) FailureEvents(ctx context.Context) (*Queue, error) {
-	return s.failures.queue(ctx, "dead-letters", "")
+	return s.failures.queue(ctx, lettersConsumer, "")
 }
 
 // republish puts a member of a message on that subject back, by itself. A task goes by way of the scheduler.

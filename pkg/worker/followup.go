@@ -56,6 +56,7 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 			Id: l.id, Queue: cmp.Or(park.Queue, state.Start.Queue), WorkflowId: state.Start.WorkflowId, Park: park.Number,
 			CatalogRevision: j.Environment.Catalog.Revision(),
 		}
+		wake.Sender = l.runner.Sender()
 		steps = append(steps, func() error { return j.Outlet.WakeAt(ctx, wake, time.Unix(0, park.Until)) })
 	}
 	if park.PausedBy != "" {

@@ -16,6 +16,7 @@ import (
 
 // Source is a queue with slots of its own, so that one queue's backlog starves no other.
 type Source struct {
+	Name  string
 	Lanes []Lane
 	Slots int
 	// Decode turns a message into a task.

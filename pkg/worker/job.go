@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 const (
@@ -50,6 +50,7 @@ func (w *Worker) handle(ctx context.Context, in *intake, delivery streams.Delive
 	w.jobs[j] = struct{}{}
 	w.mu.Unlock()
 
+	w.Environment.Metrics.Delivered(delivery.Count())
 	err := j.work(ctx)
 	j.slot.free()
 	w.mu.Lock()
@@ -66,7 +67,7 @@ func (w *Worker) handle(ctx context.Context, in *intake, delivery streams.Delive
 		// Never an ack: if the owner dies, this may be the only message left.
 		delivery.Later(min(time.Duration(delivery.Count())*100*time.Millisecond, time.Second))
 	default:
-		slog.Warn("a task is left for another try", "execution", j.task.GetId(), "error", err)
+		telemetry.Log(j.task.GetId(), j.task.GetSender()).Warn("a task is left for another try", "error", err)
 		delivery.Later(time.Second)
 	}
 }
@@ -157,7 +158,9 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 	}
 	l.runner.Queue = j.task.Queue
 	l.runner.Attach(l, l.head, j.handBack)
+	running, process := l.runner.TraceTask(running, j.task, j.delivery.Count())
 	if err := j.deliver(l); err != nil {
+		process.End(err)
 		return err
 	}
 	j.lease.Store(l)
@@ -168,6 +171,7 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 		err = l.runner.Run(running)
 	}
 	j.lease.Store(nil)
+	process.End(err)
 	defer j.memory.release(l)
 	if err != nil {
 		return err

@@ -60,8 +60,9 @@ type Worker struct {
 	parked *parkedCache
 	floor  floor
 
-	mu   sync.Mutex
-	jobs map[*job]struct{}
+	mu      sync.Mutex
+	jobs    map[*job]struct{}
+	intakes []*intake
 }
 
 // New returns a worker.
@@ -81,6 +82,9 @@ func (w *Worker) Run(ctx, drain context.Context, sources ...Source) {
 	beats.Go(func() { w.heartbeat(beating) })
 	for _, source := range sources {
 		in := newIntake(source)
+		w.mu.Lock()
+		w.intakes = append(w.intakes, in)
+		w.mu.Unlock()
 		for _, lane := range source.Lanes {
 			jobs.Go(func() { w.pull(ctx, drain, in, lane, &jobs) })
 		}

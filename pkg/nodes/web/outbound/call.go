@@ -18,6 +18,7 @@ import (
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 const (
@@ -34,6 +35,8 @@ type call struct {
 	request Request
 	key     string
 	limit   int
+	// exchanges counts the requests so far.
+	exchanges int
 }
 
 // Send sends a request and records nothing. It is for the Send of a node's own
@@ -116,8 +119,7 @@ func (c *call) authenticated(ctx context.Context) (*Response, *fault.Error) {
 	return c.exchange(ctx, answer.String())
 }
 
-// exchange sends the request once and reads its response.
-func (c *call) exchange(parent context.Context, authorization string) (*Response, *fault.Error) {
+func (c *call) roundTrip(parent context.Context, authorization string) (*Response, *fault.Error) {
 	transport, err := c.client.pool(c.request.TLS)
 	if err != nil {
 		return nil, coded("ERR_TLS_SETTINGS", fault.Unsent, "%v", err)
@@ -144,7 +146,7 @@ func (c *call) exchange(parent context.Context, authorization string) (*Response
 	}
 }
 
-// prepare joins the request, its credential and its idempotency key.
+// prepare joins the request, its credential, its idempotency key and its trace. Only the first is in its hash.
 func (c *call) prepare(ctx context.Context, authorization string) *http.Request {
 	r := &c.request
 	header := make(http.Header, len(r.Header)+4)
@@ -154,6 +156,7 @@ func (c *call) prepare(ctx context.Context, authorization string) *http.Request 
 	}
 	maps.Copy(header, r.Header)
 	maps.Copy(header, r.Credential.Header)
+	telemetry.Inject(ctx, header)
 	if authorization != "" {
 		header["Authorization"] = []string{authorization}
 	}
