@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -67,7 +68,7 @@ func (f *Fleet) add(name, address string, ready func(string) bool) (p *Process, 
 // Belay describes a scheduler, a worker or `belay serve`. The address may be empty.
 func (f *Fleet) Belay(name, address string, env []string, command ...string) (*Process, error) {
 	p, err := f.add(name, address, passesReadiness)
-	p.Command, p.Env = append(command, "--listen", p.Address), env
+	p.Command, p.Env = slices.Concat(command, []string{"--listen", p.Address}), env
 	return p, err
 }
 

@@ -151,16 +151,15 @@ func (r *rig) calls(step string) []standin.Call {
 	return slices.DeleteFunc(r.upstream.Calls(), func(call standin.Call) bool { return call.Query("step") != step })
 }
 
-func (r *rig) awaitCalls(step string, count int) []standin.Call {
+func (r *rig) awaitCalls(step string, count int) {
 	r.Helper()
 	testbed.Eventually(r, fmt.Sprintf("%d calls of %s", count, step), func() bool { return len(r.calls(step)) >= count })
-	return r.calls(step)
 }
 
 // deploy publishes the nodes behind a webhook at /webhook/PATH, with an error workflow that calls the step "alert".
-func (r *rig) deploy(path, mode string, nodes ...sketch.Node) string {
+func (r *rig) deploy(path, mode string, nodes ...sketch.Node) {
 	r.Helper()
-	return r.deployHandled(append([]sketch.Node{sketch.Webhook(path, mode)}, nodes...)...)
+	r.deployHandled(append([]sketch.Node{sketch.Webhook(path, mode)}, nodes...)...)
 }
 
 func (r *rig) deployHandled(nodes ...sketch.Node) string {
