@@ -104,7 +104,7 @@ func New(s *scheduler.Scheduler, key string) http.Handler {
 			refuse(w, err)
 			return
 		}
-		http.Redirect(w, r, a.Catalog.PublicURL()+client.Prefix+"/executions/"+client.ID(id).String(), http.StatusFound)
+		http.Redirect(w, r, client.Prefix+"/executions/"+client.ID(id).String(), http.StatusFound)
 	})
 	a.mux.HandleFunc("/", a.unrouted)
 	return a.mux

@@ -53,6 +53,7 @@ const (
 	publicURLKey  = "url"
 	policiesKey   = "policies"
 	pausesKey     = "pauses"
+	consoleURLKey = "console-url"
 )
 
 // Catalog is a process's view of what is deployed. The messages that it returns must not be changed.
@@ -74,6 +75,7 @@ type Catalog struct {
 	variables   map[string]*pb.Variable
 	vars        *item.Object
 	publicURL   string
+	consoleURL  string
 	// published is nil after a workflow changes, until it is next needed.
 	published  *Published
 	generation uint64
@@ -123,10 +125,22 @@ func (c *Catalog) PublicURL() string {
 	return c.publicURL
 }
 
-// SetPublicURL tells every process, since workers do not know where schedulers listen.
-func (c *Catalog) SetPublicURL(ctx context.Context, url string) error {
-	revision, err := streams.ChangeKey(ctx, c.streams.Catalog, publicURLKey, func([]byte) ([]byte, error) { return []byte(url), nil })
-	return cmp.Or(err, c.Await(ctx, revision))
+// ConsoleURL is where people reach the console, with no slash at its end.
+func (c *Catalog) ConsoleURL() string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.consoleURL
+}
+
+// SetURLs tells every process, since workers do not know where schedulers listen.
+func (c *Catalog) SetURLs(ctx context.Context, public, console string) error {
+	for key, url := range map[string]string{publicURLKey: public, consoleURLKey: console} {
+		revision, err := streams.ChangeKey(ctx, c.streams.Catalog, key, func([]byte) ([]byte, error) { return []byte(url), nil })
+		if err = cmp.Or(err, c.Await(ctx, revision)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Revision says how new the copy is.
@@ -167,6 +181,8 @@ func (c *Catalog) apply(change streams.Change) {
 		err = c.policies.applyFile(change.Data)
 	case pausesKey + ".":
 		err = c.policies.applyPauses(change.Data)
+	case consoleURLKey + ".":
+		c.consoleURL = string(change.Data)
 	case keyringKey + ".":
 		err = c.keyring.Import(change.Data, c.operatorKeys...)
 	}

@@ -68,6 +68,10 @@ func Worker(nodes []node.Spec) *cobra.Command {
 func daemon(name, short, listen string, options *server.Options) *cobra.Command {
 	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
 	command.Flags().StringVar(&listen, "listen", listen, "the `address` to listen on")
+	var adminListen string
+	if options.Schedules {
+		command.Flags().StringVar(&adminListen, "admin-listen", "", "the `address` for the API, the console and metrics (default: that of --listen)")
+	}
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		if options.Settings, err = settings.Load(os.Getenv); err != nil {
 			return err
@@ -85,6 +89,12 @@ func daemon(name, short, listen string, options *server.Options) *cobra.Command 
 			return failed(err)
 		}
 		defer options.Listener.Close()
+		if adminListen != "" {
+			if options.AdminListener, err = net.Listen("tcp", adminListen); err != nil {
+				return failed(err)
+			}
+			defer options.AdminListener.Close()
+		}
 		return failed(runDaemon(command.Context(), *options))
 	}
 	return command
@@ -96,6 +106,9 @@ func runDaemon(ctx context.Context, options server.Options) error {
 		return err
 	}
 	details := []any{"listen", options.Listener.Addr().String()}
+	if options.AdminListener != nil {
+		details = append(details, "admin_listen", options.AdminListener.Addr().String())
+	}
 	if options.DataDir != "" && options.APIKey == "" {
 		details = append(details, "api_key_file", filepath.Join(options.DataDir, server.APIKeyFile))
 	}

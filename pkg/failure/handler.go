@@ -104,7 +104,7 @@ func (h Handlers) triggerItem(failed *pb.Summary, end *pb.End, count int) *item.
 		return item.NewObject(2).Set("trigger", trigger).Set("workflow", workflow)
 	}
 	id := execution.FormatID(failed.Id)
-	run := item.NewObject(7).SetText("id", id).SetText("url", h.Environment.Catalog.PublicURL()+"/workflow/"+failed.WorkflowId+"/executions/"+id)
+	run := item.NewObject(7).SetText("id", id).SetText("url", h.Environment.Catalog.ConsoleURL()+"/workflow/"+failed.WorkflowId+"/executions/"+id)
 	if failed.RetryOf != 0 {
 		run.SetText("retryOf", execution.FormatID(failed.RetryOf))
 	}

@@ -60,6 +60,7 @@ type Environment struct {
 type Catalog interface {
 	Revision() uint64
 	PublicURL() string
+	ConsoleURL() string
 	// Plan returns a version; Runnable a workflow's published version, or else its saved one.
 	Plan(ctx context.Context, versionID string) (*engine.Plan, error)
 	Runnable(ctx context.Context, workflowID string) (*engine.Plan, error)

@@ -1,8 +1,10 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"net/http"
 	"time"
 
@@ -13,14 +15,16 @@ import (
 )
 
 func (s *Server) serve() {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, nil) })
-	mux.HandleFunc("GET /healthz/readiness", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, s.health.Ready()) })
-	mux.Handle("GET /metrics", s.metricsHandler())
+	public := s.healthMux()
+	admin := public
+	if s.AdminListener != nil {
+		admin = s.healthMux()
+	}
+	admin.Handle("GET /metrics", s.metricsHandler())
 	if s.Schedules {
-		mux.HandleFunc(scheduler.WebhookPath, s.Scheduler.ServeWebhook)
-		mux.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)
-		mux.Handle("/", api.New(s.Scheduler, s.APIKey))
+		public.HandleFunc(scheduler.WebhookPath, s.Scheduler.ServeWebhook)
+		public.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)
+		admin.Handle("/", api.New(s.Scheduler, s.APIKey))
 	}
 	s.http = &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
@@ -28,11 +32,34 @@ func (s *Server) serve() {
 			if s.health.Draining() { // callers then reconnect elsewhere, and no request meets a closing connection
 				w.Header().Set("Connection", "close")
 			}
-			mux.ServeHTTP(w, r)
+			r.Context().Value(muxKey{}).(*http.ServeMux).ServeHTTP(w, r)
 		}),
+		BaseContext: func(listener net.Listener) context.Context {
+			if listener == s.AdminListener {
+				return context.WithValue(context.Background(), muxKey{}, admin)
+			}
+			return context.WithValue(context.Background(), muxKey{}, public)
+		},
 	}
+	s.listen(s.Listener)
+	if s.AdminListener != nil {
+		s.listen(s.AdminListener)
+	}
+}
+
+// muxKey finds, in a request's context, the routes of the listener that it came in on.
+type muxKey struct{}
+
+func (s *Server) healthMux() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, nil) })
+	mux.HandleFunc("GET /healthz/readiness", func(w http.ResponseWriter, _ *http.Request) { writeHealth(w, s.health.Ready()) })
+	return mux
+}
+
+func (s *Server) listen(listener net.Listener) {
 	s.background.Go(func() {
-		if err := s.http.Serve(s.Listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			slog.Error("the listener failed", "error", err)
 		}
 	})

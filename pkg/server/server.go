@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type Options struct {
 	Nodes []node.Spec
 	// Listener may be nil for a process that serves no HTTP.
 	Listener net.Listener
+	// AdminListener, if set, takes the API, the console and the metrics from Listener.
+	AdminListener net.Listener
 
 	// Schedules makes it a scheduler. Queues are the task queues that it works
 	// on, and HandlesErrors has it run error workflows and write dead letters.
@@ -156,13 +159,19 @@ func (s *Server) announceURL(ctx context.Context) error {
 	if !s.Schedules || s.Listener == nil {
 		return nil
 	}
-	if s.PublicURL == "" {
-		address := s.Listener.Addr().(*net.TCPAddr)
-		if s.PublicURL = "http://" + address.String(); address.IP.IsUnspecified() {
-			s.PublicURL = fmt.Sprintf("http://localhost:%d", address.Port)
-		}
+	s.PublicURL = cmp.Or(s.PublicURL, urlOf(s.Listener))
+	if s.AdminListener != nil {
+		s.ConsoleURL = cmp.Or(s.ConsoleURL, urlOf(s.AdminListener))
 	}
-	return s.Catalog.SetPublicURL(ctx, s.PublicURL)
+	return s.Catalog.SetURLs(ctx, s.PublicURL, cmp.Or(s.ConsoleURL, s.PublicURL))
+}
+
+func urlOf(listener net.Listener) string {
+	address := listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		return fmt.Sprintf("http://localhost:%d", address.Port)
+	}
+	return "http://" + address.String()
 }
 
 func (s *Server) startScheduler() error {

@@ -22,8 +22,8 @@ type Settings struct {
 	runner.Settings
 	APIKey, EncryptionKey, PreviousEncryptionKey string
 
-	PublicURL string
-	N8N       N8N
+	N8N                             N8N
+	PublicURL, ConsoleURL, TraceURL string
 
 	NATS, Redis     Store
 	NATSCredentials string
@@ -106,7 +106,9 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_REDIS_CERT", "A client certificate for Redis, as a PEM file.", text(&s.Redis.Certificate)},
 		{"BELAY_REDIS_KEY", "That certificate's key.", text(&s.Redis.Key)},
 
-		{"WEBHOOK_URL", "Where callers reach the scheduler, for webhook, resume and execution URLs. Set it on schedulers; unset, it is the address that the latest one listens on.", address(&s.PublicURL)},
+		{"WEBHOOK_URL", "Where callers reach the scheduler, for webhook and resume URLs. Set it on schedulers; unset, it is the address that the latest one listens on.", address(&s.PublicURL)},
+		{"BELAY_CONSOLE_URL", "Where people reach the console, for execution URLs. Set it on schedulers; unset, it is the address of `--admin-listen`, or else `WEBHOOK_URL`.", address(&s.ConsoleURL)},
+		{"BELAY_TRACE_URL", "Where the console sends people for a trace, with `{traceId}` in place of its id, such as `https://jaeger.example.com/trace/{traceId}`.", text(&s.TraceURL)},
 		{"GENERIC_TIMEZONE", "The time zone of workflows that set none.", zone(&s.Timezone)},
 		{"EXECUTIONS_TIMEOUT", "Seconds that an execution may take, unless its workflow says otherwise; -1 for no limit.", seconds(&s.Timeout)},
 		{"EXECUTIONS_TIMEOUT_MAX", "The most seconds that any timeout may be.", seconds(&s.MaxTimeout)},

@@ -136,6 +136,7 @@ type catalog struct {
 
 func (catalog) Revision() uint64                                           { return 0 }
 func (catalog) PublicURL() string                                          { return "" }
+func (catalog) ConsoleURL() string                                         { return "" }
 func (catalog) Variables() *item.Object                                    { return nil }
 func (catalog) Await(context.Context, uint64) error                        { return nil }
 func (catalog) SaveStaticData(context.Context, string, *item.Object) error { return nil }
