@@ -3,22 +3,22 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/access"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/scheduler"
+	"github.com/belay-engine/belay/pkg/streams"
 )
 
 type api struct {
 	*scheduler.Scheduler
-	keyHash [sha256.Size]byte
-	mux     *http.ServeMux
+	keys  *access.Keys
+	audit streams.Audit
+	mux   *http.ServeMux
 }
 
 // endpoint answers a request, unless it fails.
@@ -29,70 +29,76 @@ func answering[T any](answer func(*http.Request) (T, error)) endpoint {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		body, err := answer(r)
 		if err == nil {
+			noteResult(r, body)
 			send(w, http.StatusOK, body)
 		}
 		return err
 	}
 }
 
-func (a *api) routes() map[string]endpoint {
-	return map[string]endpoint{
-		"GET /workflows":                  answering(a.listWorkflows),
-		"POST /workflows":                 answering(a.createWorkflow),
-		"POST /workflows/apply":           answering(a.applyWorkflows),
-		"GET /workflows/{id}":             answering(a.getWorkflow),
-		"PUT /workflows/{id}":             answering(a.updateWorkflow),
-		"DELETE /workflows/{id}":          answering(a.deleteWorkflow),
-		"POST /workflows/{id}/activate":   answering(a.publishWorkflow),
-		"POST /workflows/{id}/publish":    answering(a.publishWorkflow),
-		"POST /workflows/{id}/deactivate": answering(a.unpublishWorkflow),
-		"POST /workflows/{id}/unpublish":  answering(a.unpublishWorkflow),
-		"POST /workflows/{id}/rollback":   answering(a.rollBackWorkflow),
-		"GET /workflows/{id}/versions":    answering(a.listVersions),
+func (a *api) routes() map[string]route {
+	return map[string]route{
+		"GET /workflows":                  {access.Read, answering(a.listWorkflows)},
+		"POST /workflows":                 {access.Administer, answering(a.createWorkflow)},
+		"POST /workflows/apply":           {access.Administer, answering(a.applyWorkflows)},
+		"GET /workflows/{id}":             {access.Read, answering(a.getWorkflow)},
+		"PUT /workflows/{id}":             {access.Administer, answering(a.updateWorkflow)},
+		"DELETE /workflows/{id}":          {access.Administer, answering(a.deleteWorkflow)},
+		"POST /workflows/{id}/activate":   {access.Administer, answering(a.publishWorkflow)},
+		"POST /workflows/{id}/publish":    {access.Administer, answering(a.publishWorkflow)},
+		"POST /workflows/{id}/deactivate": {access.Administer, answering(a.unpublishWorkflow)},
+		"POST /workflows/{id}/unpublish":  {access.Administer, answering(a.unpublishWorkflow)},
+		"POST /workflows/{id}/rollback":   {access.Administer, answering(a.rollBackWorkflow)},
+		"GET /workflows/{id}/versions":    {access.Read, answering(a.listVersions)},
 
-		"GET /workflows/{id}/versions/{versionId}": answering(a.getVersion),
+		"GET /workflows/{id}/versions/{versionId}": {access.Read, answering(a.getVersion)},
 
-		"GET /executions":             answering(a.listExecutions),
-		"POST /executions/stop":       answering(a.stopExecutions),
-		"GET /executions/{id}":        answering(a.getExecution),
-		"DELETE /executions/{id}":     answering(a.deleteExecution),
-		"POST /executions/{id}/stop":  answering(a.stopExecution),
-		"POST /executions/{id}/retry": a.retryExecution,
+		"GET /executions":             {access.Read, answering(a.listExecutions)},
+		"POST /executions/stop":       {access.Operate, answering(a.stopExecutions)},
+		"GET /executions/{id}":        {access.Read, answering(a.getExecution)},
+		"DELETE /executions/{id}":     {access.Administer, answering(a.deleteExecution)},
+		"POST /executions/{id}/stop":  {access.Operate, answering(a.stopExecution)},
+		"POST /executions/{id}/retry": {access.Operate, a.retryExecution},
 
-		"GET /dead-letters":              answering(a.listLetters),
-		"GET /dead-letters/groups":       answering(a.listGroups),
-		"POST /dead-letters/replay":      a.replayLetters,
-		"POST /dead-letters/discard":     answering(a.discardLetters),
-		"GET /dead-letters/{id}":         answering(a.getLetter),
-		"DELETE /dead-letters/{id}":      answering(a.discardLetter),
-		"POST /dead-letters/{id}/replay": answering(a.replayLetter),
-		"POST /dead-letters/{id}/settle": answering(a.settleLetter),
+		"GET /dead-letters":              {access.Read, answering(a.listLetters)},
+		"GET /dead-letters/groups":       {access.Read, answering(a.listGroups)},
+		"POST /dead-letters/replay":      {access.Operate, a.replayLetters},
+		"POST /dead-letters/discard":     {access.Operate, answering(a.discardLetters)},
+		"GET /dead-letters/{id}":         {access.Read, answering(a.getLetter)},
+		"DELETE /dead-letters/{id}":      {access.Operate, answering(a.discardLetter)},
+		"POST /dead-letters/{id}/replay": {access.Operate, answering(a.replayLetter)},
+		"POST /dead-letters/{id}/settle": {access.Operate, answering(a.settleLetter)},
 
-		"GET /credentials":               answering(a.listCredentials),
-		"POST /credentials":              answering(a.createCredential),
-		"POST /credentials/import":       answering(a.importCredentials),
-		"POST /credentials/rotate-key":   answering(a.rotateKey),
-		"GET /credentials/schema/{type}": answering(credentialSchema),
-		"GET /credentials/{id}":          answering(a.getCredential),
-		"PATCH /credentials/{id}":        answering(a.updateCredential),
-		"DELETE /credentials/{id}":       answering(a.deleteCredential),
+		"GET /credentials":               {access.Read, answering(a.listCredentials)},
+		"POST /credentials":              {access.Administer, answering(a.createCredential)},
+		"POST /credentials/import":       {access.Administer, answering(a.importCredentials)},
+		"POST /credentials/rotate-key":   {access.Administer, answering(a.rotateKey)},
+		"GET /credentials/schema/{type}": {access.Read, answering(credentialSchema)},
+		"GET /credentials/{id}":          {access.Read, answering(a.getCredential)},
+		"PATCH /credentials/{id}":        {access.Administer, answering(a.updateCredential)},
+		"DELETE /credentials/{id}":       {access.Administer, answering(a.deleteCredential)},
 
-		"GET /variables":         answering(a.listVariables),
-		"POST /variables":        answering(a.createVariable),
-		"PUT /variables/{id}":    answering(a.updateVariable),
-		"DELETE /variables/{id}": answering(a.deleteVariable),
+		"GET /variables":         {access.Read, answering(a.listVariables)},
+		"POST /variables":        {access.Administer, answering(a.createVariable)},
+		"PUT /variables/{id}":    {access.Administer, answering(a.updateVariable)},
+		"DELETE /variables/{id}": {access.Administer, answering(a.deleteVariable)},
 
-		"GET /openapi.yml": describe,
+		"GET /keys":         {access.Administer, answering(a.listKeys)},
+		"POST /keys":        {access.Administer, answering(a.createKey)},
+		"DELETE /keys/{id}": {access.Administer, answering(a.revokeKey)},
+		"GET /audit":        {access.Administer, answering(a.listAudit)},
+
+		"GET /openapi.yml": {access.Read, describe},
 	}
 }
 
 // New returns the handler for the API, and for any path that nothing else serves.
-func New(s *scheduler.Scheduler, key string) http.Handler {
-	a := &api{s, sha256.Sum256([]byte(key)), http.NewServeMux()}
-	for route, handle := range a.routes() {
-		method, path, _ := strings.Cut(route, " ")
+func New(s *scheduler.Scheduler, keys *access.Keys, audit streams.Audit) http.Handler {
+	a := &api{s, keys, audit, http.NewServeMux()}
+	for pattern, to := range a.routes() {
+		method, path, _ := strings.Cut(pattern, " ")
 		a.mux.HandleFunc(method+" "+client.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
-			if err := a.authorized(w, r, handle); err != nil {
+			if err := a.guard(w, r, to); err != nil {
 				refuse(w, err)
 			}
 		})
@@ -108,17 +114,6 @@ func New(s *scheduler.Scheduler, key string) http.Handler {
 	})
 	a.mux.HandleFunc("/", a.unrouted)
 	return a.mux
-}
-
-func (a *api) authorized(w http.ResponseWriter, r *http.Request, handle endpoint) error {
-	if given := sha256.Sum256([]byte(r.Header.Get(client.KeyHeader))); subtle.ConstantTimeCompare(given[:], a.keyHash[:]) != 1 {
-		return refusal(http.StatusUnauthorized, "the header %s must hold the API key", client.KeyHeader)
-	}
-	// What another scheduler has answered for must be seen here too.
-	if err := a.Catalog.Sync(r.Context()); err != nil {
-		return fmt.Errorf("reading the catalog: %w", err)
-	}
-	return handle(w, r)
 }
 
 // unrouted answers in JSON where the mux would answer in plain text.

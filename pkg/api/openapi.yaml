@@ -405,6 +405,48 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Credential'}
         default: {$ref: '#/components/responses/Refusal'}
+  /keys:
+    get:
+      operationId: listKeys
+      tags: [access]
+      summary: List the named API keys
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/KeyPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+    post:
+      operationId: createKey
+      tags: [access]
+      summary: Create an API key, which only this answer shows
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/KeyRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Key'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /keys/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    delete:
+      operationId: revokeKey
+      tags: [access]
+      summary: Revoke the key of that name, and end its console sessions
+      responses:
+        '200': {$ref: '#/components/responses/Key'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /audit:
+    get:
+      operationId: listAudit
+      tags: [access]
+      summary: List the audit log, the latest entry first
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/AuditPage'}
+        default: {$ref: '#/components/responses/Refusal'}
   /variables:
     get:
       operationId: listVariables
@@ -485,9 +527,18 @@ components:
   responses:
     Refusal:
       description: >-
-        400 invalid request, 401 wrong key, 404 unknown id or path, 405 wrong method, 409 conflict or confirmation needed,
+        400 invalid request, 401 wrong key, 403 the key's role is not enough, 404 unknown id or path, 405 wrong method, 409 conflict or confirmation needed,
         413 body too large, 429 too many queued tasks, 503 a store is unavailable.
       content: {application/json: {schema: {$ref: '#/components/schemas/Refusal'}}}
+    KeyPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/KeyPage'}}}
+    Key:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Key'}}}
+    AuditPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/AuditPage'}}}
     WorkflowPage:
       description: A page of the list.
       content: {application/json: {schema: {$ref: '#/components/schemas/WorkflowPage'}}}
@@ -1035,6 +1086,45 @@ components:
       properties:
         credentials: {type: array, items: {$ref: '#/components/schemas/NewCredential'}}
         dryRun: {type: boolean}
+    KeyPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Key'}}
+        nextCursor: {type: string, nullable: true}
+    AuditPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/AuditEntry'}}
+        nextCursor: {type: string, nullable: true}
+    KeyRequest:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string, pattern: '^[a-z0-9_-]{1,128}$'}
+        role: {type: string, enum: [read, operate, administer]}
+    Key:
+      type: object
+      required: [name, role, createdAt, createdBy]
+      properties:
+        name: {type: string}
+        role: {type: string, enum: [read, operate, administer]}
+        createdAt: {type: string, format: date-time}
+        createdBy: {type: string}
+        key: {type: string, description: Only in the answer to its creation.}
+    AuditEntry:
+      type: object
+      required: [at, key, via, address, request, options, status, result]
+      properties:
+        at: {type: string, format: date-time}
+        key: {type: string, description: The key's name.}
+        via: {type: string, enum: [api, console]}
+        address: {type: string}
+        request: {type: string, description: The method and the path.}
+        options: {type: object, description: The parts of the body that cannot hold a secret.}
+        status: {type: integer, description: "The answer's status. It is 0 while the request runs, and stays so if its scheduler is lost."}
+        result: {type: string}
     Rotated:
       type: object
       required: [credentials]

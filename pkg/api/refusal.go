@@ -20,11 +20,15 @@ func badRequest(format string, args ...any) error {
 	return refusal(http.StatusBadRequest, format, args...)
 }
 
-func refuse(w http.ResponseWriter, err error) {
-	body, worded := errors.AsType[*client.Error](err)
-	if !worded {
-		body = refusal(statusOf(err), "%v", err)
+func refusalOf(err error) *client.Error {
+	if body, worded := errors.AsType[*client.Error](err); worded {
+		return body
 	}
+	return refusal(statusOf(err), "%v", err)
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	body := refusalOf(err)
 	if errors.Is(body, client.ErrUnavailable) {
 		w.Header().Set("Retry-After", "5")
 	}

@@ -71,6 +71,7 @@ func (a *api) retryExecution(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	noteResult(r, replay)
 	if request.DryRun {
 		send(w, http.StatusOK, replay)
 		return nil
@@ -151,6 +152,7 @@ func (a *api) replayLetters(w http.ResponseWriter, r *http.Request) error {
 	if progress.Done = true; err != nil {
 		progress.Stopped = err.Error()
 	}
+	noteResult(r, progress)
 	if report(); !streaming {
 		send(w, http.StatusOK, progress)
 	}

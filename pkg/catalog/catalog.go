@@ -44,11 +44,12 @@ func refuse(kind error, format string, args ...any) error {
 	return refusal{kind, fmt.Sprintf(format, args...)}
 }
 
-// The keys in the bucket. The first three are followed by an id.
+// The keys in the bucket. Those that end in a dot are followed by an id.
 const (
 	workflowKey   = "workflow."
 	credentialKey = "credential."
 	variableKey   = "variable."
+	apiKeyKey     = "apikey."
 	keyringKey    = "keyring"
 	publicURLKey  = "url"
 	policiesKey   = "policies"
@@ -73,6 +74,7 @@ type Catalog struct {
 	workflows   map[string]*pb.Workflow
 	credentials map[string]*pb.Credential
 	variables   map[string]*pb.Variable
+	apiKeys     map[string]*pb.ApiKey
 	vars        *item.Object
 	publicURL   string
 	consoleURL  string
@@ -89,7 +91,7 @@ func Open(ctx context.Context, s *streams.Streams, types engine.Types, operatorK
 	c := &Catalog{
 		streams: s, follower: s.FollowCatalog(), types: types, keyring: credential.NewKeyring(), operatorKeys: operatorKeys,
 		workflows: map[string]*pb.Workflow{}, credentials: map[string]*pb.Credential{}, variables: map[string]*pb.Variable{},
-		vars: item.NewObject(0),
+		apiKeys: map[string]*pb.ApiKey{}, vars: item.NewObject(0),
 	}
 	fresh := c.keyring.Export(operatorKeys[0])
 	_, err := streams.ChangeKey(ctx, s.Catalog, keyringKey, func(stored []byte) ([]byte, error) {
@@ -169,6 +171,8 @@ func (c *Catalog) apply(change streams.Change) {
 		c.generation++
 	case credentialKey:
 		err = update(c.credentials, id, change, &pb.Credential{})
+	case apiKeyKey:
+		err = update(c.apiKeys, id, change, &pb.ApiKey{})
 	case variableKey:
 		err = update(c.variables, id, change, &pb.Variable{})
 		c.vars = item.NewObject(len(c.variables))

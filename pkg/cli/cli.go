@@ -62,6 +62,7 @@ func Main(command *cobra.Command) int {
 func Belay(nodes []node.Spec) *cobra.Command {
 	root := &cobra.Command{Use: "belay", Short: "Run n8n workflow exports so that failure is safe"}
 	root.AddCommand(applyCommand(), workflowsCommand(), executionsCommand(), credentialsCommand(), dlqCommand())
+	root.AddCommand(keysCommand(), auditCommand())
 	root.AddCommand(serveCommand(nodes))
 	root.AddCommand(runCommand(nodes), validateCommand(nodes))
 	root.AddCommand(lintCommand())

@@ -47,6 +47,7 @@ func New(address, key string) (*Client, error) {
 var (
 	ErrInvalid           = errors.New("invalid request")
 	ErrUnauthorized      = errors.New("wrong API key")
+	ErrForbidden         = errors.New("the key's role is not enough")
 	ErrNotFound          = errors.New("not found")
 	ErrConflict          = errors.New("conflict")
 	ErrNeedsConfirmation = errors.New("the replay needs confirmation")
@@ -78,6 +79,8 @@ func (e *Error) Is(kind error) bool {
 		return e.Status == http.StatusBadRequest || e.Status == http.StatusRequestEntityTooLarge
 	case ErrUnauthorized:
 		return e.Status == http.StatusUnauthorized
+	case ErrForbidden:
+		return e.Status == http.StatusForbidden
 	case ErrNotFound:
 		return e.Status == http.StatusNotFound
 	case ErrConflict:

@@ -8,13 +8,14 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/access"
 	"github.com/belay-engine/belay/pkg/api"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/scheduler"
 )
 
-func (s *Server) serve() {
+func (s *Server) serve(ctx context.Context) error {
 	public := s.healthMux()
 	admin := public
 	if s.AdminListener != nil {
@@ -24,7 +25,12 @@ func (s *Server) serve() {
 	if s.Schedules {
 		public.HandleFunc(scheduler.WebhookPath, s.Scheduler.ServeWebhook)
 		public.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)
-		admin.Handle("/", api.New(s.Scheduler, s.APIKey))
+		audit, err := s.streams.OpenAudit(ctx, s.AuditAge)
+		if err != nil {
+			return err
+		}
+		keys := access.NewKeys(s.Catalog, s.APIKey)
+		admin.Handle("/", api.New(s.Scheduler, keys, audit))
 	}
 	s.http = &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
@@ -45,6 +51,7 @@ func (s *Server) serve() {
 	if s.AdminListener != nil {
 		s.listen(s.AdminListener)
 	}
+	return nil
 }
 
 // muxKey finds, in a request's context, the routes of the listener that it came in on.

@@ -133,7 +133,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	if s.Listener != nil {
-		s.serve()
+		return s.serve(ctx)
 	}
 	return nil
 }

@@ -29,6 +29,7 @@ type Settings struct {
 	NATSCredentials string
 	NATSReplicas    int
 	History         streams.Retention
+	AuditAge        time.Duration
 	MinFreeBytes    int64
 
 	Slots, ErrorSlots, WorkerMemory int
@@ -63,6 +64,7 @@ func Defaults() Settings {
 		Redis:    Store{URL: "redis://127.0.0.1:6379"},
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
 		Slots:    8192, ErrorSlots: 1024, WorkerMemory: 1 << 30,
+		AuditAge:     400 * 24 * time.Hour,
 		MinFreeBytes: 64 << 20,
 		DrainDelay:   2 * time.Second, DrainTimeout: 30 * time.Second, MetricsWorkflows: 500,
 	}
@@ -92,7 +94,7 @@ type Variable struct {
 func (s *Settings) Variables(getenv func(string) string) []Variable {
 	limits := &s.Limits
 	return []Variable{
-		{"BELAY_API_KEY", "The key for the API, of 32 characters or more. `serve` makes its own if this is unset.", key(&s.APIKey)},
+		{"BELAY_API_KEY", "The administrator's key for the API and the console, of 32 characters or more. `serve` makes its own if this is unset.", key(&s.APIKey)},
 		{"BELAY_ENCRYPTION_KEY", "Protects credentials and other secrets at rest; 32 characters or more, and the same in every process. `serve` makes its own if this is unset.", key(&s.EncryptionKey)},
 		{"BELAY_ENCRYPTION_KEY_PREVIOUS", "The former encryption key, during a rotation.", key(&s.PreviousEncryptionKey)},
 		{"BELAY_NATS_URL", "The NATS servers, with commas between them. A URL may hold a user and password; `tls://` turns TLS on.", text(&s.NATS.URL)},
@@ -146,6 +148,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_MAX_RETRY_AFTER", "The longest `Retry-After` that is honoured.", duration(&limits.RetryAfter)},
 		{"BELAY_MAX_QUEUED_TASKS", "Queued tasks, after which webhooks answer 429.", count(&limits.QueuedTasks)},
 		{"BELAY_MIN_FREE_BYTES", "The free disk space below which `serve` takes no more work.", size(&s.MinFreeBytes)},
+		{"BELAY_AUDIT_AGE", "How long the audit log keeps an entry.", duration(&s.AuditAge)},
 		{"BELAY_HISTORY_AGE", "How long ended executions are kept.", duration(&s.History.Age)},
 		{"BELAY_HISTORY_COUNT", "How many are kept.", count(&s.History.Count)},
 		{"BELAY_HISTORY_BYTES", "How much room they may take.", size(&s.History.Bytes)},
