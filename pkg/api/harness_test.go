@@ -66,13 +66,11 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func refused(t *testing.T, err, kind error) *client.Error {
+func refused(t *testing.T, err, kind error) {
 	t.Helper()
-	refusal, _ := errors.AsType[*client.Error](err)
 	if !errors.Is(err, kind) {
 		t.Fatalf("got the error %v, want %v", err, kind)
 	}
-	return refusal
 }
 
 // fail replaces the upstream's faults. A call is named by its path and its row, as in "/charge 2".
@@ -179,7 +177,9 @@ func (b *bed) unconfirmed(id client.ID, options client.ReplayOptions) (effects [
 	b.t.Helper()
 	before := b.calls()
 	_, err := b.api.Retry(b.t.Context(), id, options)
-	for _, effect := range refused(b.t, err, client.ErrNeedsConfirmation).Replay.Repeats {
+	refused(b.t, err, client.ErrNeedsConfirmation)
+	refusal, _ := errors.AsType[*client.Error](err)
+	for _, effect := range refusal.Replay.Repeats {
 		effects = append(effects, fmt.Sprint(effect.Node, " ", effect.Item))
 	}
 	equal(b.t, "the calls after a refused replay", b.calls(), before)

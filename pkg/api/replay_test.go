@@ -159,7 +159,8 @@ func TestAReplayOnThePublishedVersionRunsItsLaterNodes(t *testing.T) {
 
 			change(b.post("Reserve", "/reserve"), b.post("Renamed", "/charge"))
 			_, err := b.api.Retry(t.Context(), id, client.ReplayOptions{LoadWorkflow: true})
-			equal(t, "the refusal names the node", strings.Contains(refused(t, err, client.ErrConflict).Message, `"Charge"`), true)
+			refused(t, err, client.ErrConflict)
+			equal(t, "the refusal names the node", strings.Contains(err.Error(), `"Charge"`), true)
 
 			change(b.post("Reserve", "/reserve"), b.post("Charge", "/charge"), b.post("Ship", "/ship"))
 			b.retry(id, client.ReplayOptions{LoadWorkflow: true}, client.Success)
@@ -262,10 +263,13 @@ func TestAWriteInDoubtIsSentAgainOnlyOnceSettled(t *testing.T) {
 
 func TestAHandledDoubtIsRedoneAlone(t *testing.T) {
 	for where, deploy := range placements() {
-		for done, calls := range map[bool][]string{true: {"/charge 1", "/charge 2", "/ship 2"}, false: {"/charge 1", "/charge 1", "/charge 2", "/ship 2"}} {
+		for done, calls := range map[bool][]string{
+			true:  {"/charge 1", "/charge 2", "/ship ", "/ship 2"},
+			false: {"/charge 1", "/charge 1", "/charge 2", "/ship ", "/ship 2"},
+		} {
 			t.Run(where, func(t *testing.T) {
 				b := newBed(t)
-				deploy(b, b.post("Charge", "/charge").ErrorOutput(), b.post("Ship", "/ship"))
+				deploy(b, b.post("Charge", "/charge").With(`{"onError":"continueRegularOutput"}`), b.post("Ship", "/ship"))
 				b.fail(map[string]int{"/charge 1": hangUp})
 				b.start(1, 2)
 				letter := must(b.api.DeadLetter(t.Context(), b.letters(1)[0].ID))
@@ -340,4 +344,17 @@ func TestAChildThatWouldGetOtherInputStartsAgainOnceConfirmed(t *testing.T) {
 	equal(t, "the repeats", b.unconfirmed(letter.ID, client.ReplayOptions{LoadWorkflow: true}), []string{"Call 0"})
 	b.retry(letter.ID, client.ReplayOptions{LoadWorkflow: true, Confirm: true}, client.Success)
 	equal(t, "the calls", b.calls(), []string{"/charge right", "/charge wrong", "/reserve right", "/reserve wrong"})
+}
+
+func TestAnItemOnAnUnconnectedErrorOutputIsShownAndReplayedOnward(t *testing.T) {
+	b := newBed(t)
+	b.Deploy(rows(b.post("Charge", "/charge").ErrorOutput(), b.post("Ship", "/ship")).JSON())
+	b.fail(map[string]int{"/charge 2": 503})
+	b.start(1, 2)
+	letter := must(b.api.DeadLetter(t.Context(), b.letters(1)[0].ID))
+	equal(t, "the failed items", len(letter.FailedItems), 1)
+	equal(t, "the failed item", []string{string(letter.FailedItems[0].JSON), letter.FailedItems[0].Error.Code}, []string{`{"n":2}`, "http_503"})
+	b.fail(nil)
+	b.retry(letter.ID, resume, client.Success)
+	equal(t, "the calls", b.calls(), []string{"/charge 1", "/charge 2", "/charge 2", "/ship 1", "/ship 2"})
 }

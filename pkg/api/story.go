@@ -130,7 +130,7 @@ func (s story) handledFailures() []client.HandledFailure {
 	return handled
 }
 
-// failedItems returns the inputs that failed the execution, and those whose writes are in doubt. Plan may be nil.
+// failedItems returns the inputs that failed the execution, those whose writes are in doubt, and those that were kept. Plan may be nil.
 func (s story) failedItems(plan *engine.Plan) []client.FailedItem {
 	failed, listed := []client.FailedItem{}, map[client.Place]bool{}
 	add := func(run *execution.Run, index int, cause *pb.Error) {
@@ -155,6 +155,10 @@ func (s story) failedItems(plan *engine.Plan) []client.FailedItem {
 		if runs := s.state.Runs.Of(op.Slot.Node); op.InDoubt && int(op.Slot.Run) < len(runs) {
 			add(runs[op.Slot.Run], int(op.Slot.Item), op.Error)
 		}
+	}
+	for _, slot := range s.state.Kept() {
+		run := s.state.Runs.Of(slot.Node)[slot.Run]
+		add(run, int(slot.Item), s.state.Tries(slot).Last.GetError())
 	}
 	slices.SortStableFunc(failed, func(a, b client.FailedItem) int { return a.Item - b.Item })
 	return failed

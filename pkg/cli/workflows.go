@@ -72,7 +72,7 @@ func listVersions(r *remote, args []string) error {
 func publishCommand() *cobra.Command {
 	var request client.PublishRequest
 	command := remoteCommand("publish ID", "Make a version the one that triggers run", cobra.ExactArgs(1), workflowIDs,
-		changeRelease(func(c *client.Client, ctx context.Context, id string) (client.Workflow, error) { //nolint:revive // the order is that of a method expression
+		changeRelease(func(c *client.Client, ctx context.Context, id string) (client.Workflow, error) {
 			return c.Publish(ctx, id, request)
 		}))
 	command.Flags().StringVar(&request.VersionID, "version", "", "the version's `id` (default the latest)")
