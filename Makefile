@@ -38,6 +38,7 @@ chaos: servers ## Run every fault test on real processes, the clustered set-ups 
 verify: $(LINTER) $(BUF) $(PROTOC_GEN_GO) ## Check format, lint, imports, modules and generated files
 	go vet ./...
 	golangci-lint run
+	scripts/check-imports
 	cd proto && buf lint
 	go mod tidy -diff
 	@before=$$(cat $$(find $(GENERATED) -type f | sort) | cksum); $(MAKE) -s generate; \
