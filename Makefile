@@ -4,12 +4,13 @@ NATS_SERVER   := $(TOOLS)/nats-server
 LINTER        := $(TOOLS)/golangci-lint
 BUF           := $(TOOLS)/buf
 PROTOC_GEN_GO := $(TOOLS)/protoc-gen-go
+comma         := ,
 version_of     = $(shell go list -m -f '{{.Version}}' $(1))
 
 export PATH := $(TOOLS):$(PATH)
 GENERATED   := pkg/pb docs/nodes.md docs/settings.md
 
-.PHONY: help build demo cluster test chaos bench verify generate servers
+.PHONY: help build demo cluster test test-n8n chaos bench verify generate servers
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,6 +32,9 @@ test: servers ## Run every test with the race detector, installing the servers t
 
 bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
 	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' $(SCENARIOS)
+
+test-n8n: servers ## Compare delegated nodes with a real n8n on this machine (N8N_URL=, N8N_API_KEY=)
+	go test -tags n8n$(if $(N8N_KILL),$(comma)n8nkill) -count 1 -timeout 30m ./test/delegation
 
 chaos: servers ## Run every fault test on real processes, the clustered set-ups included
 	go test -tags chaos -count 1 -timeout 40m ./test/chaos

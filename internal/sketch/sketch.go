@@ -138,3 +138,10 @@ func (w *Workflow) HandledBy(workflowID string) *Workflow {
 func (w *Workflow) JSON() string {
 	return item.JSON(item.NewObject(4).SetText("name", "Sketch").Set("nodes", w.nodes).Set("connections", w.connections).Set("settings", w.settings))
 }
+
+// Attach adds a sub-node, by a kind of connection such as ai_tool.
+func (w *Workflow) Attach(sub Node, kind, to string) *Workflow {
+	wire := item.NewObject(3).SetText("node", to).SetText("type", kind).Set("index", item.Number(0))
+	w.connections.Set(sub.Name(), item.NewObject(1).Set(kind, item.Array{item.Array{wire}}))
+	return w.Branch("", 0, sub)
+}

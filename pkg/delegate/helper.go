@@ -52,6 +52,9 @@ func newHelper(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
 	c, written := newCanvas(w), []string{}
 	r := reads{copied: func(name string) bool { return slices.Contains(family, w.Node(name)) }}
 	for i, member := range family {
+		// In n8n a sub-node sees the first item, which a call for another item does not hold.
+		r.ofFirst = member != n && !takesBatch(n)
+		r.inputOfFirst = r.ofFirst && !getsOwnInput(member, n)
 		copied := c.copyNode(member, r.rewrite("", member.Parameters), 2+max(i-1, 0), min(i, 1))
 		written = append(written, member.Type, item.JSON(member.Parameters))
 		switch {

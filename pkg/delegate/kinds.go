@@ -66,6 +66,11 @@ func takesBatch(n *workflow.Node) bool {
 	return strings.HasPrefix(kind(n), "vectorStore") || transformsBatch(n)
 }
 
+// getsOwnInput reports whether a sub-node's $json is the current item, as it is for an app node that is the tool of an agent from version 3.
+func getsOwnInput(sub, root *workflow.Node) bool {
+	return kind(root) == "agent" && root.Version >= 3 && strings.HasSuffix(kind(sub), "Tool")
+}
+
 // transformsBatch reports whether a node only computes, on all its items at once.
 func transformsBatch(n *workflow.Node) bool {
 	switch kind(n) {

@@ -38,8 +38,9 @@ var (
 	}, "|") + `)`)
 	// unfollowable matches the start of what reads the execution in some other way.
 	unfollowable = regexp.MustCompile(`^\$(?:\s*\(|(?:node|item|items|getPairedItem|getWorkflowStaticData)\b|input` + dot + `(?:first|last|all)\b)`)
+	currentItem  = regexp.MustCompile(`^\$(?:json|binary|input` + dot + `item)\b`)
 	namesNode    = regexp.MustCompile(`^\$(?:\(|node\[)\s*(` + literal + `)`)
-	nextMember   = regexp.MustCompile(`^` + member)
+	nextMember   = regexp.MustCompile(`^(?:` + member + `|\[\$itemIndex\])`)
 	isCalled     = regexp.MustCompile(`^\s*(?:\?\.)?\s*\(`)
 	wholeFile    = regexp.MustCompile(`\.binary` + member + `?\s*$`)
 	variesByItem = regexp.MustCompile(`^\$node|\.\s*item\b|\$(?:itemIndex|thisItemIndex|position)\b|pairedItem\s*\(\s*\)`)
@@ -50,6 +51,8 @@ type read struct {
 	source   string
 	template *expr.Template
 	perItem  bool
+	// ofFirst is set in a sub-node that sees the first item, whichever its node is at.
+	ofFirst bool
 }
 
 // reads rewrites the parameters of one helper's nodes, and collects what they read.
@@ -57,6 +60,8 @@ type reads struct {
 	list []read
 	// copied reports whether the helper holds a node, which n8n can then read by itself.
 	copied func(name string) bool
+	// ofFirst applies to the parameters that are being rewritten, and inputOfFirst extends it to $json and its like.
+	ofFirst, inputOfFirst bool
 	// refusal is the first reference that cannot be followed.
 	refusal error
 }
@@ -95,26 +100,32 @@ func (r *reads) rewriteCode(code string) string {
 			continue
 		}
 		source := reference.FindString(rest)
+		if source == "" && r.inputOfFirst {
+			source = currentItem.FindString(rest)
+		}
 		if source == "" && !unfollowable.MatchString(rest) {
 			continue
 		}
-		if source == "" || strings.HasSuffix(source, "customData") || wholeFile.MatchString(rest) {
+		refused := source == "" || strings.HasSuffix(source, "customData")
+		source = narrowed(source, rest[len(source):])
+		// A read has a file's description and not its content, which a node would miss if it got the whole.
+		if refused || wholeFile.MatchString(source) && strings.TrimSpace(rest) == source {
 			excerpt, _, _ := strings.Cut(rest, "\n")
 			r.refusal = cmp.Or(r.refusal, node.Unsupported("delegating a node that reads the execution as in %.60q", strings.TrimSpace(excerpt)))
 			continue
 		}
-		source = narrowed(source, rest[len(source):])
 		out.WriteString(code[done:at] + r.lookup(source))
 		done = at + len(source)
 	}
 	return out.String() + code[done:]
 }
 
-// narrowed extends a reference over the fields that follow it, so that n8n is sent no more than it reads.
+// narrowed extends a reference over the fields that follow it, so that n8n is sent no more
+// than it reads. It stops at ?., whose short cut may reach past the last field.
 func narrowed(source, rest string) string {
 	for {
 		field := nextMember.FindString(rest)
-		if rest = rest[len(field):]; field == "" || isCalled.MatchString(rest) {
+		if rest = rest[len(field):]; field == "" || strings.HasPrefix(strings.TrimSpace(field), "?.") || isCalled.MatchString(rest) {
 			return source
 		}
 		source += field
@@ -128,17 +139,17 @@ const unreadable = "Belay could not evaluate this"
 // lookup returns the code that finds a read's value in the call. It starts with
 // a name, because a parenthesis could continue the statement before it.
 func (r *reads) lookup(source string) string {
-	index := slices.IndexFunc(r.list, func(known read) bool { return known.source == source })
+	index := slices.IndexFunc(r.list, func(known read) bool { return known.source == source && known.ofFirst == r.ofFirst })
 	if index < 0 {
 		index = len(r.list)
-		r.list = append(r.list, read{source, expr.Compile("{{ " + source + " }}"), variesByItem.MatchString(source)})
+		r.list = append(r.list, read{source, expr.Compile("{{ ({value: " + source + "}) }}"), variesByItem.MatchString(source), r.ofFirst})
 	}
 	values := fmt.Sprintf("$('%s').first().json.body.reads[%d]", callNode, index)
 	value := values + "[0]"
 	if r.list[index].perItem {
 		value = fmt.Sprintf("(%s[$itemIndex] ?? %s)", values, value)
 	}
-	return fmt.Sprintf("Array.of(%s || $('%s').item)[0][0]", value, unreadable)
+	return fmt.Sprintf("Array.of(%s || $('%s').item)[0][0].value", value, unreadable)
 }
 
 // variables yields the offset of each name that starts with a dollar sign, outside strings, comments and member names.
@@ -176,7 +187,8 @@ func endsOperand(token js.TokenType) bool {
 }
 
 // evaluate returns each read's values for a call of count items, and the first
-// failure among them. A value comes in a list, empty for undefined; false is a failure.
+// failure among them. Each is [{value}]; or [] after an ordinary JavaScript
+// error, so that its lookup has one too; or false after a failure.
 func evaluate(c *node.Context, list []read, count int) (all item.Array, failure error) {
 	for _, r := range list {
 		values, scope := make(item.Array, 1), c.Scope
@@ -184,7 +196,9 @@ func evaluate(c *node.Context, list []read, count int) (all item.Array, failure 
 			values = make(item.Array, max(count, 1))
 		}
 		for i := range values {
-			scope.Index = c.Index + i
+			if scope.Index = c.Index + i; r.ofFirst {
+				scope.Index = i
+			}
 			switch value, err := r.template.Eval(&scope); {
 			case err != nil:
 				values[i], failure = item.Bool(false), cmp.Or(failure, err)

@@ -1,0 +1,3 @@
+// Package delegation holds delegated nodes against a real n8n. `make test-n8n`
+// runs it; the logic alone is tested in pkg/delegate.
+package delegation
