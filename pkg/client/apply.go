@@ -40,6 +40,12 @@ func (c *Client) Apply(ctx context.Context, request ApplyRequest) (Changes, erro
 	return call[Changes](ctx, c, http.MethodPost, "/workflows/apply", request)
 }
 
+// Deploy is Apply that publishes every export. Deploying the same exports again changes nothing.
+func (c *Client) Deploy(ctx context.Context, exports ...json.RawMessage) ([]Change, error) {
+	applied, err := c.Apply(ctx, ApplyRequest{Workflows: exports, Publish: true})
+	return applied.Changes, err
+}
+
 // Import is Apply for credentials.
 func (c *Client) Import(ctx context.Context, request ImportRequest) (Changes, error) {
 	return call[Changes](ctx, c, http.MethodPost, "/credentials/import", request)

@@ -20,6 +20,8 @@ import (
 const (
 	Prefix    = "/api/v1"
 	KeyHeader = "X-N8N-API-KEY"
+	// ExecutionHeader carries the execution's id in a webhook's answer.
+	ExecutionHeader = "Belay-Execution-Id"
 	// JSONLines, as a request's Accept header, asks for progress as it happens.
 	JSONLines = "application/x-ndjson"
 )
@@ -27,7 +29,9 @@ const (
 // Client calls one scheduler. It is safe for concurrent use.
 type Client struct {
 	// HTTP may be replaced before the first call. It must not follow redirects, which would take the key along.
-	HTTP      *http.Client
+	HTTP *http.Client
+	// Webhooks is the address that Start calls. Set it if the API listens on another.
+	Webhooks  string
 	base, key string
 }
 
@@ -37,9 +41,10 @@ func New(address, key string) (*Client, error) {
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
 		return nil, fmt.Errorf("the server's address must be an http or https URL, not %q", address)
 	}
+	address = strings.TrimSuffix(strings.TrimRight(address, "/"), Prefix)
 	return &Client{
-		HTTP: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
-		base: strings.TrimSuffix(strings.TrimRight(address, "/"), Prefix) + Prefix, key: key,
+		HTTP:     &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		Webhooks: address, base: address + Prefix, key: key,
 	}, nil
 }
 
@@ -76,7 +81,7 @@ func (e *Error) Error() string { return e.Message }
 func (e *Error) Is(kind error) bool {
 	switch kind {
 	case ErrInvalid:
-		return e.Status == http.StatusBadRequest || e.Status == http.StatusRequestEntityTooLarge
+		return e.Status == http.StatusBadRequest || e.Status == http.StatusUnprocessableEntity || e.Status == http.StatusRequestEntityTooLarge
 	case ErrUnauthorized:
 		return e.Status == http.StatusUnauthorized
 	case ErrForbidden:
@@ -116,11 +121,15 @@ func (c *Client) send(ctx context.Context, method, path, accept string, body any
 		return response.Body, nil
 	}
 	defer response.Body.Close()
+	return nil, refusalOf(request, response)
+}
+
+func refusalOf(request *http.Request, response *http.Response) *Error {
 	refusal := &Error{Status: response.StatusCode}
 	if err := json.NewDecoder(response.Body).Decode(refusal); err != nil || refusal.Message == "" {
-		refusal.Message = fmt.Sprintf("%s %s answered %s", method, request.URL.Redacted(), response.Status)
+		refusal.Message = fmt.Sprintf("%s %s answered %s", request.Method, request.URL.Redacted(), response.Status)
 	}
-	return nil, refusal
+	return refusal
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (answer T, err error) {
