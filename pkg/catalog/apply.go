@@ -120,7 +120,7 @@ func (d *Deployment) stage(ctx context.Context, export *workflow.Workflow, publi
 			s.Action, s.versionID = Unchanged, Saved(stored)
 		}
 	}
-	s.plan, s.broken = c.types.Compile(s.workflow, s.versionID)
+	s.plan, s.broken = c.types.all.Load().Compile(s.workflow, s.versionID)
 	inactive := export.Source.Get("active") == item.Bool(false) && !publishInactive && stored.GetPublished() == ""
 	s.decide(stored, inactive)
 	s.Notes = append(s.Notes, c.missingCredentials(s.workflow)...)

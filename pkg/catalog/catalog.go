@@ -50,6 +50,7 @@ const (
 	credentialKey = "credential."
 	variableKey   = "variable."
 	apiKeyKey     = "apikey."
+	nodeTypeKey   = "nodetype."
 	keyringKey    = "keyring"
 	publicURLKey  = "url"
 	policiesKey   = "policies"
@@ -64,7 +65,7 @@ type Catalog struct {
 
 	streams  *streams.Streams
 	follower *streams.Follower
-	types    engine.Types
+	types    nodeTypes
 	keyring  *credential.Keyring
 	// operatorKeys are BELAY_ENCRYPTION_KEY and then any earlier ones.
 	operatorKeys []string
@@ -89,10 +90,11 @@ type Catalog struct {
 // Open returns once the copy is up to date. It fails if no operator key fits the store.
 func Open(ctx context.Context, s *streams.Streams, types engine.Types, operatorKeys ...string) (*Catalog, error) {
 	c := &Catalog{
-		streams: s, follower: s.FollowCatalog(), types: types, keyring: credential.NewKeyring(), operatorKeys: operatorKeys,
+		streams: s, follower: s.FollowCatalog(), types: nodeTypes{own: types}, keyring: credential.NewKeyring(), operatorKeys: operatorKeys,
 		workflows: map[string]*pb.Workflow{}, credentials: map[string]*pb.Credential{}, variables: map[string]*pb.Variable{},
 		apiKeys: map[string]*pb.ApiKey{}, vars: item.NewObject(0),
 	}
+	c.types.all.Store(&types)
 	fresh := c.keyring.Export(operatorKeys[0])
 	_, err := streams.ChangeKey(ctx, s.Catalog, keyringKey, func(stored []byte) ([]byte, error) {
 		if stored == nil {
@@ -167,6 +169,10 @@ func (c *Catalog) apply(change streams.Change) {
 	switch kind + "." {
 	case workflowKey:
 		err = update(c.workflows, id, change, &pb.Workflow{})
+		c.published = nil
+		c.generation++
+	case nodeTypeKey:
+		err = c.types.apply(change)
 		c.published = nil
 		c.generation++
 	case credentialKey:

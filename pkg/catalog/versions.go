@@ -19,7 +19,7 @@ import (
 // spareVersions is how many versions stay compiled beyond two for each workflow.
 const spareVersions = 256
 
-// versions caches compiled versions, which never change.
+// versions caches compiled versions. A version never changes, but its plan does when a node type is registered.
 type versions struct {
 	mu      sync.RWMutex
 	byID    map[string]*version
@@ -31,6 +31,8 @@ type version struct {
 	plan     *engine.Plan
 	// problems is why there is no plan.
 	problems error
+	// types are those that it was compiled with.
+	types *engine.Types
 }
 
 // store writes a version. Versions are never removed, even with their
@@ -44,8 +46,8 @@ func (c *Catalog) store(ctx context.Context, versionID string, w *workflow.Workf
 }
 
 func (c *Catalog) remember(versionID string, w *workflow.Workflow) *version {
-	v := &version{workflow: w}
-	v.plan, v.problems = c.types.Compile(w, versionID)
+	v := &version{workflow: w, types: c.types.all.Load()}
+	v.plan, v.problems = v.types.Compile(w, versionID)
 	c.mu.RLock()
 	room := 2*len(c.workflows) + spareVersions
 	c.mu.RUnlock()
@@ -73,7 +75,7 @@ func (c *Catalog) cached(versionID string) *version {
 
 func (c *Catalog) version(ctx context.Context, versionID string) (*version, error) {
 	if v := c.cached(versionID); v != nil {
-		return v, nil
+		return c.current(versionID, v), nil
 	}
 	var v *version
 	err := streams.Persist(ctx, "reading a workflow version", func() error {
@@ -81,7 +83,18 @@ func (c *Catalog) version(ctx context.Context, versionID string) (*version, erro
 		v, _ = loaded.(*version)
 		return err
 	})
-	return v, err
+	if err != nil {
+		return nil, err
+	}
+	return c.current(versionID, v), nil
+}
+
+// current compiles a version again if the node types have changed since.
+func (c *Catalog) current(versionID string, v *version) *version {
+	if v.types == c.types.all.Load() {
+		return v
+	}
+	return c.remember(versionID, v.workflow)
 }
 
 func (c *Catalog) load(ctx context.Context, versionID string) (*version, error) {

@@ -66,7 +66,7 @@ func (c *Catalog) Save(ctx context.Context, id string, given *workflow.Workflow,
 	}
 	versionID := uuid.NewString()
 	if publish {
-		plan, err := c.types.Compile(w, versionID)
+		plan, err := c.types.all.Load().Compile(w, versionID)
 		if err = c.checkPublishable(ctx, plan, err); err != nil {
 			return nil, err
 		}

@@ -66,5 +66,6 @@ func Belay(nodes []node.Spec) *cobra.Command {
 	root.AddCommand(serveCommand(nodes))
 	root.AddCommand(runCommand(nodes), validateCommand(nodes))
 	root.AddCommand(lintCommand())
+	root.AddCommand(eventsCommand())
 	return root
 }

@@ -44,10 +44,19 @@ func Scheduler(nodes []node.Spec) *cobra.Command {
 
 // Worker returns the worker command.
 func Worker(nodes []node.Spec) *cobra.Command {
+	return workerCommand(nodes, "", execution.DefaultQueue)
+}
+
+// QueueWorker is Worker for a program that, unless its flags say otherwise, works on one queue and nothing else.
+func QueueWorker(nodes []node.Spec, queue string) *cobra.Command {
+	return workerCommand(nodes, "tasks", queue)
+}
+
+func workerCommand(nodes []node.Spec, defaultRole, defaultQueue string) *cobra.Command {
 	options := server.Options{Nodes: nodes}
 	command := daemon("worker", "Run node tasks and error workflows", "127.0.0.1:5679", &options)
-	role := command.Flags().String("role", "", "tasks or errors (default both)")
-	command.Flags().StringSliceVar(&options.Queues, "queues", []string{execution.DefaultQueue}, "the task `queues` to work on")
+	role := command.Flags().String("role", defaultRole, "tasks or errors; empty for both")
+	command.Flags().StringSliceVar(&options.Queues, "queues", []string{defaultQueue}, "the task `queues` to work on")
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if *role != "" && *role != "tasks" && *role != "errors" {
 			return fmt.Errorf("--role must be tasks or errors, not %q", *role)

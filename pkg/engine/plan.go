@@ -98,7 +98,7 @@ func (t Types) compileNode(w *workflow.Workflow, n *workflow.Node) (*Node, error
 	} else {
 		err = node.Unsupported("node type %s", n.Type)
 	}
-	if fallback := t[node.AnyType]; fallback != nil {
+	if fallback := t[node.AnyType]; fallback != nil && compiled.Queue == "" {
 		if compiled.Config == nil {
 			compiled.Config = &node.Config{Node: n, Workflow: w}
 		}

@@ -69,6 +69,12 @@ func TickID(workflowID, node string, tickMillis int64) uint64 {
 	return derive(fmt.Sprintf("tick %q %q %d", workflowID, node, tickMillis))
 }
 
+// EventID is the id of the execution for a message on EVENTS. The time tells it
+// from a message that had the same number before the stream was made anew.
+func EventID(sequence uint64, stored int64) uint64 {
+	return derive(fmt.Sprintf("event %d %d", sequence, stored))
+}
+
 // Slot is an operation's place: a node's run, an item of it, and a call for that item.
 type Slot struct {
 	Node            string

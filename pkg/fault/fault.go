@@ -30,6 +30,8 @@ const (
 	StateLost      Code = "state_lost"
 	WorkerLost     Code = "worker_lost"
 	TriggerFailed  Code = "trigger_failed"
+	NoWebhook      Code = "no_webhook"
+	EventRefused   Code = "event_refused"
 	Internal       Code = "internal"
 )
 

@@ -43,6 +43,9 @@ type Call struct {
 	Params *item.Object
 	// URL is the webhook's public address.
 	URL string
+	// Event is true for a call that was published to NATS, and so has no caller to
+	// check. OptedIn is true if the operator lets NATS's permissions stand for that check.
+	Event, OptedIn bool
 }
 
 // Admission is a webhook's decision on a call.

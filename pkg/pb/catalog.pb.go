@@ -502,6 +502,67 @@ func (x *Pause) GetSpacing() int64 {
 	return 0
 }
 
+// NodeType is a type that only the workers of one queue can run.
+type NodeType struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Type          string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Queue         string                 `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
+	Versions      []float64              `protobuf:"fixed64,3,rep,packed,name=versions,proto3" json:"versions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeType) Reset() {
+	*x = NodeType{}
+	mi := &file_belay_v1_catalog_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeType) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeType) ProtoMessage() {}
+
+func (x *NodeType) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_catalog_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeType.ProtoReflect.Descriptor instead.
+func (*NodeType) Descriptor() ([]byte, []int) {
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *NodeType) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *NodeType) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *NodeType) GetVersions() []float64 {
+	if x != nil {
+		return x.Versions
+	}
+	return nil
+}
+
 var File_belay_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_belay_v1_catalog_proto_rawDesc = "" +
@@ -542,7 +603,11 @@ const file_belay_v1_catalog_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
 	"\x05since\x18\x03 \x01(\x03R\x05since\x12\x18\n" +
 	"\aresumed\x18\x04 \x01(\x03R\aresumed\x12\x18\n" +
-	"\aspacing\x18\x05 \x01(\x03R\aspacingB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
+	"\aspacing\x18\x05 \x01(\x03R\aspacing\"P\n" +
+	"\bNodeType\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x14\n" +
+	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
+	"\bversions\x18\x03 \x03(\x01R\bversionsB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
 
 var (
 	file_belay_v1_catalog_proto_rawDescOnce sync.Once
@@ -556,7 +621,7 @@ func file_belay_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_belay_v1_catalog_proto_rawDescData
 }
 
-var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_belay_v1_catalog_proto_goTypes = []any{
 	(*Workflow)(nil),   // 0: belay.v1.Workflow
 	(*Version)(nil),    // 1: belay.v1.Version
@@ -565,6 +630,7 @@ var file_belay_v1_catalog_proto_goTypes = []any{
 	(*Keys)(nil),       // 4: belay.v1.Keys
 	(*Pauses)(nil),     // 5: belay.v1.Pauses
 	(*Pause)(nil),      // 6: belay.v1.Pause
+	(*NodeType)(nil),   // 7: belay.v1.NodeType
 }
 var file_belay_v1_catalog_proto_depIdxs = []int32{
 	1, // 0: belay.v1.Workflow.versions:type_name -> belay.v1.Version
@@ -587,7 +653,7 @@ func file_belay_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_catalog_proto_rawDesc), len(file_belay_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

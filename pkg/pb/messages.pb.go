@@ -710,7 +710,9 @@ type Record struct {
 	// On FAILURES: the catalog that the handler needs.
 	CatalogRevision uint64 `protobuf:"varint,3,opt,name=catalog_revision,json=catalogRevision,proto3" json:"catalog_revision,omitempty"`
 	// On DEADLETTERS: an operator's word on writes in doubt, by idempotency key.
-	Settled       map[string]bool `protobuf:"bytes,4,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Settled map[string]bool `protobuf:"bytes,4,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// On DEADLETTERS: a sealed Event that started no execution.
+	SealedEvent   []byte `protobuf:"bytes,20,opt,name=sealed_event,json=sealedEvent,proto3" json:"sealed_event,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -773,6 +775,75 @@ func (x *Record) GetSettled() map[string]bool {
 	return nil
 }
 
+func (x *Record) GetSealedEvent() []byte {
+	if x != nil {
+		return x.SealedEvent
+	}
+	return nil
+}
+
+// Event is a message that a publisher put on EVENTS.
+type Event struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Subject []byte                 `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
+	// Names and values in turn.
+	Headers       [][]byte `protobuf:"bytes,2,rep,name=headers,proto3" json:"headers,omitempty"`
+	Body          []byte   `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Event) Reset() {
+	*x = Event{}
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Event) ProtoMessage() {}
+
+func (x *Event) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Event.ProtoReflect.Descriptor instead.
+func (*Event) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Event) GetSubject() []byte {
+	if x != nil {
+		return x.Subject
+	}
+	return nil
+}
+
+func (x *Event) GetHeaders() [][]byte {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *Event) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
 // LedgerEntry is an execution in the local ledger. Redis holds the same fields in a hash.
 type LedgerEntry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -791,7 +862,7 @@ type LedgerEntry struct {
 
 func (x *LedgerEntry) Reset() {
 	*x = LedgerEntry{}
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +874,7 @@ func (x *LedgerEntry) String() string {
 func (*LedgerEntry) ProtoMessage() {}
 
 func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +887,7 @@ func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerEntry.ProtoReflect.Descriptor instead.
 func (*LedgerEntry) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LedgerEntry) GetToken() uint64 {
@@ -892,7 +963,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +975,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +988,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Claim) GetOwner() string {
@@ -969,13 +1040,15 @@ type Admitted struct {
 	Since int64                  `protobuf:"varint,2,opt,name=since,proto3" json:"since,omitempty"`
 	// The answer, if the webhook gives it at once: a sealed Response.
 	SealedResponse []byte `protobuf:"bytes,3,opt,name=sealed_response,json=sealedResponse,proto3" json:"sealed_response,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The dead letter, if the execution is the replay of an event that had started none.
+	Letter        uint64 `protobuf:"varint,4,opt,name=letter,proto3" json:"letter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Admitted) Reset() {
 	*x = Admitted{}
-	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	mi := &file_belay_v1_messages_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1060,7 @@ func (x *Admitted) String() string {
 func (*Admitted) ProtoMessage() {}
 
 func (x *Admitted) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	mi := &file_belay_v1_messages_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1073,7 @@ func (x *Admitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admitted.ProtoReflect.Descriptor instead.
 func (*Admitted) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Admitted) GetId() uint64 {
@@ -1022,6 +1095,13 @@ func (x *Admitted) GetSealedResponse() []byte {
 		return x.SealedResponse
 	}
 	return nil
+}
+
+func (x *Admitted) GetLetter() uint64 {
+	if x != nil {
+		return x.Letter
+	}
+	return 0
 }
 
 var File_belay_v1_messages_proto protoreflect.FileDescriptor
@@ -1095,15 +1175,20 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06answer\x18\x03 \x01(\v2\x10.belay.v1.AnswerR\x06answer\x12\x14\n" +
 	"\x05inbox\x18\x04 \x01(\tR\x05inbox\x12\x1b\n" +
 	"\tcall_node\x18\x05 \x01(\tR\bcallNode\x12#\n" +
-	"\rearlier_calls\x18\x06 \x01(\rR\fearlierCalls\"\xef\x01\n" +
+	"\rearlier_calls\x18\x06 \x01(\rR\fearlierCalls\"\x92\x02\n" +
 	"\x06Record\x12+\n" +
 	"\asummary\x18\x01 \x01(\v2\x11.belay.v1.SummaryR\asummary\x12\x18\n" +
 	"\ajournal\x18\x02 \x01(\fR\ajournal\x12)\n" +
 	"\x10catalog_revision\x18\x03 \x01(\x04R\x0fcatalogRevision\x127\n" +
-	"\asettled\x18\x04 \x03(\v2\x1d.belay.v1.Record.SettledEntryR\asettled\x1a:\n" +
+	"\asettled\x18\x04 \x03(\v2\x1d.belay.v1.Record.SettledEntryR\asettled\x12!\n" +
+	"\fsealed_event\x18\x14 \x01(\fR\vsealedEvent\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"\xcd\x01\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"O\n" +
+	"\x05Event\x12\x18\n" +
+	"\asubject\x18\x01 \x01(\fR\asubject\x12\x18\n" +
+	"\aheaders\x18\x02 \x03(\fR\aheaders\x12\x12\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"\xcd\x01\n" +
 	"\vLedgerEntry\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x14\n" +
@@ -1119,11 +1204,12 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x02at\x18\x03 \x01(\x03R\x02at\x12\x12\n" +
 	"\x04hash\x18\x04 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04done\x18\x05 \x01(\bR\x04done\x12#\n" +
-	"\rsealed_result\x18\x06 \x01(\fR\fsealedResult\"Y\n" +
+	"\rsealed_result\x18\x06 \x01(\fR\fsealedResult\"q\n" +
 	"\bAdmitted\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x03R\x05since\x12'\n" +
-	"\x0fsealed_response\x18\x03 \x01(\fR\x0esealedResponseB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
+	"\x0fsealed_response\x18\x03 \x01(\fR\x0esealedResponse\x12\x16\n" +
+	"\x06letter\x18\x04 \x01(\x04R\x06letterB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
 
 var (
 	file_belay_v1_messages_proto_rawDescOnce sync.Once
@@ -1137,7 +1223,7 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 	return file_belay_v1_messages_proto_rawDescData
 }
 
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_belay_v1_messages_proto_goTypes = []any{
 	(*Task)(nil),        // 0: belay.v1.Task
 	(*Bundle)(nil),      // 1: belay.v1.Bundle
@@ -1146,25 +1232,26 @@ var file_belay_v1_messages_proto_goTypes = []any{
 	(*Summary)(nil),     // 4: belay.v1.Summary
 	(*Head)(nil),        // 5: belay.v1.Head
 	(*Record)(nil),      // 6: belay.v1.Record
-	(*LedgerEntry)(nil), // 7: belay.v1.LedgerEntry
-	(*Claim)(nil),       // 8: belay.v1.Claim
-	(*Admitted)(nil),    // 9: belay.v1.Admitted
-	nil,                 // 10: belay.v1.Record.SettledEntry
-	(*SpanContext)(nil), // 11: belay.v1.SpanContext
-	(*Slot)(nil),        // 12: belay.v1.Slot
-	(*Caller)(nil),      // 13: belay.v1.Caller
-	(Status)(0),         // 14: belay.v1.Status
+	(*Event)(nil),       // 7: belay.v1.Event
+	(*LedgerEntry)(nil), // 8: belay.v1.LedgerEntry
+	(*Claim)(nil),       // 9: belay.v1.Claim
+	(*Admitted)(nil),    // 10: belay.v1.Admitted
+	nil,                 // 11: belay.v1.Record.SettledEntry
+	(*SpanContext)(nil), // 12: belay.v1.SpanContext
+	(*Slot)(nil),        // 13: belay.v1.Slot
+	(*Caller)(nil),      // 14: belay.v1.Caller
+	(Status)(0),         // 15: belay.v1.Status
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	2,  // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	11, // 1: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
-	12, // 2: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	13, // 3: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	14, // 4: belay.v1.Summary.status:type_name -> belay.v1.Status
+	12, // 1: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	13, // 2: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	14, // 3: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	15, // 4: belay.v1.Summary.status:type_name -> belay.v1.Status
 	4,  // 5: belay.v1.Head.summary:type_name -> belay.v1.Summary
 	3,  // 6: belay.v1.Head.answer:type_name -> belay.v1.Answer
 	4,  // 7: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	10, // 8: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	11, // 8: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
 	9,  // [9:9] is the sub-list for method output_type
 	9,  // [9:9] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
@@ -1184,7 +1271,7 @@ func file_belay_v1_messages_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

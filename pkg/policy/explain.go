@@ -27,6 +27,7 @@ func (r *Rule) Settings() (settings []Setting) {
 	add("breaker", hasBreaker(r), r.Breaker)
 	add("keepFailures", hasKeep(r), r.Keep)
 	add("queue", hasQueue(r), r.Queue)
+	add("events", hasEvents(r), r.Events)
 	return settings
 }
 

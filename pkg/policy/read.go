@@ -93,6 +93,7 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		"concurrency":  func(n *yaml.Node) { rule.Concurrency = r.count(n) },
 		"breaker":      func(n *yaml.Node) { rule.Breaker = r.breaker(n) },
 		"keepFailures": func(n *yaml.Node) { rule.Keep = choice(r, n, KeepUnconnected, KeepAll, KeepNone) },
+		"events":       func(n *yaml.Node) { rule.Events = choice(r, n, AcceptEvents, RefuseEvents) },
 		"queue":        func(n *yaml.Node) { rule.Queue = r.name(n) },
 	})
 	match := rule.Match
@@ -109,6 +110,8 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		r.refuse(given["queue"], "a queue is chosen before a node's host is known, so its rule cannot match by host")
 	case rule.Queue == "errors":
 		r.refuse(given["queue"], `the queue "errors" is kept for error workflows`)
+	case rule.Events != "" && match.Hosts != nil:
+		r.refuse(given["events"], "a webhook calls no host, so a rule about events cannot match by host")
 	case rule.Deduplicate != nil && match.Hosts != nil:
 		r.refuse(given["deduplicate"], "a webhook calls no host, so a rule that deduplicates cannot match by host")
 	case rule.Idempotency != nil && rule.Idempotency.Key != nil && match.Nodes == nil && match.Types == nil:

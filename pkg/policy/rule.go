@@ -32,6 +32,7 @@ type Rule struct {
 	Breaker     *Breaker
 	Keep        Keep
 	Queue       string
+	Events      Events
 }
 
 // Match selects work by all of its lists that are set, and by any pattern in each. In a pattern, * stands for any text.

@@ -21,7 +21,7 @@ const keyLasts = 24 * time.Hour
 // scheduler that dies between the two steps loses nothing.
 func (s *Scheduler) startOnce(ctx context.Context, call admitted, key string) (node.Response, error) {
 	mine := &pb.Admitted{Id: call.draft.Start().Id, Since: call.draft.Since()}
-	atOnce := call.route.Node.Program.Webhook.Mode == node.OnReceived
+	atOnce := call.answeredAtOnce()
 	if atOnce {
 		mine.SealedResponse = s.Environment.SealResponse(call.admission.Response)
 	}
@@ -48,14 +48,16 @@ func (s *Scheduler) startOnce(ctx context.Context, call admitted, key string) (n
 		}
 		if head != nil || forgotten {
 			var answer *pb.Answer
-			if first.SealedResponse == nil {
+			if first.SealedResponse == nil && !call.unattended {
 				answer, err = s.await(ctx, first.Id, nil, 0, firstAnswer)
 			}
 			return s.compose(first.Id, call.admission.Response, answer, err)
 		}
 		secrets := call.draft.Secrets()
 		call.draft, firstLook = s.Environment.Draft(call.route.Plan, &pb.Start{Id: first.Id, Mode: call.draft.Start().Mode}, first.Since), 0
-		call.draft.Conceal(secrets...)
+		if call.draft.Conceal(secrets...); first.Letter != 0 {
+			replays(call.draft.Start(), first.Letter)
+		}
 	} else if !atOnce {
 		firstLook = lookEvery / 8 // a repeat's task may be the one that runs, and the notice go to that caller
 	}

@@ -74,6 +74,9 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 	if err != nil {
 		return Replay{}, err
 	}
+	if latest.SealedEvent != nil {
+		return s.replayEvent(ctx, latest, request)
+	}
 	if summary := latest.Summary; !summary.Status.Ended() {
 		if summary.Id == request.ID {
 			return Replay{}, fmt.Errorf("%w: %w", ErrCannotReplay, history.ErrOpen)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/catalog"
+	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
@@ -25,7 +26,7 @@ import (
 const WebhookPath = "/webhook/"
 
 // ExecutionHeader carries the execution's id in a webhook's answer.
-const ExecutionHeader = "Belay-Execution-Id"
+const ExecutionHeader = client.ExecutionHeader
 
 // ServeWebhook takes a call to a published webhook.
 func (s *Scheduler) ServeWebhook(w http.ResponseWriter, r *http.Request) {
@@ -64,6 +65,12 @@ type admitted struct {
 	route     *catalog.Route
 	admission node.Admission
 	draft     runner.Draft
+	// unattended is true for an event, whose answer nobody waits for.
+	unattended bool
+}
+
+func (c admitted) answeredAtOnce() bool {
+	return c.unattended || c.route.Node.Program.Webhook.Mode == node.OnReceived
 }
 
 func (s *Scheduler) call(w http.ResponseWriter, r *http.Request, params *item.Object, path string) *node.Call {
@@ -111,7 +118,7 @@ func notRegistered(format string, args ...any) node.Response {
 func (s *Scheduler) start(ctx context.Context, call admitted, firstLook time.Duration, pick func(*pb.Caller) func(*pb.Head) *pb.Answer) (node.Response, error) {
 	start, trigger := call.draft.Start(), call.route.Node
 	var answered <-chan *pb.Answer
-	if trigger.Program.Webhook.Mode != node.OnReceived {
+	if !call.answeredAtOnce() {
 		start.Caller, answered = s.callers.expect(trigger)
 		defer s.callers.forget(start.Caller)
 	}

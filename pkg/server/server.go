@@ -190,6 +190,9 @@ func (s *Server) startScheduler() error {
 	if s.Delegator != nil && !s.Transient {
 		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
 	}
+	if err := s.takeEvents(); err != nil {
+		return err
+	}
 	s.watchStores()
 	if s.Transient {
 		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })

@@ -36,18 +36,27 @@ func (s *Server) openStores(ctx context.Context) error {
 	if err := s.openRedis(ctx); err != nil {
 		return err
 	}
+	options, err := NATSOptions(s.Settings)
+	if err != nil {
+		return err
+	}
+	return awaitStore(ctx, func() error { return s.openStreams(ctx, streams.Config{URL: s.NATS.URL, Options: options}) })
+}
+
+// NATSOptions returns the TLS files and the credentials that the settings name.
+func NATSOptions(s settings.Settings) ([]nats.Option, error) {
 	trust, err := tlsConfig(s.NATS)
 	if err != nil {
-		return fmt.Errorf("the TLS files for NATS: %w", err)
+		return nil, fmt.Errorf("the TLS files for NATS: %w", err)
 	}
-	config := streams.Config{URL: s.NATS.URL, Options: []nats.Option{nats.Name("belay")}}
+	options := []nats.Option{nats.Name("belay")}
 	if trust != nil {
-		config.Options = append(config.Options, nats.Secure(trust))
+		options = append(options, nats.Secure(trust))
 	}
 	if s.NATSCredentials != "" {
-		config.Options = append(config.Options, nats.UserCredentials(s.NATSCredentials))
+		options = append(options, nats.UserCredentials(s.NATSCredentials))
 	}
-	return awaitStore(ctx, func() error { return s.openStreams(ctx, config) })
+	return options, nil
 }
 
 func (s *Server) openStreams(ctx context.Context, config streams.Config) (err error) {

@@ -13,6 +13,9 @@ import (
 const letterWriters = 4096
 
 func (s *Server) startWorker(ctx context.Context) error {
+	if err := s.Catalog.RegisterTypes(ctx, s.Queues); err != nil {
+		return err
+	}
 	var sources []worker.Source
 	add := func(name string, slots int) error {
 		lanes, err := s.streams.Tasks(ctx, name)

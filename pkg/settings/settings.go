@@ -30,6 +30,7 @@ type Settings struct {
 	NATSReplicas    int
 	History         streams.Retention
 	AuditAge        time.Duration
+	Events          Events
 	MinFreeBytes    int64
 
 	Slots, ErrorSlots, WorkerMemory int
@@ -48,6 +49,9 @@ type N8N struct {
 	Timeout time.Duration
 }
 
+// Events bounds the events that wait for a scheduler, and the dead letters of those that started nothing.
+type Events struct{ Queued, Undelivered int }
+
 // Store is how to reach a store.
 type Store struct {
 	URL string
@@ -63,6 +67,7 @@ func Defaults() Settings {
 		N8N:      N8N{Calls: 8, Timeout: 15 * time.Minute},
 		Redis:    Store{URL: "redis://127.0.0.1:6379"},
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
+		Events:   Events{Queued: 1_000_000, Undelivered: 10_000},
 		Slots:    8192, ErrorSlots: 1024, WorkerMemory: 1 << 30,
 		AuditAge:     400 * 24 * time.Hour,
 		MinFreeBytes: 64 << 20,
@@ -147,6 +152,8 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_MAX_TAKEOVERS", "Workers that a task may lose without making progress.", count(&limits.Takeovers)},
 		{"BELAY_MAX_RETRY_AFTER", "The longest `Retry-After` that is honoured.", duration(&limits.RetryAfter)},
 		{"BELAY_MAX_QUEUED_TASKS", "Queued tasks, after which webhooks answer 429.", count(&limits.QueuedTasks)},
+		{"BELAY_MAX_QUEUED_EVENTS", "Events that wait on EVENTS, after which NATS refuses a publish.", count(&s.Events.Queued)},
+		{"BELAY_MAX_UNDELIVERED_EVENTS", "Dead letters of events that started nothing. The oldest are dropped, and counted.", count(&s.Events.Undelivered)},
 		{"BELAY_MIN_FREE_BYTES", "The free disk space below which `serve` takes no more work.", size(&s.MinFreeBytes)},
 		{"BELAY_AUDIT_AGE", "How long the audit log keeps an entry.", duration(&s.AuditAge)},
 		{"BELAY_HISTORY_AGE", "How long ended executions are kept.", duration(&s.History.Age)},

@@ -76,7 +76,11 @@ func (q *Queue) republish(ctx context.Context, subject string, data []byte) erro
 // Pull hands over the members of at most count messages as they come, and
 // returns within a second or so. If ctx ends, messages on their way wait for AckWait.
 func (q *Queue) Pull(ctx context.Context, count int, take func(Delivery)) error {
-	batch, err := q.consumer.Fetch(count, jetstream.FetchMaxWait(pullWait))
+	return pull(ctx, q.consumer, count, func(message jetstream.Msg) { q.unpack(message, take) })
+}
+
+func pull(ctx context.Context, consumer jetstream.Consumer, count int, take func(jetstream.Msg)) error {
+	batch, err := consumer.Fetch(count, jetstream.FetchMaxWait(pullWait))
 	if err != nil {
 		return err
 	}
@@ -88,7 +92,7 @@ func (q *Queue) Pull(ctx context.Context, count int, take func(Delivery)) error 
 			if !more {
 				return batch.Error()
 			}
-			q.unpack(message, take)
+			take(message)
 		}
 	}
 }

@@ -55,6 +55,23 @@ type identity struct {
 	claims item.Value
 }
 
+func identify(c *node.Context, scheme string, call *node.Call) (identity, error) {
+	if !call.Event {
+		if err := checkCaller(c, call.Request); err != nil {
+			return identity{}, err
+		}
+		return authenticate(c, scheme, call.Request)
+	}
+	if guarded := scheme != "none" || c.Text("options.ipWhitelist") != ""; guarded && !call.OptedIn {
+		return identity{}, refuse(http.StatusForbidden, "the webhook checks its callers, and no policy rule says `events: accept` for it")
+	}
+	// An event needs no key. One that it has all the same must stay out of history.
+	if caller, err := authenticate(c, scheme, call.Request); err == nil {
+		return caller, nil
+	}
+	return identity{}, nil
+}
+
 func authenticate(c *node.Context, scheme string, request *http.Request) (identity, error) {
 	switch scheme {
 	case "basicAuth":

@@ -79,10 +79,7 @@ func (r *receiver) accept(c *node.Context, call *node.Call) node.Admission {
 
 func (r *receiver) admit(c *node.Context, call *node.Call) (node.Admission, error) {
 	request := call.Request
-	if err := checkCaller(c, request); err != nil {
-		return node.Admission{}, err
-	}
-	caller, err := authenticate(c, r.authentication, request)
+	caller, err := identify(c, r.authentication, call)
 	if err != nil {
 		return node.Admission{}, err
 	}
