@@ -78,6 +78,12 @@ func (a *api) routes() map[string]route {
 		"PATCH /credentials/{id}":        {access.Administer, answering(a.updateCredential)},
 		"DELETE /credentials/{id}":       {access.Administer, answering(a.deleteCredential)},
 
+		"GET /policies":                  {access.Read, answering(a.getPolicies)},
+		"PUT /policies":                  {access.Administer, answering(a.savePolicies)},
+		"GET /pauses":                    {access.Read, answering(a.listPauses)},
+		"POST /pauses/{kind}/{target}":   {access.Operate, answering(a.pause)},
+		"DELETE /pauses/{kind}/{target}": {access.Operate, answering(a.resume)},
+
 		"GET /variables":         {access.Read, answering(a.listVariables)},
 		"POST /variables":        {access.Administer, answering(a.createVariable)},
 		"PUT /variables/{id}":    {access.Administer, answering(a.updateVariable)},

@@ -174,7 +174,7 @@ func executionRow(s *pb.Summary) client.Execution {
 		WorkflowID: s.WorkflowId, WorkflowVersionID: s.VersionId, WorkflowName: s.WorkflowName, StoredAt: "db", TracingContext: tracingContext(s),
 		OriginID: client.ID(s.Origin), ParentID: client.ID(s.Parent),
 		HandlerID: client.ID(s.Handler), HandlerOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem,
-		Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
+		PausedBy: s.PausedBy, Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
 	}
 }
 

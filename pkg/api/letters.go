@@ -43,7 +43,7 @@ func letterRow(s *pb.Summary) client.DeadLetter {
 	return client.DeadLetter{
 		ID: client.ID(s.Origin), ExecutionID: client.ID(s.Id), WorkflowID: s.WorkflowId, WorkflowName: s.WorkflowName, VersionID: s.VersionId,
 		Mode: s.Mode, Status: client.Status(s.Status.Name()), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
-		FailedAt: timeOf(s.Stopped), Replays: int(s.Replay), InDoubt: int(s.InDoubt), Unsettled: int(s.Unsettled),
+		FailedAt: timeOf(s.Stopped), Replays: int(s.Replay), Kept: int(s.Kept), InDoubt: int(s.InDoubt), Unsettled: int(s.Unsettled),
 		HandlerID: client.ID(s.Handler), HandlerProblem: s.HandlerProblem,
 	}
 }

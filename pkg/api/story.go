@@ -130,7 +130,7 @@ func (s story) handledFailures() []client.HandledFailure {
 	return handled
 }
 
-// failedItems returns the inputs that failed the execution, those whose writes are in doubt, and those that were kept. Plan may be nil.
+// failedItems returns the inputs that failed the execution, are kept, or have writes in doubt. Plan may be nil.
 func (s story) failedItems(plan *engine.Plan) []client.FailedItem {
 	failed, listed := []client.FailedItem{}, map[client.Place]bool{}
 	add := func(run *execution.Run, index int, cause *pb.Error) {
@@ -157,8 +157,7 @@ func (s story) failedItems(plan *engine.Plan) []client.FailedItem {
 		}
 	}
 	for _, slot := range s.state.Kept() {
-		run := s.state.Runs.Of(slot.Node)[slot.Run]
-		add(run, int(slot.Item), s.state.Tries(slot).Last.GetError())
+		add(s.state.Runs.Of(slot.Node)[slot.Run], int(slot.Item), s.state.KeptCause(slot))
 	}
 	slices.SortStableFunc(failed, func(a, b client.FailedItem) int { return a.Item - b.Item })
 	return failed

@@ -16,6 +16,10 @@ import (
 func applyCommand() *cobra.Command {
 	var request client.ApplyRequest
 	command := remoteCommand("apply PATH...", "Deploy workflow exports, keeping their ids", cobra.MinimumNArgs(1), nil, func(r *remote, paths []string) error {
+		policyPath, paths, err := policyFileAmong(paths)
+		if err != nil {
+			return err
+		}
 		sources, err := readSources(r, paths, func(path string, data []byte) (int, error) {
 			exports, err := workflow.ReadAll(data)
 			for i, export := range exports {
@@ -26,7 +30,7 @@ func applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		changes, err := r.Apply(r.ctx, request)
+		changes, err := applyWithPolicies(r, request, policyPath)
 		if err != nil {
 			return sources.blame(r, err)
 		}
@@ -36,11 +40,34 @@ func applyCommand() *cobra.Command {
 
 A PATH may hold one workflow or a list, be a folder, or be "-" for standard input.
 Everything is checked before anything changes, and applying twice changes nothing.
-A workflow is published if it has a trigger, unless its export says that it is inactive.`
+A workflow is published if it has a trigger, unless its export says that it is inactive.
+A YAML file, or a folder's policies.yaml, replaces the server's policies.`
 	command.ValidArgsFunction = nil
 	command.Flags().BoolVar(&request.Publish, "publish", false, "also publish the exports that are inactive")
 	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would change, and change nothing")
 	return remoteGroup(command)
+}
+
+// applyWithPolicies deploys the policies once the exports are known to be good, and before any of them can run.
+func applyWithPolicies(r *remote, request client.ApplyRequest, policyPath string) (changes client.Changes, err error) {
+	if policyPath == "" {
+		return r.Apply(r.ctx, request)
+	}
+	file, err := readPolicyFile(policyPath)
+	if err != nil {
+		return changes, err
+	}
+	rehearsal := request
+	rehearsal.DryRun = true
+	if changes, err = r.Apply(r.ctx, rehearsal); err != nil {
+		return changes, err
+	}
+	saved, err := r.SavePolicies(r.ctx, client.PoliciesRequest{Source: &file.Source, DryRun: request.DryRun})
+	if err == nil && !request.DryRun {
+		changes, err = r.Apply(r.ctx, request)
+	}
+	changes.Changes = append(changes.Changes, saved)
+	return changes, err
 }
 
 // named gives an export without a name that of its file, from which the server can derive an id.

@@ -63,6 +63,7 @@ func Belay(nodes []node.Spec) *cobra.Command {
 	root := &cobra.Command{Use: "belay", Short: "Run n8n workflow exports so that failure is safe"}
 	root.AddCommand(applyCommand(), workflowsCommand(), executionsCommand(), credentialsCommand(), dlqCommand())
 	root.AddCommand(keysCommand(), auditCommand())
+	root.AddCommand(policyCommand(), pauseCommand(), resumeCommand())
 	root.AddCommand(serveCommand(nodes))
 	root.AddCommand(runCommand(nodes), validateCommand(nodes))
 	root.AddCommand(lintCommand())

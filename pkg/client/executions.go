@@ -54,6 +54,8 @@ type Execution struct {
 	// Handled counts the items that failed and went on through On Error, and InDoubt the writes in doubt.
 	Handled int `json:"handled"`
 	InDoubt int `json:"inDoubt"`
+	// PausedBy is the pause that holds it: "workflow" or "host", a space, and its target.
+	PausedBy string `json:"pausedBy,omitempty"`
 	// Node, Code and Message say why it failed, or what is in doubt.
 	Node    string `json:"node,omitempty"`
 	Code    string `json:"code,omitempty"`

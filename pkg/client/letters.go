@@ -46,6 +46,8 @@ type DeadLetter struct {
 	Message      string `json:"message"`
 	FailedAt     Time   `json:"failedAt"`
 	Replays      int    `json:"replays"`
+	// Kept counts the items whose failure the workflow handled, and that a replay does again.
+	Kept int `json:"kept"`
 	// InDoubt counts the writes in doubt, and Unsettled those of them that need an operator's word.
 	InDoubt        int    `json:"inDoubt"`
 	Unsettled      int    `json:"unsettled"`

@@ -42,3 +42,13 @@ func (s *State) Kept() []Slot {
 		return cmp.Or(cmp.Compare(s.kept[a].Seq, s.kept[b].Seq), cmp.Compare(a.Item, b.Item))
 	})
 }
+
+// KeptCause returns why a kept item failed.
+func (s *State) KeptCause(slot Slot) *pb.Error {
+	if last := s.tries[slot].Last; last != nil {
+		return last.Error
+	}
+	// A replay that did not get to the item has forgiven its tries.
+	kept := s.kept[slot].Kept
+	return &pb.Error{Code: kept.Code, Message: kept.Message}
+}

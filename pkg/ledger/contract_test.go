@@ -40,6 +40,10 @@ func contract() map[string]func(subject) {
 		"early stops":              earlyStops,
 		"reservations":             reservations,
 		"tallies":                  tallies,
+		"holds":                    holds,
+		"holds at once":            holdsAtOnce,
+		"bookings":                 bookings,
+		"swaps":                    swaps,
 	}
 }
 

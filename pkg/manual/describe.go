@@ -33,8 +33,10 @@ func describeTry(n *engine.Node, attempt *pb.Attempt, batch bool) string {
 	if batch && n.Program.Each != nil {
 		which = append(which, fmt.Sprintf("item %d", attempt.Slot.Item+1))
 	}
-	if policy := n.RetryPolicy(); policy.Enabled() {
-		which = append(which, fmt.Sprintf("try %d of %d", attempt.Try, policy.Tries))
+	if attempt.Allowed > 1 {
+		which = append(which, fmt.Sprintf("try %d of %d", attempt.Try, attempt.Allowed))
+	} else if attempt.Allowed == 0 {
+		which = append(which, fmt.Sprintf("try %d", attempt.Try))
 	}
 	subject := n.Name
 	if which != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/policy"
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
@@ -32,6 +33,7 @@ type job struct {
 
 	credentials     []credential.Exported
 	credentialsPath string
+	policies        *policy.File
 }
 
 // export is a workflow with the file that it came from.
@@ -65,7 +67,7 @@ func (e export) unpinned() export {
 }
 
 func (r *Request) prepare() (*job, error) {
-	paths := append([]string{r.Workflow, r.Input, r.ErrorWorkflow, r.Credentials}, r.SubWorkflows...)
+	paths := append([]string{r.Workflow, r.Input, r.ErrorWorkflow, r.Credentials, r.Policies}, r.SubWorkflows...)
 	if first := slices.Index(paths, stdin); first >= 0 && slices.Contains(paths[first+1:], stdin) {
 		return nil, &InputError{shown(stdin), errors.New("only one file can be read from it")}
 	}
@@ -107,6 +109,14 @@ func (r *Request) prepare() (*job, error) {
 	}
 	if err := j.input.check(kind); err != nil {
 		return nil, &InputError{shown(r.Input), err}
+	}
+	if folder := filepath.Dir(r.Workflow); r.Policies == "" && r.Workflow != stdin {
+		r.Policies = policy.FileIn(os.DirFS(folder), folder)
+	}
+	if r.Policies != "" {
+		if j.policies, err = readWhole(r, r.Policies, catalog.ReadPolicies); err != nil {
+			return nil, err
+		}
 	}
 	if r.Credentials != "" {
 		j.credentials, err = readWhole(r, r.Credentials, credential.ReadExport)

@@ -22,6 +22,8 @@ import (
 // Request says what to run. In the paths of files, "-" stands for Stdin.
 type Request struct {
 	Workflow, Input, ErrorWorkflow, Credentials string
+	// Policies, if empty, is the policy file beside Workflow, if there is one.
+	Policies string
 	// SubWorkflows are files, folders, or ID=FILE for an export that has lost its id.
 	SubWorkflows []string
 	// Name picks one of a file's several workflows, and Trigger the node to start at.
@@ -68,6 +70,11 @@ func Run(ctx context.Context, request Request) ([]byte, error) {
 	plan, err := job.deploy(ctx, s.Catalog)
 	if err != nil {
 		return nil, err
+	}
+	if job.policies != nil {
+		if err := s.Catalog.SavePolicies(ctx, job.policies); err != nil {
+			return nil, err
+		}
 	}
 	trigger := plan.Compiled(job.trigger)
 	items, note := job.input.itemsFor(trigger, time.Now().In(s.Scheduler.Environment.Zone(plan)))

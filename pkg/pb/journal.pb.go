@@ -1788,7 +1788,9 @@ type Attempt struct {
 	Retried bool  `protobuf:"varint,6,opt,name=retried,proto3" json:"retried,omitempty"`
 	Delay   int64 `protobuf:"varint,7,opt,name=delay,proto3" json:"delay,omitempty"`
 	// The host that the try last called, if a policy file is in force.
-	Host          string `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
+	Host string `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
+	// How many tries its policy allows in all; 0 if only a time budget bounds them.
+	Allowed       uint32 `protobuf:"varint,9,opt,name=allowed,proto3" json:"allowed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1877,6 +1879,13 @@ func (x *Attempt) GetHost() string {
 		return x.Host
 	}
 	return ""
+}
+
+func (x *Attempt) GetAllowed() uint32 {
+	if x != nil {
+		return x.Allowed
+	}
+	return 0
 }
 
 // Park is an execution giving up its worker.
@@ -2357,7 +2366,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04Tape\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x14\n" +
 	"\x05clock\x18\x02 \x03(\x03R\x05clock\x12\x14\n" +
-	"\x05reads\x18\x03 \x03(\rR\x05reads\"\xda\x01\n" +
+	"\x05reads\x18\x03 \x03(\rR\x05reads\"\xf4\x01\n" +
 	"\aAttempt\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x10\n" +
 	"\x03try\x18\x02 \x01(\rR\x03try\x12\x18\n" +
@@ -2366,7 +2375,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05error\x18\x05 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
 	"\aretried\x18\x06 \x01(\bR\aretried\x12\x14\n" +
 	"\x05delay\x18\a \x01(\x03R\x05delay\x12\x12\n" +
-	"\x04host\x18\b \x01(\tR\x04host\"\xf6\x01\n" +
+	"\x04host\x18\b \x01(\tR\x04host\x12\x18\n" +
+	"\aallowed\x18\t \x01(\rR\aallowed\"\xf6\x01\n" +
 	"\x04Park\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x1a\n" +

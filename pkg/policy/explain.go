@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"math"
 	"strings"
 )
 
@@ -55,7 +54,7 @@ func (r Retry) String() string {
 		return fmt.Sprintf("%d tries, %s apart, on any failure", r.Tries, r.Wait)
 	}
 	text := "tries"
-	if r.Tries != math.MaxInt32 {
+	if r.Tries != UntilBudget {
 		text = fmt.Sprintf("%d tries", r.Tries)
 	}
 	if b.Budget > 0 {

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"io/fs"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,6 +15,16 @@ import (
 
 // FileName is what `belay apply` and `belay run` look for beside the exports.
 const FileName = "policies.yaml"
+
+// FileIn returns the path of a folder's policy file, under either spelling of its extension, or "".
+func FileIn(folder fs.FS, folderPath string) string {
+	for _, name := range []string{FileName, "policies.yml"} {
+		if _, err := fs.Stat(folder, name); err == nil {
+			return filepath.Join(folderPath, name)
+		}
+	}
+	return ""
+}
 
 // The bounds on a file, which must fit in one entry of the catalog.
 const (
@@ -149,7 +160,7 @@ func (r *reader) retry(n *yaml.Node) *Retry {
 		"except":   func(n *yaml.Node) { b.On.Except = listOf(r, n, r.failure) },
 	})
 	if b.Budget > 0 && given["tries"] == nil {
-		retry.Tries = math.MaxInt32
+		retry.Tries = UntilBudget
 	}
 	switch {
 	case b.Longest == 0:

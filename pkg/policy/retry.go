@@ -4,6 +4,7 @@ package policy
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ type Retry struct {
 	// Backoff is set by rules only. Without it every failure is retried, after the same wait.
 	Backoff *Backoff
 }
+
+// UntilBudget is the Tries of a policy that only its time budget bounds.
+const UntilBudget = math.MaxInt32
 
 // Backoff makes each wait longer than the one before.
 type Backoff struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/fault"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/policy"
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
@@ -156,6 +157,9 @@ func (t *try) fail(slot execution.Slot, started time.Time, failure *fault.Error,
 func (t *try) recordAttempt(slot execution.Slot, started time.Time, failure *fault.Error, delay *time.Duration) time.Time {
 	r, ended := t.runner, time.Now().Round(0)
 	attempt := &pb.Attempt{Slot: slot.Encode(), Try: t.number, Started: started.UnixNano(), Ended: ended.UnixNano(), Host: t.host}
+	if allowed := t.retryPolicy().Tries; allowed != policy.UntilBudget {
+		attempt.Allowed = uint32(max(allowed, 1))
+	}
 	if delay != nil {
 		attempt.Retried, attempt.Delay = true, int64(*delay)
 	}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-engine/belay/pkg/client"
+)
+
+var errPauseTarget = errors.New("name what is meant as `workflow ID` or `host NAME`")
+
+func pauseTarget(_ *cobra.Command, args []string) error {
+	if len(args) != 2 || args[0] != client.PauseWorkflow && args[0] != client.PauseHost {
+		return errPauseTarget
+	}
+	return nil
+}
+
+func describePause(p client.Pause) string {
+	if p.Kind == client.PauseWorkflow {
+		return "workflow " + titled(p.Name, p.Target)
+	}
+	return "host " + p.Target
+}
+
+func pauseCommand() *cobra.Command {
+	var reason string
+	args := func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		return pauseTarget(command, args)
+	}
+	command := remoteCommand("pause [workflow ID | host NAME]", "Hold a workflow's work or the calls to a host, or list the pauses", args, nil,
+		func(r *remote, args []string) error {
+			if len(args) == 0 {
+				return listPauses(r)
+			}
+			pause, err := r.Pause(r.ctx, args[0], args[1], reason)
+			if err != nil {
+				return err
+			}
+			return present(r, pause, func() { r.say("Paused %s. Events are still accepted.", describePause(pause)) })
+		})
+	command.Long = `Hold a workflow's work, or every call to a host. With no arguments, list the pauses.
+
+Events are still accepted. Calls under way finish, and the rest of the work is
+parked, with its timeout stopped, until belay resume.`
+	command.Example = `  belay pause host api.example.com --reason "their maintenance window"`
+	command.Flags().StringVar(&reason, "reason", "", "a `text` that tells other operators why")
+	return remoteGroup(command)
+}
+
+func listPauses(r *remote) error {
+	pauses, err := r.Pauses(r.ctx)
+	if err != nil {
+		return err
+	}
+	return present(r, pauses, func() {
+		printTable(r.out, "PAUSED,SINCE,REASON", pauses, func(p client.Pause) []string { return []string{describePause(p), moment(p.Since), p.Reason} })
+		if len(pauses) == 0 {
+			r.note("Nothing is paused.")
+		}
+	})
+}
+
+func resumeCommand() *cobra.Command {
+	var rate string
+	command := remoteCommand("resume (workflow ID | host NAME)", "Lift a pause, and let what it held go on at a given rate", pauseTarget, nil,
+		func(r *remote, args []string) error {
+			resumed, err := r.Resume(r.ctx, args[0], args[1], rate)
+			if err != nil {
+				return err
+			}
+			return present(r, resumed, func() {
+				if r.say("Resumed %s, which held %s.", describePause(resumed.Pause), counted(resumed.Executions, "execution")); resumed.Executions > 1 {
+					r.say("They go on at %s, the last at %s.", resumed.Rate, moment(resumed.FinishesAt))
+				}
+			})
+		})
+	command.Example = `  belay resume host api.example.com --rate 20/s`
+	command.Flags().StringVar(&rate, "rate", "", "the `rate` at which held executions go on, such as 20/s or 300/m (default 100/s)")
+	return remoteGroup(command)
+}

@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-engine/belay/pkg/catalog"
+	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/workflow"
+)
+
+// governed is a setting, and the rule that it comes from.
+type governed struct {
+	Node    string `json:"node,omitempty"`
+	Setting string `json:"setting"`
+	Value   string `json:"value"`
+	// Rule is empty for the node's own setting.
+	Rule string `json:"rule"`
+	Line int    `json:"line"`
+	// Hosts is set if the setting holds only for calls to these.
+	Hosts []string `json:"hosts,omitempty"`
+}
+
+func governedBy(setting policy.Setting) governed {
+	return governed{Setting: setting.Name, Value: setting.Value, Rule: setting.Rule.Name, Line: setting.Rule.Line, Hosts: setting.Rule.Match.Hosts}
+}
+
+// printGoverned does not cut values short, as a table would.
+func printGoverned(r *remote, heading string, rows []governed, first func(governed) string) {
+	table := columns(r.out)
+	for i, row := range rows {
+		if i == 0 {
+			fmt.Fprintf(table, "%s\tLINE\tSETTING\tVALUE\n", heading)
+		}
+		if row.Hosts != nil {
+			row.Value += " (for calls to " + strings.Join(row.Hosts, ", ") + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", first(row), cell(positive(row.Line)), row.Setting, plain(row.Value))
+	}
+	_ = table.Flush() // there is nowhere left to report to
+}
+
+func explainPolicyCommand() *cobra.Command {
+	var path, host string
+	command := &cobra.Command{
+		Use: "explain WORKFLOW [NODE]", Short: "Show which rule governs each setting of a node", Args: cobra.RangeArgs(1, 2),
+		Long: `Show which rule governs each setting of a node, or of every node.
+
+WORKFLOW is an export, which goes with the ` + policy.FileName + ` beside it, or else
+the id of a deployed workflow, which goes with the deployed policies.`,
+		Example: `  belay policy explain orders.json "Charge card"`,
+		RunE: func(command *cobra.Command, args []string) error {
+			w, file, err := findPolicySubject(command, args[0], path)
+			if err != nil {
+				return explain(err)
+			}
+			if len(args) == 2 && w.Node(args[1]) == nil {
+				return explain(fmt.Errorf("workflow %q has no node %q", w.Name, args[1]))
+			}
+			r, rows := local(command), []governed{}
+			for _, n := range w.Nodes {
+				if len(args) == 1 || n.Name == args[1] {
+					rows = append(rows, explainNode(file, w, n, host)...)
+				}
+			}
+			return present(r, rows, func() {
+				printGoverned(r, "NODE\tRULE", rows, func(g governed) string { return cell(g.Node) + "\t" + cmp.Or(g.Rule, "(the node's own)") })
+				if len(rows) == 0 {
+					r.note("No rule applies.")
+				}
+			})
+		},
+	}
+	command.Flags().StringVar(&path, "policies", "", "the policy `file` to go by")
+	command.Flags().StringVar(&host, "host", "", "the `host` that is called, where a node's URL does not tell")
+	return command
+}
+
+func findPolicySubject(command *cobra.Command, subject, path string) (w *workflow.Workflow, file *policy.File, err error) {
+	if export, readErr := os.ReadFile(subject); readErr == nil || filepath.Ext(subject) == ".json" {
+		if readErr != nil {
+			return nil, nil, readErr
+		}
+		folder := filepath.Dir(subject)
+		if path = cmp.Or(path, policy.FileIn(os.DirFS(folder), folder)); path == "" {
+			return nil, nil, fmt.Errorf("there is no %s beside %s; name the file with --policies", policy.FileName, subject)
+		}
+		w, err = workflow.Read(export)
+	} else {
+		w, file, err = deployedPolicySubject(command, subject)
+	}
+	if err == nil && path != "" {
+		file, err = readPolicyFile(path)
+	}
+	return w, file, err
+}
+
+func deployedPolicySubject(command *cobra.Command, id string) (*workflow.Workflow, *policy.File, error) {
+	r, err := connect(command)
+	if err != nil {
+		return nil, nil, err
+	}
+	deployed, workflowErr := r.Workflow(r.ctx, id)
+	policies, policiesErr := r.Policies(r.ctx)
+	if err := cmp.Or(workflowErr, policiesErr); err != nil {
+		return nil, nil, err
+	}
+	w, err := workflow.Read(fmt.Appendf(nil, `{"nodes":%s,"connections":{}}`, deployed.Nodes))
+	if err != nil {
+		return nil, nil, err
+	}
+	w.ID, w.Name = deployed.ID, deployed.Name
+	file, err := catalog.ReadPolicies([]byte(policies.Source))
+	return w, file, err
+}
+
+func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host string) (rows []governed) {
+	rules := file.At(policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type})
+	host = cmp.Or(host, fixedHost(n))
+	known := host != "" || !mayCall(n)
+	if known {
+		rules = rules.Calling(host)
+	}
+	for _, setting := range rules.Governing(known) {
+		row := governedBy(setting)
+		if row.Node = n.Name; known {
+			row.Hosts = nil
+		}
+		aboutCalls := slices.Contains([]string{"idempotency", "rate", "concurrency"}, row.Setting)
+		if (row.Setting != "deduplicate" || strings.HasSuffix(n.Type, ".webhook")) && (!aboutCalls || mayCall(n)) {
+			rows = append(rows, row)
+		}
+	}
+	if n.Retry.Enabled() && !slices.ContainsFunc(rows, func(g governed) bool { return g.Setting == "retry" && g.Hosts == nil }) {
+		rows = append(rows, governed{Node: n.Name, Setting: "retry", Value: n.Retry.String()})
+	}
+	return rows
+}
+
+// mayCall reports whether a node can reach another system: by a URL, from a script, with a credential, or by code that Belay does not know.
+func mayCall(n *workflow.Node) bool {
+	kind, builtIn := strings.CutPrefix(n.Type, "n8n-nodes-base.")
+	return !builtIn || slices.Contains([]string{"httpRequest", "code", "function", "functionItem", "discord"}, kind) || len(n.Credentials) > 0 && kind != "webhook"
+}
+
+// fixedHost returns the host of a node's URL, or "" if it has none or an expression decides it.
+func fixedHost(n *workflow.Node) string {
+	text, rest, computed := strings.Cut(strings.TrimPrefix(item.Text(n.Parameters.Get("url")), "="), "{{")
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" || computed && rest != "" && address.Path == "" {
+		return ""
+	}
+	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))
+}
