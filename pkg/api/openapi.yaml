@@ -447,6 +447,53 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/AuditPage'}
         default: {$ref: '#/components/responses/Refusal'}
+  /policies:
+    get:
+      operationId: getPolicies
+      tags: [policies]
+      summary: Get the policy file, with how its limits and breakers stand
+      responses:
+        '200': {$ref: '#/components/responses/Policies'}
+        default: {$ref: '#/components/responses/Refusal'}
+    put:
+      operationId: savePolicies
+      tags: [policies]
+      summary: Replace the policy file
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/PoliciesRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Change'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /pauses:
+    get:
+      operationId: listPauses
+      tags: [policies]
+      summary: List the pauses in force
+      responses:
+        '200': {$ref: '#/components/responses/PausePage'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /pauses/{kind}/{target}:
+    parameters:
+      - {name: kind, in: path, required: true, schema: {type: string, enum: [workflow, host]}}
+      - {name: target, in: path, required: true, description: "A workflow's id, or a host as a rule would name it.", schema: {type: string}}
+    post:
+      operationId: pause
+      tags: [policies]
+      summary: Pause a workflow or a host
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/PauseRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Pause'}
+        default: {$ref: '#/components/responses/Refusal'}
+    delete:
+      operationId: resume
+      tags: [policies]
+      summary: Lift a pause
+      parameters:
+        - {name: rate, in: query, description: How fast the held executions go on., schema: {type: string, default: 100/s}}
+      responses:
+        '200': {$ref: '#/components/responses/Resumed'}
+        default: {$ref: '#/components/responses/Refusal'}
   /variables:
     get:
       operationId: listVariables
@@ -539,6 +586,21 @@ components:
     AuditPage:
       description: A page of the list.
       content: {application/json: {schema: {$ref: '#/components/schemas/AuditPage'}}}
+    Policies:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Policies'}}}
+    Change:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Change'}}}
+    PausePage:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/PausePage'}}}
+    Pause:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Pause'}}}
+    Resumed:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Resumed'}}}
     WorkflowPage:
       description: A page of the list.
       content: {application/json: {schema: {$ref: '#/components/schemas/WorkflowPage'}}}
@@ -722,6 +784,78 @@ components:
         workflows: {type: array, items: {$ref: '#/components/schemas/Export'}}
         publish: {type: boolean, description: "Also publish the exports that say they are inactive."}
         dryRun: {type: boolean}
+    Policies:
+      type: object
+      required: [source, rules]
+      properties:
+        source: {type: string, description: "Empty if no file is deployed."}
+        rules: {type: array, items: {$ref: '#/components/schemas/Rule'}}
+    Rule:
+      type: object
+      required: [name, line, match, settings, hosts]
+      properties:
+        name: {type: string}
+        line: {type: integer}
+        match: {type: object, description: "Patterns by workflow, node, type and host.", additionalProperties: {type: array, items: {type: string}}}
+        settings:
+          type: array
+          items: {type: object, required: [name, value], properties: {name: {type: string}, value: {type: string}}}
+        rate:
+          type: object
+          required: [calls, perMs, used, waiting]
+          properties:
+            calls: {type: integer}
+            perMs: {type: integer}
+            used: {type: integer, description: "Calls in the latest period."}
+            waiting: {type: integer, description: "Calls whose turn is still to come."}
+        concurrency: {type: object, required: [limit, inFlight], properties: {limit: {type: integer}, inFlight: {type: integer}}}
+        hosts: {type: array, items: {$ref: '#/components/schemas/HostState'}}
+    HostState:
+      type: object
+      description: A host whose breaker is not closed, or that has asked for a pause.
+      required: [host, breaker, probeAt, retryAt]
+      properties:
+        host: {type: string}
+        breaker: {type: string, enum: [closed, open, halfOpen]}
+        probeAt: {$ref: '#/components/schemas/Time'}
+        retryAt: {$ref: '#/components/schemas/Time'}
+    PoliciesRequest:
+      type: object
+      required: [source]
+      properties:
+        source: {type: string, description: "The file's YAML. Empty removes it."}
+        dryRun: {type: boolean}
+    PauseRequest:
+      type: object
+      properties:
+        reason: {type: string}
+    PausePage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Pause'}}
+        nextCursor: {type: string, nullable: true, description: "Always null."}
+    Pause:
+      type: object
+      required: [kind, target, since]
+      properties:
+        kind: {type: string, enum: [workflow, host]}
+        target: {type: string}
+        name: {type: string, description: "The workflow's name."}
+        reason: {type: string}
+        since: {$ref: '#/components/schemas/Time'}
+    Resumed:
+      type: object
+      required: [kind, target, since, executions, rate, finishesAt]
+      properties:
+        kind: {type: string, enum: [workflow, host]}
+        target: {type: string}
+        name: {type: string, description: "The workflow's name."}
+        reason: {type: string}
+        since: {$ref: '#/components/schemas/Time'}
+        executions: {type: integer, description: "How many the pause held."}
+        rate: {type: string}
+        finishesAt: {$ref: '#/components/schemas/Time'}
     Changes:
       type: object
       required: [changes]
@@ -764,6 +898,7 @@ components:
         handlerId: {$ref: '#/components/schemas/Id'}
         handlerOf: {$ref: '#/components/schemas/Id'}
         handlerProblem: {type: string, description: "Why the error workflow could not run."}
+        pausedBy: {type: string, description: "The pause that holds it: its kind, a space and its target."}
         handled: {type: integer, description: "Items that failed and went on through On Error."}
         inDoubt: {type: integer, description: "Writes that may or may not have taken effect."}
         node: {type: string}
@@ -916,7 +1051,7 @@ components:
     DeadLetter:
       type: object
       description: Its id is the first execution of its replay chain. The fields from failedItems on are there when one letter is read.
-      required: [id, executionId, workflowId, workflowName, versionId, mode, status, node, code, message, failedAt, replays, inDoubt, unsettled, handlerId]
+      required: [id, executionId, workflowId, workflowName, versionId, mode, status, node, code, message, failedAt, replays, kept, inDoubt, unsettled, handlerId]
       properties:
         id: {$ref: '#/components/schemas/Id'}
         executionId: {$ref: '#/components/schemas/Id'}
@@ -930,6 +1065,7 @@ components:
         message: {type: string}
         failedAt: {$ref: '#/components/schemas/Time'}
         replays: {type: integer}
+        kept: {type: integer, description: "Items whose failure the workflow handled, and that a replay does again."}
         inDoubt: {type: integer}
         unsettled: {type: integer, description: "Writes in doubt that need an operator's word."}
         handlerId: {$ref: '#/components/schemas/Id'}

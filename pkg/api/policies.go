@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -65,6 +66,13 @@ func (a *api) savePolicies(r *http.Request) (client.Change, error) {
 	file, err := catalog.ReadPolicies([]byte(*request.Source))
 	if err != nil {
 		return change, badRequest("%v", err)
+	}
+	idle, err := a.Catalog.IdleRules(r.Context(), file)
+	if err != nil {
+		return change, err
+	}
+	for _, rule := range idle {
+		change.Notes = append(change.Notes, fmt.Sprintf("line %d: rule %q matches no node of any deployed workflow", rule.Line, rule.Name))
 	}
 	switch present := a.Catalog.InForce().File; {
 	case present == nil && file.Source == "", present != nil && present.Source == file.Source:

@@ -83,6 +83,22 @@ func (c *Catalog) SavePolicies(ctx context.Context, file *policy.File) error {
 	return c.Await(ctx, revision)
 }
 
+// IdleRules returns the rules that match no node of any deployed workflow, as one with a misspelt name would.
+func (c *Catalog) IdleRules(ctx context.Context, file *policy.File) (policy.Rules, error) {
+	idle := &policy.File{Rules: slices.Clone(file.Rules)}
+	for _, stored := range c.Workflows() {
+		w, err := c.Definition(ctx, cmp.Or(stored.Published, Saved(stored)))
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range w.Nodes {
+			matched := idle.At(policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type})
+			idle.Rules = slices.DeleteFunc(idle.Rules, func(rule *policy.Rule) bool { return slices.Contains(matched, rule) })
+		}
+	}
+	return idle.Rules, nil
+}
+
 // Pauses returns the pauses, oldest first, with those that are being lifted.
 func (c *Catalog) Pauses() []*pb.Pause {
 	c.mu.RLock()

@@ -63,8 +63,14 @@ func applyWithPolicies(r *remote, request client.ApplyRequest, policyPath string
 		return changes, err
 	}
 	saved, err := r.SavePolicies(r.ctx, client.PoliciesRequest{Source: &file.Source, DryRun: request.DryRun})
-	if err == nil && !request.DryRun {
-		changes, err = r.Apply(r.ctx, request)
+	if saved.Notes = nil; err == nil && !request.DryRun {
+		if changes, err = r.Apply(r.ctx, request); err != nil {
+			return changes, err
+		}
+		// Which rules match nothing can be told only now that the exports are in.
+		var checked client.Change
+		checked, err = r.SavePolicies(r.ctx, client.PoliciesRequest{Source: &file.Source, DryRun: true})
+		saved.Notes = checked.Notes
 	}
 	changes.Changes = append(changes.Changes, saved)
 	return changes, err

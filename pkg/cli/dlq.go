@@ -48,7 +48,8 @@ func showLetter(r *remote, id client.ID) error {
 		printFacts(r.out, []fact{
 			{"Dead letter", l.ID.String()}, {"Workflow", titled(l.WorkflowName, l.WorkflowID)}, {"Version", l.VersionID},
 			{"Latest execution", l.ExecutionID.String()}, {"Replays", positive(l.Replays)}, {"Failed", moment(l.FailedAt)},
-			{"Node", l.Node}, {"Code", l.Code}, {"Message", l.Message}, {"Handled by", l.HandlerID.String()}, {"Handler problem", l.HandlerProblem},
+			{"Node", l.Node}, {"Code", l.Code}, {"Message", l.Message}, {"Kept items", positive(l.Kept)},
+			{"Handled by", l.HandlerID.String()}, {"Handler problem", l.HandlerProblem},
 		})
 		printSection(r.out, "Failed items", "NODE,ITEM,JSON,ERROR", l.FailedItems, func(f client.FailedItem) []string {
 			return []string{f.Node, strconv.Itoa(f.Item), string(f.JSON), messageOf(f.Error)}

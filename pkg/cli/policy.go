@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,9 @@ func readPolicyFile(path string) (*policy.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(source) == 0 { // as a failed copy leaves it; applying that would remove every rule
+		return nil, fmt.Errorf("%s is empty; for no rules, write `rules: []`", path)
+	}
 	file, err := catalog.ReadPolicies(source)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -39,7 +43,7 @@ func readPolicyFile(path string) (*policy.File, error) {
 func policyFileAmong(paths []string) (file string, exports []string, err error) {
 	for _, path := range paths {
 		found := path
-		if extension := filepath.Ext(path); extension != ".yaml" && extension != ".yml" {
+		if extension := strings.ToLower(filepath.Ext(path)); extension != ".yaml" && extension != ".yml" {
 			found, exports = policy.FileIn(os.DirFS(path), path), append(exports, path)
 		}
 		if found != "" && file != "" && filepath.Clean(found) != filepath.Clean(file) {

@@ -70,7 +70,6 @@ type Pass struct {
 	marks        marks
 	claimed      claimed
 	stopRenewing func()
-	sent         sync.Once
 	sentTimer    *time.Timer
 }
 

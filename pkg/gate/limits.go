@@ -98,18 +98,17 @@ func (p *Pass) Sending(ctx context.Context) {
 
 // startPeriods runs once the request has been answered, or has had its time to arrive.
 func (p *Pass) startPeriods(ctx context.Context) {
-	p.sent.Do(func() {
-		for _, window := range p.windows {
-			_, _ = p.store.Hold(ctx, window.roster, p.member, unbounded, window.lasts) // failing, it only holds the place longer
-		}
-	})
+	for _, window := range p.windows {
+		_, _ = p.store.Hold(ctx, window.roster, p.member, unbounded, window.lasts) // failing, it only holds the place longer
+	}
 }
 
 // leaveWindows gives the places back at once if the request has not left.
 func (p *Pass) leaveWindows(ctx context.Context) {
 	if p.sentTimer != nil {
-		p.sentTimer.Stop()
-		p.startPeriods(ctx)
+		if p.sentTimer.Stop() {
+			p.startPeriods(ctx)
+		}
 		return
 	}
 	for _, window := range p.windows {

@@ -69,18 +69,12 @@ func (t *try) doGoverned(op node.Operation) ([]byte, error) {
 	return t.sendThrough(pass, recorded, verdict, op.Send)
 }
 
-func (t *try) notify(kind, rule string, wait time.Duration) {
-	if notify := t.runner.env.Policies.Notify; notify != nil {
-		notify(t.Ctx, PolicyEvent{Kind: kind, Rule: rule, Host: t.host, Start: t.runner.State.Start, Node: t.node.Name, Wait: wait})
-	}
-}
-
 func (t *try) checkPause() error {
 	pausedBy := t.runner.pauseOf(t.host)
 	if pausedBy == "" {
 		return nil
 	}
-	t.notify(EventPaused, "", 0)
+	t.notify(eventPaused, "", 0)
 	t.pause = &pause{unit: t.unit, due: time.Now(), gated: true, pausedBy: pausedBy}
 	return node.ErrSuspended
 }
@@ -131,14 +125,14 @@ func (t *try) suspend(wait *gate.Wait) error {
 // turnedAway records an outcome that the gate gave, so that the node gets the same one if it runs again.
 func (t *try) turnedAway(intent *pb.Operation, pass *gate.Pass, err error) ([]byte, error) {
 	if done, ok := errors.AsType[*gate.Done](err); ok {
-		t.notify(EventKeyReused, pass.Rules.Idempotency().Name, 0)
+		t.notify(eventKeyReused, pass.Rules.Idempotency().Name, 0)
 		succeeded := engine.Succeeded(intent, done.SealedResult)
 		t.record(succeeded)
 		return t.outcome(succeeded)
 	}
 	if failure, ok := errors.AsType[*fault.Error](err); ok && t.Ctx.Err() == nil {
 		if failure.Code == fault.CircuitOpen {
-			t.notify(EventRejected, pass.Rules.Breaker().Name, 0)
+			t.notify(eventRejected, pass.Rules.Breaker().Name, 0)
 		}
 		intent.InDoubt = intent.InDoubt || failure.Code == fault.OutcomeUnknown
 		t.runner.mu.Lock()

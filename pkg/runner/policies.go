@@ -12,6 +12,7 @@ import (
 	"github.com/belay-engine/belay/pkg/ledger"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
 // Policies is how a process applies the policy file and operators' pauses.
@@ -20,8 +21,6 @@ type Policies struct {
 	Store  ledger.Shared
 	// IgnoreQueues is for a process that is the whole fleet.
 	IgnoreQueues bool
-	// Notify, if set, hears what policies do to calls. Its context is the node's.
-	Notify func(context.Context, PolicyEvent)
 
 	// templates maps the text of a key's expression to its *expr.Template.
 	templates sync.Map
@@ -34,24 +33,20 @@ type PolicySource interface {
 	Sync(context.Context) error
 }
 
-// PolicyEvent is something that a rule or a pause did.
-type PolicyEvent struct {
-	// Kind is a gate.Reason, a gate.Change, or one of the kinds below.
-	Kind string
-	// Rule is empty for a pause.
-	Rule, Host string
-	Start      *pb.Start
-	Node       string
-	// Wait is how long a call is held back, if that is known.
-	Wait time.Duration
-}
-
-// Further kinds of PolicyEvent.
+// What else can befall a call, besides a gate.Reason or a gate.Change.
 const (
-	EventPaused    = "paused"
-	EventRejected  = "circuit_open"
-	EventKeyReused = "key_reused"
+	eventPaused    = "paused"
+	eventRejected  = "circuit_open"
+	eventKeyReused = "key_reused"
 )
+
+// notify counts what a rule or a pause did to a call, and notes it on the try's span.
+func (t *try) notify(event, rule string, wait time.Duration) {
+	t.runner.env.Metrics.Governed(rule, event)
+	if t.runner.tracing.execution.IsSampled() {
+		t.event("policy "+event, telemetry.Rule.String(rule), telemetry.PolicyWait.Int64(wait.Milliseconds()))
+	}
+}
 
 // Holds reports whether a pause is in force at this moment.
 func (p *Policies) Holds(ctx context.Context, pause string) (bool, error) {
@@ -79,10 +74,11 @@ func (t *try) retryPolicy() policy.Retry {
 }
 
 // parkPaused parks with no wake-up, not even for the timeout. Lifting the pause sends one.
-func (r *Runner) parkPaused(park *pb.Park) error {
+func (r *Runner) parkPaused(ctx context.Context, park *pb.Park) error {
 	if r.callerWaits() {
 		r.answer(r.env.SealResponse(Message(http.StatusAccepted, "The event was accepted, and its work is paused.")))
 	}
+	telemetry.Event(ctx, "paused", telemetry.Pause.String(telemetry.Text(park.PausedBy)))
 	park.PausedAt = time.Now().UnixNano()
 	return r.close(func() { r.State.RecordPark(park) }, true)
 }

@@ -163,7 +163,7 @@ const longWait = 65 * time.Second
 
 func (r *Runner) park(ctx context.Context, park *pb.Park) error {
 	if park.PausedBy != "" {
-		return r.parkPaused(park)
+		return r.parkPaused(ctx, park)
 	}
 	if park.CallNode != "" || r.step != nil && r.step.pausedUntil.After(time.Now().Add(longWait)) {
 		r.answerFinally(ctx, nil)

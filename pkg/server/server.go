@@ -194,6 +194,7 @@ func (s *Server) startScheduler() error {
 		return err
 	}
 	s.watchStores()
+	s.watchPolicies()
 	if s.Transient {
 		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })
 	} else {

@@ -30,6 +30,9 @@ const (
 	Handled         = attribute.Key("belay.handled_failures")
 	Item            = attribute.Key("belay.item")
 	Try             = attribute.Key("belay.attempt.number")
+	Rule            = attribute.Key("belay.policy.rule")
+	PolicyWait      = attribute.Key("belay.policy.wait_ms")
+	Pause           = attribute.Key("belay.pause")
 	RetryDelay      = attribute.Key("belay.attempt.retry_delay_ms")
 )
 

@@ -19,7 +19,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 
 	executions, handled, doubts, handlerFailures *prometheus.CounterVec
-	attempts, tasks, webhooks                    *prometheus.CounterVec
+	attempts, tasks, webhooks, governed          *prometheus.CounterVec
 	executionTime, nodeTime                      *prometheus.HistogramVec
 
 	mu            sync.RWMutex
@@ -44,6 +44,7 @@ func NewMetrics(mostWorkflows int) *Metrics {
 	m.attempts = m.Counter("attempts_total", "Tries of a node, each for one item or for its whole input.", "node_type", "outcome")
 	m.tasks = m.Counter("task_deliveries_total", "Tasks that reached this worker.", "delivery")
 	m.webhooks = m.Counter("webhook_requests_total", "Calls to webhooks and resume URLs, by the class of their answer.", "code")
+	m.governed = m.Counter("policy_events_total", "Times that a rule or a pause held a call back, turned it away, or changed state.", "rule", "event")
 	m.executionTime = m.Histogram("execution_duration_seconds", "Time from an execution's admission to its end, waits included.", "status")
 	m.nodeTime = m.Histogram("node_duration_seconds", "Time that a node's run took, waits included.", "node_type")
 
@@ -121,6 +122,13 @@ func (m *Metrics) TryFailed(nodeType string, retried bool) {
 		add(m.attempts, 1, nodeType, "retried")
 	default:
 		add(m.attempts, 1, nodeType, "failed")
+	}
+}
+
+// Governed counts something that a rule, or with no rule a pause, did to a call.
+func (m *Metrics) Governed(rule, event string) {
+	if m != nil {
+		add(m.governed, 1, rule, event)
 	}
 }
 

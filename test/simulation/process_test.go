@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/failure"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/streams"
 	"github.com/belay-engine/belay/pkg/worker"
 )
@@ -41,6 +42,7 @@ func (w *world) spawn() {
 	env.Wake = func(ctx context.Context, task *pb.Task) error {
 		return streams.Persist(ctx, "waking", func() error { return stores.Wake(ctx, task) })
 	}
+	env.Policies = &runner.Policies{Source: w.rules, Store: stores}
 	running := worker.New(worker.Config{
 		Environment: &env, Ledger: stores, Outlet: stores, Catalog: env.Catalog.(catalog), Memory: 1 << 30, Healthy: func() bool { return true },
 	})

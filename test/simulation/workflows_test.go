@@ -117,7 +117,7 @@ func call(c *node.Context) error {
 		sent := request{body: body, effect: effect, repeatable: effect != node.Write || c.Node.Retry.Enabled()}
 		keys = append(keys, item.String(c.World.IdempotencyKey()))
 		_, err := c.Do(node.Operation{
-			Summary: c.Node.Name, Request: [][]byte{[]byte(body)}, Effect: effect,
+			Summary: c.Node.Name, Request: [][]byte{[]byte(body)}, Effect: effect, Host: "api:443",
 			Send: func(ctx context.Context, key string) ([]byte, error) { return processOf(ctx).send(ctx, key, sent) },
 		})
 		if err != nil {

@@ -29,6 +29,7 @@ type world struct {
 	t       *testing.T
 	fenced  bool
 	began   time.Time
+	rules   rules
 	plans   map[string]*engine.Plan
 	env     *runner.Environment
 	ctx     context.Context
@@ -73,6 +74,7 @@ func newWorld(t *testing.T, seed uint64, fenced bool) *world {
 	}
 	w.env.HandBackEachNode = random.IntN(4) == 0
 	w.deploy(random)
+	w.govern(seed)
 	return w
 }
 

@@ -49,6 +49,7 @@ func send(c *node.Context) error {
 	recorded, err := c.Do(node.Operation{
 		Summary: "SMTP " + server.address() + " to " + strings.Join(m.recipients(), ", "),
 		Request: m.describe(),
+		Host:    server.address(),
 		Send: func(ctx context.Context, key string) ([]byte, error) {
 			receipt, failure := server.deliver(ctx, c.Host.Stores(), m, key)
 			if failure != nil {

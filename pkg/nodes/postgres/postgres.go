@@ -100,7 +100,7 @@ func (n *client) run(c *node.Context, first, count int) error {
 	}
 	c.Index = first
 	recorded, err := c.Do(node.Operation{
-		Summary: "Postgres " + n.operation + " on " + db.address + "/" + db.name, Request: request, Effect: n.effect,
+		Summary: "Postgres " + n.operation + " on " + db.address + "/" + db.name, Request: request, Effect: n.effect, Host: db.address,
 		Send: func(ctx context.Context, _ string) ([]byte, error) {
 			conn, release, err := n.pools.acquire(ctx, db, connectTimeout, c.Host.Stores())
 			if err != nil {
