@@ -63,6 +63,9 @@ type World interface {
 	Log(line string)
 }
 
+// TimeSkipper is a World in which a script's timers move the clock on, and nobody waits.
+type TimeSkipper interface{ Skip(time.Duration) }
+
 // Items returns the first input that has items.
 func (s *Scope) Items() []item.Item {
 	for _, items := range s.Inputs {

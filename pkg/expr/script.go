@@ -198,6 +198,10 @@ func timersLibrary() *library {
 // sleep ends early at the deadline, which the machine then finds broken.
 func (r *realm) sleep(args arguments) (sandbox.Input, error) {
 	wait, limits := time.Duration(args.integer(0, 0))*time.Millisecond, r.machine.Limits
+	if world, ok := r.scope.World.(TimeSkipper); ok {
+		world.Skip(wait)
+		wait = 0
+	}
 	if !limits.Deadline.IsZero() {
 		wait = min(wait, time.Until(limits.Deadline)+time.Millisecond)
 	}
