@@ -68,5 +68,6 @@ func Belay(nodes []node.Spec) *cobra.Command {
 	root.AddCommand(runCommand(nodes), validateCommand(nodes))
 	root.AddCommand(lintCommand())
 	root.AddCommand(eventsCommand())
+	root.AddCommand(migrateCommand(nodes), verifyCommand(nodes))
 	return root
 }

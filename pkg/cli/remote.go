@@ -81,7 +81,14 @@ func connect(command *cobra.Command) (*remote, error) {
 	if key == "" {
 		return nil, errors.New("set BELAY_API_KEY, or run this in the folder where `belay serve` keeps " + defaultDataDir)
 	}
-	return &remote{c, command.Context(), command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr(), command.Flag("json").Value.String() == "true"}, nil
+	r := printer(command)
+	r.Client = c
+	return r, nil
+}
+
+// printer returns a remote without a server, which can only read and print.
+func printer(command *cobra.Command) *remote {
+	return &remote{nil, command.Context(), command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr(), command.Flag("json").Value.String() == "true"}
 }
 
 // localKey returns the key that `belay serve` stored here, or "". It is never sent to another machine.

@@ -78,6 +78,9 @@ func shortened(text string, units int) string {
 
 var ownName = regexp.MustCompile(`(?s)^Belay (helper|forwarder): .* \[([0-9a-f]+)-([0-9a-f]{20})\]$`)
 
+// IsOwnName reports whether a workflow in n8n is named like a helper or a forwarder, of any installation.
+func IsOwnName(name string) bool { return ownName.MatchString(name) }
+
 // owned is a workflow in n8n that this installation created.
 type owned struct {
 	n8n.Workflow

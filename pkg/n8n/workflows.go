@@ -53,6 +53,11 @@ func (c *Client) Activate(ctx context.Context, id string) (Workflow, error) {
 	return client.Call[Workflow](ctx, c.api, http.MethodPost, workflowPath(id)+"/activate", struct{}{})
 }
 
+// ActivateVersion is Activate for one version, which need not be the latest saved. An empty id means the latest.
+func (c *Client) ActivateVersion(ctx context.Context, id, versionID string) (Workflow, error) {
+	return client.Call[Workflow](ctx, c.api, http.MethodPost, workflowPath(id)+"/activate", client.PublishRequest{VersionID: versionID})
+}
+
 // Deactivate turns a workflow's triggers off.
 func (c *Client) Deactivate(ctx context.Context, id string) (Workflow, error) {
 	return client.Call[Workflow](ctx, c.api, http.MethodPost, workflowPath(id)+"/deactivate", struct{}{})

@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/migrate"
+	"github.com/belay-engine/belay/pkg/n8n"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// origin is the n8n that a command reads, and the workflows that it is about.
+type origin struct {
+	address string
+	migrate.Selection
+}
+
+func (o *origin) addFlags(command *cobra.Command) {
+	command.Flags().StringVar(&o.address, "from", "", "n8n's `address` (default $BELAY_N8N_URL); its key is $BELAY_N8N_API_KEY")
+	command.Flags().StringVar(&o.Name, "name", "", "only the workflows whose names hold this `text`")
+}
+
+func (o *origin) connect(ids []string) (*n8n.Client, error) {
+	o.IDs = ids
+	address, key := cmp.Or(o.address, os.Getenv("BELAY_N8N_URL")), os.Getenv("BELAY_N8N_API_KEY")
+	if address == "" || key == "" {
+		return nil, errors.New("give n8n's address with --from, and an API key of n8n in BELAY_N8N_API_KEY")
+	}
+	return n8n.New(address, key)
+}
+
+// explainOrigin is explain for a call to n8n.
+func explainOrigin(err error) error {
+	if unreachable, ok := errors.AsType[*url.Error](err); ok {
+		return failed(fmt.Errorf("n8n did not answer: %w; is --from right?", unreachable.Err))
+	}
+	if errors.Is(err, client.ErrUnauthorized) {
+		return failed(errors.New("n8n refused the key in BELAY_N8N_API_KEY"))
+	}
+	return explain(err)
+}
+
+func migrateCommand(nodes []node.Spec) *cobra.Command {
+	var from origin
+	var copying, switching bool
+	var mover migrate.Mover
+	command := &cobra.Command{
+		Use:   "migrate --from URL [WORKFLOW_ID...]",
+		Short: "Say how an n8n's workflows would run on Belay, and move them",
+		Long: `Say how an n8n's workflows would run on Belay, and what would behave differently.
+This changes nothing, and needs no Belay server.
+
+--apply copies them to Belay, with their ids, their static data and the workflows
+that they refer to. It publishes nothing, and changes nothing in n8n.
+
+--switch copies them, and then for each that is active deactivates it in n8n and
+publishes it in Belay. If that fails, the workflow is activated in n8n again.
+
+Exit codes: 0 done, 1 a workflow cannot run or was not moved, 2 the arguments are wrong.`,
+		RunE: func(command *cobra.Command, ids []string) (err error) {
+			if mover.From, err = from.connect(ids); err != nil {
+				return err
+			}
+			r := printer(command)
+			if copying = copying || switching; copying {
+				if r, err = connect(command); err != nil {
+					return err
+				}
+			}
+			entries, err := migrate.Survey(r.ctx, mover.From, nodes, from.Selection)
+			if err != nil {
+				return explainOrigin(err)
+			}
+			if mover.To = r.Client; copying {
+				mover.Copy(r.ctx, entries)
+			}
+			if switching {
+				mover.Switch(r.ctx, entries)
+			}
+			if err := present(r, entries, func() { printSurvey(r, entries, copying) }); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(entries, fellShort) {
+				return exitError{code: exitFailed}
+			}
+			return nil
+		},
+	}
+	from.addFlags(command)
+	flags := command.Flags()
+	flags.BoolVar(&copying, "apply", false, "copy the workflows to Belay, unpublished")
+	flags.BoolVar(&switching, "switch", false, "copy them, deactivate the active ones in n8n, and publish those in Belay")
+	flags.BoolVar(&mover.N8NCredentials, "n8n-credentials", false, "switch although Belay lacks credentials, as it delegates those nodes to n8n")
+	flags.DurationVar(&mover.Patience, "patience", 30*time.Second, "how long a switch waits for n8n's running executions, and tries to undo a step")
+	return remoteGroup(command)
+}
+
+func fellShort(e *migrate.Entry) bool {
+	return e.Verdict == migrate.CannotRun || e.Outcome == migrate.Failed || e.Outcome == migrate.Unsettled
+}
+
+func printSurvey(r *remote, entries []*migrate.Entry, moved bool) {
+	heading := "ID,NAME,ACTIVE,ON BELAY,DIFFERENCES,LINT"
+	if moved {
+		heading = "ID,NAME,WAS ACTIVE,ON BELAY,DIFFERENCES,LINT,OUTCOME"
+	}
+	printTable(r.out, heading, entries, func(e *migrate.Entry) []string {
+		verdict := string(e.Verdict)
+		if e.Verdict == migrate.Delegated {
+			verdict += ": " + strings.Join(slices.Concat(e.Forwarded, e.Delegated), ", ")
+		}
+		cells := []string{e.ID, e.Name, yesOrNo(e.Active), verdict, strconv.Itoa(len(e.Differences)), strconv.Itoa(len(e.Findings))}
+		if moved {
+			cells = append(cells, string(e.Outcome))
+		}
+		return cells
+	})
+	for _, e := range entries {
+		if lines := surveyDetails(e); lines != nil {
+			r.say("")
+			r.say("%s", titled(e.Name, e.ID))
+			for _, line := range lines {
+				r.say("  %s", line)
+			}
+		}
+	}
+	if len(entries) == 0 {
+		r.note("No workflow is selected.")
+	} else if !moved {
+		r.note("Nothing was changed. --apply copies these workflows, and --switch moves them.")
+	}
+}
+
+func surveyDetails(e *migrate.Entry) (lines []string) {
+	if e.Why != "" {
+		lines = append(lines, fmt.Sprintf("%s: %s", e.Outcome, e.Why))
+	}
+	if !e.Selected {
+		lines = append(lines, "not selected, but a selected workflow refers to it")
+	}
+	for _, problem := range e.Problems {
+		lines = append(lines, "cannot run: "+problem)
+	}
+	for _, d := range e.Differences {
+		if d.Node != "" {
+			d.What = fmt.Sprintf("node %q: %s", d.Node, d.What)
+		}
+		lines = append(lines, "differs: "+d.What)
+	}
+	for _, f := range e.Findings {
+		lines = append(lines, fmt.Sprintf("lint %s: node %q: %s", f.Rule, f.Node, f.Problem))
+	}
+	return lines
+}
