@@ -43,9 +43,10 @@ type step struct {
 	// These are guarded by the runner's mu. passed is when a call last got through a gate.
 	hasOperations bool
 	passed        time.Time
-	// succeeded counts the units that did, and furtherFailures the failed tries of those that are not traced.
-	succeeded       int
-	furtherFailures atomic.Int32
+
+	// succeeded counts the units that did. The others count spans against their bounds.
+	succeeded                  int
+	furtherFailures, freeSpans atomic.Int32
 }
 
 // effects is what tries leave besides items.

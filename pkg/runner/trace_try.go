@@ -19,9 +19,12 @@ type attemptSpan struct {
 	calls int
 }
 
-// takeSpan spares the first item of a node's first run, so that a long loop does not hide what comes after it.
+// takeSpan gives a few spans free to the first item of a node's first run, until
+// that parks, so that a long loop does not hide what comes after it.
 func (t *try) takeSpan() bool {
-	return t.step.run == 0 && t.unit == 0 || t.runner.tracing.takeSpare()
+	s, tracing := t.step, &t.runner.tracing
+	free := s.run == 0 && t.unit == 0 && !s.started.Before(tracing.taskBegan) && s.freeSpans.Add(1) <= tracedEach
+	return free || tracing.takeSpare()
 }
 
 // beginAttempt reports whether the try has a span.

@@ -34,6 +34,8 @@ const (
 	PolicyWait      = attribute.Key("belay.policy.wait_ms")
 	Pause           = attribute.Key("belay.pause")
 	RetryDelay      = attribute.Key("belay.attempt.retry_delay_ms")
+	Rule            = attribute.Key("belay.policy.rule")
+	Wait            = attribute.Key("belay.policy.wait_ms")
 )
 
 // ExecutionID is text, because ids use all 64 bits.
