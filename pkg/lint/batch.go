@@ -1,15 +1,13 @@
 package lint
 
 import (
-	"regexp"
-
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 var (
-	listOperation = regexp.MustCompile(`^(getAll|getMany|list|search|select|read|find)$`)
-	returnsMapped = regexp.MustCompile(`(?m)^return\s+[\w$.()'"\[\] ]*[\w)\]]\.(map|flatMap)\(`)
+	listOperation = pattern(`^(getAll|getMany|list|search|select|read|find)$`)
+	returnsMapped = pattern(`(?m)^return\s+[\w$.()'"\[\] ]*[\w)\]]\.(map|flatMap)\(`)
 )
 
 // makesMany reports whether a node is known to give a list of items.
@@ -22,9 +20,9 @@ func makesMany(n *workflow.Node) bool {
 	case is(n, "extractFromFile", "spreadsheetFile"):
 		return operation == "" || operation == "csv" || operation == "xlsx" || operation == "xls" || operation == "fromFile"
 	case isCode(n):
-		return returnsMapped.MatchString(textOf(n))
+		return returnsMapped().MatchString(textOf(n))
 	default:
-		return effectOf(n) == reads && listOperation.MatchString(operation) && n.Parameters.Get("limit") != item.Number(1)
+		return effectOf(n) == reads && listOperation().MatchString(operation) && n.Parameters.Get("limit") != item.Number(1)
 	}
 }
 

@@ -1,14 +1,13 @@
 package lint
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // meantAsExpression leaves out other systems' placeholders, such as {{name}}.
-var meantAsExpression = regexp.MustCompile(`\{\{[^}]*(\$[a-z(]|\b(DateTime|Math|JSON|Date)[.(])[^}]*\}\}`)
+var meantAsExpression = pattern(`\{\{[^}]*(\$[a-z(]|\b(DateTime|Math|JSON|Date)[.(])[^}]*\}\}`)
 
 func (c *checker) braces(n *workflow.Node) {
 	if isCode(n) {
@@ -19,7 +18,7 @@ func (c *checker) braces(n *workflow.Node) {
 		if strings.HasPrefix(text, "=") || evaluatedAnyway {
 			continue
 		}
-		if found := meantAsExpression.FindString(text); found != "" {
+		if found := meantAsExpression().FindString(text); found != "" {
 			c.report(n, LiteralBraces, `Switch the field from Fixed to Expression; in the file, start its value with "=".`,
 				"The parameter %s is not an expression, so %.60q is sent as written.", path, found)
 		}

@@ -2,9 +2,11 @@ package lint
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/workflow"
@@ -86,4 +88,9 @@ func textOf(n *workflow.Node) string {
 		all.WriteString(text + "\n")
 	}
 	return all.String()
+}
+
+// pattern compiles on first use, so that a process pays nothing at start-up.
+func pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/item"
@@ -31,8 +30,8 @@ func (c *checker) errorWorkflow(n *workflow.Node) {
 }
 
 var (
-	scriptCall = regexp.MustCompile(`\bhelpers\.(httpRequest|request)`)
-	expression = regexp.MustCompile(`\{\{`)
+	scriptCall = pattern(`\bhelpers\.(httpRequest|request)`)
+	expression = pattern(`\{\{`)
 )
 
 // reachesSomeone reports whether a node after a trigger can tell a person.
@@ -50,9 +49,9 @@ func (c *checker) reachesSomeone(trigger *workflow.Node, entered map[*workflow.W
 			start := cmp.Or(child.First(base+"executeWorkflowTrigger"), child.First(base+"start"))
 			return start != nil && c.reachesSomeone(start, entered)
 		case isCode(n):
-			return scriptCall.MatchString(textOf(n))
+			return scriptCall().MatchString(textOf(n))
 		case is(n, "httpRequest") && effect == reads: // some push services take a GET
-			return expression.MatchString(textOf(n))
+			return expression().MatchString(textOf(n))
 		default:
 			return effect != local && effect != reads && !isStore(n)
 		}

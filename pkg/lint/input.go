@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/workflow"
@@ -9,8 +8,8 @@ import (
 
 var (
 	// readsRequest matches a part of the webhook's item, or the whole of it, in an expression or as a field's name.
-	readsRequest = regexp.MustCompile(`(?m)(\.|\[['"]|^)(body|query|params)\b|[{,]\s*body\s*[,}]|\$json\s*[)}]|^autoMapInputData$`)
-	checksInCode = regexp.MustCompile(`\b(throw|raise)\b|\bif\b|\.filter\(`)
+	readsRequest = pattern(`(?m)(\.|\[['"]|^)(body|query|params)\b|[{,]\s*body\s*[,}]|\$json\s*[)}]|^autoMapInputData$`)
+	checksInCode = pattern(`\b(throw|raise)\b|\bif\b|\.filter\(`)
 )
 
 // validation looks for a path from a webhook to a call that uses the request and passes no check.
@@ -19,13 +18,13 @@ func (c *checker) validation(webhook *workflow.Node) {
 		return
 	}
 	untilChecked := func(n *workflow.Node) []*workflow.Node {
-		if isCondition(n) || is(n, "executeWorkflow") || isCode(n) && checksInCode.MatchString(c.texts[n]) {
+		if isCondition(n) || is(n, "executeWorkflow") || isCode(n) && checksInCode().MatchString(c.texts[n]) {
 			return nil
 		}
 		return next(n)
 	}
 	readers := slices.DeleteFunc(walk(next(webhook), untilChecked), func(n *workflow.Node) bool {
-		return !readsRequest.MatchString(c.texts[n])
+		return !readsRequest().MatchString(c.texts[n])
 	})
 	for _, n := range walk(readers, untilChecked) {
 		if effectOf(n) != local {

@@ -2,7 +2,6 @@ package lint
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,12 +94,12 @@ const (
 )
 
 var (
-	readOperation  = regexp.MustCompile(`^(get|list|search|read|select|lookup|download|find|history)([A-Z].*)?$`)
-	writeOperation = regexp.MustCompile(`^(create|insert|append|post|send|add|upload|publish|reply|invite)([A-Z].*)?$`)
-	readingSQL     = regexp.MustCompile(`(?i)^=?\s*(select|with|show)\b`)
-	writingSQL     = regexp.MustCompile(`(?i)\b(insert|update|delete|merge|into|call)\b`)
-	insertingSQL   = regexp.MustCompile(`(?i)\binsert\s+into\b`)
-	upsertingSQL   = regexp.MustCompile(`(?i)\bon\s+(conflict|duplicate)\b`)
+	readOperation  = pattern(`^(get|list|search|read|select|lookup|download|find|history)([A-Z].*)?$`)
+	writeOperation = pattern(`^(create|insert|append|post|send|add|upload|publish|reply|invite)([A-Z].*)?$`)
+	readingSQL     = pattern(`(?i)^=?\s*(select|with|show)\b`)
+	writingSQL     = pattern(`(?i)\b(insert|update|delete|merge|into|call)\b`)
+	insertingSQL   = pattern(`(?i)\binsert\s+into\b`)
+	upsertingSQL   = pattern(`(?i)\bon\s+(conflict|duplicate)\b`)
 )
 
 func effectOf(n *workflow.Node) effect {
@@ -115,11 +114,11 @@ func effectOf(n *workflow.Node) effect {
 		return local
 	case isDatabase(n) && operation == "executeQuery":
 		return queryEffect(n.Parameters.Text("query"))
-	case readOperation.MatchString(operation):
+	case readOperation().MatchString(operation):
 		return reads
 	case operation == "upsert" || operation == "appendOrUpdate" || operation == "createOrUpdate":
 		return overwrites
-	case writeOperation.MatchString(operation):
+	case writeOperation().MatchString(operation):
 		return writes
 	}
 	return unknown
@@ -160,9 +159,9 @@ func methodEffect(method string) effect {
 
 func queryEffect(query string) effect {
 	switch {
-	case readingSQL.MatchString(query) && !writingSQL.MatchString(query):
+	case readingSQL().MatchString(query) && !writingSQL().MatchString(query):
 		return reads
-	case insertingSQL.MatchString(query) && !upsertingSQL.MatchString(query):
+	case insertingSQL().MatchString(query) && !upsertingSQL().MatchString(query):
 		return writes
 	}
 	return unknown

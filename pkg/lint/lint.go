@@ -4,7 +4,6 @@ package lint
 
 import (
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/workflow"
@@ -98,7 +97,7 @@ func newChecker(w *workflow.Workflow, byID map[string]*workflow.Workflow, option
 	}
 	for _, n := range w.Nodes {
 		if n.Type == workflow.StickyNote {
-			c.waivers = append(c.waivers, waiver.FindAllStringSubmatch(n.Parameters.Text("content"), -1)...)
+			c.waivers = append(c.waivers, waiver().FindAllStringSubmatch(n.Parameters.Text("content"), -1)...)
 		} else if c.texts[n] = textOf(n); c.trigger == nil && startsInProduction(n) {
 			c.trigger = n
 		}
@@ -119,11 +118,11 @@ func (c *checker) check(n *workflow.Node) {
 	}
 }
 
-var waiver = regexp.MustCompile(`belay:allow[ \t]+([a-z-]+)`)
+var waiver = pattern(`belay:allow[ \t]+([a-z-]+)`)
 
 // report keeps a finding, unless the node's notes or a sticky note waive its rule.
 func (c *checker) report(n *workflow.Node, rule Rule, fix, problem string, args ...any) {
-	for _, match := range append(waiver.FindAllStringSubmatch(n.Notes, -1), c.waivers...) {
+	for _, match := range append(waiver().FindAllStringSubmatch(n.Notes, -1), c.waivers...) {
 		if Rule(match[1]) == rule {
 			return
 		}

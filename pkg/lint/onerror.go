@@ -1,13 +1,12 @@
 package lint
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
-var counting = regexp.MustCompile(`(?im)runIndex|attempt|retr[yi]|tries|count|^(lte?|gte?|(smaller|larger)(Equal)?)$`)
+var counting = pattern(`(?im)runIndex|attempt|retr[yi]|tries|count|^(lte?|gte?|(smaller|larger)(Equal)?)$`)
 
 func (c *checker) errorOutput(n *workflow.Node) {
 	if n.OnError != workflow.ErrorOutput {
@@ -19,7 +18,7 @@ func (c *checker) errorOutput(n *workflow.Node) {
 	}
 	unbounded := walk(afterFailure(n), func(on *workflow.Node) []*workflow.Node {
 		// Loop Over Items goes on with other items, and a condition that counts ends the circle.
-		if is(on, "splitInBatches") || (isCondition(on) || isCode(on)) && counting.MatchString(c.texts[on]) {
+		if is(on, "splitInBatches") || (isCondition(on) || isCode(on)) && counting().MatchString(c.texts[on]) {
 			return nil
 		}
 		return next(on)
@@ -31,13 +30,13 @@ func (c *checker) errorOutput(n *workflow.Node) {
 }
 
 // readsError matches the field `error` as a property, a quoted key, a destructured name or a field's name.
-var readsError = regexp.MustCompile(`(?m)\.error\b\s*([^(\s]|$)|['"]error['"]|[{,]\s*error\s*[,}].*=|^error(\.|$)`)
+var readsError = pattern(`(?m)\.error\b\s*([^(\s]|$)|['"]error['"]|[{,]\s*error\s*[,}].*=|^error(\.|$)`)
 
 func (c *checker) continued(n *workflow.Node) {
 	if n.OnError != workflow.Continue || isTrigger(n) {
 		return
 	}
-	if !slices.ContainsFunc(downstream(n), func(later *workflow.Node) bool { return readsError.MatchString(c.texts[later]) }) {
+	if !slices.ContainsFunc(downstream(n), func(later *workflow.Node) bool { return readsError().MatchString(c.texts[later]) }) {
 		c.report(n, UncheckedContinue, "Add an If on {{ $json.error }}, or set On Error to Continue (using error output).",
 			"A failed item goes on like a good one, and no later node looks at `error`.")
 	}

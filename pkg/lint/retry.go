@@ -1,8 +1,6 @@
 package lint
 
 import (
-	"regexp"
-
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/policy"
 	"github.com/belay-engine/belay/pkg/workflow"
@@ -20,7 +18,7 @@ func retryOf(n *workflow.Node) policy.Retry {
 	}
 }
 
-var ownKey = regexp.MustCompile(`(?i)idempoten|dedup|paypal-request-id`)
+var ownKey = pattern(`(?i)idempoten|dedup|paypal-request-id`)
 
 // deduplicates reports whether the other side is known to drop a repeat of a node's write.
 func (c *checker) deduplicates(n *workflow.Node) bool {
@@ -30,7 +28,7 @@ func (c *checker) deduplicates(n *workflow.Node) bool {
 	case "discord":
 		return n.Version >= 2 && n.Parameters.Text("authentication") != "webhook"
 	}
-	return ownKey.MatchString(c.texts[n]) || item.Truthy(item.At(n.Parameters, "options", "skipOnConflict"))
+	return ownKey().MatchString(c.texts[n]) || item.Truthy(item.At(n.Parameters, "options", "skipOnConflict"))
 }
 
 func (c *checker) retries(n *workflow.Node) {

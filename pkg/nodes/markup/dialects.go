@@ -74,7 +74,7 @@ func awaitedCloser(text string) (closer string) {
 			closer, step = "```", 3
 		case text[0] == '[':
 			closer = "]"
-		case strings.Contains("_*`", text[:1]):
+		case strings.ContainsAny(text[:1], "_*`"):
 			closer = text[:1]
 		}
 		text = text[step:]

@@ -11,7 +11,7 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 )
 
-// RawNote, in a node's notes, says that its expressions give markup.
+// RawNote in a node's notes says that its expressions give markup.
 const RawNote = "belay:raw"
 
 // Dialect returns how to escape a value that follows some of the author's text.

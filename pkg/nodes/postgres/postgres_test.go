@@ -62,8 +62,8 @@ func sql(query, options string) sketch.Node {
 	return sketch.New("SQL", "postgres", 2.6, fmt.Sprintf(`{"operation":"executeQuery","query":%q,"options":{%s}}`, query, options))
 }
 
-func table(operation, name, parameters string) sketch.Node {
-	return sketch.New("SQL", "postgres", 2.6, fmt.Sprintf(`{"operation":%q,"table":{"__rl":true,"value":%q},%s}`, operation, name, parameters))
+func table(operation, parameters string) sketch.Node {
+	return sketch.New("SQL", "postgres", 2.6, fmt.Sprintf(`{"operation":%q,"table":{"__rl":true,"value":"failed"},%s}`, operation, parameters))
 }
 
 const (
@@ -84,20 +84,20 @@ func TestPostgres(t *testing.T) {
 func (db database) testTables(t *testing.T) {
 	db.must(t, `CREATE TABLE failed (id int PRIMARY KEY, "a ""b" text, item jsonb, tags text[])`, success)
 	const first = `{"id":1,"a \"b":"'); DROP TABLE failed; --","item":[{"x":1}],"tags":["a\"\\","b,c"]}`
-	db.run(t, table("insert", "failed", autoMap), first).Gives(t, "["+first+"]")
-	db.run(t, table("insert", "failed", autoMap), first).Fails(t, "postgres_23505", fault.Refused, "duplicate key")
-	db.run(t, table("insert", "failed", autoMap+`,"options":{"skipOnConflict":true}`), first).Gives(t, success)
-	db.run(t, table("upsert", "failed", `"columns":{"value":{"id":"={{ $json.n }}","item":"{}"},"matchingColumns":["id"]},"options":{"outputColumns":["id","item"]}`),
+	db.run(t, table("insert", autoMap), first).Gives(t, "["+first+"]")
+	db.run(t, table("insert", autoMap), first).Fails(t, "postgres_23505", fault.Refused, "duplicate key")
+	db.run(t, table("insert", autoMap+`,"options":{"skipOnConflict":true}`), first).Gives(t, success)
+	db.run(t, table("upsert", `"columns":{"value":{"id":"={{ $json.n }}","item":"{}"},"matchingColumns":["id"]},"options":{"outputColumns":["id","item"]}`),
 		`[{"n":1},{"n":2}]`).Gives(t, `[{"id":1,"item":{}},{"id":2,"item":{}}]`)
-	db.run(t, table("upsert", "failed", autoMap), `{"tags":[]}`).Fails(t, fault.NodeFailed, fault.Answered, "a value for each")
+	db.run(t, table("upsert", autoMap), `{"tags":[]}`).Fails(t, fault.NodeFailed, fault.Answered, "a value for each")
 	db.run(t, sketch.New("SQL", "postgres", 1, `{"table":"failed","columns":"id:int","returnFields":"id"}`), `{"id":3,"other":1}`).Gives(t, `[{"id":3}]`)
 	db.run(t, sketch.New("SQL", "postgres", 2.1, `{"operation":"upsert","table":{"value":"failed"},"dataMode":"defineBelow","columnToMatchOn":"id","valueToMatchOn":"3",`+
 		`"valuesToSend":{"values":[{"column":"item","value":"7"}]},"options":{"outputColumns":["item"]}}`), "").Gives(t, `[{"item":7}]`)
 
-	db.run(t, table("select", "failed", `"where":{"values":[{"column":"id","condition":">","value":"1"},{"column":"tags","condition":"IS NOT NULL"}]},`+
+	db.run(t, table("select", `"where":{"values":[{"column":"id","condition":">","value":"1"},{"column":"tags","condition":"IS NOT NULL"}]},`+
 		`"combineConditions":"OR","sort":{"values":[{"column":"id","direction":"DESC"}]},"limit":2,"options":{"outputColumns":["id"]}`), "").Gives(t, `[{"id":3},{"id":2}]`)
-	db.run(t, table("select", "failed", `"where":{"values":[{"column":"id","value":"9"}]}`), "").Gives(t, `[]`)
-	db.run(t, table("select", "failed", `"sort":{"values":[{"column":"id","direction":"={{ '; --' }}"}]}`), "").Fails(t, fault.NodeFailed, fault.Answered, "ASC, DESC")
+	db.run(t, table("select", `"where":{"values":[{"column":"id","value":"9"}]}`), "").Gives(t, `[]`)
+	db.run(t, table("select", `"sort":{"values":[{"column":"id","direction":"={{ '; --' }}"}]}`), "").Fails(t, fault.NodeFailed, fault.Answered, "ASC, DESC")
 }
 
 // testTypes has the values that n8n 2.39.4 gives.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/belay-engine/belay/pkg/node"
 )
@@ -43,16 +44,16 @@ type hole struct {
 }
 
 var (
-	token = regexp.MustCompile(`^(?s:\s+|--[^\n]*|/\*|[eE]'(?:[^'\\]|''|\\.)*'|'(?:[^']|'')*'|"(?:[^"]|"")*"` +
+	token = pattern(`^(?s:\s+|--[^\n]*|/\*|[eE]'(?:[^'\\]|''|\\.)*'|'(?:[^']|'')*'|"(?:[^"]|"")*"` +
 		`|\$\d+(?::(?:name|alias|json|csv|list|raw|value)\b|[~^#])?|\$(?:[\pL_]\w*)?\$|[\pL_][\pL\pN_$]*|\d+|.)`)
-	rawParameter = regexp.MustCompile(`\$\d+(:raw|:value|\^|#)`)
-	parameter    = regexp.MustCompile(`^\$(\d{1,5})(\D*)$`)
-	wordEdge     = regexp.MustCompile(`^[\pL\pN_$."'\x00]`)
+	rawParameter = pattern(`\$\d+(:raw|:value|\^|#)`)
+	parameter    = pattern(`^\$(\d{1,5})(\D*)$`)
+	wordEdge     = pattern(`^[\pL\pN_$."'\x00]`)
 )
 
 // nextToken returns the start of some SQL: a word, a sign, blanks, or a whole comment or constant.
 func nextToken(sql string) (string, error) {
-	found := token.FindString(sql)
+	found := token().FindString(sql)
 	switch {
 	case found == "'" || found == `"`:
 		return "", errors.New("the query has a quote that is not closed")
@@ -101,7 +102,7 @@ func Parse(written []string) (*Query, error) {
 			return nil, err
 		}
 		rest = rest[len(text):]
-		if text == mark && (wordEdge.MatchString(previous) || wordEdge.MatchString(rest)) {
+		if text == mark && (wordEdge().MatchString(previous) || wordEdge().MatchString(rest)) {
 			return nil, misplaced("as part of a name")
 		}
 		if err := p.add(text); err != nil {
@@ -152,10 +153,10 @@ func (p *parser) add(text string) (err error) {
 		p.depth--
 	case word == "atomic" && p.after("begin"):
 		return node.Unsupported("BEGIN ATOMIC in the query")
-	case (text[0] == '\'' || !strings.HasSuffix(text, "$")) && rawParameter.MatchString(text):
-		return node.Unsupported("the unescaped parameter %s", rawParameter.FindString(text))
-	case parameter.MatchString(text):
-		next.hole = p.parameterHole(parameter.FindStringSubmatch(text))
+	case (text[0] == '\'' || !strings.HasSuffix(text, "$")) && rawParameter().MatchString(text):
+		return node.Unsupported("the unescaped parameter %s", rawParameter().FindString(text))
+	case parameter().MatchString(text):
+		next.hole = p.parameterHole(parameter().FindStringSubmatch(text))
 	case text == mark:
 		next.hole, err = p.bareHole()
 	case strings.Contains(text, mark):
@@ -209,4 +210,9 @@ func (p *parser) constantHole(text string) (*hole, error) {
 		}
 	}
 	return h, nil
+}
+
+// pattern compiles on first use, so that a process pays nothing at start-up.
+func pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }

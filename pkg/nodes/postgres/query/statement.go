@@ -2,7 +2,6 @@ package query
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -134,8 +133,8 @@ func (h *hole) bindConstant(b *Builder, values []item.Value) string {
 const constantPattern = `'(?:[^']|'')*'|-?\d+(?:\.\d+)?|(?i:null)`
 
 var (
-	constant     = regexp.MustCompile(constantPattern)
-	constantList = regexp.MustCompile(`^\s*(?:` + constantPattern + `)(?:\s*,\s*(?:` + constantPattern + `))*\s*$`)
+	constant     = pattern(constantPattern)
+	constantList = pattern(`^\s*(?:` + constantPattern + `)(?:\s*,\s*(?:` + constantPattern + `))*\s*$`)
 )
 
 // bareValues reads an expression outside quotes. Workflows written for n8n
@@ -145,11 +144,11 @@ func (h *hole) bareValues(value item.Value) []item.Value {
 		return list
 	}
 	text, isText := value.(item.String)
-	if !isText || !constantList.MatchString(string(text)) {
+	if !isText || !constantList().MatchString(string(text)) {
 		return []item.Value{value}
 	}
 	var values []item.Value
-	for _, spelled := range constant.FindAllString(string(text), -1) {
+	for _, spelled := range constant().FindAllString(string(text), -1) {
 		switch {
 		case spelled[0] == '\'':
 			values = append(values, item.String(strings.ReplaceAll(spelled[1:len(spelled)-1], "''", "'")))
