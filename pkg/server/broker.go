@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -82,10 +83,13 @@ func (b *broker) check(context.Context) error {
 	return nil
 }
 
-// hasBrokenStore ignores the check for connections, which has one millisecond and so fails on a busy machine.
+// hasBrokenStore looks only for failed writes and streams. The server's other checks
+// fail for a moment on a busy machine, and while a consumer is being made or removed.
 func hasBrokenStore(server *natsserver.Server) bool {
 	problems := server.Healthz(&natsserver.HealthzOptions{Details: true}).Errors
-	return slices.ContainsFunc(problems, func(problem natsserver.HealthzError) bool { return problem.Type != natsserver.HealthzErrorConn })
+	return slices.ContainsFunc(problems, func(problem natsserver.HealthzError) bool {
+		return problem.Type == natsserver.HealthzErrorStream || strings.Contains(problem.Error, "write error")
+	})
 }
 
 func (b *broker) tryWriting() error {
