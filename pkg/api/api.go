@@ -109,15 +109,6 @@ func New(s *scheduler.Scheduler, keys *access.Keys, audit streams.Audit) http.Ha
 			}
 		})
 	}
-	// This is the `execution.url` that error workflows are given.
-	a.mux.HandleFunc("GET /workflow/{workflow}/executions/{id}", func(w http.ResponseWriter, r *http.Request) {
-		id, err := pathID(r)
-		if err != nil {
-			refuse(w, err)
-			return
-		}
-		http.Redirect(w, r, client.Prefix+"/executions/"+client.ID(id).String(), http.StatusFound)
-	})
 	a.mux.HandleFunc("/", a.unrouted)
 	return a.mux
 }

@@ -22,6 +22,7 @@ import (
 const (
 	rowsBucket       = "rows"      // position: the revision and the summary
 	byWorkflowBucket = "workflows" // workflow id, a zero byte and position: nothing
+	countsBucket     = "counts"    // a period: its Counts
 	linksBucket      = "links"     // an id: a position or another id, as the index's kind has it
 )
 
@@ -54,7 +55,7 @@ func openIndex(dir string, follower *streams.Follower, letters bool) (*index, er
 		return nil, err
 	}
 	return &index{db: db, follower: follower, letters: letters}, db.Update(func(tx *bbolt.Tx) error {
-		for _, name := range []string{rowsBucket, byWorkflowBucket, linksBucket} {
+		for _, name := range []string{rowsBucket, byWorkflowBucket, countsBucket, linksBucket} {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
 			}
@@ -112,7 +113,7 @@ func (x *index) flush() error {
 				return err
 			}
 		}
-		return nil
+		return b.tally.write(tx)
 	})
 	if err == nil {
 		x.pending = nil
@@ -120,10 +121,13 @@ func (x *index) flush() error {
 	return err
 }
 
-type buckets struct{ rows, byWorkflow, links *bbolt.Bucket }
+type buckets struct {
+	rows, byWorkflow, links *bbolt.Bucket
+	tally                   tally
+}
 
 func bucketsOf(tx *bbolt.Tx) buckets {
-	b := buckets{tx.Bucket([]byte(rowsBucket)), tx.Bucket([]byte(byWorkflowBucket)), tx.Bucket([]byte(linksBucket))}
+	b := buckets{tx.Bucket([]byte(rowsBucket)), tx.Bucket([]byte(byWorkflowBucket)), tx.Bucket([]byte(linksBucket)), tally{}}
 	b.rows.FillPercent, b.byWorkflow.FillPercent = 0.9, 0.9 // keys mostly arrive in order
 	return b
 }
@@ -160,6 +164,8 @@ func (x *index) apply(b buckets, stored streams.Stored) error {
 	case s.Replay > 0 && s.Status == pb.Status_STATUS_SUCCESS:
 		err = b.links.Put(idKey(s.RetryOf), idKey(s.Id))
 	}
+	err = cmp.Or(err, b.remove(key)) // a record that is stored twice counts once
+	b.tally.add(s, 1)
 	row := append(idKey(stored.Revision), pb.Encode(s)...)
 	return cmp.Or(err, b.rows.Put(key, row), b.byWorkflow.Put(append(workflowPrefix(s.WorkflowId), key...), []byte{}))
 }
@@ -178,6 +184,7 @@ func (b buckets) remove(key []byte) error {
 	if summary == nil {
 		return nil
 	}
+	b.tally.add(summary, -1)
 	return cmp.Or(b.byWorkflow.Delete(append(workflowPrefix(summary.WorkflowId), key...)), b.rows.Delete(key))
 }
 
@@ -206,7 +213,7 @@ func (x *index) prune(ctx context.Context) error {
 				return err
 			}
 		}
-		return nil
+		return b.tally.write(tx)
 	})
 }
 

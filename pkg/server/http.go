@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/access"
 	"github.com/belay-engine/belay/pkg/api"
+	"github.com/belay-engine/belay/pkg/console"
 	"github.com/belay-engine/belay/pkg/item"
 	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/scheduler"
@@ -30,7 +31,9 @@ func (s *Server) serve(ctx context.Context) error {
 			return err
 		}
 		keys := access.NewKeys(s.Catalog, s.APIKey)
-		admin.Handle("/", api.New(s.Scheduler, keys, audit))
+		handler := api.New(s.Scheduler, keys, audit)
+		admin.Handle("/", handler)
+		console.Mount(admin, console.Config{Scheduler: s.Scheduler, Keys: keys, API: handler, TraceURL: s.TraceURL})
 	}
 	s.http = &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

@@ -52,5 +52,5 @@ func (s *Server) startWorker(ctx context.Context) error {
 	})
 	s.watchWorker(w)
 	s.workersRun.Go(func() { w.Run(s.life, s.working, sources...) })
-	return s.streams.ReceiveStops(s.life, w.Stop)
+	return errors.Join(s.showPresence(w), s.streams.ReceiveStops(s.life, w.Stop))
 }

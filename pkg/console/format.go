@@ -1,0 +1,97 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+func functions() template.FuncMap {
+	return template.FuncMap{
+		"number": number, "counted": counted, "percent": percent, "span": span, "shorten": shorten, "outcome": outcome, "took": took,
+		"at":           func(unixNano int64) client.Time { return client.Time{Time: time.Unix(0, unixNano)} },
+		"milliseconds": func(count int64) time.Duration { return time.Duration(count) * time.Millisecond },
+		"next":         func(index int) int { return index + 1 },
+		"join":         strings.Join,
+		"segment":      url.PathEscape,
+	}
+}
+
+// integer takes a count of any integer type, as templates give them.
+func integer(count any) int64 { return reflect.ValueOf(count).Convert(reflect.TypeFor[int64]()).Int() }
+
+func number(count any) string { return humanize.Comma(integer(count)) }
+
+func counted(count any, noun string) string {
+	if integer(count) != 1 {
+		noun += "s"
+	}
+	return number(count) + " " + noun
+}
+
+// percent never rounds a part to nothing or to the whole.
+func percent(part, whole int64) string {
+	share := 100 * float64(part) / float64(max(whole, 1))
+	if part > 0 && part < whole {
+		share = min(max(share, 0.1), 99.9)
+	}
+	return humanize.FtoaWithDigits(share, 1) + "%"
+}
+
+func span(d time.Duration) string {
+	switch {
+	case d < time.Millisecond:
+		return "<1 ms"
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	case d < time.Minute:
+		return humanize.FtoaWithDigits(d.Seconds(), 1) + " s"
+	}
+	return d.Round(time.Second).String()
+}
+
+func took(s *pb.Summary) string { return span(time.Duration(endOf(s) - s.Started)) }
+
+// endOf is the present for an execution that has not ended.
+func endOf(s *pb.Summary) int64 {
+	if s.Status.Ended() {
+		return s.Stopped
+	}
+	return time.Now().UnixNano()
+}
+
+func shorten(most int, text string) string {
+	for offset := range text {
+		if most--; most < 0 {
+			return text[:offset] + "…"
+		}
+	}
+	return text
+}
+
+// state is how something went: a class of the style sheet, and the word for it.
+type state struct{ Class, Word string }
+
+func outcome(s *pb.Summary) state {
+	switch {
+	case s.Status == pb.Status_STATUS_SUCCESS && s.Handled > 0:
+		return state{"handled", "Handled"}
+	case s.Status == pb.Status_STATUS_SUCCESS:
+		return state{"success", "Succeeded"}
+	case s.Status == pb.Status_STATUS_ERROR:
+		return state{"error", "Failed"}
+	case s.Status == pb.Status_STATUS_CANCELED:
+		return state{"canceled", "Canceled"}
+	case s.Status == pb.Status_STATUS_WAITING:
+		return state{"open", "Waiting"}
+	}
+	return state{"open", "Running"}
+}
