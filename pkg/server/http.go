@@ -16,7 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/scheduler"
 )
 
-func (s *Server) serve(ctx context.Context) error {
+func (s *Server) serve() {
 	public := s.healthMux()
 	admin := public
 	if s.AdminListener != nil {
@@ -26,12 +26,8 @@ func (s *Server) serve(ctx context.Context) error {
 	if s.Schedules {
 		public.HandleFunc(scheduler.WebhookPath, s.Scheduler.ServeWebhook)
 		public.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)
-		audit, err := s.streams.OpenAudit(ctx, s.AuditAge)
-		if err != nil {
-			return err
-		}
 		keys := access.NewKeys(s.Catalog, s.APIKey)
-		handler := api.New(s.Scheduler, keys, audit)
+		handler := api.New(s.Scheduler, keys, s.audit)
 		admin.Handle("/", handler)
 		console.Mount(admin, console.Config{Scheduler: s.Scheduler, Keys: keys, API: handler, TraceURL: s.TraceURL})
 	}
@@ -54,7 +50,6 @@ func (s *Server) serve(ctx context.Context) error {
 	if s.AdminListener != nil {
 		s.listen(s.AdminListener)
 	}
-	return nil
 }
 
 // muxKey finds, in a request's context, the routes of the listener that it came in on.

@@ -61,6 +61,7 @@ type Server struct {
 	Delegator *delegate.Delegator
 
 	streams *streams.Streams
+	audit   streams.Audit
 	ledger  ledger.Ledger
 	env     *runner.Environment
 	health  *health.Monitor
@@ -121,6 +122,12 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err := s.announceURL(ctx); err != nil {
 		return err
 	}
+	// Every stream must exist before the checks begin: the embedded server reports one that is being created as broken.
+	if s.Schedules {
+		if s.audit, err = s.streams.OpenAudit(ctx, s.AuditAge); err != nil {
+			return err
+		}
+	}
 	s.health = health.New(ctx, append(s.checks, s.ledger.Check, s.checkStreams)...)
 	s.background.Go(func() { s.health.Run(s.life) })
 
@@ -133,7 +140,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	if s.Listener != nil {
-		return s.serve(ctx)
+		s.serve()
 	}
 	return nil
 }
