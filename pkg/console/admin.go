@@ -18,11 +18,15 @@ type limits struct {
 	Rules  []client.Rule
 }
 
-func (c *console) limits(r *http.Request) (page, error) {
+func (c *console) readLimits(r *http.Request) (limits, error) {
 	pauses, pausesErr := c.pauses(r)
 	policies, policiesErr := ask[client.Policies](c, r, "/policies")
-	view := limits{pauses, policies.Rules}
-	return page{template: "limits", Section: "limits", Title: "Limits and pauses", Live: true, Data: view}, cmp.Or(pausesErr, policiesErr)
+	return limits{pauses, policies.Rules}, cmp.Or(pausesErr, policiesErr)
+}
+
+func (c *console) limits(r *http.Request) (page, error) {
+	view, err := c.readLimits(r)
+	return page{template: "limits", Section: "limits", Title: "Limits and pauses", Live: true, Data: view}, err
 }
 
 type accessView struct {

@@ -108,6 +108,8 @@ func outputNames(n *workflow.Node, kind string, outputs int) []string {
 	}
 	if kind == "if" {
 		copy(names, []string{"true", "false"})
+	} else if kind == "splitInBatches" && n.Version >= 3 {
+		copy(names, []string{"done", "loop"})
 	}
 	return names
 }

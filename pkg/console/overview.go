@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/history"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -26,7 +25,7 @@ type overview struct {
 	Failing         []failingWorkflow
 	Queues          []queue
 	Workers         []*pb.Presence
-	Pauses          []client.Pause
+	Limits          limits
 	Queued, Letters int
 	Waiting         uint64
 }
@@ -60,7 +59,7 @@ func (c *console) overview(r *http.Request) (page, error) {
 		return err
 	})
 	reads.Go(func() (err error) {
-		view.Pauses, err = c.pauses(r)
+		view.Limits, err = c.readLimits(r)
 		return err
 	})
 	err := reads.Wait()

@@ -12,6 +12,8 @@ import (
 	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/history"
 	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/server"
 )
 
 func TestALargeExecutionIsShownAPageAtATime(t *testing.T) {
@@ -88,4 +90,14 @@ func TestAWriteInDoubtCanBeSettled(t *testing.T) {
 	v.page("/console/"+letter, "1 write in doubt", "Unsettled", upstream.Calls()[0].IdempotencyKey)
 	v.Send(http.MethodPost, "/console/api/"+letter+"/settle", `{"done":true}`, "Cookie", v.cookie, "X-Belay-Token", v.token)
 	v.page("/console/"+letter, "Took effect")
+}
+
+func TestAnExecutionWithoutDataStillLinksToItsTrace(t *testing.T) {
+	t.Parallel()
+	served := testbed.Serve(t, func(o *server.Options) { o.TraceURL = "https://traces.example.com/trace/{traceId}" })
+	summary := &pb.Summary{Id: 7, Origin: 7, Status: pb.Status_STATUS_SUCCESS, Started: 1, Stopped: 2, TraceId: "0af7651916cd43dd"}
+	expect(t, "archiving", served.Server.Scheduler.Streams.Archive(t.Context(), &pb.Record{Summary: summary}), nil)
+	v := visit(served.Client, testbed.Key)
+	v.page("/console/executions/7", `href="https://traces.example.com/trace/0af7651916cd43dd"`, "History keeps no node data")
+	v.page("/console/executions", `href="/console/executions/7"`)
 }
