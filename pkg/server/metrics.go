@@ -10,7 +10,6 @@ import (
 
 	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/telemetry"
 	"github.com/belay-engine/belay/pkg/worker"
@@ -46,16 +45,6 @@ func (s *Server) metricsHandler() http.Handler {
 		}
 		handler.ServeHTTP(w, r)
 	})
-}
-
-// watchPolicies counts what rules and pauses do to calls, and notes it on the task's span. The host is left out, as items choose it.
-func (s *Server) watchPolicies() func(context.Context, runner.PolicyEvent) {
-	events := s.metrics.Counter("policy_events_total", "Times that a rule or a pause held back or turned away a call, or a breaker changed.", "event", "rule")
-	return func(ctx context.Context, event runner.PolicyEvent) {
-		events.WithLabelValues(event.Kind, event.Rule).Inc()
-		telemetry.Event(ctx, event.Kind, telemetry.Rule.String(event.Rule), telemetry.NodeName.String(telemetry.Text(event.Node)),
-			telemetry.Wait.Int64(event.Wait.Milliseconds()))
-	}
 }
 
 func (s *Server) watchWorker(w *worker.Worker) {

@@ -118,7 +118,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer, Tracer: s.tracer, Metrics: s.metrics,
 	}
 	// With embedded stores there is no other worker, so a rule's queue would be one that nobody serves.
-	s.env.Policies = &runner.Policies{Source: s.Catalog, Store: s.ledger, IgnoreQueues: s.DataDir != "" || s.Transient, Notify: s.watchPolicies()}
+	s.env.Policies = &runner.Policies{Source: s.Catalog, Store: s.ledger, IgnoreQueues: s.DataDir != "" || s.Transient}
 	if err := s.announceURL(ctx); err != nil {
 		return err
 	}

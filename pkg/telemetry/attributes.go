@@ -34,7 +34,6 @@ const (
 	PolicyWait      = attribute.Key("belay.policy.wait_ms")
 	Pause           = attribute.Key("belay.pause")
 	RetryDelay      = attribute.Key("belay.attempt.retry_delay_ms")
-	Wait            = attribute.Key("belay.policy.wait_ms")
 )
 
 // ExecutionID is text, because ids use all 64 bits.
