@@ -126,6 +126,10 @@ func TestACustomNodeWinsOverDelegationAndFailsSafely(t *testing.T) {
 	}
 	crashed, _ := run("echo", `{"panic":true}`)
 	equal(t, "the writes in doubt after a panic", crashed.InDoubt, 1)
+	// The scheduler plans this replay with its stand-in. Were the function called again, it would panic again.
+	r.letters(1)
+	must(r.belay.Settle(t.Context(), crashed.ID, nil, true))(t)
+	equal(t, "the replay once that is settled", must(r.belay.Retry(t.Context(), crashed.ID, client.ReplayOptions{}))(t).Status, client.Success)
 	if _, err := run("typo", `{}`); err == nil || !strings.Contains(err.Error(), `unknown field "gift"`) {
 		t.Errorf("a parameter that the type lacks gave %v", err)
 	}

@@ -115,7 +115,8 @@ func TestAnUndeliveredEventCanBeReplayed(t *testing.T) {
 	}
 
 	id := r.Deploy(sketch.Chain(sketch.Webhook("later", "onReceived")).JSON())
-	progress := must(r.belay.ReplayAll(ctx, client.ReplayAllRequest{}, func(client.Progress) {}))(t)
+	bySubject := client.Selection{Filter: client.Filter{WorkflowID: "belay.events", Node: "belay.events.later"}}
+	progress := must(r.belay.ReplayAll(ctx, client.ReplayAllRequest{Selection: bySubject}, func(client.Progress) {}))(t)
 	equal(t, "the letters that were resolved", progress.Resolved, 1)
 	equal(t, "the body", item.JSON(item.At(received(r.Ended(id, 1)[0]), "body")), `{"n":1}`)
 	r.letters(0)
