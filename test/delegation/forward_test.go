@@ -16,11 +16,13 @@ import (
 	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/delegate"
 	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/server"
 )
 
 func TestAForwardedEventRunsOnceThoughAnAnswerIsLost(t *testing.T) {
 	peer := newPeer(t)
-	belay := peer.serve(t)
+	ingress := httptest.NewUnstartedServer(nil)
+	belay := peer.serve(t, func(o *server.Options) { o.PublicURL = "http://" + ingress.Listener.Addr().String() })
 
 	var deliveries atomic.Int32
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(belay.URL)))
@@ -30,11 +32,9 @@ func TestAForwardedEventRunsOnceThoughAnAnswerIsLost(t *testing.T) {
 		}
 		return nil
 	}
-	ingress := httptest.NewServer(proxy)
+	ingress.Config.Handler = proxy
+	ingress.Start()
 	defer ingress.Close()
-	if err := belay.Server.Catalog.SetPublicURL(t.Context(), ingress.URL); err != nil {
-		t.Fatal(err)
-	}
 
 	events := make(chan string, 1)
 	source := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

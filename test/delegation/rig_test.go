@@ -40,8 +40,8 @@ func must[T any](value T, err error) T {
 }
 
 // serve starts a Belay that delegates to the peer, and removes its workflows there afterwards.
-func (p peer) serve(t *testing.T) testbed.Served {
-	belay := testbed.Serve(t, func(o *server.Options) { o.N8N.URL, o.N8N.APIKey = p.URL, p.key })
+func (p peer) serve(t *testing.T, configure ...func(*server.Options)) testbed.Served {
+	belay := testbed.Serve(t, append(configure, func(o *server.Options) { o.N8N.URL, o.N8N.APIKey = p.URL, p.key })...)
 	t.Cleanup(func() {
 		belay.Server.Close()
 		if err := belay.Server.Delegator.RemoveAll(context.Background()); err != nil {
