@@ -16,7 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/workflow"
 )
 
-// ForwardSetting, set to true among a workflow's settings, asks for its app triggers to be forwarded.
+// ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
 const ForwardSetting = "belayForwardTriggers"
 
 //go:embed js/give_up.js
