@@ -10,10 +10,14 @@ version_of     = $(shell go list -m -f '{{.Version}}' $(1))
 export PATH := $(TOOLS):$(PATH)
 GENERATED   := pkg/pb docs/nodes.md docs/settings.md
 
-.PHONY: help build demo cluster test test-n8n chaos bench verify generate servers
+VERSION    ?= $(shell git describe --tags --always --dirty)
+PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DIST_FLAGS ?= -trimpath
+
+.PHONY: help build dist check-manifests demo cluster test test-n8n chaos bench verify generate servers
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Write bin/belay, bin/scheduler and bin/worker
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -39,6 +43,12 @@ test-n8n: servers ## Compare delegated nodes with a real n8n on this machine (N8
 
 chaos: servers ## Run every fault test on real processes, the clustered set-ups included
 	go test -tags chaos -count 1 -timeout 40m ./test/chaos
+
+dist: ## Write release archives and their checksums to dist/ (VERSION=, PLATFORMS=)
+	GOFLAGS="$$(go env GOFLAGS) $(DIST_FLAGS)" scripts/dist '$(VERSION)' $(PLATFORMS)
+
+check-manifests: ## Try deploy/k8s on a real API server; needs etcd, kube-apiserver and kubectl
+	go run ./internal/cmd/checkmanifests deploy/k8s/base deploy/k8s/keda
 
 verify: $(LINTER) $(BUF) $(PROTOC_GEN_GO) ## Check format, lint, imports, modules and generated files
 	go vet ./...

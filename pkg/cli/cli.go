@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,7 @@ func Main(command *cobra.Command) int {
 	context.AfterFunc(ctx, stop)
 
 	command.SilenceErrors, command.SilenceUsage = true, true
+	command.Version = cmp.Or(command.Version, version())
 	err := command.ExecuteContext(ctx)
 	if err == nil {
 		return 0
