@@ -112,18 +112,39 @@ func (s *Streams) stream(ctx context.Context, config jetstream.StreamConfig, lin
 
 func (s *Streams) bucket(ctx context.Context, name string, storage jetstream.StorageType) (jetstream.KeyValue, error) {
 	bucket, err := s.js.KeyValue(ctx, name)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return s.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, Storage: storage, Replicas: s.config.Replicas})
+	if !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return bucket, err
 	}
-	return bucket, err
+	err = s.createBucket(ctx, jetstream.StreamConfig{
+		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"}, Storage: storage, MaxMsgsPerSubject: 1, DenyDelete: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.js.KeyValue(ctx, name)
 }
 
 func (s *Streams) objects(ctx context.Context, name string, storage jetstream.StorageType) (jetstream.ObjectStore, error) {
 	store, err := s.js.ObjectStore(ctx, name)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: name, Storage: storage, Replicas: s.config.Replicas})
+	if !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return store, err
 	}
-	return store, err
+	err = s.createBucket(ctx, jetstream.StreamConfig{
+		Name: "OBJ_" + name, Subjects: []string{"$O." + name + ".C.>", "$O." + name + ".M.>"}, Storage: storage,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.js.ObjectStore(ctx, name)
+}
+
+// createBucket makes the stream behind a bucket. The client's own constructors
+// let any replica answer a read, and one that lags denies what was just written.
+func (s *Streams) createBucket(ctx context.Context, config jetstream.StreamConfig) error {
+	config.Replicas, config.AllowDirect = s.config.Replicas, s.config.Replicas == 1
+	config.Discard, config.AllowRollup = jetstream.DiscardNew, true
+	_, err := s.js.CreateStream(ctx, config)
+	return err
 }
 
 // checkFormat runs before anything else is touched.

@@ -141,5 +141,6 @@ func IsStarting(err error) bool {
 	const unavailable, noPeers = 10008, 10005
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && (refusal.ErrorCode == unavailable || refusal.ErrorCode == noPeers) || errors.Is(err, nats.ErrNoServers) ||
-		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse) ||
+		errors.Is(err, jetstream.ErrBucketNotFound) // from a node that has not yet heard of the bucket just made
 }
