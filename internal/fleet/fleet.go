@@ -72,6 +72,9 @@ func (f *Fleet) Belay(name, address string, env []string, command ...string) (*P
 	return p, err
 }
 
+// Program describes a process whose command the caller sets. It is ready once it listens.
+func (f *Fleet) Program(name string) (*Process, error) { return f.add(name, "", listens) }
+
 // NATS describes a nats-server that syncs every write, with further lines of configuration.
 func (f *Fleet) NATS(name string, config ...string) (*Process, error) {
 	p, err := f.add(name, "", listens)
