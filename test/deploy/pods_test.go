@@ -64,18 +64,24 @@ func (c cluster) pods(workloads ...string) (pods []*pod) {
 	return pods
 }
 
-// start returns once every probe of the workloads passes.
+// start returns once every probe of the workloads passes. Like the kubelet it
+// restarts a process, which may give up on a NATS cluster that is slow to elect.
 func (c cluster) start(t *testing.T, workloads ...string) {
 	t.Helper()
 	for _, p := range c.pods(workloads...) {
 		must(t, p.Launch())
 	}
 	for _, p := range c.pods(workloads...) {
-		main := p.spec.Containers[0]
+		main, restarted := p.spec.Containers[0], false
 		testbed.Eventually(t, "the probes of "+p.Name, func() bool {
 			select {
 			case <-p.Exited():
-				t.Fatalf("%s exited: %v", p.Name, p.Wait())
+				if restarted {
+					t.Fatalf("%s exited again: %v", p.Name, p.Wait())
+				}
+				t.Logf("restarting %s:\n%s", p.Name, p.LogTail())
+				restarted = true
+				must(t, p.Launch())
 			default:
 			}
 			return p.passes(t, main.Startup) && p.passes(t, main.Readiness) && p.passes(t, main.Liveness)
