@@ -124,7 +124,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	// Every stream must exist before the checks begin: the embedded server reports one that is being created as broken.
 	if s.Schedules {
-		if s.audit, err = s.streams.OpenAudit(ctx, s.AuditAge); err != nil {
+		err := awaitStore(ctx, func() (err error) {
+			s.audit, err = s.streams.OpenAudit(ctx, s.AuditAge)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
