@@ -66,6 +66,9 @@ func (c *console) draw(ctx context.Context, versionID string, s *execution.State
 			d.Nodes, d.byName[n.Name] = append(d.Nodes, drawn), drawn
 		}
 	}
+	if at := d.byName[nodeUnderWay(s)]; at != nil {
+		at.state = state{"open", "Under way"}
+	}
 	d.connect(itemsAlong(s))
 	d.frame()
 	return d, nil
@@ -93,6 +96,19 @@ func drawNode(n *workflow.Node, plan *engine.Plan, s *execution.State) *drawnNod
 		drawn.state = stateOfRun(&all)
 	}
 	return drawn
+}
+
+// nodeUnderWay gives "" unless the journal names it, which it does once the node has made a call or waits for one.
+func nodeUnderWay(s *execution.State) string {
+	if s == nil || s.End != nil {
+		return ""
+	}
+	if operations := s.Operations(); len(operations) > 0 {
+		if slot := operations[len(operations)-1].Slot; int(slot.Run) == len(s.Runs.Of(slot.Node)) {
+			return slot.Node
+		}
+	}
+	return s.Park.GetCallNode()
 }
 
 func outputNames(n *workflow.Node, kind string, outputs int) []string {

@@ -154,10 +154,11 @@ func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []*pb
 			id = execution.ReplayID(summary.Origin, number)
 		}
 		record, err := c.History.Get(ctx, id, false)
+		if err != nil && !errors.Is(err, history.ErrNotFound) {
+			return nil, err
+		}
 		if err == nil {
 			chain = append(chain, record.Summary)
-		} else if !errors.Is(err, history.ErrNotFound) {
-			return nil, err
 		} else if number > summary.Replay {
 			break
 		}

@@ -31,7 +31,7 @@ func TestALargeExecutionIsShownAPageAtATime(t *testing.T) {
 	v.page(path+"?node=Rows&out0=19990", `data-index="19999"`, "&#34;last&#34;")
 	v.page(path+"?node=Each&run=999&steps=99999999&in0=-4", "1,000 of 1,000", "2,003 of 2,003")
 	v.page(path+"?node=Nobody", "no finished run")
-	for _, missing := range []string{"/console/executions/1", "/console/executions/x", "/console/dead-letters/1", "/console/workflows/x", "/console/x"} {
+	for _, missing := range []string{"/console/executions/404", "/console/executions/x", "/console/dead-letters/404", "/console/workflows/x", "/console/x"} {
 		expect(t, missing, v.get(missing).Status, http.StatusNotFound)
 	}
 }
@@ -100,4 +100,16 @@ func TestAnExecutionWithoutDataStillLinksToItsTrace(t *testing.T) {
 	v := visit(served.Client, testbed.Key)
 	v.page("/console/executions/7", `href="https://traces.example.com/trace/0af7651916cd43dd"`, "History keeps no node data")
 	v.page("/console/executions", `href="/console/executions/7"`)
+}
+
+func TestAWaitingExecutionShowsWhereItIsAndCanBeStopped(t *testing.T) {
+	t.Parallel()
+	served := testbed.Serve(t)
+	served.Deploy(sketch.Chain(sketch.Webhook("ask", "onReceived"), sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`)).JSON())
+	served.Send(http.MethodPost, "/webhook/ask", "{}")
+	testbed.Eventually(t, "the wait", func() bool { return len(served.List("executions?status=waiting")) == 1 })
+	path, v := "executions/"+served.List("executions?status=waiting")[0].Text("id"), visit(served.Client, testbed.Key)
+	v.page("/console/"+path, "Approval (wait): Under way", "data-live", `data-path="`+path+`/stop"`)
+	v.Send(http.MethodPost, "/console/api/"+path+"/stop", "{}", "Cookie", v.cookie, "X-Belay-Token", v.token)
+	testbed.Eventually(t, "the stop", func() bool { return strings.Contains(v.page("/console/"+path), "Canceled") })
 }
