@@ -63,7 +63,7 @@ func TestAFailedReplayUpdatesItsLetterAndAlertsAgain(t *testing.T) {
 	told := item.AsObject(alert)
 	equal(t, "the second alert", []string{told.Text("id"), told.Text("mode"), told.Text("retryOf")}, []string{second.ID.String(), "retry", first.ID.String()})
 	equal(t, "the links", []string{alerts[1].Text("id"), alerts[1].Text("handlerOf")}, []string{second.HandlerID.String(), second.ID.String()})
-	equal(t, "where its url leads", b.Send(http.MethodGet, told.Text("url"), "").Header.Get("Location"), b.URL+"/api/v1/executions/"+second.ID.String())
+	equal(t, "its url", told.Text("url"), b.URL+"/workflow/"+second.WorkflowID+"/executions/"+second.ID.String())
 
 	b.fail(nil)
 	third := b.retry(first.ID, resume, client.Success)
