@@ -7,9 +7,10 @@ import (
 	"time"
 )
 
-func (s subject) hold(member string, capacity int, lasts time.Duration) time.Duration {
+// hold asks for one of two places.
+func (s subject) hold(member string, lasts time.Duration) time.Duration {
 	s.Helper()
-	wait, err := s.Hold(s.Context(), "roster", member, capacity, lasts)
+	wait, err := s.Hold(s.Context(), "roster", member, 2, lasts)
 	s.want(err, nil)
 	return wait
 }
@@ -22,17 +23,17 @@ func (s subject) count() int {
 }
 
 func holds(s subject) {
-	same(s, "the first wait", s.hold("a", 2, long), 0)
-	same(s, "the second wait", s.hold("b", 2, 2*long), 0)
-	same(s, "a repeat's wait", s.hold("a", 2, long), 0)
-	same(s, "the wait when full", s.hold("c", 2, long).Round(long), long)
+	same(s, "the first wait", s.hold("a", long), 0)
+	same(s, "the second wait", s.hold("b", 2*long), 0)
+	same(s, "a repeat's wait", s.hold("a", long), 0)
+	same(s, "the wait when full", s.hold("c", long).Round(long), long)
 	members, err := s.Members(s.Context(), "roster")
 	s.want(err, nil)
 	same(s, "the members", len(members), 2)
 	same(s, "what b has left", members["b"].Round(long), 2*long)
 
-	s.hold("a", 2, brief)
-	s.eventually("a place to run out", func() bool { return s.hold("c", 2, long) == 0 })
+	s.hold("a", brief)
+	s.eventually("a place to run out", func() bool { return s.hold("c", long) == 0 })
 	s.want(s.Drop(s.Context(), "roster", "b", "missing"), nil)
 	same(s, "the count", s.count(), 1)
 	s.want(s.Drop(s.Context(), "roster"), nil)

@@ -133,12 +133,10 @@ func (r *rig) deploy(w *sketch.Workflow) string {
 	return id
 }
 
-// flood makes count calls, 256 at a time, and returns the calls a second.
-func (r *rig) flood(path string, count int) float64 {
+// flood makes count calls, 256 at a time.
+func (r *rig) flood(path string, count int) {
 	var sent atomic.Int64
-	return float64(count) / timed(func() {
-		r.loop(256, func() bool { return sent.Add(1) <= int64(count) && r.call(path, "{}") != "" })
-	}).Seconds()
+	r.loop(256, func() bool { return sent.Add(1) <= int64(count) && r.call(path, "{}") != "" })
 }
 
 // rate calls in a closed loop for a time, and returns the calls a second.
