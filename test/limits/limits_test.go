@@ -45,7 +45,7 @@ func runaways() map[string]struct {
 		build func(path string) *sketch.Workflow
 		says  string
 	}{
-		"allocation":      {only(sketch.Code("Bad", "const all = []; for (;;) all.push('x'.repeat(1e5) + all.length);").ErrorOutput()), "memory"},
+		"allocation":      {only(sketch.Code("Bad", "const all = []; for (;;) all.push(new ArrayBuffer(1e6));").ErrorOutput()), "memory"},
 		"recursion":       {only(sketch.Code("Bad", "const f = n => f(n + 1) + 1; return f(0);")), "stack|recurs"},
 		"backtracking":    {only(expression(`/^(a+)+$/.test('a'.repeat(64) + '!')`)), "time|longer"},
 		"endless-code":    {only(sketch.Code("Bad", "for (;;) { try { for (;;) {} } catch {} }")), "time|longer"},
