@@ -11,6 +11,13 @@ import (
 // ErrClosed is returned for a request that came after Close.
 var ErrClosed = errors.New("closed")
 
+// A fast disk syncs so often that a busy process would spend its time on small
+// groups. So after a group of this size, the next flush keeps this distance.
+const (
+	crowd        = 16
+	crowdSpacing = 4 * time.Millisecond
+)
+
 // Call is one caller's request. The flush function sets Err.
 type Call[T any] struct {
 	Request T
@@ -19,7 +26,7 @@ type Call[T any] struct {
 }
 
 // Committer flushes one group at a time. A request that arrives during a flush
-// joins the next, so groups grow with the load and a lone request never waits.
+// joins the next, so groups grow with the load and requests that come one by one never wait.
 type Committer[T any] struct {
 	flush  func([]*Call[T])
 	limit  int
@@ -77,13 +84,17 @@ func (c *Committer[T]) Close() {
 func (c *Committer[T]) run() {
 	defer close(c.stopped)
 	var last time.Time
+	spacing := c.linger
 	for range c.arrived {
-		time.Sleep(c.linger - time.Since(last))
+		time.Sleep(spacing - time.Since(last))
 		last = time.Now()
 		c.mu.Lock()
 		queue := c.queue
 		c.queue = nil
 		c.mu.Unlock()
+		if spacing = c.linger; len(queue) >= crowd {
+			spacing = max(spacing, crowdSpacing)
+		}
 		for len(queue) > 0 {
 			calls := queue[:min(len(queue), c.limit)]
 			queue = queue[len(calls):]

@@ -37,7 +37,7 @@ const (
 const AckWait = 8 * time.Second
 
 // leisure spaces out the writes that no caller waits for, so that they go in large batches.
-const leisure = 100 * time.Millisecond
+const leisure = 150 * time.Millisecond
 
 func (s *Streams) provision(ctx context.Context) (err error) {
 	storage := jetstream.FileStorage
