@@ -15,7 +15,7 @@ const (
 	// busyBytes is how much a process allocates between two looks to count as busy.
 	busyBytes = 2 << 20
 	// busyHeadroom is the garbage that a busy process may gather before it collects.
-	busyHeadroom = 80 << 20
+	busyHeadroom = 128 << 20
 	defaultPace  = 100
 )
 

@@ -14,7 +14,7 @@ var ErrClosed = errors.New("closed")
 // A fast disk syncs so often that a busy process would spend its time on small
 // groups. So after a group of this size, the next flush keeps this distance.
 const (
-	crowd        = 16
+	crowd        = 8
 	crowdSpacing = 4 * time.Millisecond
 )
 

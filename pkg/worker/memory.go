@@ -8,9 +8,10 @@ import (
 // smallExecution is how much an execution may hold without being counted.
 const smallExecution = 256 << 10
 
-// memory shares the worker's budget among its executions. Past the budget, no
-// more tasks are taken, and only the largest execution may grow. That one then
-// ends or meets its own limit, so the rest always get their turn.
+// memory shares the worker's budget among its executions. Past the budget, only
+// small executions and the largest may grow. That one then ends or meets its own
+// limit, so the rest always get their turn. If the rest fill the budget by
+// themselves, no more tasks are taken.
 type memory struct {
 	budget int
 
@@ -27,7 +28,14 @@ func newMemory(budget int) *memory {
 func (m *memory) isShort() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.total > m.budget && len(m.holders) > 1
+	if m.total <= m.budget {
+		return false
+	}
+	largest := 0
+	for l := range m.holders {
+		largest = max(largest, l.held)
+	}
+	return m.total-largest > m.budget
 }
 
 func (m *memory) hold(ctx context.Context, l *lease, bytes int) {

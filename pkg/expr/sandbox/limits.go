@@ -57,6 +57,7 @@ func (m *Machine) guard(run func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	finished := false
 	defer func() {
+		m.leaveLargePlace()
 		revoked := m.heap.watchdog.finish()
 		m.guarded, m.broken = false, !finished || revoked != nil
 		thrown := recover()
@@ -108,6 +109,9 @@ func (m *Machine) malloc(_ *libc.TLS, state uintptr, size lib.Tsize_t) uintptr {
 	counts := at[lib.TJSMallocState](state)
 	if limit := lib.Tsize_t(m.Limits.Bytes); limit > 0 && (size > limit || counts.Fmalloc_size+size > limit) {
 		m.stop(ErrMemory)
+	}
+	if m.guarded && counts.Fmalloc_size+size > largeHeap {
+		m.takeLargePlace()
 	}
 	if m.allocations++; m.allocations%allocationsPerPoll == 0 || size > headroom {
 		m.checkTime()

@@ -43,6 +43,8 @@ type Machine struct {
 	onPoll    uintptr
 	onCall    uintptr
 	onReject  uintptr
+	// large is true while the machine has one of the large places.
+	large bool
 }
 
 // roots are the ways into a heap.
