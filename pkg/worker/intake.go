@@ -16,7 +16,8 @@ import (
 
 // Source is a queue with slots of its own, so that one queue's backlog starves no other.
 type Source struct {
-	Name  string
+	Name string
+	// Lanes after the first hold bursts, and give way when the worker is busy.
 	Lanes []Lane
 	Slots int
 	// Decode turns a message into a task.
@@ -35,8 +36,13 @@ func DecodeTask(_ context.Context, data []byte) (*pb.Task, error) {
 }
 
 const (
-	// mostPulled is how many messages one request asks for, which spreads a burst over the fleet.
-	mostPulled = 16
+	// One request asks for at most mostPulled messages, and for about tasksPulled
+	// tasks. That spreads a burst over the fleet.
+	mostPulled  = 16
+	tasksPulled = 256
+	// mostCommitting is how many executions may wait on the ledger before no more
+	// of a burst are taken. More would add nothing but delay for every other task.
+	mostCommitting = 256
 	// overflowWaits is how long a bundled task waits for a slot before it is left to another worker.
 	overflowWaits = 250 * time.Millisecond
 )
@@ -56,7 +62,12 @@ func newIntake(source Source) *intake {
 
 // pull asks only for as many tasks as there are free slots, or for one message, which may hold more.
 func (w *Worker) pull(ctx, drain context.Context, in *intake, lane Lane, jobs *sync.WaitGroup) {
+	isBurst, messages := lane != in.Lanes[0], mostPulled
 	for drain.Err() == nil && ctx.Err() == nil {
+		if isBurst && w.committing.Load() > mostCommitting {
+			streams.Pause(drain, 2*time.Millisecond)
+			continue
+		}
 		free := in.Slots - int(in.held.Load())
 		if free <= 0 {
 			select {
@@ -69,10 +80,13 @@ func (w *Worker) pull(ctx, drain context.Context, in *intake, lane Lane, jobs *s
 			streams.Pause(drain, 50*time.Millisecond)
 			continue
 		}
-		err := lane.Pull(ctx, min(max(free/streams.MaxBundle, 1), mostPulled), func(delivery streams.Delivery) {
+		asked, got := min(max(free/streams.MaxBundle, 1), messages), 0
+		err := lane.Pull(ctx, asked, func(delivery streams.Delivery) {
+			got++
 			in.held.Add(1)
 			jobs.Go(func() { w.handle(ctx, in, delivery) })
 		})
+		messages = min(max(asked*tasksPulled/max(got, 1), 1), mostPulled)
 		if err != nil {
 			slog.Debug("pulling tasks failed", "error", err)
 			streams.Pause(drain, 200*time.Millisecond)

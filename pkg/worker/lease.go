@@ -86,7 +86,10 @@ func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 			write.Label, l.labelled = pb.Label(head.Summary), true
 		}
 	}
-	if err := l.commit(write); err != nil {
+	l.worker.committing.Add(1)
+	err := l.commit(write)
+	l.worker.committing.Add(-1)
+	if err != nil {
 		l.interrupt(err)
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/item"
@@ -59,6 +60,8 @@ type Worker struct {
 	memory *memory
 	parked *parkedCache
 	floor  floor
+	// committing counts the running executions that wait on the ledger.
+	committing atomic.Int64
 
 	mu      sync.Mutex
 	jobs    map[*job]struct{}
