@@ -83,11 +83,12 @@ func backlogAndHistory(r *rig) {
 
 	r.flood("letters", *backlog/50)
 	r.flood("filler", *backlog)
+	full := r.rate("steady", 256, 10*time.Second)
 	one := item.Text(item.At(item.AsArray(item.At(r.get("executions?limit=1&workflowId="+id), "data"))[0], "id"))
 	for _, path := range []string{"executions?status=success&workflowId=" + id, "executions?status=error", "executions/" + one + "?includeData=true", "dead-letters/groups"} {
 		fmt.Printf("with %d in history: %6.1f ms for %s\n", 2**backlog, ms(median(11, func() { r.get(path) })), path)
 	}
-	fmt.Printf("%.0f runs/s on the full store\n", r.rate("steady", 256, 10*time.Second))
+	fmt.Printf("%.0f runs/s on the full store\n", full)
 }
 
 // soak keeps history small, so that it is full, as in a system that has run for long, well before the end.
