@@ -7,7 +7,7 @@ import "github.com/belay-engine/belay/pkg/node"
 func Specs() []node.Spec {
 	return []node.Spec{
 		plain("manualTrigger", "Manual Trigger", node.OnManual, "Starts `belay run`."),
-		plain("start", "Start", node.OnManual, "The Manual Trigger of old workflows. It also starts a sub-workflow that has no trigger of its own."),
+		plain("start", "Start", node.OnManual, "The Manual Trigger of old workflows."),
 		plain("errorTrigger", "Error Trigger", node.OnFailure, "Starts an [error workflow](error-handling.md#error-workflows)."),
 		stopAndError(),
 		wait(),
