@@ -138,7 +138,8 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 func (j *job) failureEvent(l *lease) *pb.Record {
 	summary, start := l.head.Summary, l.runner.State.Start
 	// An awaited child's failure is its parent's, but the parent never hears of doubts that the child handled.
-	reportsToParent := start.Parent.GetSlot() != nil && summary.Status != pb.Status_STATUS_SUCCESS
+	// Nor need it be there to hear that the child's progress was lost.
+	reportsToParent := start.Parent.GetSlot() != nil && summary.Status != pb.Status_STATUS_SUCCESS && summary.ErrorCode != string(fault.StateLost)
 	if start.Manual && summary.Handler == 0 || reportsToParent || !summary.NeedsDeadLetter() && summary.Replay == 0 {
 		return nil
 	}
