@@ -13,10 +13,10 @@ import (
 	"github.com/belay-engine/belay/examples"
 	"github.com/belay-engine/belay/internal/exampleapi"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/manual"
+	"github.com/belay-engine/belay/pkg/cli/manual"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes"
-	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
 // setUp returns the examples' API, and the path of a file such as "inputs/contacts" that calls it.

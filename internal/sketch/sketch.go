@@ -4,7 +4,7 @@ package sketch
 import (
 	"fmt"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Node is a node of an export.

@@ -23,7 +23,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Call is one request that the API received.

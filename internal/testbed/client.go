@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Client calls a scheduler. Its methods fail the test on an answer that they do not expect.

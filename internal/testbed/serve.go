@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/belay-engine/belay/internal/standin"
-	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/nodes"
 	"github.com/belay-engine/belay/pkg/server"
-	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
 // Key is the API key and the encryption key of everything that a test starts.
@@ -32,7 +32,7 @@ func Serve(t testing.TB, configure ...func(*server.Options)) Served {
 	}
 	options := server.Options{
 		Settings: settings.Defaults(), Nodes: nodes.All(), Listener: listener, DataDir: t.TempDir(),
-		Schedules: true, Queues: []string{execution.DefaultQueue}, HandlesErrors: true,
+		Schedules: true, Queues: []string{journal.DefaultQueue}, HandlesErrors: true,
 	}
 	options.APIKey, options.EncryptionKey = Key, Key
 	for _, change := range configure {

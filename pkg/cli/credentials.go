@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/credential"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func credentialsCommand() *cobra.Command {

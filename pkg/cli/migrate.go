@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/migrate"
 	"github.com/belay-engine/belay/pkg/n8n"
+	"github.com/belay-engine/belay/pkg/n8n/migrate"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

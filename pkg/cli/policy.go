@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-engine/belay/pkg/catalog"
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
 func policyCommand() *cobra.Command {

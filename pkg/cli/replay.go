@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // replayFlags are what `executions retry` and `dlq replay` share.

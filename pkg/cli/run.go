@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-engine/belay/pkg/manual"
+	"github.com/belay-engine/belay/pkg/cli/manual"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/server/settings"
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/server"
-	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/server/settings"
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
@@ -25,7 +25,7 @@ const (
 )
 
 func serveCommand(nodes []node.Spec) *cobra.Command {
-	options := server.Options{Nodes: nodes, Schedules: true, Queues: []string{execution.DefaultQueue}, HandlesErrors: true}
+	options := server.Options{Nodes: nodes, Schedules: true, Queues: []string{journal.DefaultQueue}, HandlesErrors: true}
 	command := daemon("serve", "Run everything in one process, on embedded storage", defaultListen, &options)
 	command.Flags().StringVar(&options.DataDir, "data", defaultDataDir, "the `folder` that holds all data")
 	command.PreRunE = func(*cobra.Command, []string) error {
@@ -44,7 +44,7 @@ func Scheduler(nodes []node.Spec) *cobra.Command {
 
 // Worker returns the worker command.
 func Worker(nodes []node.Spec) *cobra.Command {
-	return workerCommand(nodes, "", execution.DefaultQueue)
+	return workerCommand(nodes, "", journal.DefaultQueue)
 }
 
 // QueueWorker is Worker for a program that, unless its flags say otherwise, works on one queue and nothing else.

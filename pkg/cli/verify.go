@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/migrate"
 	"github.com/belay-engine/belay/pkg/n8n"
+	"github.com/belay-engine/belay/pkg/n8n/migrate"
+	"github.com/belay-engine/belay/pkg/n8n/verify"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/settings"
-	"github.com/belay-engine/belay/pkg/verify"
+	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
 func verifyCommand(nodes []node.Spec) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/cli"
-	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes"
 )
@@ -27,7 +27,7 @@ func Main(queue string, types ...Type) {
 
 // withBuiltIn adds Belay's own types, because a worker compiles the whole of each workflow that it has a part in.
 func withBuiltIn(queue string, types []Type) ([]node.Spec, error) {
-	if queue == execution.DefaultQueue || queue == execution.ErrorQueue {
+	if queue == journal.DefaultQueue || queue == journal.ErrorQueue {
 		return nil, fmt.Errorf("custom nodes need a queue of their own, and workers without them serve %q", queue)
 	}
 	specs := nodes.All()

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
 // Step is a node with the data that it will run on.
 type Step struct {
 	Node    *Node
-	Sources []execution.Source
+	Sources []journal.Source
 	// Redo is set to do some items of an earlier run again, and nothing after them.
 	Redo *pb.Redo
 }
@@ -20,7 +20,7 @@ type Step struct {
 // runs alone, so it is never stored, except by a replay, whose workflow may differ.
 type Agenda struct {
 	plan *Plan
-	runs *execution.Runs
+	runs *journal.Runs
 	// seen counts the runs that the agenda has taken into account.
 	seen int
 	// ready holds the next step last.
@@ -32,7 +32,7 @@ type Agenda struct {
 }
 
 // NewAgenda returns the agenda of an execution. It keeps up with the state as runs are recorded.
-func NewAgenda(plan *Plan, state *execution.State) (*Agenda, error) {
+func NewAgenda(plan *Plan, state *journal.State) (*Agenda, error) {
 	a := &Agenda{plan: plan, runs: state.Runs}
 	replay := state.Start.Replay
 	if replay == nil {
@@ -68,7 +68,7 @@ func (a *Agenda) peek() *Step {
 // FailuresInARow counts the node's latest runs in which every item failed.
 func (a *Agenda) FailuresInARow(n *Node) int { return a.failing[n.Name] }
 
-func (a *Agenda) finish(run *execution.Run) {
+func (a *Agenda) finish(run *journal.Run) {
 	if run.AllFailed {
 		if a.failing == nil {
 			a.failing = map[string]int{}
@@ -85,7 +85,7 @@ func (a *Agenda) finish(run *execution.Run) {
 
 // take removes the step that a run carried out. That is the next one, unless
 // the run is a trigger's or was made on another version of the workflow.
-func (a *Agenda) take(run *execution.Run) {
+func (a *Agenda) take(run *journal.Run) {
 	a.peek()
 	for i, step := range slices.Backward(a.ready) {
 		if step.Node.Name == run.Node {
@@ -98,7 +98,7 @@ func (a *Agenda) take(run *execution.Run) {
 func encodeSteps(steps []*Step) []*pb.Step {
 	encoded := make([]*pb.Step, len(steps))
 	for i, step := range steps {
-		encoded[i] = &pb.Step{Node: step.Node.Name, Sources: execution.EncodeSources(step.Sources), Redo: step.Redo}
+		encoded[i] = &pb.Step{Node: step.Node.Name, Sources: journal.EncodeSources(step.Sources), Redo: step.Redo}
 	}
 	return encoded
 }
@@ -110,7 +110,7 @@ func (p *Plan) decodeSteps(encoded []*pb.Step) ([]*Step, error) {
 		if n == nil {
 			return nil, fmt.Errorf("node %q has still to run, and this version of the workflow does not have it", step.Node)
 		}
-		steps[i] = &Step{Node: n, Sources: execution.DecodeSources(step.Sources), Redo: step.Redo}
+		steps[i] = &Step{Node: n, Sources: journal.DecodeSources(step.Sources), Redo: step.Redo}
 	}
 	return steps, nil
 }

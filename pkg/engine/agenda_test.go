@@ -9,12 +9,12 @@ import (
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // randomPlan has two inputs and two outputs on each node, wired anyhow: circles, joins and dead ends included.
@@ -47,14 +47,14 @@ func randomPlan(t *rapid.T) *engine.Plan {
 // run, a worker that reads the journal afresh must find the same next step,
 // and no failed item may have left by a success output.
 func anyWorkerDecidesAlike(t *rapid.T) {
-	plan, state := randomPlan(t), execution.NewState(nil)
+	plan, state := randomPlan(t), journal.NewState(nil)
 	state.RecordStart(&pb.Start{Id: 1})
-	state.RecordRun(&execution.Run{Node: "0", Outputs: [][]item.Item{{item.Empty(), item.Empty()}}}, 0)
+	state.RecordRun(&journal.Run{Node: "0", Outputs: [][]item.Item{{item.Empty(), item.Empty()}}}, 0)
 	agenda, _ := engine.NewAgenda(plan, state)
-	var journal []byte
+	var written []byte
 	for range 30 {
-		journal = append(journal, state.Drain()...)
-		loaded, err := execution.Load(journal, nil)
+		written = append(written, state.Drain()...)
+		loaded, err := journal.Load(written, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -67,7 +67,7 @@ func anyWorkerDecidesAlike(t *rapid.T) {
 			return
 		}
 		results, failures := randomResults(t, state.Runs, step)
-		run := &execution.Run{Node: step.Node.Name, Sources: step.Sources}
+		run := &journal.Run{Node: step.Node.Name, Sources: step.Sources}
 		if step.Node.Route(run, results, state.Runs); run.Error != nil {
 			if step.Node.OnError != workflow.Stop || failures == 0 {
 				t.Fatalf("node %s stopped the execution after %d failures", run.Node, failures)
@@ -81,7 +81,7 @@ func anyWorkerDecidesAlike(t *rapid.T) {
 	}
 }
 
-func randomResults(t *rapid.T, runs *execution.Runs, step *engine.Step) (results []engine.Result, failures int) {
+func randomResults(t *rapid.T, runs *journal.Runs, step *engine.Step) (results []engine.Result, failures int) {
 	for _, source := range step.Sources {
 		for _, input := range runs.InputRange(source, 0, 2) {
 			result := engine.Result{Inputs: []item.Item{input}, Outputs: make([][]item.Item, 2)}

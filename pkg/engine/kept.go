@@ -3,10 +3,10 @@ package engine
 import (
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/policy"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // Keeps reports whether a failure that the node handles gives a dead letter, under a rule's choice or none.
@@ -20,12 +20,12 @@ func (n *Node) Keeps(choice policy.Keep) bool {
 
 // addReleases makes a replay do every kept item again, oldest first, after what
 // was still due. They replace those that an interrupted replay did not reach.
-func addReleases(ready []*pb.Step, state *execution.State) []*pb.Step {
+func addReleases(ready []*pb.Step, state *journal.State) []*pb.Step {
 	var releases []*pb.Step
 	var step *pb.Step
 	for _, slot := range state.Kept() {
 		if step == nil || step.Node != slot.Node || step.Redo.Run != slot.Run {
-			sources := execution.EncodeSources(state.Runs.Of(slot.Node)[slot.Run].Sources)
+			sources := journal.EncodeSources(state.Runs.Of(slot.Node)[slot.Run].Sources)
 			step = &pb.Step{Node: slot.Node, Sources: sources, Redo: &pb.Redo{Run: slot.Run, Onward: true}}
 			releases = append(releases, step)
 		}

@@ -4,21 +4,21 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 // delivery is one output of a run on its way to one input.
 type delivery struct {
 	to     *Node
 	input  int
-	source execution.Source
+	source journal.Source
 }
 
 // schedule adds the steps that a finished run feeds. Under execution order v1
 // they run next, top to bottom on the canvas; under the legacy order they run
 // last, in the order of their wires.
-func (a *Agenda) schedule(from *Node, run *execution.Run) {
+func (a *Agenda) schedule(from *Node, run *journal.Run) {
 	deliveries := a.deliveries(from, run)
 	if a.plan.Settings.DepthFirst {
 		// Bottom first: the top step ends up next, and of those that must wait the bottom one is the oldest.
@@ -44,13 +44,13 @@ func (a *Agenda) schedule(from *Node, run *execution.Run) {
 
 // deliveries lists the wires that carry something. Under the legacy order an
 // empty output also counts as having arrived, at any input but the first.
-func (a *Agenda) deliveries(from *Node, run *execution.Run) []delivery {
+func (a *Agenda) deliveries(from *Node, run *journal.Run) []delivery {
 	var list []delivery
 	for output, wires := range from.Outputs {
 		if run.Released != nil && output >= from.Program.Outputs {
 			break // these items have been down the error branch once
 		}
-		source := execution.Source{Run: run.Seq, Output: output}
+		source := journal.Source{Run: run.Seq, Output: output}
 		for _, wire := range wires {
 			if a.runs.Count(source) > 0 || wire.Index > 0 && !a.plan.Settings.DepthFirst {
 				list = append(list, delivery{a.plan.Compiled(wire.Node.Name), wire.Index, source})
@@ -61,14 +61,14 @@ func (a *Agenda) deliveries(from *Node, run *execution.Run) []delivery {
 }
 
 // feed gives a node's input its data, and returns the step if it now has all its inputs.
-func (a *Agenda) feed(to *Node, input int, source execution.Source) *Step {
+func (a *Agenda) feed(to *Node, input int, source journal.Source) *Step {
 	if len(to.Inputs) == 1 {
-		return &Step{Node: to, Sources: []execution.Source{source}}
+		return &Step{Node: to, Sources: []journal.Source{source}}
 	}
 	at := slices.IndexFunc(a.waiting, func(step *Step) bool { return step.Node == to && step.lacks(input) })
 	if at < 0 {
 		at = len(a.waiting)
-		nothing := slices.Repeat([]execution.Source{{Run: execution.NoData}}, len(to.Inputs))
+		nothing := slices.Repeat([]journal.Source{{Run: journal.NoData}}, len(to.Inputs))
 		a.waiting = append(a.waiting, &Step{Node: to, Sources: nothing})
 	}
 	step := a.waiting[at]
@@ -83,7 +83,7 @@ func (a *Agenda) feed(to *Node, input int, source execution.Source) *Step {
 }
 
 func (s *Step) lacks(input int) bool {
-	return input < len(s.Sources) && s.Sources[input].Run == execution.NoData
+	return input < len(s.Sources) && s.Sources[input].Run == journal.NoData
 }
 
 // releaseStarved readies one waiting step with the inputs that it has, once
@@ -137,7 +137,7 @@ func (a *Agenda) pullIn(arrived delivery, deliveries []delivery) {
 		}
 		for _, wire := range wires {
 			if first := a.firstUnrun(wire.Node, deliveries); first != nil {
-				a.ready = slices.Insert(a.ready, 0, &Step{Node: first, Sources: []execution.Source{{Run: execution.OneEmptyItem}}})
+				a.ready = slices.Insert(a.ready, 0, &Step{Node: first, Sources: []journal.Source{{Run: journal.OneEmptyItem}}})
 			}
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/policy"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // Plan is a workflow version, compiled once and shared by all its executions.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 )
@@ -31,7 +31,7 @@ var ErrFailedAtTrigger = errors.New("the execution failed at its trigger; replay
 
 // Begin turns the state of an ended execution into that of its replay. It
 // returns the earlier effects that the replay may repeat, under new keys.
-func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err error) {
+func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error) {
 	agenda, err := r.agenda(state)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err erro
 	var changed []*pb.Operation
 	for _, op := range state.Operations() {
 		finished := int(op.Slot.Run) < len(kept.Of(op.Slot.Node))
-		if releases && state.IsKept(execution.SlotOf(op.Slot)) {
+		if releases && state.IsKept(journal.SlotOf(op.Slot)) {
 			finished = false
 		}
 		next := settle(op, state.Key(op), replay.Settled)
@@ -67,7 +67,7 @@ func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err erro
 			repeats, next = append(repeats, op), Cleared(op, op.Generation+1)
 		case rewound, wasRefused(next):
 			next = Cleared(op, op.Generation+generationStep(next))
-		case next.State == pb.Operation_STATE_FAILED && next.Try > state.Tries(execution.Slot{Node: op.Slot.Node, Run: op.Slot.Run, Item: op.Slot.Item}).Failed:
+		case next.State == pb.Operation_STATE_FAILED && next.Try > state.Tries(journal.Slot{Node: op.Slot.Node, Run: op.Slot.Run, Item: op.Slot.Item}).Failed:
 			// The execution ended in the middle of this try. The replay's first has the same number, and must not take this failure for its own.
 			next = copyOf(next)
 			next.Try, next.SealedResult = 0, op.SealedResult
@@ -87,7 +87,7 @@ func (r Replay) Begin(state *execution.State) (repeats []*pb.Operation, err erro
 }
 
 // agenda returns what was due at the point where the replay begins.
-func (r Replay) agenda(state *execution.State) (*Agenda, error) {
+func (r Replay) agenda(state *journal.State) (*Agenda, error) {
 	if r.FromScratch {
 		return &Agenda{}, nil
 	}
@@ -147,7 +147,7 @@ func generationStep(op *pb.Operation) uint32 {
 
 // addRedo makes the replay send a write again whose failure the workflow had
 // handled. The workflow has gone on without it, so nothing after it runs twice.
-func addRedo(ready []*pb.Step, slot *pb.Slot, kept *execution.Runs) []*pb.Step {
+func addRedo(ready []*pb.Step, slot *pb.Slot, kept *journal.Runs) []*pb.Step {
 	for _, step := range ready {
 		if step.Node == slot.Node && step.Redo != nil && !step.Redo.Onward && step.Redo.Run == slot.Run {
 			if !slices.Contains(step.Redo.Items, slot.Item) {
@@ -156,6 +156,6 @@ func addRedo(ready []*pb.Step, slot *pb.Slot, kept *execution.Runs) []*pb.Step {
 			return ready
 		}
 	}
-	sources := execution.EncodeSources(kept.Of(slot.Node)[slot.Run].Sources)
+	sources := journal.EncodeSources(kept.Of(slot.Node)[slot.Run].Sources)
 	return slices.Insert(ready, 0, &pb.Step{Node: slot.Node, Sources: sources, Redo: &pb.Redo{Run: slot.Run, Items: []uint32{slot.Item}}})
 }

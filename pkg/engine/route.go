@@ -3,10 +3,10 @@ package engine
 import (
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 // Result is how a node's function ended, for one item or for the whole input.
@@ -23,7 +23,7 @@ type Result struct {
 func (n *Node) Stops(failure *fault.Error) bool { return failure.Fatal || n.OnError == workflow.Stop }
 
 // Route fills in a run from its results: lineage, On Error and Always Output Data.
-func (n *Node) Route(run *execution.Run, results []Result, runs *execution.Runs) {
+func (n *Node) Route(run *journal.Run, results []Result, runs *journal.Runs) {
 	for _, result := range results {
 		if result.Err != nil && n.Stops(result.Err) && (run.Error == nil || result.Err.Fatal && !run.Error.Fatal) {
 			run.Error = result.Err
@@ -55,7 +55,7 @@ func (n *Node) Route(run *execution.Run, results []Result, runs *execution.Runs)
 	}
 }
 
-func (n *Node) routeFailure(run *execution.Run, result Result) {
+func (n *Node) routeFailure(run *journal.Run, result Result) {
 	inputs := result.Inputs
 	if n.Program.FailsAsOne || len(inputs) == 0 {
 		inputs = []item.Item{{From: item.FromAll(inputs...)}}
@@ -90,7 +90,7 @@ func (n *Node) describeFailure(json *item.Object, input item.Item, failure *faul
 }
 
 // routeSuccess reports whether the result was more than errors in the shape of items.
-func (n *Node) routeSuccess(run *execution.Run, result Result, runs *execution.Runs) bool {
+func (n *Node) routeSuccess(run *journal.Run, result Result, runs *journal.Runs) bool {
 	emitted, diverted := 0, 0
 	for output, items := range result.Outputs {
 		// Items past the node's outputs, such as Filter's discards, are kept
@@ -146,7 +146,7 @@ func isErrorShaped(json *item.Object) bool {
 	return true
 }
 
-func overParent(it item.Item, runs *execution.Runs) item.Item {
+func overParent(it item.Item, runs *journal.Runs) item.Item {
 	if len(it.From) == 0 {
 		return it
 	}

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // dialect is the kind of JavaScript that a realm is set up for, and the name of the library that runs it.

@@ -1,6 +1,6 @@
 package expr
 
-import "github.com/belay-engine/belay/pkg/item"
+import "github.com/belay-engine/belay/pkg/model/item"
 
 // chanceLibrary puts Date and Math.random on Scope.World.
 func chanceLibrary() *library {

@@ -17,7 +17,7 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 const (

@@ -1,8 +1,8 @@
 package expr
 
 import (
-	"github.com/belay-engine/belay/pkg/datetime"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // dateLibrary makes JavaScript's Date read text as Node.js does, and keeps it in UTC.

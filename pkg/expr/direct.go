@@ -8,7 +8,7 @@ import (
 
 	"github.com/tdewolff/parse/v2/js"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // direct evaluates an expression in Go. It has no effects, so it can give up at any point.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tdewolff/parse/v2/js"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func (c directCompiler) call(call *js.CallExpr) direct {

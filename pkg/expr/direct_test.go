@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 const oddValues = `{"n": 2.5, "z": 0, "neg": -2.5, "big": 1e21, "s": " a,B ", "digits": "12", "pad": " 12", "u": "é🚀ß", "e": "",

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tdewolff/parse/v2/js"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func variable(name string) direct {

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // evaluation is one evaluation of one template. As in n8n, its expressions see

@@ -3,10 +3,10 @@ package expr
 import (
 	"errors"
 
-	"github.com/belay-engine/belay/pkg/attachment"
+	"github.com/belay-engine/belay/pkg/expr/attachment"
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // ReturnedFiles reads the `binary` of an item that a script returned.

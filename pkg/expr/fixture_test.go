@@ -4,10 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/policy"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 // fixedWorld has a clock that stands still and chance that counts.
@@ -55,15 +55,15 @@ func scopeOver(t testing.TB, rows ...string) *Scope {
 	if err != nil {
 		t.Fatal(err)
 	}
-	runs, limits, session := &execution.Runs{}, policy.DefaultLimits(), &Session{}
-	runs.Add(&execution.Run{Node: "Rows", Outputs: [][]item.Item{items}})
+	runs, limits, session := &journal.Runs{}, policy.DefaultLimits(), &Session{}
+	runs.Add(&journal.Run{Node: "Rows", Outputs: [][]item.Item{items}})
 	t.Cleanup(session.Close)
 	return &Scope{
 		Execution: &Execution{ID: "7", Workflow: w, Timezone: time.UTC, Runs: runs, Limits: &limits, Session: session},
 		Ctx:       t.Context(),
 		Node:      w.Node("Here"),
-		Inputs:    [][]item.Item{runs.Input(execution.Source{})},
-		Sources:   []execution.Source{{}},
+		Inputs:    [][]item.Item{runs.Input(journal.Source{})},
+		Sources:   []journal.Source{{}},
 		World:     &fixedWorld{},
 	}
 }

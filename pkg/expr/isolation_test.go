@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func TestNothingOutlivesAScript(t *testing.T) {

@@ -3,8 +3,8 @@ package expr
 import (
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // EvalJSON is Eval for a parameter that holds JSON text. A lone expression

@@ -4,7 +4,7 @@ import (
 	"embed"
 	"math"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 //go:embed js

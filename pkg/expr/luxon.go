@@ -5,9 +5,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/datetime"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/locale"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/expr/locale"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // dateTimeLibrary is Luxon's DateTime. A date crosses as two values, its

@@ -1,8 +1,8 @@
 package expr
 
 import (
-	"github.com/belay-engine/belay/pkg/datetime"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // durationLibrary is Luxon's Duration. One crosses as its amounts and its conversion accuracy.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/gosimple/unidecode"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // helperNames are the helper methods of all kinds of value.

@@ -1,9 +1,9 @@
 package expr
 
 import (
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 // The defaults of an output and of a run: the output that leads to the current node, and the latest run.
@@ -35,7 +35,7 @@ func (s *Scope) nodeNamed(name string) (*workflow.Node, error) {
 	return nil, failure("there is no node named %q", name)
 }
 
-func (s *Scope) runOf(name string, index int) (*execution.Run, error) {
+func (s *Scope) runOf(name string, index int) (*journal.Run, error) {
 	runs := s.Runs.Of(name)
 	switch {
 	case len(runs) == 0:
@@ -102,7 +102,7 @@ func (s *Scope) noteOf(name string) *item.Object {
 }
 
 // previousRun is the run that fed the input, if any.
-func (s *Scope) previousRun() (run *execution.Run, output int) {
+func (s *Scope) previousRun() (run *journal.Run, output int) {
 	for _, source := range s.Sources {
 		if source.Run >= 0 {
 			return s.Runs.All()[source.Run], source.Output

@@ -1,7 +1,7 @@
 package expr
 
 import (
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Written returns the texts around a template's expressions: one more than

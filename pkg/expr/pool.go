@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // imagesPerDialect bounds the memory of a realm's images.

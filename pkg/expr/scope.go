@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/policy"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 // Execution is what all the expressions of one execution share.
@@ -17,7 +17,7 @@ type Execution struct {
 	Manual   bool
 	Workflow *workflow.Workflow
 	Timezone *time.Location
-	Runs     *execution.Runs
+	Runs     *journal.Runs
 	Limits   *policy.Limits
 	// Vars is $vars, and Env holds the environment variables that are allowed by name.
 	Vars, Env *item.Object
@@ -36,7 +36,7 @@ type Scope struct {
 	RunIndex int
 	// Inputs holds each input's items, also under Execute Once; Sources says where each came from.
 	Inputs  [][]item.Item
-	Sources []execution.Source
+	Sources []journal.Source
 	// Index is the current item's place in the first input that has items.
 	Index int
 	// Extra holds further variables by their full names, such as $response.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func mustRun(t testing.TB, scope *Scope, script *Script) string {

@@ -1,8 +1,8 @@
 package expr
 
 import (
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // SortByCode returns items in the order that code gives: the body of a function that compares the items a and b.

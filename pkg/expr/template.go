@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Template is a compiled parameter value: text with {{ }} in it. It is safe for concurrent use.

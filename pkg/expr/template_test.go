@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 const order = `{"id": 7, "name": "Zoë", "note": null, "tags": ["a", "b"], "who": {"city": "Oslo"}, "code": "{{ 6 * 7 }}"}`

@@ -3,7 +3,7 @@ package expr
 import (
 	"github.com/nlnwa/whatwg-url/url"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func urlLibrary() *library {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // plainVariables are the variables that are nothing but data.

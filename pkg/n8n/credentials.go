@@ -7,7 +7,7 @@ import (
 	"net/url"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Credential names a credential in n8n. The API never gives out its fields.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // answersWithin bounds one call, with the reading of its answer.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Workflow is a workflow in n8n.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 // Config is one node of a workflow, with its parameters compiled and the spec's defaults filled in.

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/expr"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
 )
 
 var variablePattern = regexp.MustCompile(`\$(?:[a-zA-Z]\w*|\()`)
@@ -36,7 +36,7 @@ func (c *Config) Constant(path string) (item.Value, error) {
 	defer session.Close()
 	shared := &expr.Execution{
 		Workflow: c.Workflow, Timezone: cmp.Or(c.Workflow.Settings.Timezone, time.UTC),
-		Runs: &execution.Runs{}, Limits: &limits, Session: session,
+		Runs: &journal.Runs{}, Limits: &limits, Session: session,
 	}
 	value, err := p.eval(&expr.Scope{Execution: shared, Ctx: context.Background(), Node: c.Node, World: world})
 	if err != nil {

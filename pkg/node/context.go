@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/datetime"
 	"github.com/belay-engine/belay/pkg/expr"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Context is one try of a node's function.

@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/policy"
 )
 
 // ErrSuspended comes from a Host method that cannot answer yet. The node's

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Param is a compiled parameter value, with expressions at any depth. A nil *Param is an absent one.

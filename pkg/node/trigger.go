@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Response is an answer to a webhook's caller.

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/model/fault"
 )
 
 // Name is the status as n8n's API spells it.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
-	"github.com/belay-engine/belay/pkg/failure"
+	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 // sideBySide bounds the executions or dead letters that one bulk request works on at once.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/ledger"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // lookEvery is how often a waiting caller checks the ledger, in case its answer's notice was lost.

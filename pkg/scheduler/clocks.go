@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/belay-engine/belay/pkg/catalog"
+	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
 // Clock is where a published schedule stands, whichever scheduler fired it.

@@ -17,16 +17,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/belay-engine/belay/pkg/catalog"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/history"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/policy"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // event is a publisher's message, with its headers' names as HTTP spells them.
@@ -82,7 +82,7 @@ func (in *EventIntake) take(ctx context.Context, message streams.Event) (err err
 	defer func() { span.End(err) }()
 
 	since := message.Stored.UnixNano()
-	id := execution.EventID(message.Sequence, since)
+	id := journal.EventID(message.Sequence, since)
 	if message.Deliveries > 1 {
 		if taken, err := in.wasTaken(ctx, id); taken || err != nil {
 			return err
@@ -169,7 +169,7 @@ func (s *Scheduler) offer(ctx context.Context, e event, id uint64, since int64) 
 	}
 	call := s.call(nil, request, params, WebhookPath+route.Path)
 	call.Event, call.OptedIn = true, rule == policy.AcceptEvents
-	draft := s.Environment.Draft(plan, &pb.Start{Id: id, Mode: execution.ModeWebhook}, since)
+	draft := s.Environment.Draft(plan, &pb.Start{Id: id, Mode: journal.ModeWebhook}, since)
 	admission, err := draft.Accept(ctx, webhook, call)
 	switch {
 	case err != nil:

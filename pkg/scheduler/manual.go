@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -17,7 +17,7 @@ func (s *Scheduler) StartManual(ctx context.Context, plan *engine.Plan, trigger 
 	if err != nil {
 		return 0, err
 	}
-	draft := s.Environment.Draft(plan, &pb.Start{Id: id, Mode: execution.ModeManual, Manual: true, Alert: alert}, time.Now().UnixNano())
+	draft := s.Environment.Draft(plan, &pb.Start{Id: id, Mode: journal.ModeManual, Manual: true, Alert: alert}, time.Now().UnixNano())
 	draft.Trigger(ctx, trigger, items, 0)
 	return id, s.enqueue(ctx, draft.Task(nil))
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/history"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/store/history"
 )
 
 // LiftPause ends a pause, and has the executions that it held go on, oldest

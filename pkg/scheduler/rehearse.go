@@ -7,26 +7,26 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/failure"
-	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 // rehearse adds to a replay the effects that it would repeat, in a state whose
 // replay has begun and in the sub-workflows that it would resume. It sends nothing, and spoils the state.
-func (s *Scheduler) rehearse(ctx context.Context, replay *Replay, plan *engine.Plan, state *execution.State) error {
+func (s *Scheduler) rehearse(ctx context.Context, replay *Replay, plan *engine.Plan, state *journal.State) error {
 	resumed := failedChildren(state)
 	changed, err := s.Environment.Redraft(plan, state).Rehearse(ctx)
 	if err != nil {
 		return err
 	}
-	restarted := map[execution.Slot]bool{}
+	restarted := map[journal.Slot]bool{}
 	for _, op := range changed {
-		replay.Repeats, restarted[execution.SlotOf(op.Slot)] = append(replay.Repeats, failure.EffectOf(state.Start.Root, op)), true
+		replay.Repeats, restarted[journal.SlotOf(op.Slot)] = append(replay.Repeats, failure.EffectOf(state.Start.Root, op)), true
 	}
 	for _, op := range resumed {
-		if restarted[execution.SlotOf(op.Slot)] {
+		if restarted[journal.SlotOf(op.Slot)] {
 			continue
 		}
 		if err := s.rehearseChild(ctx, replay, state.Start.Replay, op); err != nil {
@@ -37,7 +37,7 @@ func (s *Scheduler) rehearse(ctx context.Context, replay *Replay, plan *engine.P
 }
 
 // failedChildren returns the operations whose sub-workflows the replay would resume.
-func failedChildren(state *execution.State) []*pb.Operation {
+func failedChildren(state *journal.State) []*pb.Operation {
 	return slices.DeleteFunc(slices.Clone(state.Operations()), func(op *pb.Operation) bool {
 		passed := int(op.Slot.Run) < len(state.Runs.Of(op.Slot.Node)) && !op.InDoubt
 		return passed || op.Child == 0 || op.State != pb.Operation_STATE_FAILED || op.SealedResult == nil
@@ -49,7 +49,7 @@ func (s *Scheduler) rehearseChild(ctx context.Context, replay *Replay, parent *p
 	if err := s.Environment.Keyring.OpenMessage(op.SealedResult, &result); err != nil || result.Journal == nil {
 		return err
 	}
-	state, err := execution.Load(result.Journal, s.Environment.Keyring)
+	state, err := journal.Load(result.Journal, s.Environment.Keyring)
 	if err != nil {
 		return err
 	}

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/catalog"
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/failure"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/history"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 // ErrCannotReplay wraps the reason why an execution cannot be replayed as asked.
@@ -84,7 +84,7 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 		return Replay{ID: summary.Id, Of: summary.RetryOf, Started: !request.DryRun}, nil
 	}
 	replay := Replay{
-		ID: execution.ReplayID(latest.Summary.Origin, latest.Summary.Replay+1), Of: latest.Summary.Id,
+		ID: journal.ReplayID(latest.Summary.Origin, latest.Summary.Replay+1), Of: latest.Summary.Id,
 		ProgressLost: latest.Summary.ErrorCode == string(fault.StateLost),
 	}
 	if err := s.findRepeats(ctx, &replay, latest, request); err != nil {
@@ -155,7 +155,7 @@ func (s *Scheduler) latest(ctx context.Context, id uint64) (*pb.Record, error) {
 		return nil, missing
 	}
 	for {
-		later, err := s.History.Get(ctx, execution.ReplayID(origin, record.Summary.Replay+1), false)
+		later, err := s.History.Get(ctx, journal.ReplayID(origin, record.Summary.Replay+1), false)
 		if errors.Is(err, history.ErrDeleted) {
 			return nil, fmt.Errorf("%w: a later replay of execution %d was deleted, and with it the record of what it did", ErrCannotReplay, id)
 		}
@@ -205,12 +205,12 @@ func (s *Scheduler) versions(ctx context.Context, before *pb.Start, published bo
 // begunReplay is a replay's state before it has run anything. Repeats are the effects that it has gone back past.
 type begunReplay struct {
 	plan    *engine.Plan
-	state   *execution.State
+	state   *journal.State
 	repeats []*pb.Operation
 }
 
 func (s *Scheduler) beginReplay(ctx context.Context, latest *pb.Record, request ReplayRequest) (begun begunReplay, err error) {
-	state, err := execution.Load(latest.Journal, s.Environment.Keyring)
+	state, err := journal.Load(latest.Journal, s.Environment.Keyring)
 	if err != nil {
 		return begun, err
 	}
@@ -225,7 +225,7 @@ func (s *Scheduler) beginReplay(ctx context.Context, latest *pb.Record, request 
 	replay.From, replay.FromScratch = request.From, request.Input != nil
 	number := before.Replay.GetNumber() + 1
 	replay.Start = &pb.Start{
-		Id: execution.ReplayID(before.Origin, number), Origin: before.Origin, Root: before.Root, Mode: execution.ModeRetry,
+		Id: journal.ReplayID(before.Origin, number), Origin: before.Origin, Root: before.Root, Mode: journal.ModeRetry,
 		WorkflowId: before.WorkflowId, VersionId: replay.After.VersionID, Started: time.Now().UnixNano(), Queue: before.Queue,
 		Manual: before.Manual, Depth: before.Depth, HandlerDepth: before.HandlerDepth, Handles: before.Handles,
 		Replay: &pb.Replay{Number: number, Of: before.Id, OnChange: request.onChange(), Published: request.Published, Settled: latest.Settled},

@@ -10,13 +10,13 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // earlyCallWaits is how long a call waits for its execution to reach the Wait
@@ -38,7 +38,7 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 	}
 	number, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, runner.ResumePath), "/")
 	token, suffix, _ := strings.Cut(rest, "/")
-	id, idErr := execution.ParseID(number)
+	id, idErr := journal.ParseID(number)
 	earlierCalls, genuine := s.Environment.CheckResumeToken(id, token)
 	if idErr != nil || !genuine {
 		return unknown, nil
@@ -64,7 +64,7 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 	}
 	caller, answered := s.callers.expect(wait)
 	defer s.callers.forget(caller)
-	result := &pb.ChildResult{Items: execution.EncodeItems(admission.Items), Secrets: draft.Secrets()}
+	result := &pb.ChildResult{Items: journal.EncodeItems(admission.Items), Secrets: draft.Secrets()}
 	signal := &pb.Signal{Caller: caller, EarlierCalls: earlierCalls, SealedResult: s.Environment.Keyring.SealMessage(result)}
 	task := &pb.Task{Id: id, Queue: head.Summary.Queue, WorkflowId: plan.ID, Signal: signal, CatalogRevision: s.Catalog.Revision()}
 	task.Sender = telemetry.Encode(trace.SpanContextFromContext(ctx))

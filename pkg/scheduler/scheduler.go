@@ -15,13 +15,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/belay-engine/belay/pkg/catalog"
-	"github.com/belay-engine/belay/pkg/failure"
-	"github.com/belay-engine/belay/pkg/history"
-	"github.com/belay-engine/belay/pkg/ledger"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // Why work is refused for now.

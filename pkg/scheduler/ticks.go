@@ -8,14 +8,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/belay-engine/belay/pkg/catalog"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 const (
@@ -102,7 +102,7 @@ func parseCursor(stored []byte) int64 {
 }
 
 func (s *Scheduler) tickDraft(schedule catalog.Schedule, name int64, since time.Time) runner.Draft {
-	start := &pb.Start{Id: execution.TickID(schedule.Plan.ID, schedule.Node.Name, name), Mode: execution.ModeTrigger}
+	start := &pb.Start{Id: journal.TickID(schedule.Plan.ID, schedule.Node.Name, name), Mode: journal.ModeTrigger}
 	return s.Environment.Draft(schedule.Plan, start, since.UnixNano())
 }
 

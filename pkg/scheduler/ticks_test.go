@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 type every time.Duration

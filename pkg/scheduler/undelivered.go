@@ -13,12 +13,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/history"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
 // The dead letter of an event that started nothing has the journal of a small
@@ -55,12 +55,12 @@ func (in *EventIntake) bury(ctx context.Context, e event, id uint64, cause *faul
 		SetText("body", shown(string(e.body), shownBodyBytes))
 	cause.Node = "Deliver"
 
-	state := execution.NewState(keyring)
+	state := journal.NewState(keyring)
 	state.RecordStart(&pb.Start{
-		Id: id, Origin: id, WorkflowId: UndeliveredID, VersionId: plan.VersionID, Mode: execution.ModeWebhook, Started: now.UnixNano(),
+		Id: id, Origin: id, WorkflowId: UndeliveredID, VersionId: plan.VersionID, Mode: journal.ModeWebhook, Started: now.UnixNano(),
 	})
-	state.RecordRun(&execution.Run{Node: "Event", Started: now, Outputs: [][]item.Item{{{JSON: described}}}}, 0)
-	state.RecordRun(&execution.Run{Node: cause.Node, Started: now, Sources: []execution.Source{{}}, Error: cause}, 0)
+	state.RecordRun(&journal.Run{Node: "Event", Started: now, Outputs: [][]item.Item{{{JSON: described}}}}, 0)
+	state.RecordRun(&journal.Run{Node: cause.Node, Started: now, Sources: []journal.Source{{}}, Error: cause}, 0)
 	state.RecordEnd(&pb.End{Status: pb.Status_STATUS_ERROR, At: now.UnixNano(), Node: cause.Node, Error: state.Mask.EncodeError(cause)})
 
 	letter := &pb.Record{Summary: state.Summary(plan.Name), Journal: state.Drain(), SealedEvent: keyring.SealMessage(e.encode())}
@@ -128,13 +128,13 @@ func (in *EventIntake) drop(ctx context.Context, id uint64) error {
 
 // replays makes an execution the first replay of an event's letter, so that its end closes or replaces the letter.
 func replays(start *pb.Start, letter uint64) {
-	start.Origin, start.Mode, start.Replay = letter, execution.ModeRetry, &pb.Replay{Number: 1, Of: letter}
+	start.Origin, start.Mode, start.Replay = letter, journal.ModeRetry, &pb.Replay{Number: 1, Of: letter}
 }
 
 // replayEvent offers an undelivered event to the webhooks that are published now. Corrected input replaces its body.
 func (s *Scheduler) replayEvent(ctx context.Context, letter *pb.Record, request ReplayRequest) (Replay, error) {
 	origin := letter.Summary.Origin
-	replay := Replay{ID: execution.ReplayID(origin, 1), Of: origin}
+	replay := Replay{ID: journal.ReplayID(origin, 1), Of: origin}
 	e, err := s.openEvent(ctx, letter, request)
 	if err != nil {
 		return Replay{}, err

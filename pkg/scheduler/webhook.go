@@ -12,14 +12,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/catalog"
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/telemetry"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // WebhookPath is where webhooks are served.
@@ -48,7 +48,7 @@ func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Respon
 		return node.Response{}, err
 	}
 	since := time.Now().UnixNano()
-	draft := s.Environment.Draft(route.Plan, &pb.Start{Id: id, Mode: execution.ModeWebhook}, since)
+	draft := s.Environment.Draft(route.Plan, &pb.Start{Id: id, Mode: journal.ModeWebhook}, since)
 	admission, err := draft.Accept(ctx, route.Node, s.call(w, r, params, WebhookPath+route.Path))
 	if err != nil || admission.Items == nil {
 		return admission.Response, err
@@ -142,7 +142,7 @@ func (s *Scheduler) compose(id uint64, prepared node.Response, answer *pb.Answer
 		maps.Copy(header, prepared.Header)
 	}
 	maps.Copy(header, response.Header)
-	header.Set(ExecutionHeader, execution.FormatID(id))
+	header.Set(ExecutionHeader, journal.FormatID(id))
 	response.Header = header
 	return response, err
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/delegate"
+	"github.com/belay-engine/belay/pkg/n8n/delegate"
 )
 
 // tidiesWithin bounds the removal of a transient process's helpers.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/belay-engine/belay/pkg/ledger/localledger"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/ledger/localledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
 // The files in a data folder.

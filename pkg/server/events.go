@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 

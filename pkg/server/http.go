@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/access"
-	"github.com/belay-engine/belay/pkg/api"
-	"github.com/belay-engine/belay/pkg/console"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/operator/access"
+	"github.com/belay-engine/belay/pkg/operator/api"
+	"github.com/belay-engine/belay/pkg/operator/console"
 	"github.com/belay-engine/belay/pkg/scheduler"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 func (s *Server) serve() {

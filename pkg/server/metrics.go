@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/execution"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/telemetry"
@@ -94,7 +94,7 @@ func (s *Server) eachQueue(read func(ctx context.Context, queue string, depth in
 		if err != nil {
 			return err
 		}
-		depths := map[string]int{execution.DefaultQueue: 0, execution.ErrorQueue: 0}
+		depths := map[string]int{journal.DefaultQueue: 0, journal.ErrorQueue: 0}
 		maps.Copy(depths, backlog)
 		for queue, depth := range depths {
 			value, err := read(ctx, queue, depth)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/gate"
-	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/telemetry"
+	"github.com/belay-engine/belay/pkg/worker/gate"
 )
 
 // watchPolicies adds the gauges for limits, breakers and pauses. Every scheduler reports the same values.

@@ -13,19 +13,19 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/belay-engine/belay/pkg/catalog"
-	"github.com/belay-engine/belay/pkg/delegate"
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/health"
-	"github.com/belay-engine/belay/pkg/history"
-	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
 	"github.com/belay-engine/belay/pkg/scheduler"
-	"github.com/belay-engine/belay/pkg/settings"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/server/health"
+	"github.com/belay-engine/belay/pkg/server/settings"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // Options say what a process does.

@@ -18,9 +18,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/belay-engine/belay/pkg/ledger/redisledger"
-	"github.com/belay-engine/belay/pkg/settings"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/server/settings"
+	"github.com/belay-engine/belay/pkg/store/ledger/redisledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
 func (s *Server) openStores(ctx context.Context) error {

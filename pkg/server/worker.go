@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/failure"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/worker"
+	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 // letterWriters is how many dead letters are written at once, which lets them share a sync.
@@ -34,7 +34,7 @@ func (s *Server) startWorker(ctx context.Context) error {
 	if s.HandlesErrors {
 		alerts, alertsErr := s.streams.Alerts(ctx)
 		events, eventsErr := s.streams.FailureEvents(ctx)
-		if err := errors.Join(alertsErr, eventsErr, add(execution.ErrorQueue, s.ErrorSlots)); err != nil {
+		if err := errors.Join(alertsErr, eventsErr, add(journal.ErrorQueue, s.ErrorSlots)); err != nil {
 			return err
 		}
 		handlers := failure.Handlers{Environment: s.env, Ledger: s.ledger}

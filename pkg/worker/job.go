@@ -8,13 +8,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 const (
@@ -135,8 +135,8 @@ func (j *job) isArchived(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
-func (j *job) load(ctx context.Context, journal []byte) (*runner.Runner, error) {
-	state, err := execution.Load(journal, j.Environment.Keyring)
+func (j *job) load(ctx context.Context, written []byte) (*runner.Runner, error) {
+	state, err := journal.Load(written, j.Environment.Keyring)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/runner"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 const (

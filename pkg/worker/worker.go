@@ -13,11 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/ledger"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // Outlet is where a worker publishes, and what it looks up. *streams.Streams implements it.

@@ -10,10 +10,10 @@ import (
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/server"
-	"github.com/belay-engine/belay/pkg/settings"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/server/settings"
 	"github.com/belay-engine/belay/test/conformance"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // The primary is written as guides print it and the editor never does: a generic

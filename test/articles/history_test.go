@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func endingAt(name string) string {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func TestWhichTimeoutApplies(t *testing.T) {

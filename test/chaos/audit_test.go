@@ -9,7 +9,7 @@ import (
 	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/standin"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // resumesWithin is how soon a killed worker's executions must go on elsewhere.

@@ -18,7 +18,7 @@ import (
 	"testing"
 
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 //go:embed cases

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/server"
 	"github.com/belay-engine/belay/test/conformance"
 )

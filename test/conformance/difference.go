@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 const (

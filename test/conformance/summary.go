@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/internal/standin"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Summary reduces an execution from the API to what the cases compare. Its

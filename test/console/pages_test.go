@@ -10,10 +10,10 @@ import (
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/standin"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/history"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/server"
+	"github.com/belay-engine/belay/pkg/store/history"
 )
 
 func TestALargeExecutionIsShownAPageAtATime(t *testing.T) {

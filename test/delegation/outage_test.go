@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func shell(t *testing.T, variable string) {

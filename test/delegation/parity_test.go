@@ -13,7 +13,7 @@ import (
 	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // services stands in for a feed, a GraphQL API that echoes, and a chat model that calls its tool once.

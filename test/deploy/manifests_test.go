@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/belay-engine/belay/pkg/settings"
+	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
 const base = "../../deploy/k8s/base"

@@ -18,7 +18,7 @@ import (
 	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/custom"
-	"github.com/belay-engine/belay/pkg/delegate"
+	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/server"
 )
 

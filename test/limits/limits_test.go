@@ -11,9 +11,9 @@ import (
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/server"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // failure waits for a workflow's first execution to fail, and returns its dead letter.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/migrate"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/n8n/migrate"
 )
 
 func hook(path string) sketch.Node { return sketch.Webhook(path, "lastNode") }

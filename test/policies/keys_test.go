@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 const byOrder = `match: {node: Charge}, idempotency: {key: "{{ $json.body.order }}"}`

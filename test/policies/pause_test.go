@@ -8,7 +8,7 @@ import (
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func TestAPausedWorkflowAcceptsEventsAndResumesAtARate(t *testing.T) {

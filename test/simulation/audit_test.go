@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/failure"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/streams"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 type request struct {
@@ -85,11 +85,11 @@ func (w *world) receive(p *process, key string, sent request) *fault.Error {
 }
 
 // noteRecorded looks at a journal that the ledger holds.
-func (w *world) noteRecorded(journal []byte) {
-	if journal == nil {
+func (w *world) noteRecorded(written []byte) {
+	if written == nil {
 		return
 	}
-	state, err := execution.Load(journal, nil)
+	state, err := journal.Load(written, nil)
 	if err != nil {
 		w.breaks(1, "the ledger holds a journal that cannot be read: %v", err)
 		return
@@ -99,7 +99,7 @@ func (w *world) noteRecorded(journal []byte) {
 			log.recorded = true
 		}
 		for generation := range op.Generation {
-			if key := execution.Key(state.Start.Root, execution.SlotOf(op.Slot), generation); w.keys[key] != nil && w.keys[key].reached > 0 && w.keys[key].effect != node.Read {
+			if key := journal.Key(state.Start.Root, journal.SlotOf(op.Slot), generation); w.keys[key] != nil && w.keys[key].reached > 0 && w.keys[key].effect != node.Read {
 				w.breaks(3, "%s was given up for a new key, though it was not refused", key)
 			}
 		}
@@ -119,7 +119,7 @@ func (w *world) audit() {
 	accounted := map[string]bool{}
 	for _, id := range slices.Sorted(maps.Keys(w.history)) {
 		record := w.history[id]
-		state, err := execution.Load(record.Journal, w.env.Keyring)
+		state, err := journal.Load(record.Journal, w.env.Keyring)
 		if err != nil {
 			w.breaks(1, "execution %d cannot be read: %v", id, err)
 			continue
@@ -140,14 +140,14 @@ func (w *world) audit() {
 	w.auditDoubts(accounted)
 }
 
-func account(succeeded map[string]bool, journal []byte) {
-	state, _ := execution.Load(journal, nil)
+func account(succeeded map[string]bool, written []byte) {
+	state, _ := journal.Load(written, nil)
 	for _, op := range state.Operations() {
 		succeeded[state.Key(op)] = succeeded[state.Key(op)] || op.State == pb.Operation_STATE_SUCCEEDED
 	}
 }
 
-func (w *world) auditReports(summary *pb.Summary, state *execution.State) {
+func (w *world) auditReports(summary *pb.Summary, state *journal.State) {
 	letter, handler := w.letters[summary.Origin], w.history[summary.Handler]
 	reported := summary.Status == pb.Status_STATUS_ERROR && state.Start.Parent.GetSlot() == nil
 	// A replay can resolve its letter and then be lost with the ledger, before it reaches history.
@@ -166,7 +166,7 @@ func (w *world) auditReports(summary *pb.Summary, state *execution.State) {
 	}
 }
 
-func (w *world) auditOutputs(summary *pb.Summary, state *execution.State) {
+func (w *world) auditOutputs(summary *pb.Summary, state *journal.State) {
 	for _, run := range state.Runs.All() {
 		n := w.plans[summary.WorkflowId].Node(run.Node)
 		if n.Type != "n8n-nodes-base.call" || run.Error != nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/policy"
+	"github.com/belay-engine/belay/pkg/model/policy"
 )
 
 // rules is a policy file that never changes.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/failure"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/worker"
+	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
 // queue is a JetStream consumer: at least once, in no order, with no fencing. The world's mu guards it.

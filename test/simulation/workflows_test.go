@@ -7,12 +7,12 @@ import (
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/core"
 	"github.com/belay-engine/belay/pkg/nodes/flow"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/workflow"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 const (

@@ -11,17 +11,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/credential"
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/failure"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/ledger/localledger"
+	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/runner"
-	"github.com/belay-engine/belay/pkg/settings"
-	"github.com/belay-engine/belay/pkg/streams"
+	"github.com/belay-engine/belay/pkg/server/settings"
+	"github.com/belay-engine/belay/pkg/store/ledger/localledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // world is the stores, the third-party API and the operator. It outlives every worker.
@@ -122,7 +122,7 @@ func (w *world) play() {
 		for i := range items {
 			items[i].JSON = item.NewObject(1).SetText("id", fmt.Sprint(id, ".", i))
 		}
-		draft := w.env.Draft(w.plans[mainID], &pb.Start{Id: id + 1, Mode: execution.ModeWebhook}, time.Now().UnixNano())
+		draft := w.env.Draft(w.plans[mainID], &pb.Start{Id: id + 1, Mode: journal.ModeWebhook}, time.Now().UnixNano())
 		draft.Trigger(w.ctx, w.plans[mainID].Compiled("In"), items, 0)
 		w.admit(draft.Task(nil))
 	}
@@ -146,7 +146,7 @@ func (w *world) admit(task *pb.Task) {
 }
 
 func (w *world) enqueue(task *pb.Task, delay time.Duration) {
-	if task.Queue == execution.ErrorQueue {
+	if task.Queue == journal.ErrorQueue {
 		w.errors.add(pb.Encode(task), delay)
 	} else {
 		w.tasks.add(pb.Encode(task), delay)
@@ -156,7 +156,7 @@ func (w *world) enqueue(task *pb.Task, delay time.Duration) {
 func (w *world) stop(id uint64) {
 	time.Sleep(time.Duration(w.draw(3000)) * time.Millisecond)
 	_ = w.store().RequestStop(w.ctx, id, string(fault.Canceled)) // lost if the ledger is wiped meanwhile
-	w.enqueue(&pb.Task{Id: id, Queue: execution.DefaultQueue}, 0)
+	w.enqueue(&pb.Task{Id: id, Queue: journal.DefaultQueue}, 0)
 }
 
 // wipe is Redis coming back empty, and the scheduler's search for what it lost. The caller holds mu.
@@ -200,7 +200,7 @@ func (w *world) replayAll() bool {
 		}
 	})
 	for _, letter := range letters {
-		state, err := execution.Load(letter.Journal, w.env.Keyring)
+		state, err := journal.Load(letter.Journal, w.env.Keyring)
 		doubts, doubtsErr := failure.JournalDoubts(letter.Journal, w.env.Keyring)
 		if err != nil || doubtsErr != nil {
 			w.t.Fatal(err, doubtsErr)
@@ -217,7 +217,7 @@ func (w *world) replayAll() bool {
 			w.log("replay of %d, settled %v", before.Id, replay.Settled)
 		})
 		start := &pb.Start{
-			Id: execution.ReplayID(before.Origin, replay.Number), Origin: before.Origin, Root: before.Root, Mode: execution.ModeRetry,
+			Id: journal.ReplayID(before.Origin, replay.Number), Origin: before.Origin, Root: before.Root, Mode: journal.ModeRetry,
 			WorkflowId: plan.ID, VersionId: plan.VersionID, Started: time.Now().UnixNano(), Queue: before.Queue,
 			Handles: before.Handles, HandlerDepth: before.HandlerDepth, Replay: replay,
 		}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func (r *rig) deployCall(path, mode, query string) string {

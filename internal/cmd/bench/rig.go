@@ -16,7 +16,7 @@ import (
 
 	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 const key = "a-key-for-benchmarks-that-is-long-enough"

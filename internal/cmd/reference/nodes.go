@@ -7,14 +7,14 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/belay-engine/belay/pkg/credential"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 
 func nodesPage(specs []node.Spec) string {
 	slices.SortFunc(specs, func(a, b node.Spec) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
-	p := newPage("Nodes", "the node specs and pkg/credential")
+	p := newPage("Nodes", "the node specs and pkg/model/credential")
 	p.paragraph("These are the node types, versions and [credentials](#credentials) that Belay runs. " +
 		"`belay validate` names anything else in a workflow, and publishing refuses it unless it is [delegated](delegation.md) or a [custom node](go.md). " +
 		"Parameters go by their keys in an export. Every node also takes the settings in [Error handling](error-handling.md).")

@@ -1,9 +1,9 @@
 package main
 
-import "github.com/belay-engine/belay/pkg/settings"
+import "github.com/belay-engine/belay/pkg/server/settings"
 
 func settingsPage() string {
-	p := newPage("Settings", "pkg/settings")
+	p := newPage("Settings", "pkg/server/settings")
 	p.paragraph("`belay run`, `belay serve`, `scheduler` and `worker` read these environment variables when they start, and name every one that is wrong. " +
 		"Give all the processes of a fleet the same values.")
 	p.paragraph("Write a size as `16MiB` and a time as `30s` or `24h`. The `EXECUTIONS_` variables take whole seconds, as in n8n. " +

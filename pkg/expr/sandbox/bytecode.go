@@ -6,7 +6,7 @@ import (
 
 	lib "modernc.org/libquickjs"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Bytecode is a compiled program. Any machine can run it.

@@ -7,7 +7,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/libquickjs"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // The kernel's two arguments have numbers below those of the Functions.

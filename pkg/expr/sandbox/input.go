@@ -3,7 +3,7 @@ package sandbox
 import (
 	lib "modernc.org/libquickjs"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // deferFrom is the footprint from which a field is copied only when it is read.

@@ -9,7 +9,7 @@ import (
 	"modernc.org/libc"
 	lib "modernc.org/libquickjs"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // firstCollection is how much a run allocates before it first collects cycles. Most never do.

@@ -7,7 +7,7 @@ import (
 
 	lib "modernc.org/libquickjs"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // The bytes that a copy is charged for each value, besides its text, and how many pass between two checks of the time.

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/wire"
 	"github.com/belay-engine/belay/pkg/nodes/markup"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
 )
 
 // discordFields has the limits past which Discord refuses the whole message.

@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/credential"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 	"github.com/belay-engine/belay/pkg/nodes/markup"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
 )
 
 type slack struct{ client *outbound.Client }

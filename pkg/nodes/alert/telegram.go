@@ -3,11 +3,11 @@ package alert
 import (
 	"cmp"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 	"github.com/belay-engine/belay/pkg/nodes/markup"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
 )
 
 type telegram struct{ client *outbound.Client }

@@ -3,7 +3,7 @@ package clock
 import (
 	"fmt"
 
-	"github.com/belay-engine/belay/pkg/datetime"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

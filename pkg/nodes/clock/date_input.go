@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/datetime"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // leastMillis is the first timestamp that counts milliseconds and not seconds.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/datetime"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

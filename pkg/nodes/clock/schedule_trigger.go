@@ -3,8 +3,8 @@ package clock
 import (
 	"time"
 
-	"github.com/belay-engine/belay/pkg/datetime"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

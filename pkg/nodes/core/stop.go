@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // report lists what two matching items share, where they differ, and which differences were skipped.

@@ -3,10 +3,10 @@ package data
 import (
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/expr/pattern"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/pattern"
 )
 
 const replacementsPath = "additionalOptions.regexReplacement.replacements"

@@ -18,9 +18,9 @@ import (
 
 	"github.com/wneessen/go-mail/smtp"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
 const (

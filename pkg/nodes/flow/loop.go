@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/execution"
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 )
 
@@ -58,7 +58,7 @@ func (l loop) pass(c *node.Context) error {
 	}
 	runs := c.Runs.Of(c.Node.Name)
 	at, started := lastCursor(runs)
-	var source execution.Source
+	var source journal.Source
 	if started && !c.Bool("options.reset") {
 		source = runs[at.firstRun].Sources[0]
 		at.pass++
@@ -86,7 +86,7 @@ func (l loop) pass(c *node.Context) error {
 }
 
 // arrived is how many of a source's items the node takes.
-func arrived(c *node.Context, source execution.Source) int {
+func arrived(c *node.Context, source journal.Source) int {
 	if c.Node.ExecuteOnce {
 		return min(c.Runs.Count(source), 1)
 	}
@@ -94,7 +94,7 @@ func arrived(c *node.Context, source execution.Source) int {
 }
 
 // lastCursor passes over runs that failed and left no note.
-func lastCursor(runs []*execution.Run) (cursor, bool) {
+func lastCursor(runs []*journal.Run) (cursor, bool) {
 	for _, run := range slices.Backward(runs) {
 		if note := run.Note; note.Has("offset") {
 			read := func(key string) int { return int(field.Number(note.Get(key))) }

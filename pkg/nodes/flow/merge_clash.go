@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
-	"github.com/belay-engine/belay/pkg/pattern"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/expr/pattern"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // test is one operator, applied to operands that already have its types.

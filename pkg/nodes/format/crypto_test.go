@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func must[T any](value T, err error) T {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/attachment"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/attachment"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/attachment"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/attachment"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/format/sheet"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/format/xmljson"
 )

@@ -3,8 +3,8 @@ package join
 import (
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Equality says when two values count as the same.

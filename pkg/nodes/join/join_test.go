@@ -7,12 +7,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/belay-engine/belay/pkg/expr"
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/join"
-	"github.com/belay-engine/belay/pkg/policy"
 )
 
 func newContext(t *testing.T) *node.Context {

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr"
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/postgres/query"
 )

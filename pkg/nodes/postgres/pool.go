@@ -13,10 +13,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/belay-engine/belay/pkg/field"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
 // idleTimeout is how long an unused connection is kept.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/postgres/query"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 // Specs returns the family's node types, which share their connections.

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-engine/belay/pkg/execution"
 	"github.com/belay-engine/belay/pkg/expr"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/policy"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 func build(parameters *item.Object) (*node.Config, node.Program, error) {
@@ -26,11 +26,11 @@ func outcome(t *testing.T, mode, source string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	limits, runs := policy.DefaultLimits(), &execution.Runs{}
-	runs.Add(&execution.Run{Outputs: [][]item.Item{{item.Empty(), item.Empty()}}})
+	limits, runs := policy.DefaultLimits(), &journal.Runs{}
+	runs.Add(&journal.Run{Outputs: [][]item.Item{{item.Empty(), item.Empty()}}})
 	c := &node.Context{Config: config, Scope: expr.Scope{
 		Execution: &expr.Execution{Runs: runs, Limits: &limits},
-		Ctx:       t.Context(), Node: config.Node, Inputs: [][]item.Item{runs.Input(execution.Source{})},
+		Ctx:       t.Context(), Node: config.Node, Inputs: [][]item.Item{runs.Input(journal.Source{})},
 	}}
 	function := program.All
 	if mode == forEachItem {

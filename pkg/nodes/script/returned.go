@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 

@@ -16,10 +16,10 @@ import (
 	"github.com/icholy/digest"
 	"github.com/youmark/pkcs8"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/nodes/web/request"
-	"github.com/belay-engine/belay/pkg/workflow"
 )
 
 func TestCredentialsStayAtTheirOriginAndOutOfTheRecord(t *testing.T) {

@@ -2,10 +2,10 @@
 package web
 
 import (
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 	"github.com/belay-engine/belay/pkg/nodes/web/hook"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
 	"github.com/belay-engine/belay/pkg/nodes/web/request"
 )
 

@@ -4,7 +4,7 @@ package budget
 import (
 	"context"
 
-	"github.com/belay-engine/belay/pkg/fault"
+	"github.com/belay-engine/belay/pkg/model/fault"
 )
 
 // Budget counts the bytes that one conversion builds. Once it has run out, or

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes/format/budget"
 )
 

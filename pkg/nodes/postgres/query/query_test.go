@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes/postgres/query"
 )
 

@@ -13,12 +13,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/belay-engine/belay/pkg/attachment"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/attachment"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/wire"
 	"github.com/belay-engine/belay/pkg/nodes/format/budget"
 	"github.com/belay-engine/belay/pkg/nodes/format/xmljson"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
 )
 
 // mostParts bounds the fields and files of one multipart form.

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 var botWords = regexp.MustCompile(`(?i)bot\b|bot/|crawl|spider|slurp|preview|scan|fetch|monitor|headless|lighthouse|powershell|https?:|@`)

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 // receiver is a compiled Webhook node, or the webhook of a Wait node.

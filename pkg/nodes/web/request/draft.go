@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/belay-engine/belay/pkg/credential"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+	"github.com/belay-engine/belay/pkg/node/outbound"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 // draft is a request whose query and body are still values, so that pagination

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+	"github.com/belay-engine/belay/pkg/node/outbound"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 func legacyParameters() []node.Parameter {

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/fault"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+	"github.com/belay-engine/belay/pkg/node/outbound"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 const (

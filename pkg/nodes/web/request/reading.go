@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/attachment"
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/expr/attachment"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
-	"github.com/belay-engine/belay/pkg/nodes/web/wire"
+	"github.com/belay-engine/belay/pkg/node/outbound"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 // format is how a response's body is read.

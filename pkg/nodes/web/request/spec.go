@@ -4,9 +4,9 @@ package request
 import (
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/item"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/web/outbound"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
 // Spec returns the spec of the HTTP Request node, which sends through client.

@@ -1,0 +1,192 @@
+package manual
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/worker/runner"
+)
+
+// longestMessage keeps an API's error page from filling the screen.
+const longestMessage = 300
+
+func role(start *pb.Start) string {
+	switch {
+	case start.Handles != 0:
+		return "Error workflow"
+	case start.Parent != nil:
+		return "Sub-workflow"
+	}
+	return "Workflow"
+}
+
+func describeTry(n *engine.Node, attempt *pb.Attempt, batch bool) string {
+	var which []string
+	if batch && n.Program.Each != nil {
+		which = append(which, fmt.Sprintf("item %d", attempt.Slot.Item+1))
+	}
+	if attempt.Allowed > 1 {
+		which = append(which, fmt.Sprintf("try %d of %d", attempt.Try, attempt.Allowed))
+	} else if attempt.Allowed == 0 {
+		which = append(which, fmt.Sprintf("try %d", attempt.Try))
+	}
+	subject := n.Name
+	if which != nil {
+		subject += ": " + strings.Join(which, ", ")
+	}
+	message := shorten(attempt.Error.GetMessage(), longestMessage)
+	switch {
+	case attempt.Error == nil:
+		return fmt.Sprintf("↻ %s succeeded", subject)
+	case attempt.Retried:
+		return fmt.Sprintf("↻ %s failed: %s; next try in %s", subject, message, rounded(time.Duration(attempt.Delay)))
+	}
+	return fmt.Sprintf("✗ %s failed: %s", subject, message)
+}
+
+func describeRun(n *engine.Node, run *journal.Run, mask *journal.Mask) string {
+	if run.Error != nil {
+		return fmt.Sprintf("✗ %s: %s", n.Name, shorten(mask.Hide(run.Error.Message), longestMessage))
+	}
+	var branches []string
+	for output, items := range run.Outputs {
+		name := outputName(n, output)
+		if len(items) == 0 || output >= n.Program.Outputs && name == "" {
+			continue
+		}
+		branch := count(len(items), "item")
+		if name != "" {
+			branch += " on " + name + destinations(n, output)
+		}
+		branches = append(branches, branch)
+	}
+	if branches == nil {
+		branches = []string{"no items"}
+	}
+	mark, line := "✓", strings.Join(branches, "; ")
+	if run.Handled > 0 {
+		if mark = "!"; n.OnError == workflow.Continue {
+			line += fmt.Sprintf(", of which %d failed and went on", run.Handled)
+		}
+	}
+	return fmt.Sprintf("%s %s: %s", mark, n.Name, line)
+}
+
+// outputName is empty for a node that has no branches, and for the items that a Filter discards.
+func outputName(n *engine.Node, output int) string {
+	own := n.Program.Outputs
+	switch {
+	case n.OnError == workflow.ErrorOutput && output == own:
+		return "the error output"
+	case output >= own || own == 1 && n.OnError != workflow.ErrorOutput:
+		return ""
+	case own == 1:
+		return "the success output"
+	case n.Type == "n8n-nodes-base.if":
+		return "the " + strconv.FormatBool(output == 0) + " branch"
+	}
+	return "output " + strconv.Itoa(output)
+}
+
+func destinations(n *engine.Node, output int) string {
+	if output >= len(n.Outputs) || len(n.Outputs[output]) == 0 {
+		return ", which leads nowhere"
+	}
+	var names []string
+	for _, wire := range n.Outputs[output] {
+		names = append(names, wire.Node.Name)
+	}
+	return " → " + strings.Join(names, ", ")
+}
+
+// describeWait is empty for a park that is no Wait node's: a retry has said how long it waits.
+func describeWait(r *runner.Runner) string {
+	for _, op := range slices.Backward(r.State.Operations()) {
+		if op.State != pb.Operation_STATE_WAITING || op.Child != 0 {
+			continue
+		}
+		until := " until " + time.Unix(0, op.Due).In(time.Local).Format(time.DateTime)
+		if op.Due == 0 {
+			until = ""
+		}
+		if !op.ForCall {
+			return op.Slot.Node + ": waits" + until
+		}
+		webhook := r.Plan.Compiled(op.Slot.Node).Program.Webhook
+		url := strings.TrimSuffix(r.ResumeURL()+"/"+webhook.Path, "/")
+		return fmt.Sprintf("%s: waits%s for %s %s", op.Slot.Node, until, webhook.Methods[0], url)
+	}
+	return ""
+}
+
+// outcome is an ended execution's closing line.
+func (e *watched) outcome(r *runner.Runner) string {
+	end := r.State.End
+	subject, took := fmt.Sprintf("%s %q", role(e.start), r.Plan.Name), rounded(e.took(end))
+	switch {
+	case end.Status == pb.Status_STATUS_CANCELED:
+		return fmt.Sprintf("%s was canceled at %q after %s", subject, end.Node, took)
+	case end.Status == pb.Status_STATUS_ERROR:
+		return fmt.Sprintf("%s failed at %q after %s: %s", subject, end.Node, took, shorten(end.Error.Message, 10*longestMessage))
+	case e.handled == nil:
+		return fmt.Sprintf("%s succeeded in %s", subject, took)
+	}
+	total, causes := 0, []string{}
+	for _, failures := range e.handled {
+		total, causes = total+failures.count, append(causes, failures.String())
+	}
+	return fmt.Sprintf("%s succeeded in %s by handling %s: %s", subject, took, count(total, "failure"), strings.Join(causes, "; "))
+}
+
+func (h *handledFailures) String() string {
+	text := strconv.Quote(h.node) + " failed"
+	if h.count > 1 {
+		text += " for " + count(h.count, "item")
+	}
+	if h.last == nil { // the node gave an item that is an error
+		return text
+	}
+	if h.last.Try > 1 {
+		text += fmt.Sprintf(" after %d tries", h.last.Try)
+	}
+	return text + " (" + shorten(h.last.Error.Message, longestMessage) + ")"
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+func rounded(d time.Duration) time.Duration {
+	if d >= time.Second {
+		return d.Round(100 * time.Millisecond)
+	}
+	return d.Round(time.Millisecond)
+}
+
+func shorten(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
+}
+
+// printable keeps a line to one line, and what an API answered from steering the terminal.
+func printable(line string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\t' {
+			return ' '
+		}
+		return r
+	}, line)
+}

@@ -1,0 +1,238 @@
+package manual
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/worker/runner"
+)
+
+// mostTries is how many tries of one node's run are shown, so that a large batch does not bury the rest.
+const mostTries = 100
+
+// watcher prints progress, and knows when a run and all that it started have ended. It is a runner.Observer.
+type watcher struct {
+	out   io.Writer
+	quiet bool
+	// inputNote is set before the run starts.
+	inputNote string
+	done      chan struct{}
+
+	mu         sync.Mutex
+	main       *watched
+	executions map[uint64]*watched
+	// unended also holds an error workflow that is due and not yet drafted.
+	unended map[uint64]*pb.Summary
+	// unsent counts the writes of a dry run.
+	unsent int
+}
+
+// watched is one execution.
+type watched struct {
+	start *pb.Start
+	// batch is true once a node has given several items, from when a try names its item.
+	batch bool
+	// tries counts those of the unfinished node, and gaveUp is the latest after which it tried no more.
+	tries  int
+	gaveUp *pb.Attempt
+	// handled has an entry for each node that passed failures on.
+	handled []*handledFailures
+	// announced is the wait that was last shown.
+	announced string
+	ended     *runner.Runner
+}
+
+type handledFailures struct {
+	node  string
+	count int
+	last  *pb.Attempt
+}
+
+func newWatcher(out io.Writer, quiet bool) *watcher {
+	return &watcher{out: out, quiet: quiet, done: make(chan struct{}), executions: map[uint64]*watched{}, unended: map[uint64]*pb.Summary{}}
+}
+
+// step prints a line of progress, indented by how deeply its execution is nested.
+func (w *watcher) step(start *pb.Start, format string, args ...any) {
+	if !w.quiet {
+		w.say(strings.Repeat("    ", int(start.Depth))+format, args...)
+	}
+}
+
+func (w *watcher) say(format string, args ...any) {
+	fmt.Fprintln(w.out, printable(fmt.Sprintf(format, args...)))
+}
+
+func (w *watcher) Drafted(r *runner.Runner) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	start := r.State.Start
+	if w.executions[start.Id] != nil {
+		return
+	}
+	e, note := &watched{start: start}, ""
+	w.executions[start.Id], w.unended[start.Id] = e, &pb.Summary{Id: start.Id, Queue: start.Queue}
+	if w.main == nil {
+		w.main, note = e, w.inputNote
+	}
+	if start.Replay != nil {
+		w.step(start, "%s %q resumes", role(start), r.Plan.Name)
+		return
+	}
+	w.step(start, "%s %q", role(start), r.Plan.Name)
+	trigger := r.State.Runs.Last()
+	w.showRun(e, r.Plan.Compiled(trigger.Node), trigger, r.State.Mask, note)
+}
+
+func (w *watcher) Attempted(start *pb.Start, n *engine.Node, attempt *pb.Attempt) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	e := w.executions[start.Id]
+	if attempt.Error != nil && !attempt.Retried {
+		if e.gaveUp = attempt; attempt.Try == 1 && n.Stops(new(journal.Mask).DecodeError(attempt.Error)) && !e.batch {
+			return // the node's own line says it all
+		}
+	}
+	if e.tries++; e.tries <= mostTries {
+		w.step(start, "  %s", describeTry(n, attempt, e.batch))
+	}
+}
+
+func (w *watcher) Ran(start *pb.Start, n *engine.Node, run *journal.Run, mask *journal.Mask) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	e, note := w.executions[start.Id], ""
+	if e.tries > mostTries {
+		w.step(start, "  … %s: %d more tries", n.Name, e.tries-mostTries)
+	}
+	if n.Pinned != nil {
+		note = "pinned data"
+	}
+	if n.Disabled {
+		note = "disabled"
+	}
+	w.showRun(e, n, run, mask, note)
+	if run.Handled > 0 {
+		e.countHandled(run)
+	}
+	e.tries, e.gaveUp, e.announced = 0, nil, ""
+}
+
+func (w *watcher) showRun(e *watched, n *engine.Node, run *journal.Run, mask *journal.Mask, note string) {
+	for _, entry := range run.Logs {
+		for line := range strings.Lines(mask.Hide(entry)) {
+			w.step(e.start, "  │ %s: %s", n.Name, strings.TrimRight(line, "\r\n"))
+		}
+	}
+	for _, items := range run.Outputs {
+		e.batch = e.batch || len(items) > 1
+	}
+	if note != "" {
+		note = " (" + note + ")"
+	}
+	w.step(e.start, "  %s%s", describeRun(n, run, mask), note)
+}
+
+func (e *watched) countHandled(run *journal.Run) {
+	for _, known := range e.handled {
+		if known.node == run.Node {
+			known.count += run.Handled
+			return
+		}
+	}
+	e.handled = append(e.handled, &handledFailures{run.Node, run.Handled, e.gaveUp})
+}
+
+func (w *watcher) Released(r *runner.Runner) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	start := r.State.Start
+	e := w.executions[start.Id]
+	if r.State.End == nil {
+		if wait := describeWait(r); wait != e.announced && wait != "" {
+			e.announced = wait
+			w.say("%s  … %s", strings.Repeat("    ", int(start.Depth)), wait) // even a quiet run must give its resume URL
+		}
+		return
+	}
+	summary := r.State.Summary("")
+	switch {
+	case e == w.main:
+		e.ended = r
+	case start.Handles != 0 && summary.Status == pb.Status_STATUS_SUCCESS:
+		w.say("%s. It gave %s", e.outcome(r), shorten(string(encodeResult(r.State, "")), 1000))
+	case start.Parent.GetSlot() == nil && summary.Status != pb.Status_STATUS_SUCCESS: // nobody else will say it
+		w.say("%s", e.outcome(r))
+	default:
+		w.step(start, "%s", e.outcome(r))
+	}
+	if summary.Handler != 0 {
+		w.unended[summary.Handler] = &pb.Summary{Id: summary.Handler, Queue: journal.ErrorQueue}
+	}
+	if w.unended[start.Id] == nil {
+		return
+	}
+	if delete(w.unended, start.Id); len(w.unended) == 0 {
+		close(w.done)
+	}
+}
+
+// withheld shows a write that a dry run did not send.
+func (w *watcher) withheld(_, request string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unsent++
+	mark := "  ∅ not sent: "
+	for line := range strings.Lines(strings.TrimSpace(request)) {
+		if line = strings.TrimRight(line, "\r\n"); line != "" {
+			w.say("%s%s", mark, line)
+			mark = "      "
+		}
+	}
+}
+
+func (w *watcher) open() (summaries []*pb.Summary) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, summary := range w.unended {
+		summaries = append(summaries, summary)
+	}
+	return summaries
+}
+
+// conclude prints the closing line once the watcher is done, and returns the result.
+func (w *watcher) conclude(hints func(failedAt string) []string) ([]byte, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	r := w.main.ended
+	for _, op := range r.State.Operations() {
+		if op.InDoubt {
+			w.say("In doubt: %s, from %q, may or may not have taken effect.", op.Summary, op.Slot.Node)
+		}
+	}
+	if w.unsent > 0 {
+		w.say("This was a dry run: %s not sent, and later nodes saw empty answers.", count(w.unsent, "write"))
+	}
+	end := r.State.End
+	if end.Status == pb.Status_STATUS_ERROR {
+		for _, hint := range hints(end.Node) {
+			w.say("%s", hint)
+		}
+	}
+	if end.Status != pb.Status_STATUS_SUCCESS {
+		w.say("%s", w.main.outcome(r))
+		return nil, ErrFailed
+	}
+	if !w.quiet || w.main.handled != nil {
+		w.say("%s", w.main.outcome(r))
+	}
+	return append(encodeResult(r.State, "  "), '\n'), nil
+}
+
+func (e *watched) took(end *pb.End) time.Duration { return time.Duration(end.At - e.start.Started) }

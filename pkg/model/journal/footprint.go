@@ -1,0 +1,41 @@
+package journal
+
+import (
+	"math"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+)
+
+// What a run, an item and a reference to a parent cost, in memory and in the journal together.
+const (
+	RunOverhead  = 1024
+	itemOverhead = 256
+	refOverhead  = 24
+	// copies counts data as it is held, as it is journaled and as it is sent.
+	copies = 2
+)
+
+func (r *Runs) footprint(run *Run) int {
+	size := RunOverhead
+	for _, items := range run.Outputs {
+		for _, it := range items {
+			size += r.ItemFootprint(it, math.MaxInt32)
+		}
+	}
+	return size
+}
+
+// ItemFootprint estimates the bytes of memory that an item adds to an
+// execution. It stops soon after it passes limit.
+func (r *Runs) ItemFootprint(it item.Item, limit int) int {
+	size, parent := itemOverhead+refOverhead*len(it.From), r.parent(it)
+	if !sharesJSON(it, parent) {
+		size += copies * item.Footprint(it.JSON, limit/copies)
+	}
+	for _, file := range it.Files {
+		if !sharesData(file, parent) {
+			size += copies * len(file.Data)
+		}
+	}
+	return size
+}

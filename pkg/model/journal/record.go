@@ -1,0 +1,92 @@
+package journal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// record applies an entry that this process made, which cannot be unreadable.
+func (s *State) record(entry *pb.Entry) {
+	_ = s.apply(entry)
+	s.unsaved = append(s.unsaved, entry)
+}
+
+// RecordStart opens the execution.
+func (s *State) RecordStart(start *pb.Start) {
+	s.record(&pb.Entry{Fact: &pb.Entry_Start{Start: start}})
+}
+
+// RecordOperation replaces the operation in op's slot. The state owns op from here on.
+func (s *State) RecordOperation(op *pb.Operation) {
+	s.record(&pb.Entry{Fact: &pb.Entry_Operation{Operation: op}})
+}
+
+// RecordAttempt adds a try.
+func (s *State) RecordAttempt(attempt *pb.Attempt) {
+	s.record(&pb.Entry{Fact: &pb.Entry_Attempt{Attempt: attempt}})
+}
+
+// RecordDeadline sets when the execution times out.
+func (s *State) RecordDeadline(deadline time.Time) {
+	s.record(&pb.Entry{Fact: &pb.Entry_Deadline{Deadline: deadline.UnixNano()}})
+}
+
+// RecordStaticData fixes the static data that the execution starts from.
+func (s *State) RecordStaticData(data *item.Object) {
+	s.record(&pb.Entry{Fact: &pb.Entry_StaticData{StaticData: s.Mask.EncodeObject(data)}})
+}
+
+// RecordCaller notes a call to the resume URL.
+func (s *State) RecordCaller(caller *pb.Caller) {
+	s.record(&pb.Entry{Fact: &pb.Entry_Caller{Caller: caller}})
+}
+
+// RecordPark numbers a park and records it.
+func (s *State) RecordPark(park *pb.Park) {
+	park.Number = s.Parks + 1
+	s.record(&pb.Entry{Fact: &pb.Entry_Park{Park: park}})
+}
+
+// RecordEnd closes the execution.
+func (s *State) RecordEnd(end *pb.End) { s.record(&pb.Entry{Fact: &pb.Entry_End{End: end}}) }
+
+// RecordSecrets masks texts in all that is recorded from now on.
+func (s *State) RecordSecrets(texts ...string) {
+	if fresh := s.Mask.New(texts); fresh != nil {
+		s.record(&pb.Entry{Fact: &pb.Entry_SealedSecrets{SealedSecrets: s.keyring.SealMessage(fresh)}})
+	}
+}
+
+// RecordRun adds a finished run whose outputs have the given footprint.
+func (s *State) RecordRun(run *Run, footprint int) {
+	s.Park = nil
+	s.unsaved = append(s.unsaved, &pb.Entry{Fact: &pb.Entry_Run{Run: encodeRun(run, s.Runs, s.Mask)}})
+	s.addRun(run, footprint)
+}
+
+// DropResults forgets the results of an item's operations, once the node's
+// output stands for them. Those not yet saved are then never written. An item
+// that is kept, or has a write in doubt, keeps them, because a replay may run it again.
+func (s *State) DropResults(slot Slot) {
+	operations := s.ItemOperations(slot)
+	if s.IsKept(slot) || slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
+		return
+	}
+	for _, op := range operations {
+		s.Bytes -= len(op.SealedResult)
+		op.SealedResult = nil
+	}
+}
+
+// Unsaved reports whether anything was recorded since the last Drain.
+func (s *State) Unsaved() bool { return len(s.unsaved) > 0 }
+
+// Drain returns what was recorded since the last call, as the next part of the journal.
+func (s *State) Drain() []byte {
+	part := pb.Encode(&pb.Journal{Entries: s.unsaved})
+	s.unsaved = slices.Delete(s.unsaved, 0, len(s.unsaved))
+	return part
+}

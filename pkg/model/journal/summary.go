@@ -1,0 +1,70 @@
+package journal
+
+import (
+	"encoding/hex"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+const summaryMessageBytes = 500
+
+// Summary describes the execution as it stands.
+func (s *State) Summary(workflowName string) *pb.Summary {
+	start := s.Start
+	summary := &pb.Summary{
+		Id: start.Id, WorkflowId: start.WorkflowId, WorkflowName: shorten(workflowName), VersionId: start.VersionId, Mode: start.Mode,
+		Status: pb.Status_STATUS_RUNNING, Started: start.Started, Queue: start.Queue,
+		Origin: start.Origin, Replay: start.Replay.GetNumber(), RetryOf: start.Replay.GetOf(),
+		Parent: start.Parent.GetId(), Handles: start.Handles, Handled: uint32(s.Handled),
+	}
+	if span := start.Trace.GetSpan(); span.Sampled() {
+		summary.TraceId, summary.SpanId = hex.EncodeToString(span.TraceId), hex.EncodeToString(span.SpanId)
+	}
+	switch {
+	case s.End != nil:
+		s.summarizeEnd(summary)
+	case s.Park.GetPausedBy() != "":
+		summary.Status, summary.PausedBy, summary.PausedPark = pb.Status_STATUS_WAITING, s.Park.PausedBy, s.Park.Number
+	case s.Park != nil && (s.Park.Until > AtOnce || s.Park.CallNode != ""):
+		summary.Status, summary.WaitTill = pb.Status_STATUS_WAITING, s.Park.Until
+	}
+	return summary
+}
+
+// AtOnce is the Until of a park that only hands the execution to another worker.
+const AtOnce = 1
+
+func (s *State) summarizeEnd(summary *pb.Summary) {
+	end := s.End
+	summary.Status, summary.Stopped, summary.HandlerProblem = end.Status, end.At, end.HandlerProblem
+	summary.Node, summary.ErrorCode, summary.ErrorMessage = shorten(end.Node), shorten(end.Error.GetCode()), shorten(end.Error.GetMessage())
+	if end.HandlerVersionId != "" {
+		summary.Handler = HandlerID(summary.Id, end.At)
+	}
+	for _, op := range s.operations {
+		if !op.InDoubt {
+			continue
+		}
+		summary.InDoubt++
+		if !op.Repeatable {
+			summary.Unsettled++
+		}
+		if summary.Node == "" && end.Status != pb.Status_STATUS_ERROR {
+			summary.Node, summary.ErrorCode = shorten(op.Slot.Node), string(fault.OutcomeUnknown)
+			summary.ErrorMessage = shorten(op.Summary + " may or may not have taken effect")
+		}
+	}
+	if summary.Kept = uint32(len(s.kept)); summary.Kept > 0 && summary.Node == "" && end.Status == pb.Status_STATUS_SUCCESS {
+		run := s.kept[s.Kept()[0]]
+		summary.Node, summary.ErrorCode, summary.ErrorMessage = shorten(run.Node), shorten(run.Kept.Code), run.Kept.Message
+	}
+}
+
+func shorten(text string) string {
+	if len(text) <= summaryMessageBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:summaryMessageBytes], "") + "…"
+}

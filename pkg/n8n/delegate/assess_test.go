@@ -1,0 +1,71 @@
+package delegate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/belay-engine/belay/internal/sketch"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/n8n/delegate"
+	"github.com/belay-engine/belay/pkg/nodes"
+)
+
+func assess(t *testing.T, sketched *sketch.Workflow) (verdict string) {
+	w, err := workflow.Read([]byte(sketched.JSON()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := delegate.Assess(nodes.All(), w)
+	if a.Problems != nil {
+		return a.Problems.Error()
+	}
+	for _, part := range a.Forwarded {
+		verdict += "forwards " + part.Node.Name + "; "
+	}
+	for _, part := range a.Delegated {
+		verdict += "delegates " + part.Node.Name + "; "
+	}
+	return verdict + "ok"
+}
+
+func reading(code string) *sketch.Workflow {
+	return over(app(`{"a":` + item.JSON(item.String("={{ "+code+" }}")) + `}`))
+}
+
+func TestAssess(t *testing.T) {
+	memory := sketch.New("Memory", "memoryBufferWindow", 1, `{}`)
+	for _, c := range []struct {
+		w    *sketch.Workflow
+		want string
+	}{
+		{over(sketch.New("App", "code", 2, `{"language":"pythonNative"}`)), "delegates App; ok"},
+		{over(app(`{}`)).Attach(memory, "ai_memory", "App"), "delegates App; ok"},
+		{sketch.Chain(sketch.New("Mail", "gmailTrigger", 1, `{}`), app(`{}`)), "forwards Mail; delegates App; ok"},
+		{sketch.Chain(sketch.New("Chat", "chatTrigger", 1, `{}`), app(`{}`)), "whose caller waits"},
+		{sketch.Chain(sketch.Webhook("in", "streaming")), `responseMode "streaming"`},
+		{over(app(`{"operation":"sendAndWait"}`)), "waits for a person"},
+		{over(app(`{}`)).Attach(sketch.New("Ask", "slackTool", 2, `{"operation":"sendAndWait"}`), "ai_tool", "App"), `"Ask"`},
+		{reading(`$($json.node).item`), "$($json.node).item"},
+		{reading(`[1].map(i => $('Rows').itemMatching(i))`), "itemMatching(i)"},
+		{reading(`$('Rows').item.binary.data`), "binary.data"},
+		{reading(`$('Rows').item.json.a ? $binary.a : $input.item.binary.data`), "delegates App; ok"},
+		{reading(`$('Rows').item.binary.data.fileName`), "delegates App; ok"},
+		{reading(`$execution.customData.get('a')`), "customData"},
+	} {
+		if got := assess(t, c.w); !strings.Contains(got, c.want) {
+			t.Errorf("got %q, want it to hold %q", got, c.want)
+		}
+	}
+	expect(t, "a native workflow", assess(t, over(sketch.NoOp("App"))), "ok")
+}
+
+func FuzzExpressions(f *testing.F) {
+	f.Add("$('Rows').item.json.a / 2 + `${$node['Rows'].json}` /* $( */")
+	f.Add(`$items("Rows", 0)[0] + /[/]$(/.source + $item(0).$node.Rows.json`)
+	f.Fuzz(func(t *testing.T, code string) {
+		if got := assess(t, reading(code)); got != "delegates App; ok" && !strings.Contains(got, "reads the execution") {
+			t.Error(got)
+		}
+	})
+}

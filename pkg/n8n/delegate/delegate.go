@@ -1,0 +1,152 @@
+package delegate
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/n8n"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/outbound"
+	"github.com/belay-engine/belay/pkg/server/settings"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+)
+
+// tokenHeader authenticates Belay to a helper, and a forwarder to Belay.
+const tokenHeader = "Belay-Token"
+
+// Delegator is a process's link to n8n.
+type Delegator struct {
+	api      *n8n.Client
+	webhooks *url.URL
+	timeout  time.Duration
+	// token derives from the API key, so one credential in n8n serves every installation that holds the key.
+	token string
+	http  outbound.Client
+	// calls holds a place for each call under way.
+	calls chan struct{}
+
+	catalog      *catalog.Catalog
+	installation string
+
+	installing singleflight.Group
+	// created is set once this process has asked n8n to create a workflow.
+	created atomic.Bool
+	// unsettled asks for a sweep, after a refused version may have displaced a forwarder.
+	unsettled atomic.Bool
+	// creating guards credential, the one that this process made.
+	creating   sync.Mutex
+	credential n8n.Credential
+
+	mu sync.Mutex
+	// sightings holds, by content, the helpers that were in place when last seen.
+	sightings map[string]sighting
+}
+
+// New returns a delegator, which calls nothing yet. Attach must follow before a node runs.
+func New(config settings.N8N) (*Delegator, error) {
+	if config.URL == "" || config.APIKey == "" {
+		return nil, errors.New("BELAY_N8N_URL and BELAY_N8N_API_KEY must be set together")
+	}
+	api, err := n8n.New(config.URL, config.APIKey)
+	if err != nil {
+		return nil, fmt.Errorf("BELAY_N8N_URL: %w", err)
+	}
+	webhooks, err := url.Parse(cmp.Or(config.WebhookURL, api.URL+"/webhook"))
+	if err != nil {
+		return nil, fmt.Errorf("BELAY_N8N_WEBHOOK_URL: %w", err)
+	}
+	signer := hmac.New(sha256.New, []byte(config.APIKey))
+	signer.Write([]byte(tokenHeader))
+	return &Delegator{
+		api: api, webhooks: webhooks, timeout: config.Timeout, token: hex.EncodeToString(signer.Sum(nil)),
+		calls: make(chan struct{}, config.Calls), sightings: map[string]sighting{},
+	}, nil
+}
+
+// Attach has the catalog's workflows set up in n8n as they are published.
+func (d *Delegator) Attach(c *catalog.Catalog) {
+	d.catalog, d.installation = c, digest(c.Keyring().Sign("installation"))[:installationLength]
+	c.Prepare = d.prepare
+}
+
+// Close releases the connections to n8n.
+func (d *Delegator) Close() { d.http.CloseIdleConnections() }
+
+// Spec returns the spec to list with the node types, for it to adopt what they refuse.
+func (d *Delegator) Spec() node.Spec { return node.Spec{Type: node.AnyType, Adopt: d.adopt} }
+
+// Offline is Spec with no n8n at hand. Its plans can be examined, and their delegated nodes fail.
+func Offline() node.Spec { return (*Delegator)(nil).Spec() }
+
+func (d *Delegator) adopt(config *node.Config, native node.Program, refusal error) (node.Program, error) {
+	w, n := config.Workflow, config.Node
+	if refusal == nil {
+		return d.withFallback(w, n, native), nil
+	}
+	if _, unsupported := errors.AsType[*node.UnsupportedError](refusal); !unsupported || belongsToExecution(n) {
+		return native, refusal
+	}
+	switch {
+	case len(n.Serves) > 0 && len(n.Inputs) == 0:
+		// A sub-node is copied, and checked, with the node that it serves.
+		return node.Program{Inputs: 1, Outputs: 1, Delegated: true}, nil
+	case isTrigger(n):
+		return d.forwarded(w, n)
+	}
+	h, err := newHelper(w, n)
+	if err != nil {
+		return native, err
+	}
+	program := node.Program{Inputs: max(len(n.Inputs), 1), Outputs: h.outputs, Delegated: true}
+	if takesBatch(n) {
+		program.All = d.runner(h, true)
+	} else {
+		program.Each = d.runner(h, false)
+	}
+	return program, nil
+}
+
+// withFallback hands a native node to n8n whenever Belay lacks its credential.
+// That is decided as it runs, because a plan outlives changes to the credentials.
+func (d *Delegator) withFallback(w *workflow.Workflow, n *workflow.Node, program node.Program) node.Program {
+	if d == nil || !mayFallBack(n, program) {
+		return program
+	}
+	h, err := newHelper(w, n)
+	if err != nil {
+		return program // the missing credential is then the failure
+	}
+	function := &program.All
+	if program.Each != nil {
+		function = &program.Each
+	}
+	native, delegated := *function, d.runner(h, program.Each == nil)
+	*function = func(c *node.Context) error {
+		if err := native(c); !errors.Is(err, catalog.ErrNotFound) {
+			return err
+		}
+		return delegated(c)
+	}
+	return program
+}
+
+func mayFallBack(n *workflow.Node, native node.Program) bool {
+	return len(n.Credentials) > 0 && !n.Disabled && native.Trigger == node.NoTrigger && !belongsToExecution(n) && (native.Each != nil || native.All != nil)
+}
+
+// digest names content.
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:digestLength/2])
+}

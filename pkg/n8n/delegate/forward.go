@@ -1,0 +1,107 @@
+package delegate
+
+import (
+	"context"
+	"crypto/hmac"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/worker/runner"
+)
+
+// ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
+const ForwardSetting = "belayForwardTriggers"
+
+//go:embed js/give_up.js
+var giveUpScript string
+
+// The names of the nodes that only a forwarder has.
+const (
+	deliverNode = "Belay deliver"
+	giveUpNode  = "Belay give up"
+	pauseNode   = "Belay pause"
+)
+
+var errOriginalActive = errors.New("the workflow is still active in n8n, so each event would run twice; deactivate it there first")
+
+// ingressPath is the same for every version, so events that were under way during a change still arrive.
+func ingressPath(b *blueprint) string { return "belay-forwarded/" + b.slot }
+
+// forwarded compiles an app trigger into the webhook that its forwarder calls.
+func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Program, error) {
+	switch {
+	case answersCaller(n):
+		return node.Program{}, node.Unsupported("forwarding %s, whose caller waits for the workflow's answer,", n.Type)
+	case len(n.Outputs) > 1 || len(n.SubNodes) > 0:
+		return node.Program{}, node.Unsupported("forwarding a trigger with several outputs or with sub-nodes")
+	case isReserved(n.Name):
+		return node.Program{}, node.Unsupported("the name %q for a forwarded trigger", n.Name)
+	}
+	webhook := &node.Webhook{Methods: []string{http.MethodPost}, Path: ingressPath(newForwarder(w, n)), Mode: node.OnReceived, Accept: d.accept}
+	return node.Program{Inputs: 1, Outputs: 1, Delegated: true, Trigger: node.OnWebhook, Webhook: webhook}, nil
+}
+
+func (d *Delegator) accept(_ *node.Context, call *node.Call) node.Admission {
+	if d == nil || !hmac.Equal([]byte(call.Request.Header.Get(tokenHeader)), []byte(d.token)) {
+		return node.Admission{Response: runner.Message(http.StatusForbidden, "only the trigger's forwarder may call this webhook")}
+	}
+	body, err := io.ReadAll(call.Request.Body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return node.Admission{Response: runner.Message(http.StatusRequestEntityTooLarge, "the event is past the limit of BELAY_MAX_WEBHOOK_BYTES")}
+	}
+	var items []item.Item
+	if err == nil {
+		items, err = unpack(body)
+	}
+	if err != nil {
+		return node.Admission{Response: runner.Message(http.StatusUnprocessableEntity, err.Error())}
+	}
+	return node.Admission{Items: items, Response: runner.Message(http.StatusOK, "accepted")}
+}
+
+// newForwarder lays out a trigger and the delivery of its events. A round of
+// quick tries covers a restart of Belay, and rounds repeat for most of a day.
+func newForwarder(w *workflow.Workflow, n *workflow.Node) *blueprint {
+	c := newCanvas(w)
+	trigger := c.copyNode(n, n.Parameters, 0, 0)
+	if n.WebhookID != "" {
+		trigger.SetText("webhookId", n.WebhookID) // so that its address stays what it was
+	}
+	c.script(packNode, packScript, 1, 0)
+
+	key := object("name", "Idempotency-Key", "value", "={{ $('"+packNode+"').first().json.key }}")
+	request := object(
+		"method", "POST", "authentication", "genericCredentialType", "genericAuthType", accessType,
+		"specifyBody", "json", "jsonBody", "={{ JSON.stringify($('"+packNode+"').first().json) }}",
+	).Set("sendBody", item.Bool(true)).Set("sendHeaders", item.Bool(true)).Set("headerParameters", item.NewObject(1).Set("parameters", item.Array{key}))
+	c.add(deliverNode, "httpRequest", 4.2, request, 2, 0).SetText("onError", string(workflow.ErrorOutput)).
+		Set("retryOnFail", item.Bool(true)).Set("maxTries", item.Number(5)).Set("waitBetweenTries", item.Number(3000))
+	c.script(giveUpNode, giveUpScript, 3, 1)
+	c.add(pauseNode, "wait", 1.1, object("unit", "minutes").Set("amount", item.Number(5)), 4, 1)
+
+	c.chain(n.Name, packNode, deliverNode)
+	c.wire(deliverNode, 1, giveUpNode, 0)
+	c.chain(giveUpNode, pauseNode, deliverNode)
+	return new(newBlueprint(forwarderRole, w, n, c))
+}
+
+// mayForward keeps a workflow and its original from both running.
+func (d *Delegator) mayForward(ctx context.Context, w *workflow.Workflow) error {
+	if item.At(w.Source, "settings", ForwardSetting) != item.Bool(true) {
+		return fmt.Errorf("only n8n can listen for its events; to have them forwarded, set %q to true in the workflow's settings", ForwardSetting)
+	}
+	switch original, err := d.api.Workflow(ctx, w.ID); {
+	case err == nil && original.Active:
+		return errOriginalActive
+	case err != nil && !errors.Is(err, client.ErrNotFound):
+		return fmt.Errorf("asking n8n whether the workflow is active there: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package delegate
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+var (
+	//go:embed js/collect.js
+	collectScript string
+	//go:embed js/pack.js
+	packScript string
+)
+
+// The names of the nodes that Belay adds.
+const (
+	noteNode    = "Belay note"
+	callNode    = "Belay call"
+	inputNode   = "Belay input "
+	gateNode    = "Belay gate"
+	collectNode = "Belay collect"
+	packNode    = "Belay pack"
+)
+
+func isReserved(name string) bool {
+	added := []string{noteNode, callNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode}
+	return slices.Contains(added, name) || strings.HasPrefix(name, inputNode)
+}
+
+// helper is a delegated node, and the workflow that runs it in n8n.
+type helper struct {
+	blueprint
+	outputs int
+	effect  node.Effect
+	reads   []read
+	// copies names the node and its sub-nodes as the user wrote them. A call to other copies is another request.
+	copies string
+}
+
+func newHelper(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
+	family, err := familyOf(n)
+	if err != nil {
+		return nil, err
+	}
+	c, written := newCanvas(w), []string{}
+	r := reads{copied: func(name string) bool { return slices.Contains(family, w.Node(name)) }}
+	for i, member := range family {
+		// In n8n a sub-node sees the first item, which a call for another item does not hold.
+		r.ofFirst = member != n && !takesBatch(n)
+		r.inputOfFirst = r.ofFirst && !getsOwnInput(member, n)
+		copied := c.copyNode(member, r.rewrite("", member.Parameters), 2+max(i-1, 0), min(i, 1))
+		written = append(written, member.Type, item.JSON(member.Parameters))
+		switch {
+		case member.Disabled:
+			copied.Set("disabled", item.Bool(true))
+		case member != n:
+			keepSubNodeSettings(copied, member)
+		case n.OnError != workflow.Stop:
+			// Under Continue too, since only the error output tells failed items from others.
+			copied.SetText("onError", string(workflow.ErrorOutput))
+		}
+	}
+	if r.refusal != nil {
+		return nil, r.refusal
+	}
+	c.copyAttachments(w, r.copied)
+	surround(c, n)
+	return &helper{
+		blueprint: newBlueprint(helperRole, w, n, c), outputs: outputsOf(n), effect: effectOf(n), reads: r.list, copies: digest(written...),
+	}, nil
+}
+
+// keepSubNodeSettings keeps what only n8n can apply.
+func keepSubNodeSettings(copied *item.Object, n *workflow.Node) {
+	if copied.SetText("onError", string(n.OnError)); n.Retry.Enabled() {
+		copied.Set("retryOnFail", item.Bool(true)).Set("maxTries", item.Number(n.Retry.Tries)).Set("waitBetweenTries", item.Number(n.Retry.Wait.Milliseconds()))
+	}
+}
+
+// familyOf returns a node and all its sub-nodes, or why they cannot run apart from the workflow.
+func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
+	family := []*workflow.Node{root}
+	for i := 0; i < len(family); i++ {
+		for _, sub := range family[i].SubNodes {
+			if !slices.Contains(family, sub) {
+				family = append(family, sub)
+			}
+		}
+	}
+	outside := func(n *workflow.Node) bool { return !n.Disabled && !slices.Contains(family, n) }
+	for _, n := range family {
+		switch {
+		case n.Disabled:
+		case waitsForPerson(n):
+			return nil, node.Unsupported("delegating %q (%s), which waits for a person,", n.Name, n.Type)
+		case kind(n) == "memoryBufferWindow" && slices.ContainsFunc(n.Serves, outside):
+			return nil, node.Unsupported("sharing %q, a Simple Memory, between delegated nodes", n.Name)
+		case isReserved(n.Name):
+			return nil, node.Unsupported("the name %q for a delegated node", n.Name)
+		}
+	}
+	return family, nil
+}
+
+// surround adds what takes the call, feeds the node and answers. n8n runs
+// branches from top to bottom, so the answer comes last, even if the node gave nothing.
+func surround(c *canvas, n *workflow.Node) {
+	call := object("httpMethod", "POST", "authentication", "headerAuth", "responseMode", "lastNode")
+	c.add(callNode, "webhook", 2, call, 0, 0)
+	inputs := max(len(n.Inputs), 1)
+	for input := range inputs {
+		if input < len(n.Inputs) && n.Inputs[input] == nil {
+			continue
+		}
+		name := inputNode + strconv.Itoa(input+1)
+		c.script(name, fmt.Sprintf("return $input.first().json.body.inputs[%d];", input), 1, input)
+		c.wire(callNode, 0, name, 0)
+		c.wire(name, 0, n.Name, input)
+	}
+	bottom := inputs + 1
+	if inputs == 1 {
+		c.chain(callNode, collectNode)
+	} else {
+		// A node with an empty input runs once nothing else can, so the answer must wait for it.
+		c.add(gateNode, "merge", 3, object(), 1, bottom)
+		c.wire(callNode, 0, gateNode, 1)
+		c.chain(n.Name, gateNode, collectNode)
+	}
+	fill := strings.NewReplacer("NODE", item.JSON(item.String(n.Name)), "HAS_ERROR_OUTPUT", strconv.FormatBool(n.OnError != workflow.Stop))
+	c.script(collectNode, fill.Replace(collectScript), 2, bottom)
+	c.script(packNode, packScript, 3, bottom)
+	c.chain(collectNode, packNode)
+}

@@ -1,0 +1,82 @@
+package migrate
+
+import (
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// Difference is something that would behave differently after the switch.
+type Difference struct {
+	// Kind is a name that scripts can rely on. docs/migration.md lists them.
+	Kind string `json:"kind"`
+	Node string `json:"node,omitempty"`
+	What string `json:"what"`
+}
+
+// The most that n8n honours of Retry On Fail.
+const (
+	mostTries   = 5
+	longestWait = 5 * time.Second
+)
+
+var readsVariable = regexp.MustCompile(`\$(?:vars|env)\b`)
+
+func (e *Entry) differs(kind, nodeName, format string, args ...any) {
+	e.Differences = append(e.Differences, Difference{kind, nodeName, fmt.Sprintf(format, args...)})
+}
+
+func (e *Entry) noteDifferences(waiting int) {
+	if e.Verdict == CannotRun {
+		return
+	}
+	source := e.original.Source
+	if waiting > 0 {
+		e.differs("waiting", "", "executions waiting in n8n: %d. They stay there, so keep n8n running until they end", waiting)
+	}
+	if active := source.Text("activeVersionId"); active != "" && active != source.Text("versionId") {
+		e.differs("draft", "", "n8n has changes that are not published; Belay gets the published version")
+	}
+	for _, caller := range e.neededBy {
+		if e.Active && e.startsItself() && caller.Active {
+			e.differs("caller", "", "workflow %q refers to it, and n8n may not run it once it is inactive there; switch both together", caller.Name)
+		}
+	}
+	for _, n := range e.nodes() {
+		e.noteTrigger(n)
+		e.noteRetries(n)
+		if n.Type == "n8n-nodes-base.removeDuplicates" && n.Parameters.Text("operation") == "removeItemsSeenInPreviousExecutions" {
+			e.differs("deduplication", n.Name, "n8n's API does not give the keys that it has seen, so each passes once more")
+		}
+		if n.Type != "n8n-nodes-base.stickyNote" && readsVariable.MatchString(item.JSON(n.Parameters)) {
+			e.differs("variables", n.Name, "it reads $vars or $env, whose values are not copied; set them in Belay")
+		}
+	}
+}
+
+func (e *Entry) noteTrigger(n *engine.Node) {
+	switch trigger := n.Program.Trigger; {
+	case trigger != node.NoTrigger && n.Program.Delegated:
+		e.differs("forwarded", n.Name, "it stays in n8n, in a workflow that forwards its events to Belay")
+	case trigger == node.OnWebhook:
+		e.differs("webhook", n.Name, "callers of /webhook/%s must reach Belay instead of n8n", n.Program.Webhook.Path)
+	case trigger == node.OnSchedule && e.plan.Settings.Timezone == nil:
+		e.differs("timezone", n.Name, "the workflow sets no time zone, so give Belay the GENERIC_TIMEZONE that n8n has")
+	}
+}
+
+func (e *Entry) noteRetries(n *engine.Node) {
+	if n.Retry.Tries > mostTries {
+		e.differs("retry", n.Name, "n8n stopped at %d tries, and Belay makes all %d", mostTries, n.Retry.Tries)
+	}
+	if n.Retry.Wait > longestWait {
+		e.differs("retry", n.Name, "n8n waited %s between tries, and Belay waits the whole %s", longestWait, n.Retry.Wait)
+	}
+	if !n.Retry.Enabled() && n.Program.Retry.Enabled() && item.At(n.Parameters, "options", "retry") != nil {
+		e.differs("retry", n.Name, "n8n ignored options.retry, and Belay makes up to %d tries", n.Program.Retry.Tries)
+	}
+}

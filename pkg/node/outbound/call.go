@@ -1,0 +1,233 @@
+package outbound
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/icholy/digest"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/wire"
+	"github.com/belay-engine/belay/pkg/telemetry"
+)
+
+const (
+	// longestErrorBody bounds the part of a failure's body that goes into its message.
+	longestErrorBody = 256 << 10
+	// mostStaleConnections bounds the closed pooled connections that one request tries.
+	mostStaleConnections = 8
+)
+
+// call is one try of a request, through its redirects and authentication challenges.
+type call struct {
+	client  *Client
+	host    node.Host
+	request Request
+	key     string
+	limit   int
+	// exchanges counts the requests so far.
+	exchanges int
+}
+
+// Send sends a request and records nothing. It is for the Send of a node's own
+// operation, where the status alone does not tell whether that succeeded.
+func (cl *Client) Send(ctx context.Context, c *node.Context, request *Request, idempotencyKey string) (*Response, error) {
+	call := call{client: cl, host: c.Host, request: *request, key: idempotencyKey, limit: c.Limits.ResponseBytes}
+	encoded, err := call.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return decodeResponse(encoded)
+}
+
+// run returns the encoded response, or a *fault.Error.
+func (c *call) run(ctx context.Context) ([]byte, error) {
+	for hops := 0; ; hops++ {
+		response, failure := c.authenticated(ctx)
+		switch {
+		case failure != nil:
+		case c.request.follows(response) && hops >= c.request.Redirects.Most:
+			failure = coded("ERR_TOO_MANY_REDIRECTS", fault.Answered, "%s redirected the call more than %d times", c.request.URL.Host, hops)
+		case c.request.follows(response):
+			if failure = c.request.redirect(response); failure == nil {
+				continue
+			}
+		default:
+			if failure = c.request.judge(response); failure == nil {
+				return response.encode(c.request.AllHeaders), nil
+			}
+		}
+		if hops > 0 && failure.Delivery != fault.InDoubt {
+			// Whatever became of a later hop, the first was taken and may have had its effect.
+			failure.Delivery = fault.Answered
+		}
+		return nil, failure
+	}
+}
+
+func (r *Request) judge(response *Response) (failure *fault.Error) {
+	if !r.accepts(response.Status) {
+		failure = statusFailure(response, r.ParsedErrors, time.Now())
+	}
+	if r.Judge != nil {
+		return r.Judge(response, failure)
+	}
+	return failure
+}
+
+func (r *Request) accepts(status int) bool {
+	return status/100 == 2 || r.AnyStatus || slices.Contains(r.AlsoAccept, status)
+}
+
+// authenticated sends the request, and once more if the server turns it away
+// with a challenge that the credential can meet.
+func (c *call) authenticated(ctx context.Context) (*Response, *fault.Error) {
+	credential := c.request.Credential
+	if credential.OAuth2 != nil {
+		return c.withToken(ctx, credential.OAuth2)
+	}
+	if credential.AWS != nil {
+		return c.signed(ctx, credential.AWS)
+	}
+	response, failure := c.exchange(ctx, "")
+	if failure != nil || credential.Digest == nil || response.Status != http.StatusUnauthorized {
+		return response, failure
+	}
+	challenge, err := digest.FindChallenge(response.Header)
+	if err != nil {
+		return response, nil
+	}
+	password, _ := credential.Digest.Password()
+	answer, err := digest.Digest(challenge, digest.Options{
+		Method: c.request.Method, URI: c.request.URL.RequestURI(), GetBody: bodyOf(c.request.Body),
+		Count: 1, Username: credential.Digest.Username(), Password: password,
+	})
+	if err != nil {
+		return nil, coded("ERR_DIGEST", fault.Refused, "the digest challenge of %s cannot be met: %v", c.request.URL.Host, err)
+	}
+	c.host.Conceal(answer.Response)
+	return c.exchange(ctx, answer.String())
+}
+
+func (c *call) roundTrip(parent context.Context, authorization string) (*Response, *fault.Error) {
+	transport, err := c.client.pool(c.request.TLS)
+	if err != nil {
+		return nil, coded("ERR_TLS_SETTINGS", fault.Unsent, "%v", err)
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	defer cancel(nil)
+	timer := time.AfterFunc(c.request.Timeout, func() { cancel(errTimedOut) })
+	defer timer.Stop()
+	ctx = context.WithValue(ctx, routeKey{}, &route{proxy: c.request.Proxy, stores: c.host.Stores})
+
+	for stale := 0; ; stale++ {
+		attempt := attempt{abandon: cancel}
+		response, err := transport.RoundTrip(c.prepare(httptrace.WithClientTrace(ctx, attempt.trace()), authorization))
+		switch {
+		case err == nil:
+			defer response.Body.Close()
+			return c.read(ctx, response, timer)
+		case ctx.Err() == nil && stale < mostStaleConnections && attempt.metClosedConnection(err):
+		case attempt.sent():
+			return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.InDoubt)
+		default:
+			return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.Unsent)
+		}
+	}
+}
+
+// prepare joins the request, its credential, its idempotency key and its trace. Only the first is in its hash.
+func (c *call) prepare(ctx context.Context, authorization string) *http.Request {
+	r := &c.request
+	header := make(http.Header, len(r.Header)+4)
+	header["User-Agent"], header["Accept-Encoding"] = []string{"belay"}, []string{"gzip, deflate, br"}
+	if name := node.KeyHeader(ctx); name != "" && (r.Method == http.MethodPost || r.Method == http.MethodPatch) {
+		header[name] = []string{c.key}
+	}
+	maps.Copy(header, r.Header)
+	maps.Copy(header, r.Credential.Header)
+	telemetry.Inject(ctx, header)
+	if authorization != "" {
+		header["Authorization"] = []string{authorization}
+	}
+	request := http.Request{Method: r.Method, URL: cmp.Or(r.Credential.URL, r.URL), Header: header, Host: header.Get("Host")}
+	if !strings.Contains("&"+r.URL.RawQuery+"&", "&"+r.Credential.Query+"&") {
+		request.URL = wire.WithQuery(request.URL, r.Credential.Query)
+	}
+	// net/http repeats any request that has one of these under its canonical name.
+	respell(header, "Idempotency-Key", "idempotency-key")
+	respell(header, "X-Idempotency-Key", "x-idempotency-key")
+	for name, spelling := range r.Spelling {
+		switch name {
+		case "Host", "User-Agent", "Content-Length", "Transfer-Encoding", "Trailer":
+			// net/http writes these itself, and would write another spelling as well.
+		default:
+			respell(header, name, spelling)
+		}
+	}
+	body := r.Body
+	if r.Credential.Body != nil {
+		body = r.Credential.Body
+	}
+	if len(body) > 0 {
+		request.Body, request.GetBody, request.ContentLength = io.NopCloser(bytes.NewReader(body)), bodyOf(body), int64(len(body))
+	}
+	return request.WithContext(ctx)
+}
+
+func respell(header http.Header, name, spelling string) {
+	if values, ok := header[name]; ok {
+		delete(header, name)
+		header[spelling] = values
+	}
+}
+
+func bodyOf(data []byte) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+}
+
+func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) (*Response, *fault.Error) {
+	_, reason, _ := strings.Cut(raw.Status, " ")
+	response := &Response{Status: raw.StatusCode, Reason: wire.HeaderText(reason), Header: raw.Header}
+	wanted := c.request.accepts(response.Status) && !c.request.follows(response)
+	limit := c.limit
+	if !wanted {
+		limit = min(limit, longestErrorBody)
+	}
+	body := patientReader{raw.Body, timer, c.request.Timeout}
+	var err error
+	response.Body, err = wire.ReadBody(body, raw.Header.Get("Content-Encoding"), raw.ContentLength, limit)
+	raw.Header.Del("Content-Encoding")
+	switch {
+	case err == nil || !wanted:
+		// A failure's status says what happened, even if its body is cut short.
+		return response, nil
+	case errors.Is(err, wire.ErrTooLarge):
+		failure := coded(fault.Limit, fault.InDoubt, "the response of %s is larger than the limit of %d bytes (BELAY_MAX_RESPONSE_BYTES)", c.request.URL.Host, limit)
+		failure.Permanent = true
+		return nil, failure
+	}
+	return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.InDoubt)
+}
+
+// patientReader restarts a timer before each read, so that only silence times out.
+type patientReader struct {
+	body    io.Reader
+	timer   *time.Timer
+	timeout time.Duration
+}
+
+func (p patientReader) Read(buffer []byte) (int, error) {
+	p.timer.Reset(p.timeout)
+	return p.body.Read(buffer)
+}

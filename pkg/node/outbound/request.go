@@ -1,0 +1,161 @@
+// Package outbound sends HTTP requests as recorded operations. It knows whether
+// a failed request can have arrived, never repeats a write by itself, and keeps
+// credentials at the origin that they were meant for.
+package outbound
+
+import (
+	"context"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// Request is one HTTP call.
+type Request struct {
+	Method string
+	URL    *url.URL
+	Header http.Header
+	// Spelling maps a header's canonical name to the one that goes on the wire.
+	Spelling map[string]string
+	Body     []byte
+
+	Credential Credential
+	TLS        TLS
+	// Proxy, if set, overrides the proxy in the environment.
+	Proxy *url.URL
+	// Timeout bounds the wait for the response's headers, and each silence within its body.
+	Timeout   time.Duration
+	Redirects Redirects
+
+	// AnyStatus makes every status a success, and AlsoAccept some beside 2xx.
+	AnyStatus  bool
+	AlsoAccept []int
+	// ParsedErrors shows a JSON error body as JSON in the message, and not as a quoted text.
+	ParsedErrors bool
+	// AllHeaders records every response header, and not just those that describe the body.
+	AllHeaders bool
+	// Judge, if set, has the last word on a response, for an API whose status
+	// does not tell all. It gets the failure that the status gives, or nil.
+	Judge func(*Response, *fault.Error) *fault.Error
+}
+
+// Credential is what authenticates a request. It is kept apart so that it is
+// neither recorded nor sent to another origin.
+type Credential struct {
+	Header http.Header
+	// URL, if set, is the request's address with the secret that belongs in its path.
+	URL *url.URL
+	// Query is encoded, and added to the URL's own.
+	Query string
+	// Body, if set, is the request's body with the credential's fields in it.
+	Body []byte
+	// SecretsOnFailure are masked if the call fails.
+	SecretsOnFailure []string
+	Digest           *url.Userinfo
+	OAuth2           *OAuth2
+	AWS              *AWS
+}
+
+// Do sends a request as one operation, or returns its recorded response. The
+// response is nil if the operation counts as done but has no answer.
+func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
+	recorded, err := c.Do(node.Operation{
+		Summary: request.Method + " " + request.URL.Scheme + "://" + request.URL.Host + request.URL.EscapedPath(),
+		Request: request.describe(),
+		Effect:  effectOf(request.Method),
+		Host:    hostOf(request.URL),
+		Send: func(ctx context.Context, key string) ([]byte, error) {
+			call := call{client: cl, host: c.Host, request: *request, key: key, limit: c.Limits.ResponseBytes}
+			result, err := call.run(ctx)
+			if err != nil {
+				c.Host.Conceal(request.Credential.SecretsOnFailure...)
+			}
+			return result, err
+		},
+	})
+	if err != nil || recorded == nil {
+		return nil, err
+	}
+	return decodeResponse(recorded)
+}
+
+func effectOf(method string) node.Effect {
+	switch method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions:
+		return node.Read
+	case http.MethodPut, http.MethodDelete:
+		return node.Idempotent
+	}
+	return node.Write
+}
+
+// describe returns the request line with the headers, and the body. The value
+// of a header that holds a token is left out, so a fresh token is the same request.
+func (r *Request) describe() [][]byte {
+	address := *r.URL
+	address.User = nil
+	head := append(make([]byte, 0, 256), r.Method+" "+address.String()...)
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+		value := strings.Join(r.Header[name], ", ")
+		if isSensitive(name) {
+			value = "[hidden]"
+		}
+		head = append(append(append(append(head, '\n'), name...), ": "...), value...)
+	}
+	if len(r.Body) == 0 {
+		return [][]byte{head}
+	}
+	return [][]byte{head, r.Body}
+}
+
+// isSensitive reports whether a header that the workflow wrote itself is likely to be a credential.
+func isSensitive(name string) bool {
+	name = strings.ToLower(name)
+	words := []string{"auth", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey", "access-key", "subscription-key"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
+}
+
+// Anonymize takes everything that identifies the caller out of a request, for
+// an address that a response chose. It leaves the old header map as it is.
+func (r *Request) Anonymize() {
+	r.Credential = Credential{}
+	r.TLS.Certificate, r.TLS.Key, r.TLS.Passphrase = "", "", ""
+	r.Header = r.Header.Clone()
+	maps.DeleteFunc(r.Header, func(name string, _ []string) bool { return name == "Host" || isSensitive(name) })
+}
+
+// SameOrigin reports whether credentials meant for one URL may go to another:
+// the scheme, host and port are the same, or only move from plain HTTP to HTTPS.
+func SameOrigin(from, to *url.URL) bool {
+	if from.Hostname() != to.Hostname() {
+		return false
+	}
+	if from.Scheme == to.Scheme {
+		return portOf(from) == portOf(to)
+	}
+	return to.Scheme == "https" && portOf(from) == "80" && portOf(to) == "443"
+}
+
+func hostOf(address *url.URL) string {
+	if address.Port() != "" {
+		return address.Host
+	}
+	return net.JoinHostPort(address.Hostname(), portOf(address))
+}
+
+func portOf(address *url.URL) string {
+	switch {
+	case address.Port() != "":
+		return address.Port()
+	case address.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}

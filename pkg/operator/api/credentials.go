@@ -1,0 +1,114 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+)
+
+func credentialBody(stored *pb.Credential) client.Credential {
+	return client.Credential{
+		ID: stored.GetId(), Name: stored.GetName(), Type: stored.GetType(), CreatedAt: timeOf(stored.GetCreated()), UpdatedAt: timeOf(stored.GetUpdated()),
+	}
+}
+
+func (a *api) listCredentials(r *http.Request) (client.Page[client.Credential], error) {
+	return pageOf(r, a.Catalog.Credentials(), credentialBody)
+}
+
+func (a *api) getCredential(r *http.Request) (client.Credential, error) {
+	stored, err := a.Catalog.StoredCredential(r.PathValue("id"))
+	return credentialBody(stored), err
+}
+
+func (a *api) createCredential(r *http.Request) (body client.Credential, err error) {
+	given, err := decode[client.NewCredential](r)
+	if err != nil {
+		return body, err
+	}
+	if given.Name == "" {
+		return body, badRequest("a credential needs a name")
+	}
+	data, err := objectOf("data", given.Data)
+	if err != nil {
+		return body, err
+	}
+	stored, err := a.Catalog.SaveCredential(r.Context(), catalog.NewID(), given.Name, given.Type, data)
+	return credentialBody(stored), err
+}
+
+type credentialChange struct {
+	client.NewCredential
+	// IsPartialData keeps the fields that data leaves out.
+	IsPartialData bool `json:"isPartialData"`
+}
+
+func (a *api) updateCredential(r *http.Request) (body client.Credential, err error) {
+	given, badBody := decode[credentialChange](r)
+	stored, missing := a.Catalog.StoredCredential(r.PathValue("id"))
+	if err := cmp.Or(badBody, missing); err != nil {
+		return body, err
+	}
+	data := item.NewObject(0)
+	if given.Data == nil || given.IsPartialData {
+		if data, err = a.Catalog.OpenCredential(stored); err != nil {
+			return body, err
+		}
+	}
+	if given.Data != nil {
+		fields, err := objectOf("data", given.Data)
+		if err != nil {
+			return body, err
+		}
+		for name, value := range fields.All() {
+			data.Set(name, value)
+		}
+	}
+	stored, err = a.Catalog.SaveCredential(r.Context(), stored.Id, cmp.Or(given.Name, stored.Name), cmp.Or(given.Type, stored.Type), data)
+	return credentialBody(stored), err
+}
+
+func (a *api) deleteCredential(r *http.Request) (client.Credential, error) {
+	body, err := a.getCredential(r)
+	if err != nil {
+		return body, err
+	}
+	return body, a.Catalog.DeleteCredential(r.Context(), body.ID)
+}
+
+func (a *api) rotateKey(r *http.Request) (client.Rotated, error) {
+	count, err := a.Catalog.RotateKey(r.Context())
+	return client.Rotated{Credentials: count}, err
+}
+
+type schema struct {
+	Type                 string                 `json:"type"`
+	AdditionalProperties bool                   `json:"additionalProperties"`
+	Properties           map[string]fieldSchema `json:"properties"`
+	Required             []string               `json:"required"`
+}
+
+type fieldSchema struct {
+	Type string   `json:"type"`
+	Enum []string `json:"enum,omitempty"`
+}
+
+func credentialSchema(r *http.Request) (schema, error) {
+	known, ok := credential.TypeNamed(r.PathValue("type"))
+	if !ok {
+		return schema{}, refusal(http.StatusNotFound, "credential type %q is not supported", r.PathValue("type"))
+	}
+	body := schema{Type: "object", Properties: map[string]fieldSchema{}, Required: []string{}}
+	for _, field := range known.Fields {
+		body.Properties[field.Name] = fieldSchema{field.Kind, field.Choices}
+		if field.Required {
+			body.Required = append(body.Required, field.Name)
+		}
+	}
+	return body, nil
+}

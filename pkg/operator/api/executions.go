@@ -1,0 +1,202 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/history"
+)
+
+// pageBytes ends a page early once its executions' journals are this large.
+const pageBytes = 64 << 20
+
+// statusesNamed gives an empty list for a status that n8n has and Belay never gives.
+func statusesNamed(name client.Status) ([]pb.Status, error) {
+	switch name {
+	case "":
+		return []pb.Status{pb.Status_STATUS_WAITING, pb.Status_STATUS_SUCCESS, pb.Status_STATUS_ERROR, pb.Status_STATUS_CANCELED}, nil
+	case "crashed", "new", "queued", "unknown":
+		return []pb.Status{}, nil
+	}
+	for status := pb.Status_STATUS_RUNNING; status <= pb.Status_STATUS_CANCELED; status++ {
+		if status.Name() == string(name) {
+			return []pb.Status{status}, nil
+		}
+	}
+	return nil, badRequest("status must be running, waiting, success, error or canceled, not %q", name)
+}
+
+func (a *api) listExecutions(r *http.Request) (page client.Page[client.Execution], err error) {
+	ctx := r.Context()
+	filter, badFilter := queryFilter(r, "startedAfter", "startedBefore")
+	statuses, badStatus := statusesNamed(client.Status(r.URL.Query().Get("status")))
+	withData, _, badFlag := queryFlag(r, "includeData")
+	at, badCursor := readCursor(r)
+	if err := cmp.Or(badFilter, badStatus, badFlag, badCursor); err != nil {
+		return page, err
+	}
+	filter.Statuses, filter.After = statuses, at.position()
+	found, err := a.History.List(ctx, filter, at.Limit)
+	if err != nil {
+		return page, err
+	}
+	page = client.Page[client.Execution]{Data: []client.Execution{}, NextCursor: at.after(found.Next)}
+	size := 0
+	for i, summary := range found.Summaries {
+		record := &pb.Record{Summary: summary}
+		if withData {
+			if record, err = a.History.Get(ctx, summary.Id, true); errors.Is(err, history.ErrNotFound) {
+				continue // deleted since it was listed
+			} else if err != nil {
+				return page, err
+			}
+		}
+		body, err := a.executionBody(ctx, record)
+		if err != nil {
+			return page, err
+		}
+		if summary.Status.Ended() {
+			body.RetrySuccessID = client.ID(a.History.SuccessfulReplay(summary.Id))
+		}
+		page.Data = append(page.Data, body)
+		if size += len(record.Journal); size > pageBytes && i+1 < len(found.Summaries) {
+			page.NextCursor = at.after(history.Position{Time: summary.Started, ID: summary.Id})
+			break
+		}
+	}
+	return page, nil
+}
+
+func (a *api) findExecution(r *http.Request, withJournal bool) (*pb.Record, error) {
+	id, err := pathID(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.History.Get(r.Context(), id, withJournal)
+}
+
+func (a *api) getExecution(r *http.Request) (body client.Execution, err error) {
+	withData, _, err := queryFlag(r, "includeData")
+	if err != nil {
+		return body, err
+	}
+	record, err := a.findExecution(r, withData)
+	if err != nil {
+		return body, err
+	}
+	// The index may not yet have a replay that has just ended.
+	next, err := a.History.Get(r.Context(), journal.ReplayID(record.Summary.Origin, record.Summary.Replay+1), false)
+	if err != nil && !errors.Is(err, history.ErrNotFound) {
+		return body, err
+	}
+	body, err = a.executionBody(r.Context(), record)
+	if next.GetSummary().GetStatus() == pb.Status_STATUS_SUCCESS {
+		body.RetrySuccessID = client.ID(next.Summary.Id)
+	}
+	return body, err
+}
+
+// deletedExecution has a number for an id, as n8n's answer does.
+type deletedExecution struct {
+	ID uint64 `json:"id"`
+	client.Execution
+}
+
+func (a *api) deleteExecution(r *http.Request) (body deletedExecution, err error) {
+	ctx := r.Context()
+	record, err := a.findExecution(r, false)
+	if err != nil {
+		return body, err
+	}
+	summary := record.Summary
+	if summary.Status == pb.Status_STATUS_WAITING {
+		if err := a.Stop(ctx, summary, false); err != nil {
+			return body, err
+		}
+		a.AwaitStopped(ctx, summary)
+	}
+	_, err = a.History.Delete(ctx, summary.Id)
+	return deletedExecution{summary.Id, executionRow(summary)}, err
+}
+
+func (a *api) stopExecution(r *http.Request) (body client.Execution, err error) {
+	request, err := decodeStrictly[client.StopRequest](r)
+	if err != nil {
+		return body, err
+	}
+	record, err := a.findExecution(r, false)
+	if err != nil {
+		return body, err
+	}
+	if err := a.Stop(r.Context(), record.Summary, request.DeadLetter); err != nil {
+		return body, err
+	}
+	a.AwaitStopped(r.Context(), record.Summary)
+	return a.getExecution(r)
+}
+
+func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
+	request, err := decodeStrictly[client.StopAllRequest](r)
+	if err != nil {
+		return body, err
+	}
+	if len(request.Status) == 0 {
+		return body, badRequest("status must list running, waiting or both")
+	}
+	filter := filterOf(client.Filter{WorkflowID: request.WorkflowID, VersionID: request.VersionID, Since: request.StartedAfter, Until: request.StartedBefore})
+	if filter.WorkflowID == "all" {
+		filter.WorkflowID = ""
+	}
+	filter.Statuses = []pb.Status{}
+	for _, name := range request.Status {
+		statuses, err := statusesNamed(name)
+		if err != nil || len(statuses) > 0 && statuses[len(statuses)-1].Ended() {
+			return body, badRequest("status must list running, waiting or both, not %q", name)
+		}
+		filter.Statuses = append(filter.Statuses, statuses...)
+	}
+	open, err := a.Stoppable(r.Context(), filter)
+	if err == nil && !request.DryRun {
+		err = a.StopAll(r.Context(), open, request.DeadLetter == nil || *request.DeadLetter)
+	}
+	return client.Stopped{Stopped: len(open)}, err
+}
+
+func executionRow(s *pb.Summary) client.Execution {
+	return client.Execution{
+		ID: client.ID(s.Id), Finished: s.Status == pb.Status_STATUS_SUCCESS, Mode: s.Mode, RetryOf: client.ID(s.RetryOf), Status: client.Status(s.Status.Name()),
+		CreatedAt: timeOf(s.Started), StartedAt: timeOf(s.Started), StoppedAt: timeOf(s.Stopped), WaitTill: timeOf(s.WaitTill),
+		WorkflowID: s.WorkflowId, WorkflowVersionID: s.VersionId, WorkflowName: s.WorkflowName, StoredAt: "db", TracingContext: tracingContext(s),
+		OriginID: client.ID(s.Origin), ParentID: client.ID(s.Parent),
+		HandlerID: client.ID(s.Handler), HandlerOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem,
+		PausedBy: s.PausedBy, Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
+	}
+}
+
+func tracingContext(s *pb.Summary) *client.TracingContext {
+	if s.TraceId == "" {
+		return nil
+	}
+	return &client.TracingContext{Traceparent: "00-" + s.TraceId + "-" + s.SpanId + "-01", TraceID: s.TraceId}
+}
+
+func (a *api) executionBody(ctx context.Context, record *pb.Record) (client.Execution, error) {
+	body := executionRow(record.Summary)
+	if len(record.Journal) == 0 {
+		return body, nil
+	}
+	story, err := a.readStory(ctx, record)
+	if err != nil {
+		return body, err
+	}
+	// For a moment after its end, the ledger still holds what history will not keep.
+	if status := record.Summary.Status; !status.Ended() || story.workflow.Settings.SavesData(story.state.Start.Manual, status == pb.Status_STATUS_SUCCESS) {
+		body.Details = new(story.details())
+	}
+	return body, nil
+}

@@ -1,0 +1,130 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/store/streams"
+)
+
+func (a *api) listLetters(r *http.Request) (page client.Page[client.DeadLetter], err error) {
+	filter, badFilter := queryFilter(r, "since", "until")
+	at, badCursor := readCursor(r)
+	if err := cmp.Or(badFilter, badCursor); err != nil {
+		return page, err
+	}
+	filter.After = at.position()
+	found, err := a.History.DeadLetters(r.Context(), filter, at.Limit)
+	return client.Page[client.DeadLetter]{Data: each(found.Summaries, letterRow), NextCursor: at.after(found.Next)}, err
+}
+
+func (a *api) listGroups(r *http.Request) (page client.Page[client.Group], err error) {
+	filter, err := queryFilter(r, "since", "until")
+	if err != nil {
+		return page, err
+	}
+	groups, err := a.History.Groups(r.Context(), filter)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(r, groups, func(g *history.Group) client.Group {
+		return client.Group{
+			WorkflowID: g.WorkflowID, WorkflowName: g.Latest.WorkflowName, Node: g.Node, Code: g.Code, Message: g.Latest.ErrorMessage,
+			Count: g.Count, Unsettled: g.Unsettled, FirstFailedAt: timeOf(g.Since), LastFailedAt: timeOf(g.Latest.Stopped),
+		}
+	})
+}
+
+func letterRow(s *pb.Summary) client.DeadLetter {
+	return client.DeadLetter{
+		ID: client.ID(s.Origin), ExecutionID: client.ID(s.Id), WorkflowID: s.WorkflowId, WorkflowName: s.WorkflowName, VersionID: s.VersionId,
+		Mode: s.Mode, Status: client.Status(s.Status.Name()), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
+		FailedAt: timeOf(s.Stopped), Replays: int(s.Replay), Kept: int(s.Kept), InDoubt: int(s.InDoubt), Unsettled: int(s.Unsettled),
+		HandlerID: client.ID(s.Handler), HandlerProblem: s.HandlerProblem,
+	}
+}
+
+func (a *api) findLetter(r *http.Request, withJournal bool) (streams.Stored, error) {
+	id, err := pathID(r)
+	if err != nil {
+		return streams.Stored{}, err
+	}
+	return a.Letters.Get(r.Context(), id, withJournal)
+}
+
+func (a *api) getLetter(r *http.Request) (body client.DeadLetterDetails, err error) {
+	letter, err := a.findLetter(r, true)
+	if err != nil {
+		return body, err
+	}
+	story, err := a.readStory(r.Context(), letter.Record)
+	if err != nil {
+		return body, err
+	}
+	plan, _ := a.Catalog.Plan(r.Context(), letter.Summary.VersionId) // a letter can be shown even if its workflow no longer compiles
+	return client.DeadLetterDetails{DeadLetter: letterRow(letter.Summary), FailedItems: story.failedItems(plan), Details: story.details()}, nil
+}
+
+func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) {
+	id, badID := pathID(r)
+	request, badBody := decodeStrictly[client.SettleRequest](r)
+	if err := cmp.Or(badID, badBody); err != nil {
+		return body, err
+	}
+	if request.Done == nil {
+		return body, badRequest("done must say whether the writes took effect: true or false")
+	}
+	settled, err := a.Letters.Settle(r.Context(), id, request.Keys, *request.Done)
+	if err != nil {
+		return body, err
+	}
+	return letterRow(settled), nil
+}
+
+func (a *api) discardLetter(r *http.Request) (body client.DeadLetter, err error) {
+	letter, err := a.findLetter(r, false)
+	if err != nil {
+		return body, err
+	}
+	return letterRow(letter.Summary), a.Letters.Discard(r.Context(), letter.Summary.Origin)
+}
+
+func (a *api) discardLetters(r *http.Request) (body client.Discarded, err error) {
+	request, err := decodeStrictly[client.DiscardRequest](r)
+	if err != nil {
+		return body, err
+	}
+	if request.IDs == nil && request.Filter == (client.Filter{}) && !request.All {
+		return body, badRequest("give ids or a filter, or set all to discard every dead letter")
+	}
+	ids, err := a.selected(r.Context(), request.Selection)
+	if body.Discarded = len(ids); err == nil && !request.DryRun {
+		body.Discarded, err = a.DiscardAll(r.Context(), ids)
+	}
+	return body, err
+}
+
+// selected fails if a letter that is named is not there.
+func (a *api) selected(ctx context.Context, selection client.Selection) ([]uint64, error) {
+	if selection.IDs == nil {
+		return a.History.LetterIDs(ctx, filterOf(selection.Filter))
+	}
+	if selection.Filter != (client.Filter{}) {
+		return nil, badRequest("give either ids or a filter")
+	}
+	var ids []uint64
+	seen := map[client.ID]bool{}
+	for _, id := range selection.IDs {
+		if _, err := a.Letters.Get(ctx, uint64(id), false); err != nil {
+			return nil, err
+		}
+		if !seen[id] {
+			seen[id], ids = true, append(ids, uint64(id))
+		}
+	}
+	return ids, nil
+}

@@ -1,0 +1,88 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/worker/gate"
+)
+
+func (a *api) getPolicies(r *http.Request) (client.Policies, error) {
+	body, file := client.Policies{Rules: []client.Rule{}}, a.Catalog.InForce().File
+	if file == nil {
+		return body, nil
+	}
+	body.Source = file.Source
+	for _, rule := range file.Rules {
+		status, err := gate.StatusOf(r.Context(), a.Ledger, rule)
+		if err != nil {
+			return body, err
+		}
+		body.Rules = append(body.Rules, ruleBody(rule, status))
+	}
+	return body, nil
+}
+
+func ruleBody(rule *policy.Rule, status gate.Status) client.Rule {
+	body := client.Rule{
+		Name: rule.Name, Line: rule.Line, Match: client.Match(rule.Match), Hosts: each(status.Hosts, hostBody),
+		Settings: each(rule.Settings(), func(s policy.Setting) client.Setting { return client.Setting{Name: s.Name, Value: s.Value} }),
+	}
+	if rate := rule.Rate; rate != nil {
+		body.Rate = &client.RateState{Calls: rate.Calls, PerMs: rate.Per.Milliseconds(), Used: status.InWindow, Waiting: status.Waiting}
+	}
+	if rule.Concurrency > 0 {
+		body.Concurrency = &client.ConcurrencyState{Limit: rule.Concurrency, InFlight: status.InFlight}
+	}
+	return body
+}
+
+func hostBody(status gate.HostStatus) client.HostState {
+	body := client.HostState{Host: status.Host, Breaker: client.BreakerClosed}
+	if status.OpenFor > 0 {
+		body.Breaker, body.ProbeAt.Time = client.BreakerOpen, time.Now().Add(status.OpenFor)
+	} else if status.Tripped {
+		body.Breaker = client.BreakerHalfOpen
+	}
+	if status.RetryAfter > 0 {
+		body.RetryAt.Time = time.Now().Add(status.RetryAfter)
+	}
+	return body
+}
+
+func (a *api) savePolicies(r *http.Request) (client.Change, error) {
+	change := client.Change{Name: policy.FileName, Action: string(catalog.Updated)}
+	request, err := decodeStrictly[client.PoliciesRequest](r)
+	if err != nil {
+		return change, err
+	}
+	if request.Source == nil {
+		return change, badRequest(`source must hold the policy file, or be "" to remove it`)
+	}
+	file, err := catalog.ReadPolicies([]byte(*request.Source))
+	if err != nil {
+		return change, badRequest("%v", err)
+	}
+	idle, err := a.Catalog.IdleRules(r.Context(), file)
+	if err != nil {
+		return change, err
+	}
+	for _, rule := range idle {
+		change.Notes = append(change.Notes, fmt.Sprintf("line %d: rule %q matches no node of any deployed workflow", rule.Line, rule.Name))
+	}
+	switch present := a.Catalog.InForce().File; {
+	case present == nil && file.Source == "", present != nil && present.Source == file.Source:
+		change.Action = string(catalog.Unchanged)
+		return change, nil
+	case present == nil:
+		change.Action = string(catalog.Created)
+	}
+	if request.DryRun {
+		return change, nil
+	}
+	return change, a.Catalog.SavePolicies(r.Context(), file)
+}

@@ -1,0 +1,178 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/scheduler"
+)
+
+func replayRequest(options client.ReplayOptions, dryRun bool) (scheduler.ReplayRequest, error) {
+	request := scheduler.ReplayRequest{
+		Published: options.LoadWorkflow, From: options.From, Confirm: options.Confirm, SkipChanged: options.SkipChanged, DryRun: dryRun,
+	}
+	if options.Input == nil || string(options.Input) == "null" {
+		return request, nil
+	}
+	if options.From != "" {
+		return request, badRequest("give either from or input: corrected input starts at the trigger")
+	}
+	value, err := item.Parse(string(options.Input))
+	if err != nil {
+		return request, badRequest("input: %v", err)
+	}
+	list, isList := value.(item.Array)
+	if !isList {
+		list = item.Array{value}
+	}
+	for _, element := range list {
+		if item.AsObject(element) != nil {
+			request.Input = append(request.Input, item.Item{JSON: element})
+		}
+	}
+	if len(list) == 0 || len(request.Input) < len(list) {
+		return request, badRequest("input must be an object, or a list of one or more")
+	}
+	return request, nil
+}
+
+// replay starts a replay, or refuses with the effects that must be confirmed first.
+func (a *api) replay(ctx context.Context, id uint64, given client.ReplayRequest) (client.Replay, error) {
+	request, err := replayRequest(given.ReplayOptions, given.DryRun)
+	if err != nil {
+		return client.Replay{}, err
+	}
+	request.ID = id
+	replay, err := a.Replay(ctx, request)
+	if err != nil {
+		return client.Replay{}, err
+	}
+	body := client.Replay{
+		ID: client.ID(replay.ID), RetryOf: client.ID(replay.Of), Started: replay.Started, NeedsConfirmation: replay.NeedsConfirmation,
+		Repeats: each(replay.Repeats, effectBody), ProgressLost: replay.ProgressLost, Unsettled: each(replay.Unsettled, effectBody),
+	}
+	if !replay.Started && !given.DryRun {
+		return body, &client.Error{Status: http.StatusConflict, Message: replay.Objection(), Replay: &body}
+	}
+	return body, nil
+}
+
+func (a *api) retryExecution(w http.ResponseWriter, r *http.Request) error {
+	id, badID := pathID(r)
+	request, badBody := decodeStrictly[client.ReplayRequest](r)
+	if err := cmp.Or(badID, badBody); err != nil {
+		return err
+	}
+	replay, err := a.replay(r.Context(), id, request)
+	if err != nil {
+		return err
+	}
+	noteResult(r, replay)
+	if request.DryRun {
+		send(w, http.StatusOK, replay)
+		return nil
+	}
+	record, err := a.AwaitReplay(r.Context(), uint64(replay.ID))
+	if err != nil {
+		return err
+	}
+	body, err := a.executionBody(r.Context(), record)
+	if err == nil {
+		send(w, http.StatusOK, body)
+	}
+	return err
+}
+
+func (a *api) replayLetter(r *http.Request) (client.Replay, error) {
+	request, err := decodeStrictly[client.ReplayRequest](r)
+	if err != nil {
+		return client.Replay{}, err
+	}
+	letter, err := a.findLetter(r, false)
+	if err != nil {
+		return client.Replay{}, err
+	}
+	replay, err := a.replay(r.Context(), letter.Summary.Origin, request)
+	if err != nil || !replay.Started || !request.Wait {
+		return replay, err
+	}
+	record, err := a.AwaitReplay(r.Context(), uint64(replay.ID))
+	if err == nil {
+		replay.Execution = new(executionRow(record.Summary))
+	}
+	return replay, err
+}
+
+const (
+	defaultRate        = 10
+	defaultMaxFailures = 5
+)
+
+// replayLetters sends one report at the end, or a line for each letter to a caller that accepts JSON lines.
+func (a *api) replayLetters(w http.ResponseWriter, r *http.Request) error {
+	given, err := decodeStrictly[client.ReplayAllRequest](r)
+	if err != nil {
+		return err
+	}
+	if given.Rate < 0 || given.MaxFailures < 0 {
+		return badRequest("rate and maxFailures cannot be negative")
+	}
+	bulk := scheduler.BulkReplay{Rate: cmp.Or(given.Rate, defaultRate), MaxFailures: cmp.Or(given.MaxFailures, defaultMaxFailures)}
+	if bulk.Each, err = replayRequest(given.ReplayOptions, given.DryRun); err != nil {
+		return err
+	}
+	if bulk.IDs, err = a.selected(r.Context(), given.Selection); err != nil {
+		return err
+	}
+	if bulk.Each.Input != nil && len(bulk.IDs) > 1 {
+		return badRequest("corrected input is for one dead letter, and %d are selected", len(bulk.IDs))
+	}
+
+	progress := client.Progress{Total: len(bulk.IDs), Outcomes: []client.Outcome{}}
+	streaming := strings.Contains(r.Header.Get("Accept"), client.JSONLines)
+	report := func() {
+		if streaming {
+			writeLine(w, progress)
+			_ = http.NewResponseController(w).Flush() // a caller that has left ends the request's context
+			progress.Outcomes = progress.Outcomes[:0]
+		}
+	}
+	if streaming {
+		begin(w, http.StatusOK, client.JSONLines)
+	}
+	report()
+	err = a.ReplayAll(r.Context(), bulk, func(outcome scheduler.Outcome) {
+		count(&progress, outcome)
+		report()
+	})
+	if progress.Done = true; err != nil {
+		progress.Stopped = err.Error()
+	}
+	noteResult(r, progress)
+	if report(); !streaming {
+		send(w, http.StatusOK, progress)
+	}
+	return nil
+}
+
+func count(progress *client.Progress, outcome scheduler.Outcome) {
+	progress.Outcomes = append(progress.Outcomes, client.Outcome{
+		ID: client.ID(outcome.ID), ExecutionID: client.ID(outcome.Execution), Result: string(outcome.Result), Reason: outcome.Reason,
+	})
+	switch outcome.Result {
+	case scheduler.Resolved:
+		progress.Resolved++
+	case scheduler.Failed:
+		progress.Failed++
+	case scheduler.Waiting:
+		progress.Waiting++
+	case scheduler.Skipped:
+		progress.Skipped++
+	case scheduler.Ready:
+		progress.Ready++
+	}
+}

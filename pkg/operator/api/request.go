@@ -1,0 +1,133 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/store/history"
+)
+
+func readBody(r *http.Request, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, refusal(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", limit>>20)
+	}
+	if err != nil {
+		return nil, badRequest("reading the body: %v", err)
+	}
+	return data, nil
+}
+
+// decode reads a body that may be empty, and ignores keys that it does not know.
+func decode[T any](r *http.Request) (T, error) { return decodeBody[T](r, workflow.MaxBytes, false) }
+
+// decodeStrictly is for bodies in which a misspelt filter or dryRun, if ignored, would do harm.
+func decodeStrictly[T any](r *http.Request) (T, error) {
+	return decodeBody[T](r, workflow.MaxBytes, true)
+}
+
+func decodeBody[T any](r *http.Request, limit int64, strict bool) (body T, err error) {
+	if strict && r.URL.RawQuery != "" {
+		return body, badRequest("this request takes its options in the body, not in the query")
+	}
+	data, err := readBody(r, limit)
+	if err != nil || len(bytes.TrimSpace(data)) == 0 {
+		return body, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if strict {
+		decoder.DisallowUnknownFields()
+	}
+	err = decoder.Decode(&body)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		field := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]
+		return body, badRequest("%s cannot be a JSON %s", cmp.Or(field, "the body"), mismatch.Value)
+	}
+	if err != nil {
+		return body, badRequest("the body: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if decoder.More() {
+		return body, badRequest("the body holds more than one JSON value")
+	}
+	return body, nil
+}
+
+// objectOf reads a field of a body that must be an object.
+func objectOf(name string, data json.RawMessage) (*item.Object, error) {
+	value, _ := item.Parse(string(data)) // its error could quote a secret
+	if object := item.AsObject(value); object != nil {
+		return object, nil
+	}
+	return nil, badRequest("%s must be an object", name)
+}
+
+func pathID(r *http.Request) (uint64, error) {
+	id, err := client.ParseID(r.PathValue("id"))
+	if err != nil {
+		return 0, badRequest("%v", err)
+	}
+	return uint64(id), nil
+}
+
+// queryFlag reads a parameter that is true, false or absent.
+func queryFlag(r *http.Request, name string) (value, given bool, err error) {
+	text := r.URL.Query().Get(name)
+	if text != "" && text != "true" && text != "false" {
+		return false, false, badRequest("%s must be true or false, not %q", name, text)
+	}
+	return text == "true", text != "", nil
+}
+
+// queryFilter takes the names of the parameters that bound the time.
+func queryFilter(r *http.Request, since, until string) (history.Filter, error) {
+	query := r.URL.Query()
+	filter := client.Filter{WorkflowID: query.Get("workflowId"), VersionID: query.Get("versionId"), Node: query.Get("node"), Code: query.Get("code")}
+	for name, bound := range map[string]*client.Time{since: &filter.Since, until: &filter.Until} {
+		if text := query.Get(name); text != "" && bound.UnmarshalText([]byte(text)) != nil {
+			return history.Filter{}, badRequest("%s must be a time such as 2026-01-31T09:00:00Z, not %q", name, text)
+		}
+	}
+	return filterOf(filter), nil
+}
+
+func filterOf(given client.Filter) history.Filter {
+	filter := history.Filter{WorkflowID: given.WorkflowID, VersionID: given.VersionID, Node: given.Node, Code: given.Code}
+	if !given.Since.IsZero() {
+		filter.Since = unixNano(given.Since.Time)
+	}
+	if !given.Until.IsZero() { // times are shown in milliseconds, and a row's own time must select it
+		filter.Until = unixNano(given.Until.Truncate(time.Millisecond).Add(time.Millisecond - 1))
+	}
+	return filter
+}
+
+// unixNano holds any time to what the stores can express, in which 0 means none.
+func unixNano(t time.Time) int64 { return max(int64(t.Sub(time.Unix(0, 0))), 1) }
+
+func timeOf(unixNano int64) client.Time {
+	if unixNano == 0 {
+		return client.Time{}
+	}
+	return client.Time{Time: time.Unix(0, unixNano)}
+}
+
+// raw gives null for a missing value.
+func raw(value item.Value) json.RawMessage { return item.AppendJSON(nil, value) }
+
+// each maps a list, and never gives nil, which JSON would write as null.
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, element := range list {
+		converted[i] = convert(element)
+	}
+	return converted
+}

@@ -1,0 +1,139 @@
+package streams
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// EventsSubject is followed by a webhook's path.
+const EventsSubject = "belay.events."
+
+const (
+	eventsStream = "EVENTS"
+	// eventsAtOnce is how many events are pulled together. Their tasks share syncs.
+	eventsAtOnce = 1024
+	// droppedLetterLasts is long enough for every scheduler's index to see that a letter is gone.
+	droppedLetterLasts = "10m"
+)
+
+// Event is one delivery of a publisher's message. Nothing in it can be trusted.
+type Event struct {
+	Subject string
+	Header  nats.Header
+	Body    []byte
+	// Sequence and Stored are the same in every delivery.
+	Sequence   uint64
+	Stored     time.Time
+	Deliveries int
+}
+
+// Events is the stream that publishers write, with the consumer that the schedulers share.
+type Events struct {
+	streams  *Streams
+	handle   jetstream.Stream
+	consumer jetstream.Consumer
+}
+
+// Events sets up EVENTS, which refuses a publish while it holds so many. It is
+// not a work queue, which would sync the removal of each message; Trim removes many at once.
+func (s *Streams) Events(ctx context.Context, most int) (*Events, error) {
+	handle, err := s.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+		Name: eventsStream, Subjects: []string{EventsSubject + ">"}, Replicas: s.config.Replicas,
+		MaxMsgs: int64(most), Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("setting up stream %s: %w", eventsStream, err)
+	}
+	consumer, err := handle.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		Durable: "scheduler", AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait, MaxDeliver: -1, MaxAckPending: -1,
+	})
+	return &Events{s, handle, consumer}, err
+}
+
+// Consume runs take on many events at once, until drain ends and those have
+// finished. An event is acknowledged if take succeeds. None is pulled while mayTake fails.
+func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take func(context.Context, Event) error) {
+	var running errgroup.Group
+	running.SetLimit(2 * eventsAtOnce)
+	for drain.Err() == nil {
+		err := mayTake()
+		if err == nil {
+			err = pull(ctx, e.consumer, eventsAtOnce, func(message jetstream.Msg) {
+				running.Go(func() error {
+					settleEvent(ctx, message, take)
+					return nil
+				})
+			})
+		}
+		if err != nil {
+			Pause(drain, pullWait/2)
+		}
+	}
+	_ = running.Wait()
+}
+
+func settleEvent(ctx context.Context, message jetstream.Msg, take func(context.Context, Event) error) {
+	metadata, err := message.Metadata()
+	if err == nil {
+		err = take(ctx, Event{
+			Subject: message.Subject(), Header: message.Headers(), Body: message.Data(),
+			Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Deliveries: int(metadata.NumDelivered),
+		})
+	}
+	if err == nil {
+		_ = message.Ack() // one that is lost only causes a redelivery
+	} else if ctx.Err() == nil {
+		slog.Debug("an event is left for later", "error", err)
+		_ = message.NakWithDelay(time.Second)
+	}
+}
+
+// info asks through a handle of its own, because a handle's cached info is not safe to share.
+func (e *Events) info(ctx context.Context) (*jetstream.ConsumerInfo, error) {
+	consumer, err := e.streams.js.Consumer(ctx, eventsStream, "scheduler")
+	if err != nil {
+		return nil, err
+	}
+	return consumer.CachedInfo(), nil
+}
+
+// Waiting returns how many events have not been acknowledged.
+func (e *Events) Waiting(ctx context.Context) (int, error) {
+	info, err := e.info(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return int(info.NumPending) + info.NumAckPending, nil
+}
+
+// Trim removes the events that come before the first unacknowledged one.
+func (e *Events) Trim(ctx context.Context) error {
+	state, err := e.streams.stateOf(ctx, eventsStream)
+	if err != nil || state.Msgs == 0 {
+		return err
+	}
+	info, err := e.info(ctx)
+	if err != nil || info.AckFloor.Stream < state.FirstSeq {
+		return err
+	}
+	return e.handle.Purge(ctx, jetstream.WithPurgeSequence(info.AckFloor.Stream+1))
+}
+
+// DropDeadLetter closes a letter as PutDeadLetter does, with a marker that soon
+// expires, so that a flood of letters leaves no flood of markers.
+func (s *Streams) DropDeadLetter(ctx context.Context, letter Stored) error {
+	message := recordMessage(deadLetterSubject+journal.FormatID(letter.Summary.Origin), &pb.Record{Summary: letter.Summary}, true)
+	message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(letter.Revision, 10))
+	message.Header.Set(jetstream.MsgTTLHeader, droppedLetterLasts)
+	return s.deadLetters.publish(ctx, message) // Tidy removes its object, if it has one
+}

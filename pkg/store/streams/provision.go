@@ -1,0 +1,171 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/store/group"
+)
+
+// Format is the version of all that this release stores and sends.
+const Format = 1
+
+const formatKey = "format"
+
+// The subjects. An execution's id follows, or for a queue the size of the bundle.
+// On TASKS, the queue's name and its lane come before that size.
+const (
+	tasksSubject      = "belay.tasks."
+	wakeNowSubject    = "belay.wakeups.now"
+	wakeLaterSubject  = "belay.wakeups.later."
+	parkedSubject     = "belay.parked."
+	historySubject    = "belay.history."
+	deadLetterSubject = "belay.deadletters."
+	// An alert starts an error workflow; a quiet event only changes a dead letter.
+	alertSubject = "belay.failures.alert"
+	quietSubject = "belay.failures.quiet"
+	stopSubject  = "belay.stop"
+)
+
+// AckWait is how long a message stays with a worker that says nothing.
+const AckWait = 8 * time.Second
+
+// leisure spaces out the writes that no caller waits for, so that they go in large batches.
+const leisure = 150 * time.Millisecond
+
+func (s *Streams) provision(ctx context.Context) (err error) {
+	storage := jetstream.FileStorage
+	if s.config.InMemory {
+		storage = jetstream.MemoryStorage
+	}
+	if s.State, err = s.bucket(ctx, "STATE", storage); err != nil {
+		return err
+	}
+	if err := s.checkFormat(ctx); err != nil {
+		return err
+	}
+	if s.Catalog, err = s.bucket(ctx, "CATALOG", storage); err != nil {
+		return err
+	}
+	if s.Versions, err = s.objects(ctx, "VERSIONS", storage); err != nil {
+		return err
+	}
+	if s.payloads, err = s.objects(ctx, "PAYLOADS", storage); err != nil {
+		return err
+	}
+	history := s.config.History
+	for _, want := range []struct {
+		into   **stream
+		linger time.Duration
+		config jetstream.StreamConfig
+	}{
+		{&s.tasks, 0, jetstream.StreamConfig{Name: "TASKS", Subjects: []string{tasksSubject + ">"}, Retention: jetstream.WorkQueuePolicy}},
+		{&s.wakeups, 0, jetstream.StreamConfig{
+			Name: "WAKEUPS", Subjects: []string{wakeNowSubject + ".*", wakeLaterSubject + ">"}, Retention: jetstream.WorkQueuePolicy,
+			AllowMsgSchedules: true, AllowRollup: true,
+		}},
+		{&s.parked, 0, jetstream.StreamConfig{Name: "PARKED", Subjects: []string{parkedSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true}},
+		{&s.history, leisure, jetstream.StreamConfig{
+			Name: "HISTORY", Subjects: []string{historySubject + "*"}, MaxMsgsPerSubject: 1, MaxAge: history.Age, MaxMsgs: history.Count,
+		}},
+		{&s.failures, 0, jetstream.StreamConfig{Name: "FAILURES", Subjects: []string{alertSubject + ".*", quietSubject + ".*"}, Retention: jetstream.InterestPolicy}},
+		{&s.deadLetters, leisure, jetstream.StreamConfig{
+			Name: "DEADLETTERS", Subjects: []string{deadLetterSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
+		}},
+	} {
+		want.config.Storage, want.config.Replicas, want.config.AllowAtomicPublish = storage, s.config.Replicas, true
+		// A replica may lag, so only a lone server is read directly.
+		want.config.AllowDirect = s.config.Replicas == 1
+		if *want.into, err = s.stream(ctx, want.config, want.linger); err != nil {
+			return fmt.Errorf("setting up stream %s (nats-server 2.12 or later with JetStream is needed): %w", want.config.Name, err)
+		}
+	}
+	// FAILURES keeps an event only for the consumers that exist when it is published.
+	_, alertsErr := s.Alerts(ctx)
+	_, eventsErr := s.FailureEvents(ctx)
+	return errors.Join(alertsErr, eventsErr)
+}
+
+func (s *Streams) stream(ctx context.Context, config jetstream.StreamConfig, linger time.Duration) (*stream, error) {
+	handle, err := s.js.Stream(ctx, config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		handle, err = s.js.CreateStream(ctx, config)
+	} else if err == nil && s.config.Owner {
+		handle, err = s.js.UpdateStream(ctx, config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	st := &stream{Streams: s, name: config.Name, handle: handle}
+	if s.config.InMemory {
+		linger = 0
+	}
+	st.publisher, st.bundler = group.New(maxBatch, linger, st.flush), group.New(maxBatch, 0, st.flushBundles)
+	return st, nil
+}
+
+func (s *Streams) bucket(ctx context.Context, name string, storage jetstream.StorageType) (jetstream.KeyValue, error) {
+	bucket, err := s.js.KeyValue(ctx, name)
+	if !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return bucket, err
+	}
+	err = s.createBucket(ctx, jetstream.StreamConfig{
+		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"}, Storage: storage, MaxMsgsPerSubject: 1, DenyDelete: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.js.KeyValue(ctx, name)
+}
+
+func (s *Streams) objects(ctx context.Context, name string, storage jetstream.StorageType) (jetstream.ObjectStore, error) {
+	store, err := s.js.ObjectStore(ctx, name)
+	if !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return store, err
+	}
+	err = s.createBucket(ctx, jetstream.StreamConfig{
+		Name: "OBJ_" + name, Subjects: []string{"$O." + name + ".C.>", "$O." + name + ".M.>"}, Storage: storage,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.js.ObjectStore(ctx, name)
+}
+
+// createBucket makes the stream behind a bucket. The client's own constructors
+// let any replica answer a read, and one that lags denies what was just written.
+func (s *Streams) createBucket(ctx context.Context, config jetstream.StreamConfig) error {
+	config.Replicas, config.AllowDirect = s.config.Replicas, s.config.Replicas == 1
+	config.Discard, config.AllowRollup = jetstream.DiscardNew, true
+	_, err := s.js.CreateStream(ctx, config)
+	return err
+}
+
+// checkFormat runs before anything else is touched.
+func (s *Streams) checkFormat(ctx context.Context) error {
+	entry, err := s.State.Get(ctx, formatKey)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		if _, err = s.State.Create(ctx, formatKey, []byte(strconv.Itoa(Format))); IsConflict(err) {
+			return s.checkFormat(ctx)
+		}
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	return CheckFormat(string(entry.Value()))
+}
+
+// CheckFormat refuses a stored format version that this release does not know.
+func CheckFormat(stored string) error {
+	if version, err := strconv.Atoi(stored); err != nil || version > Format {
+		return fmt.Errorf("the data is in format %s, %w; this release reads formats up to %d", stored, journal.ErrNewerFormat, Format)
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+// Package failure is what becomes of a failed execution: the run of its error
+// workflow, and its dead letter.
+package failure
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/worker/runner"
+)
+
+// recently is the window in which failures of one cause are counted.
+const recently = 10 * time.Minute
+
+// Cause is what failures are grouped by. The message is left out, as it often names an order or a customer.
+type Cause struct{ WorkflowID, Node, Code string }
+
+// CauseOf returns an ended execution's cause.
+func CauseOf(s *pb.Summary) Cause { return Cause{s.WorkflowId, s.Node, s.ErrorCode} }
+
+func (c Cause) key() string {
+	sum := sha256.Sum256([]byte(c.WorkflowID + "\x00" + c.Node + "\x00" + c.Code))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Handlers starts error workflows.
+type Handlers struct {
+	Environment *runner.Environment
+	Ledger      ledger.Ledger
+}
+
+// Task turns an event on FAILURES into the first task of its error workflow.
+// The id derives from the failed execution's, so a repeated event runs it once.
+func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
+	var record pb.Record
+	if err := proto.Unmarshal(event, &record); err != nil {
+		return nil, err
+	}
+	failed := record.Summary
+	start, end, err := bounds(record.Journal)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := h.Environment.Catalog.Plan(ctx, end.HandlerVersionId)
+	if err != nil {
+		return nil, err
+	}
+	count, err := h.Ledger.Tally(ctx, CauseOf(failed).key(), failed.Id, recently)
+	if err != nil {
+		return nil, err
+	}
+	draft := h.Environment.Draft(plan, &pb.Start{
+		Id: failed.Handler, Mode: journal.ModeError, Queue: journal.ErrorQueue, Manual: start.Manual,
+		Handles: failed.Id, HandlerDepth: start.HandlerDepth + 1,
+	}, end.At)
+	draft.Start().Trace = h.Environment.Tracer.Follow(start, draft.Start())
+	draft.Trigger(ctx, plan.Entry(node.OnFailure), []item.Item{{JSON: h.triggerItem(failed, end, count)}}, 0)
+	task := draft.Task(nil)
+	task.Epoch, task.CatalogRevision = end.HandlerEpoch, record.CatalogRevision
+	return task, nil
+}
+
+// bounds returns a journal's latest start and its end, without reading its items.
+func bounds(encoded []byte) (start *pb.Start, end *pb.End, err error) {
+	var written pb.Journal
+	if err := proto.Unmarshal(encoded, &written); err != nil {
+		return nil, nil, err
+	}
+	for _, entry := range written.Entries {
+		start, end = cmp.Or(entry.GetStart(), start), cmp.Or(entry.GetEnd(), end)
+	}
+	if start == nil || end == nil {
+		return nil, nil, errors.New("the failure event holds no ended execution")
+	}
+	return start, end, nil
+}
+
+// triggerItem is the Error Trigger's item. Secrets in the error stay masked, since handlers post it to chat.
+func (h Handlers) triggerItem(failed *pb.Summary, end *pb.End, count int) *item.Object {
+	var masked *journal.Mask
+	cause := masked.DecodeError(end.Error)
+	recent := item.NewObject(2).Set("count", item.Number(count)).Set("first", item.Bool(count == 1))
+	workflow := item.NewObject(2).SetText("id", failed.WorkflowId).SetText("name", failed.WorkflowName)
+	described := Describe(cause, end.At)
+
+	if cause.Code == fault.TriggerFailed {
+		described.SetText("name", "WorkflowActivationError").Set("context", item.NewObject(0)).
+			Set("cause", item.NewObject(2).SetText("message", cause.Message).Set("stack", described.Get("stack")))
+		trigger := item.NewObject(3).Set("error", described).SetText("mode", journal.ModeTrigger).Set("recentFailures", recent)
+		return item.NewObject(2).Set("trigger", trigger).Set("workflow", workflow)
+	}
+	id := journal.FormatID(failed.Id)
+	run := item.NewObject(7).SetText("id", id).SetText("url", h.Environment.Catalog.ConsoleURL()+"/workflow/"+failed.WorkflowId+"/executions/"+id)
+	if failed.RetryOf != 0 {
+		run.SetText("retryOf", journal.FormatID(failed.RetryOf))
+	}
+	run.Set("error", described).SetText("lastNodeExecuted", end.Node).SetText("mode", failed.Mode).Set("recentFailures", recent)
+	return item.NewObject(2).Set("execution", run).Set("workflow", workflow)
+}
+
+// Describe returns a failure in the form that n8n gives an execution's error.
+func Describe(cause *fault.Error, at int64) *item.Object {
+	name := "NodeOperationError"
+	if cause.Status != 0 {
+		name = "NodeApiError"
+	}
+	described := item.NewObject(10).SetText("name", name).SetText("message", cause.Message).SetText("code", string(cause.Code))
+	if cause.Description != "" {
+		described.SetText("description", cause.Description)
+	}
+	if cause.Status != 0 {
+		described.SetText("httpCode", strconv.Itoa(cause.Status))
+	}
+	for key, value := range cause.Detail.All() {
+		if !described.Has(key) {
+			described.Set(key, value)
+		}
+	}
+	stack := cause.Stack
+	if strings.TrimSpace(stack) == "" {
+		stack = name + ": " + cause.Message + "\n    at " + cause.Node
+	}
+	return described.Set("node", item.NewObject(1).SetText("name", cause.Node)).
+		Set("timestamp", item.Number(time.Unix(0, at).UnixMilli())).SetText("stack", stack)
+}

@@ -1,0 +1,201 @@
+// Package gate holds the fleet's calls to the rate limits, concurrency limits,
+// breakers and business keys of the policy file. Its state is in the ledger.
+//
+// A call goes through in two steps, because its intent is committed between
+// them. Enter does the waiting, while nothing is recorded and the execution can
+// park. Depart comes just before the request leaves, and is what holds a rate.
+package gate
+
+import (
+	"context"
+	"crypto/rand"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
+)
+
+// Reason is why a call does not leave now.
+type Reason string
+
+// The reasons.
+const (
+	RateLimit        Reason = "rate_limit"
+	ConcurrencyLimit Reason = "concurrency_limit"
+	RetryAfter       Reason = "retry_after"
+	BreakerOpen      Reason = "breaker_open"
+	KeyInUse         Reason = "key_in_use"
+)
+
+// Wait is the error of a call that must come again.
+type Wait struct {
+	Reason Reason
+	Rule   string
+	For    time.Duration
+	// Polls is true if the call only gets to ask again then, as nobody knows when its turn comes.
+	Polls bool
+}
+
+func (w *Wait) Error() string { return "rule " + w.Rule + " holds the call back: " + string(w.Reason) }
+
+// Call is a request that wants to leave.
+type Call struct {
+	// ID is the same each time that one try of an operation asks, so that it keeps its turn.
+	ID    string
+	Host  string
+	Rules policy.Rules
+	// Claim is set for a write with a business key.
+	Claim *Claim
+	// LongestRetryAfter bounds how long a 429 can pause the host.
+	LongestRetryAfter time.Duration
+}
+
+// Pass is one attempt of a call to get through. It must be closed, however that went.
+type Pass struct {
+	Call
+	// Changed, if set, hears what the call's outcome did to a rule.
+	Changed func(rule string, change Change)
+
+	store ledger.Shared
+	// member stands for this pass on rosters. It is random, so that a worker
+	// that has lost the execution cannot give away its successor's places.
+	member string
+	// places are held for as long as the pass is open, and windows are the rates' rosters that it is on.
+	places, windows []place
+	// marks are the governing breaker's, as the call found them.
+	marks        marks
+	claimed      claimed
+	stopRenewing func()
+	sentTimer    *time.Timer
+}
+
+type place struct {
+	roster string
+	lasts  time.Duration
+}
+
+const (
+	// placeLasts is how long after a worker dies its places come back.
+	placeLasts = 10 * time.Second
+	renewEvery = 2 * time.Second
+	// afterwards bounds what is written once a call is over. If that fails, places run out by themselves.
+	afterwards = 10 * time.Second
+	unbounded  = math.MaxInt32
+)
+
+// Open begins an attempt.
+func Open(store ledger.Shared, call Call) *Pass {
+	return &Pass{Call: call, store: store, member: rand.Text()}
+}
+
+// persist waits out a ledger that is down, so that an outage never fails a node.
+func persist[T any](ctx context.Context, ask func() (T, error)) (answer T, err error) {
+	err = streams.Persist(ctx, "consulting the fleet's limits", func() error {
+		answer, err = ask()
+		return err
+	})
+	return answer, err
+}
+
+func (p *Pass) hold(ctx context.Context, roster, member string, capacity int, lasts time.Duration) (time.Duration, error) {
+	return persist(ctx, func() (time.Duration, error) { return p.store.Hold(ctx, roster, member, capacity, lasts) })
+}
+
+func (p *Pass) drop(ctx context.Context, roster string, members ...string) error {
+	return streams.Persist(ctx, "leaving a roster", func() error { return p.store.Drop(ctx, roster, members...) })
+}
+
+// Enter returns nil if the call may commit its intent. Otherwise it returns a
+// *Wait, a *Done, a *fault.Error with which the call fails, or why ctx ended.
+func (p *Pass) Enter(ctx context.Context) error {
+	for _, check := range []func(context.Context) error{p.checkClaim, p.checkHost, p.awaitTurn, p.takeSlots, p.takeProbe} {
+		if err := check(ctx); err != nil {
+			return err
+		}
+	}
+	p.keepPlaces(ctx)
+	return nil
+}
+
+// Depart returns nil if the request must leave now, and Finish follow. After a *Wait it may be called again.
+func (p *Pass) Depart(ctx context.Context) error {
+	if err := p.enterWindows(ctx); err != nil {
+		return err
+	}
+	return p.stakeClaim(ctx)
+}
+
+// Finish takes the outcome of a request that has left: its sealed result, or its failure.
+func (p *Pass) Finish(ctx context.Context, sealedResult []byte, failure *fault.Error) {
+	interrupted := ctx.Err() != nil
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterwards)
+	defer cancel()
+	p.settleClaim(ctx, sealedResult, failure)
+	if !interrupted { // the execution's end says nothing about the host
+		p.heedRetryAfter(ctx, failure)
+		p.judgeHost(ctx, failure)
+	}
+}
+
+// Close gives back what the pass holds.
+func (p *Pass) Close(ctx context.Context) {
+	if p.stopRenewing != nil {
+		p.stopRenewing()
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterwards)
+	defer cancel()
+	for _, held := range p.places {
+		_ = p.drop(ctx, held.roster, p.member)
+	}
+	p.leaveWindows(ctx)
+}
+
+// Those who poll for a place take turns, so that a long line costs the ledger no more than a short one.
+const (
+	pollSpacing   = 20 * time.Millisecond
+	closestPolls  = 2 * time.Millisecond
+	soonestRepoll = 20 * time.Millisecond
+)
+
+// take gets one of a roster's places until the pass closes, or returns the wait with its time filled in.
+func (p *Pass) take(ctx context.Context, roster string, capacity int, wait Wait) error {
+	full, err := p.hold(ctx, roster, p.member, capacity, placeLasts)
+	if err != nil {
+		return err
+	}
+	if full == 0 {
+		p.places = append(p.places, place{roster, placeLasts})
+		return nil
+	}
+	spacing := max(pollSpacing/time.Duration(capacity), closestPolls)
+	turn, err := persist(ctx, func() (time.Duration, error) { return p.store.Book(ctx, "polls "+wait.Rule, p.member, spacing) })
+	if err != nil {
+		return err
+	}
+	wait.For, wait.Polls = max(turn, soonestRepoll), true
+	return &wait
+}
+
+func (p *Pass) keepPlaces(ctx context.Context) {
+	if p.places == nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for streams.Pause(ctx, renewEvery) {
+			for _, held := range p.places {
+				// The call is under way, so it counts even if its place has run out meanwhile.
+				_, _ = p.store.Hold(ctx, held.roster, p.member, unbounded, held.lasts)
+			}
+		}
+	})
+	p.stopRenewing = func() {
+		cancel()
+		renewing.Wait()
+	}
+}

@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/expr"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/worker/gate"
+)
+
+// businessKey is what one rule makes of a try's item. A failure counts only once a call needs the key.
+type businessKey struct {
+	settings *policy.Idempotency
+	// text holds the key's scope and values.
+	text string
+	err  error
+}
+
+// of tells an item's calls apart by their order.
+func (k businessKey) of(slot journal.Slot) string {
+	return journal.Key("business", journal.Slot{Node: k.text, Call: slot.Call}, 0)
+}
+
+// readBusinessKeys comes before the node's function, as an expression cannot be evaluated in the middle of a script.
+func (t *try) readBusinessKeys() {
+	for _, rule := range t.step.rules {
+		settings := rule.Idempotency
+		if settings == nil || settings.Key == nil {
+			continue
+		}
+		scope := fmt.Sprintf("%q", settings.Scope)
+		if settings.Scope == "" {
+			scope = fmt.Sprintf("%q/%q", t.runner.Plan.ID, t.node.Name)
+		}
+		values, err := t.readKey(settings.Key)
+		if err != nil {
+			failure := fault.New(fault.Expression, "rule %s has no business key for this item: %v", rule.Name, err)
+			failure.Permanent, failure.Delivery, err = true, fault.Unsent, failure
+		}
+		t.keys = append(t.keys, businessKey{settings, scope + values, err})
+	}
+}
+
+// readKey gives the same text for 7 and "7", as a sender may write an id either way.
+func (t *try) readKey(key policy.Key) (string, error) {
+	var text strings.Builder
+	templates := &t.runner.env.Policies.templates
+	for _, expression := range key {
+		template, compiled := templates.Load(expression.Source)
+		if !compiled {
+			template, _ = templates.LoadOrStore(expression.Source, expr.Compile(expression.Source))
+		}
+		value, err := template.(*expr.Template).Eval(&t.Scope)
+		if err != nil {
+			return "", err
+		}
+		if !identifies(value) {
+			return "", fmt.Errorf("%s must give a text that is not empty, or a whole number below 2^53", expression.Source)
+		}
+		fmt.Fprintf(&text, " %q", item.Text(value))
+	}
+	return text.String(), nil
+}
+
+// identifies refuses the values that different things could share, such as an id too long for a number.
+func identifies(value item.Value) bool {
+	switch value := value.(type) {
+	case item.String:
+		return strings.TrimSpace(string(value)) != ""
+	case item.Number:
+		return value > -1<<53 && value < 1<<53 && value == item.Number(int64(value))
+	}
+	return false
+}
+
+// chooseKey gives an operation the key and the header that its rule asks for.
+func (t *try) chooseKey(wanted *pb.Operation, settings *policy.Idempotency) error {
+	wanted.KeyHeader = settings.Header
+	for _, key := range t.keys {
+		if key.settings == settings && node.Effect(wanted.Effect) != node.Read {
+			wanted.BusinessKey = key.of(journal.SlotOf(wanted.Slot))
+			return key.err
+		}
+	}
+	return nil
+}
+
+// claim returns nil for an operation that has no business key. Its rule may be gone since it was recorded.
+func (t *try) claim(op *pb.Operation, settings *policy.Idempotency) *gate.Claim {
+	if op.BusinessKey == "" {
+		return nil
+	}
+	start := t.runner.State.Start
+	claim := &gate.Claim{
+		Key: op.BusinessKey, Owner: journal.Key(start.Root, journal.SlotOf(op.Slot), 0), Execution: start.Id, Hash: op.Hash,
+		Repeatable: op.Repeatable, Remember: policy.DefaultRemember,
+	}
+	if settings != nil {
+		claim.Remember, claim.ReuseChanged = settings.Remember, settings.ReuseChanged
+	}
+	if tookEffect, settled := start.Replay.GetSettled()[op.BusinessKey]; settled && !tookEffect {
+		claim.Cleared = time.Unix(0, start.Started)
+	}
+	return claim
+}
+
+// DeduplicationKey returns the key that a rule reads from a webhook's call, or
+// "" if there is no such rule or the call lacks what it reads.
+func (d Draft) DeduplicationKey(ctx context.Context, webhook *engine.Node, items []item.Item) string {
+	key := d.runner.rulesAt(webhook).Deduplicate()
+	if key == nil {
+		return ""
+	}
+	defer d.runner.session.Close()
+	t := d.runner.outsideStep(ctx, webhook)
+	t.Inputs = [][]item.Item{items}
+	text, err := t.readKey(key)
+	if err != nil {
+		return ""
+	}
+	return "\x00" + text // no header can hold this
+}
