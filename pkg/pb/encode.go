@@ -48,3 +48,12 @@ func repaired(field protoreflect.FieldDescriptor, value protoreflect.Value) prot
 	}
 	return value
 }
+
+// DecodeHead gives nil for an execution that has no head yet.
+func DecodeHead(encoded []byte) (*Head, error) {
+	if len(encoded) == 0 {
+		return nil, nil
+	}
+	head := &Head{}
+	return head, proto.Unmarshal(encoded, head)
+}

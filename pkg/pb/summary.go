@@ -3,8 +3,6 @@ package pb
 import (
 	"strconv"
 	"strings"
-
-	"github.com/belay-engine/belay/pkg/model/fault"
 )
 
 // Name is the status as n8n's API spells it.
@@ -12,13 +10,6 @@ func (s Status) Name() string { return strings.ToLower(strings.TrimPrefix(s.Stri
 
 // Ended reports whether the status is final.
 func (s Status) Ended() bool { return s >= Status_STATUS_SUCCESS }
-
-// NeedsDeadLetter reports whether an ended execution leaves an operator
-// something to do: it failed, it was stopped to be replayed, a write is in doubt,
-// or it succeeded without some items.
-func (s *Summary) NeedsDeadLetter() bool {
-	return s.Status == Status_STATUS_ERROR || s.InDoubt > 0 || s.ErrorCode == string(fault.Halted) || s.Status == Status_STATUS_SUCCESS && s.Kept > 0
-}
 
 // Sampled reports whether the span's trace is recorded.
 func (c *SpanContext) Sampled() bool { return c.GetFlags()&1 != 0 }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
-	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
 
 // sideBySide bounds the executions or dead letters that one bulk request works on at once.
@@ -98,7 +98,7 @@ func (s *Scheduler) replayInTurn(ctx context.Context, request ReplayRequest, awa
 		replay, err = s.Replay(ctx, request)
 	}
 	switch {
-	case errors.Is(err, failure.ErrNoLetter), errors.Is(err, ErrCannotReplay):
+	case errors.Is(err, deadletter.ErrNoLetter), errors.Is(err, ErrCannotReplay):
 		skipped.Reason = err.Error()
 		return skipped
 	case err != nil:
@@ -132,7 +132,7 @@ func (s *Scheduler) DiscardAll(ctx context.Context, ids []uint64) (int, error) {
 		err := s.Letters.Discard(ctx, id)
 		if err == nil {
 			discarded.Add(1)
-		} else if errors.Is(err, failure.ErrNoLetter) {
+		} else if errors.Is(err, deadletter.ErrNoLetter) {
 			return nil
 		}
 		return err

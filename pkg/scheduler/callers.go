@@ -11,7 +11,6 @@ import (
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
-	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // lookEvery is how often a waiting caller checks the ledger, in case its answer's notice was lost.
@@ -87,7 +86,7 @@ func (s *Scheduler) head(ctx context.Context, id uint64) (head *pb.Head, forgott
 	if err != nil {
 		return nil, false, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	head, err = runner.DecodeHead(entry.Head)
+	head, err = pb.DecodeHead(entry.Head)
 	return head, entry.Forgotten, err
 }
 

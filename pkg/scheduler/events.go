@@ -26,7 +26,6 @@ import (
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/streams"
-	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // event is a publisher's message, with its headers' names as HTTP spells them.
@@ -178,7 +177,7 @@ func (s *Scheduler) offer(ctx context.Context, e event, id uint64, since int64) 
 		answer, _ := item.Parse(string(admission.Response.Body)) // without a message, the status says it
 		return refuse(cmp.Or(item.AsObject(answer).Text("message"), http.StatusText(admission.Response.Status)))
 	case webhook.Program.Webhook.Mode != node.OnReceived: // for an HTTP call that comes later with the same key
-		admission.Response = runner.Message(http.StatusAccepted, "The call was already taken as an event.")
+		admission.Response = node.Message(http.StatusAccepted, "The call was already taken as an event.")
 	}
 	return admitted{route: route, admission: admission, draft: draft, unattended: true}, nil
 }

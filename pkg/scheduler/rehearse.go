@@ -10,7 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
 
 // rehearse adds to a replay the effects that it would repeat, in a state whose
@@ -23,7 +23,7 @@ func (s *Scheduler) rehearse(ctx context.Context, replay *Replay, plan *engine.P
 	}
 	restarted := map[journal.Slot]bool{}
 	for _, op := range changed {
-		replay.Repeats, restarted[journal.SlotOf(op.Slot)] = append(replay.Repeats, failure.EffectOf(state.Start.Root, op)), true
+		replay.Repeats, restarted[journal.SlotOf(op.Slot)] = append(replay.Repeats, deadletter.EffectOf(state.Start.Root, op)), true
 	}
 	for _, op := range resumed {
 		if restarted[journal.SlotOf(op.Slot)] {

@@ -14,9 +14,9 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/streams"
-	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 // ErrCannotReplay wraps the reason why an execution cannot be replayed as asked.
@@ -48,10 +48,10 @@ type Replay struct {
 	Started           bool
 	NeedsConfirmation bool
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
-	Repeats      []failure.Effect
+	Repeats      []deadletter.Effect
 	ProgressLost bool
 	// Unsettled are the writes in doubt that the replay will not send.
-	Unsettled []failure.Effect
+	Unsettled []deadletter.Effect
 }
 
 // Objection says what a replay needs confirmed.
@@ -90,7 +90,7 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 	if err := s.findRepeats(ctx, &replay, latest, request); err != nil {
 		return Replay{}, err
 	}
-	doubts, err := failure.JournalDoubts(latest.Journal, s.Environment.Keyring)
+	doubts, err := deadletter.JournalDoubts(latest.Journal, s.Environment.Keyring)
 	if err != nil {
 		return Replay{}, err
 	}
@@ -98,7 +98,7 @@ func (s *Scheduler) Replay(ctx context.Context, request ReplayRequest) (Replay, 
 	for _, effect := range replay.Repeats {
 		repeated[effect.Key] = true
 	}
-	replay.Unsettled = slices.DeleteFunc(doubts, func(doubt failure.Effect) bool {
+	replay.Unsettled = slices.DeleteFunc(doubts, func(doubt deadletter.Effect) bool {
 		_, settled := latest.Settled[doubt.Key]
 		return settled || doubt.Repeatable || repeated[doubt.Key]
 	})
@@ -185,7 +185,7 @@ func (s *Scheduler) findRepeats(ctx context.Context, replay *Replay, latest *pb.
 		return err
 	}
 	for _, op := range begun.repeats {
-		replay.Repeats = append(replay.Repeats, failure.EffectOf(begun.state.Start.Root, op))
+		replay.Repeats = append(replay.Repeats, deadletter.EffectOf(begun.state.Start.Root, op))
 	}
 	return s.rehearse(ctx, replay, begun.plan, begun.state)
 }

@@ -31,7 +31,7 @@ func (s *Scheduler) ServeResume(w http.ResponseWriter, r *http.Request) {
 // resume publishes the call and lets the worker decide whether it came first,
 // so that a call and a time limit, or two calls, cannot both end the wait.
 func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Response, error) {
-	ctx, unknown := r.Context(), runner.Message(http.StatusNotFound, "no execution waits at this URL")
+	ctx, unknown := r.Context(), node.Message(http.StatusNotFound, "no execution waits at this URL")
 	telemetry.Routed(r, runner.ResumePath, ":id/:token")
 	if err := s.Health(); err != nil {
 		return node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
@@ -45,7 +45,7 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 	}
 	head, refused, err := s.awaitWait(ctx, id, earlierCalls)
 	if head == nil {
-		return runner.Message(http.StatusConflict, refused), err
+		return node.Message(http.StatusConflict, refused), err
 	}
 	plan, err := s.Catalog.Plan(ctx, head.Summary.VersionId)
 	if err != nil {

@@ -17,10 +17,10 @@ import (
 
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
-	"github.com/belay-engine/belay/pkg/worker/failure"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
@@ -48,7 +48,7 @@ type Config struct {
 // Scheduler admits work.
 type Scheduler struct {
 	Config
-	Letters failure.Letters
+	Letters deadletter.Letters
 	ids     ids
 	callers callers
 	wakeups *streams.Queue
@@ -56,7 +56,7 @@ type Scheduler struct {
 
 // New returns a scheduler that hears workers' answers until ctx ends.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	s := &Scheduler{Config: config, Letters: failure.Letters{Store: config.Streams, Keyring: config.Environment.Keyring}}
+	s := &Scheduler{Config: config, Letters: deadletter.Letters{Store: config.Streams, Keyring: config.Environment.Keyring}}
 	var err error
 	if s.wakeups, err = s.Streams.Wakeups(ctx); err != nil {
 		return nil, err

@@ -109,7 +109,7 @@ func (s *Scheduler) route(r *http.Request) (*catalog.Route, *item.Object, node.R
 }
 
 func notRegistered(format string, args ...any) node.Response {
-	response := runner.Message(http.StatusNotFound, "")
+	response := node.Message(http.StatusNotFound, "")
 	response.Body = item.AppendJSON(nil, item.NewObject(2).Set("code", item.Number(http.StatusNotFound)).SetText("message", fmt.Sprintf(format, args...)))
 	return response
 }
@@ -166,16 +166,16 @@ func refusal(err error) node.Response {
 	var response node.Response
 	switch {
 	case errors.Is(err, ErrBusy):
-		response = runner.Message(http.StatusTooManyRequests, err.Error())
+		response = node.Message(http.StatusTooManyRequests, err.Error())
 	case errors.Is(err, ErrUnavailable):
-		response = runner.Message(http.StatusServiceUnavailable, "a store is unavailable; try again")
+		response = node.Message(http.StatusServiceUnavailable, "a store is unavailable; try again")
 	case errors.Is(err, errAnswerLost):
-		return runner.Message(http.StatusBadGateway, err.Error())
+		return node.Message(http.StatusBadGateway, err.Error())
 	case errors.Is(err, context.Canceled):
-		return runner.Message(http.StatusGatewayTimeout, "the execution is still running")
+		return node.Message(http.StatusGatewayTimeout, "the execution is still running")
 	default:
 		slog.Error("a webhook call failed", "error", err)
-		return runner.Message(http.StatusInternalServerError, "the webhook could not take the call")
+		return node.Message(http.StatusInternalServerError, "the webhook could not take the call")
 	}
 	response.Header.Set("Retry-After", "1")
 	return response

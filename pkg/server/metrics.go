@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/scheduler"
@@ -31,7 +32,7 @@ func (s *Server) openTracer(ctx context.Context) (err error) {
 func (s *Server) ended(summary *pb.Summary) {
 	s.metrics.Ended(summary)
 	if !s.Transient { // `belay run` tells of the end in its own words
-		telemetry.LogEnded(summary)
+		telemetry.LogEnded(summary, engine.NeedsDeadLetter(summary))
 	}
 }
 

@@ -5,8 +5,9 @@ import (
 	"errors"
 
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/worker"
-	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/worker/errorworkflow"
 )
 
 // letterWriters is how many dead letters are written at once, which lets them share a sync.
@@ -37,10 +38,10 @@ func (s *Server) startWorker(ctx context.Context) error {
 		if err := errors.Join(alertsErr, eventsErr, add(journal.ErrorQueue, s.ErrorSlots)); err != nil {
 			return err
 		}
-		handlers := failure.Handlers{Environment: s.env, Ledger: s.ledger}
+		handlers := errorworkflow.Handlers{Environment: s.env, Ledger: s.ledger}
 		sources = append(sources, worker.Source{Name: "FAILURES", Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
 		s.workersRun.Go(func() {
-			events.Consume(s.life, s.working, letterWriters, failure.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)
+			events.Consume(s.life, s.working, letterWriters, deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)
 		})
 	}
 	if sources == nil {

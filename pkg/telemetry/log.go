@@ -39,9 +39,9 @@ func logger(id uint64, traceID, spanID string) *slog.Logger {
 
 // LogEnded writes the line of an ended execution: a warning if it leaves an
 // operator something to do. It has no error message, which may quote a customer's data.
-func LogEnded(s *pb.Summary) {
+func LogEnded(s *pb.Summary, needsOperator bool) {
 	ctx, level := context.Background(), slog.LevelDebug
-	if s.NeedsDeadLetter() {
+	if needsOperator {
 		level = slog.LevelWarn
 	}
 	if !slog.Default().Enabled(ctx, level) {

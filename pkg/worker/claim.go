@@ -112,7 +112,7 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry, lost boo
 	if err != nil {
 		return err
 	}
-	if l.head, err = runner.DecodeHead(entry.Head); err != nil {
+	if l.head, err = pb.DecodeHead(entry.Head); err != nil {
 		return err
 	}
 	l.labelled = l.head != nil

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -140,7 +141,7 @@ func (j *job) failureEvent(l *lease) *pb.Record {
 	// An awaited child's failure is its parent's, but the parent never hears of doubts that the child handled.
 	// Nor need it be there to hear that the child's progress was lost.
 	reportsToParent := start.Parent.GetSlot() != nil && summary.Status != pb.Status_STATUS_SUCCESS && summary.ErrorCode != string(fault.StateLost)
-	if start.Manual && summary.Handler == 0 || reportsToParent || !summary.NeedsDeadLetter() && summary.Replay == 0 {
+	if start.Manual && summary.Handler == 0 || reportsToParent || !engine.NeedsDeadLetter(summary) && summary.Replay == 0 {
 		return nil
 	}
 	return &pb.Record{Summary: summary, Journal: l.journal, CatalogRevision: j.Environment.Catalog.Revision()}

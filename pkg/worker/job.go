@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -196,7 +197,7 @@ func (j *job) deliver(l *lease) error {
 // refuseCall answers a call to a resume URL that came too late, unless it is the one that was taken.
 func (j *job) refuseCall(taken *pb.Caller) {
 	if caller := j.task.Signal.GetCaller(); caller != nil && caller.Call != taken.GetCall() {
-		refusal := runner.Message(http.StatusConflict, "the execution no longer waits for this call")
+		refusal := node.Message(http.StatusConflict, "the execution no longer waits for this call")
 		j.Outlet.SendAnswer(caller.Inbox, &pb.Answer{Call: caller.Call, SealedResponse: j.Environment.SealResponse(refusal)})
 	}
 }

@@ -6,14 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/streams"
-	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 type request struct {
@@ -161,7 +162,7 @@ func (w *world) auditReports(summary *pb.Summary, state *journal.State) {
 	if failed := w.history[summary.Handles]; failed != nil && summary.Replay == 0 && failed.Summary.Handler != summary.Id && !w.wiped {
 		w.breaks(5, "execution %d started its error workflow twice", summary.Handles)
 	}
-	if summary.Status == pb.Status_STATUS_SUCCESS && !summary.NeedsDeadLetter() && letter.Record != nil && !letter.Closed && !w.wiped {
+	if summary.Status == pb.Status_STATUS_SUCCESS && !engine.NeedsDeadLetter(summary) && letter.Record != nil && !letter.Closed && !w.wiped {
 		w.breaks(5, "execution %d succeeded and its dead letter is open", summary.Id)
 	}
 }
@@ -200,7 +201,7 @@ func (w *world) auditDoubts(accounted map[string]bool) {
 		if letter.Closed {
 			continue
 		}
-		doubts, _ := failure.JournalDoubts(letter.Journal, w.env.Keyring)
+		doubts, _ := deadletter.JournalDoubts(letter.Journal, w.env.Keyring)
 		for _, doubt := range doubts {
 			// A sub-workflow that never reported is in doubt as a whole.
 			if letter.Summary.ErrorCode == string(fault.WorkerLost) && w.keys[doubt.Key] == nil {

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/worker"
-	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/worker/errorworkflow"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
@@ -50,12 +51,12 @@ func (w *world) spawn() {
 		running.Run(p.ctx, p.draining,
 			worker.Source{Lanes: []worker.Lane{consumer{w.tasks, p}}, Slots: 8, Decode: worker.DecodeTask},
 			worker.Source{Lanes: []worker.Lane{consumer{w.errors, p}}, Slots: 8, Decode: worker.DecodeTask},
-			worker.Source{Lanes: []worker.Lane{consumer{w.alerts, p}}, Slots: 8, Decode: failure.Handlers{Environment: &env, Ledger: stores}.Task})
+			worker.Source{Lanes: []worker.Lane{consumer{w.alerts, p}}, Slots: 8, Decode: errorworkflow.Handlers{Environment: &env, Ledger: stores}.Task})
 	})
 	w.running.Go(func() {
 		for p.draining.Err() == nil {
 			_ = consumer{w.events, p}.Pull(p.ctx, 1, func(d streams.Delivery) {
-				if event, _ := d.Data(p.ctx); (failure.Letters{Store: stores}).Apply(p.ctx, event) == nil {
+				if event, _ := d.Data(p.ctx); (deadletter.Letters{Store: stores}).Apply(p.ctx, event) == nil {
 					d.Ack(p.ctx)
 				}
 			})

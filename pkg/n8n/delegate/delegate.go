@@ -18,7 +18,6 @@ import (
 	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/outbound"
-	"github.com/belay-engine/belay/pkg/server/settings"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
@@ -53,8 +52,16 @@ type Delegator struct {
 	sightings map[string]sighting
 }
 
+// Config is the user's n8n, which runs the nodes that Belay cannot.
+type Config struct {
+	URL, WebhookURL, APIKey string
+	// Calls bounds one process's calls under way, and Timeout each of them.
+	Calls   int
+	Timeout time.Duration
+}
+
 // New returns a delegator, which calls nothing yet. Attach must follow before a node runs.
-func New(config settings.N8N) (*Delegator, error) {
+func New(config Config) (*Delegator, error) {
 	if config.URL == "" || config.APIKey == "" {
 		return nil, errors.New("BELAY_N8N_URL and BELAY_N8N_API_KEY must be set together")
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
@@ -50,20 +49,20 @@ func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Prog
 
 func (d *Delegator) accept(_ *node.Context, call *node.Call) node.Admission {
 	if d == nil || !hmac.Equal([]byte(call.Request.Header.Get(tokenHeader)), []byte(d.token)) {
-		return node.Admission{Response: runner.Message(http.StatusForbidden, "only the trigger's forwarder may call this webhook")}
+		return node.Admission{Response: node.Message(http.StatusForbidden, "only the trigger's forwarder may call this webhook")}
 	}
 	body, err := io.ReadAll(call.Request.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return node.Admission{Response: runner.Message(http.StatusRequestEntityTooLarge, "the event is past the limit of BELAY_MAX_WEBHOOK_BYTES")}
+		return node.Admission{Response: node.Message(http.StatusRequestEntityTooLarge, "the event is past the limit of BELAY_MAX_WEBHOOK_BYTES")}
 	}
 	var items []item.Item
 	if err == nil {
 		items, err = unpack(body)
 	}
 	if err != nil {
-		return node.Admission{Response: runner.Message(http.StatusUnprocessableEntity, err.Error())}
+		return node.Admission{Response: node.Message(http.StatusUnprocessableEntity, err.Error())}
 	}
-	return node.Admission{Items: items, Response: runner.Message(http.StatusOK, "accepted")}
+	return node.Admission{Items: items, Response: node.Message(http.StatusOK, "accepted")}
 }
 
 // newForwarder lays out a trigger and the delivery of its events. A round of

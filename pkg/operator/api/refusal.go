@@ -8,8 +8,8 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
-	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 func refusal(status int, format string, args ...any) *client.Error {
@@ -40,9 +40,9 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, scheduler.ErrCannotReplay), errors.Is(err, scheduler.ErrEnded), errors.Is(err, catalog.ErrConflict):
 		return http.StatusConflict
-	case errors.Is(err, catalog.ErrNotFound), errors.Is(err, history.ErrNotFound), errors.Is(err, failure.ErrNoLetter):
+	case errors.Is(err, catalog.ErrNotFound), errors.Is(err, history.ErrNotFound), errors.Is(err, deadletter.ErrNoLetter):
 		return http.StatusNotFound
-	case errors.Is(err, catalog.ErrInvalid), errors.Is(err, history.ErrOpen), errors.Is(err, failure.ErrNoDoubt):
+	case errors.Is(err, catalog.ErrInvalid), errors.Is(err, history.ErrOpen), errors.Is(err, deadletter.ErrNoDoubt):
 		return http.StatusBadRequest
 	case errors.Is(err, scheduler.ErrBusy):
 		return http.StatusTooManyRequests

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
-	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 func resultData(state *journal.State) client.ResultData {
@@ -25,7 +25,7 @@ func resultData(state *journal.State) client.ResultData {
 		result.RunData[run.Node], result.LastNodeExecuted = append(result.RunData[run.Node], body), run.Node
 	}
 	if cause := state.Mask.DecodeError(state.End.GetError()); cause != nil {
-		result.Error = raw(failure.Describe(cause, state.End.At))
+		result.Error = raw(fault.Describe(cause, state.End.At))
 	}
 	return result
 }
@@ -42,7 +42,7 @@ func runBody(runs *journal.Runs, run *journal.Run) client.NodeRun {
 		}),
 	}
 	if run.Error != nil {
-		body.ExecutionStatus, body.Error = client.Failed, raw(failure.Describe(run.Error, run.Started.Add(run.Took).UnixNano()))
+		body.ExecutionStatus, body.Error = client.Failed, raw(fault.Describe(run.Error, run.Started.Add(run.Took).UnixNano()))
 		return body
 	}
 	body.Data = &client.Outputs{Main: each(run.Outputs, func(items []item.Item) []client.Item {

@@ -13,7 +13,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
 
 // story is what a journal tells, with its secrets masked.
@@ -23,7 +23,7 @@ type story struct {
 	workflow  *workflow.Workflow
 	delegated []string
 	attempts  []client.Attempt
-	doubts    []failure.Effect
+	doubts    []deadletter.Effect
 }
 
 func (a *api) readStory(ctx context.Context, record *pb.Record) (s story, err error) {
@@ -38,7 +38,7 @@ func (a *api) readStory(ctx context.Context, record *pb.Record) (s story, err er
 	if plan, err := a.Catalog.Plan(ctx, record.Summary.VersionId); err == nil {
 		s.delegated = plan.Delegated()
 	}
-	if s.doubts, err = failure.Doubts(s.state, a.Catalog.Keyring()); err != nil {
+	if s.doubts, err = deadletter.Doubts(s.state, a.Catalog.Keyring()); err != nil {
 		return s, err
 	}
 	return s, s.readAttempts()
@@ -89,7 +89,7 @@ func failureBody(cause *pb.Error) *client.Failure {
 	return &client.Failure{Code: cause.Code, Message: cause.Message, Description: cause.Description, Node: cause.Node}
 }
 
-func effectBody(effect failure.Effect) client.Effect {
+func effectBody(effect deadletter.Effect) client.Effect {
 	return client.Effect{Key: effect.Key, Place: placeOf(effect.Slot), Summary: effect.Summary, Repeatable: effect.Repeatable}
 }
 
@@ -100,7 +100,7 @@ func (s story) details() client.Details {
 		Data: client.Data{Version: 1, ResultData: resultData(s.state)}, JSONSizeBytes: len(s.record.Journal),
 		WorkflowData: raw(definition), CustomData: raw(s.state.CustomData.Clone()),
 		Attempts: s.attempts, HandledFailures: s.handledFailures(), DelegatedNodes: s.delegated,
-		Doubts: each(s.doubts, func(effect failure.Effect) client.Doubt {
+		Doubts: each(s.doubts, func(effect deadletter.Effect) client.Doubt {
 			doubt := client.Doubt{Effect: effectBody(effect)}
 			if done, settled := s.record.Settled[effect.Key]; settled {
 				doubt.Done = &done

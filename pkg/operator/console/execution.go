@@ -10,8 +10,8 @@ import (
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
-	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 // chainShown is how many executions of a replay chain are linked on each side of one.
@@ -34,7 +34,7 @@ type executionView struct {
 }
 
 type doubt struct {
-	failure.Effect
+	deadletter.Effect
 	Settled, Done bool
 }
 
@@ -80,7 +80,7 @@ func (c *console) letter(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	letter, err := c.Letters.Get(r.Context(), id, true)
-	if errors.Is(err, failure.ErrNoLetter) { // it has been closed, and history may know how
+	if errors.Is(err, deadletter.ErrNoLetter) { // it has been closed, and history may know how
 		return c.execution(r)
 	} else if err != nil {
 		return page{}, err
@@ -94,7 +94,7 @@ func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter b
 	letter, err := c.Letters.Get(ctx, summary.Origin, false)
 	if err == nil {
 		view.Letter = letter.Record
-	} else if !errors.Is(err, failure.ErrNoLetter) {
+	} else if !errors.Is(err, deadletter.ErrNoLetter) {
 		return page{}, err
 	}
 	if view.Chain, err = c.chainOf(ctx, summary); err != nil {
@@ -170,12 +170,12 @@ func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []*pb
 }
 
 func (c *console) doubtsOf(ctx context.Context, summary *pb.Summary, state *journal.State) (doubts []doubt, err error) {
-	effects, err := failure.Doubts(state, c.Catalog.Keyring())
+	effects, err := deadletter.Doubts(state, c.Catalog.Keyring())
 	if err != nil {
 		return nil, err
 	}
 	letter, err := c.Letters.Get(ctx, summary.Origin, true)
-	if err != nil && !errors.Is(err, failure.ErrNoLetter) {
+	if err != nil && !errors.Is(err, deadletter.ErrNoLetter) {
 		return nil, err
 	}
 	for _, effect := range effects[:min(len(effects), rowsShown)] {

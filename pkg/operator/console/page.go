@@ -15,8 +15,8 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/operator/access"
 	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
-	"github.com/belay-engine/belay/pkg/worker/failure"
 )
 
 // buildWithin is how long a page may wait for the stores, or for an index that is being rebuilt.
@@ -127,7 +127,7 @@ func statusOf(err error) int {
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		return refusal.Status
 	}
-	if errors.Is(err, history.ErrNotFound) || errors.Is(err, catalog.ErrNotFound) || errors.Is(err, failure.ErrNoLetter) {
+	if errors.Is(err, history.ErrNotFound) || errors.Is(err, catalog.ErrNotFound) || errors.Is(err, deadletter.ErrNoLetter) {
 		return http.StatusNotFound
 	}
 	return http.StatusServiceUnavailable

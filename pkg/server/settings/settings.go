@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
@@ -22,7 +23,7 @@ type Settings struct {
 	runner.Settings
 	APIKey, EncryptionKey, PreviousEncryptionKey string
 
-	N8N                             N8N
+	N8N                             delegate.Config
 	PublicURL, ConsoleURL, TraceURL string
 
 	NATS, Redis     Store
@@ -41,14 +42,6 @@ type Settings struct {
 	MetricsWorkflows                int
 }
 
-// N8N is the user's n8n, which runs the nodes that Belay cannot.
-type N8N struct {
-	URL, WebhookURL, APIKey string
-	// Calls bounds one process's calls under way, and Timeout each of them.
-	Calls   int
-	Timeout time.Duration
-}
-
 // Events bounds the events that wait for a scheduler, and the dead letters of those that started nothing.
 type Events struct{ Queued, Undelivered int }
 
@@ -64,7 +57,7 @@ func Defaults() Settings {
 	return Settings{
 		Settings: runner.Settings{Limits: policy.DefaultLimits(), Timezone: time.UTC, Env: item.NewObject(0)},
 		NATS:     Store{URL: "nats://127.0.0.1:4222"},
-		N8N:      N8N{Calls: 8, Timeout: 15 * time.Minute},
+		N8N:      delegate.Config{Calls: 8, Timeout: 15 * time.Minute},
 		Redis:    Store{URL: "redis://127.0.0.1:6379"},
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
 		Events:   Events{Queued: 1_000_000, Undelivered: 10_000},

@@ -18,7 +18,6 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
-	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // Why an execution cannot be read or deleted.
@@ -86,7 +85,7 @@ func (h *History) fromLedger(ctx context.Context, id uint64, withJournal bool) (
 	if err != nil {
 		return nil, err
 	}
-	head, err := runner.DecodeHead(entry.Head)
+	head, err := pb.DecodeHead(entry.Head)
 	return &pb.Record{Summary: head.GetSummary(), Journal: entry.Journal}, err
 }
 

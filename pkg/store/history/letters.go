@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/worker/failure"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
 
 // DeadLetters returns a page of open dead letters, by when they last failed. A letter's id is its summary's Origin.
@@ -27,7 +27,7 @@ func (h *History) LetterIDs(ctx context.Context, filter Filter) ([]uint64, error
 
 // Group is the dead letters of one cause.
 type Group struct {
-	failure.Cause
+	deadletter.Cause
 	Count int
 	// Unsettled counts those with a write in doubt that needs an operator's word.
 	Unsettled int
@@ -39,9 +39,9 @@ type Group struct {
 // Groups returns the open dead letters by cause, the largest group first.
 func (h *History) Groups(ctx context.Context, filter Filter) ([]*Group, error) {
 	var groups []*Group
-	byCause := map[failure.Cause]*Group{}
+	byCause := map[deadletter.Cause]*Group{}
 	err := h.letters.scan(ctx, filter, func(s *pb.Summary) bool {
-		cause := failure.CauseOf(s)
+		cause := deadletter.CauseOf(s)
 		group := byCause[cause]
 		if group == nil {
 			group = &Group{Cause: cause, Latest: s}

@@ -10,15 +10,6 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// Message is an answer that holds only a message, in n8n's form.
-func Message(status int, text string) node.Response {
-	return node.Response{
-		Status: status,
-		Header: http.Header{"Content-Type": {"application/json; charset=utf-8"}},
-		Body:   item.AppendJSON(nil, item.NewObject(1).SetText("message", text)),
-	}
-}
-
 // SealResponse encodes an answer, which may repeat the caller's secrets.
 func (e *Environment) SealResponse(response node.Response) []byte {
 	encoded := &pb.Response{Status: int32(response.Status), Body: response.Body}
@@ -78,11 +69,11 @@ func (r *Runner) answerFinally(ctx context.Context, failure *fault.Error) {
 	if webhook == nil {
 		return
 	}
-	response := Message(http.StatusOK, "")
+	response := node.Message(http.StatusOK, "")
 	response.Body = nil
 	if failure != nil {
 		// The cause is for operators; a webhook's caller may be anyone.
-		response = Message(http.StatusInternalServerError, "Error in workflow")
+		response = node.Message(http.StatusInternalServerError, "Error in workflow")
 	} else if webhook.Mode == node.FromLastNode {
 		t, items := r.outsideStep(ctx, r.Plan.Compiled(r.State.Caller.Node)), r.State.Runs.Result()
 		t.Inputs = [][]item.Item{items}
@@ -91,7 +82,7 @@ func (r *Runner) answerFinally(ctx context.Context, failure *fault.Error) {
 			return err
 		})
 		if err != nil {
-			response = Message(http.StatusInternalServerError, r.State.Mask.Hide(err.Error()))
+			response = node.Message(http.StatusInternalServerError, r.State.Mask.Hide(err.Error()))
 		}
 	}
 	r.answer(r.env.SealResponse(response))

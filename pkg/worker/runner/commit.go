@@ -3,8 +3,6 @@ package runner
 import (
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -132,13 +130,4 @@ func (r *Runner) currentHead() *pb.Head {
 		Summary: r.State.Summary(r.Plan.Name), CallNode: r.State.Park.GetCallNode(), EarlierCalls: r.State.Calls,
 		Answer: r.head.Answer, Inbox: r.head.Inbox, SealedFirstAnswer: r.head.SealedFirstAnswer,
 	}
-}
-
-// DecodeHead gives nil for an execution that has no head yet.
-func DecodeHead(encoded []byte) (*pb.Head, error) {
-	if len(encoded) == 0 {
-		return nil, nil
-	}
-	head := &pb.Head{}
-	return head, proto.Unmarshal(encoded, head)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/telemetry"
@@ -76,7 +77,7 @@ func (t *try) retryPolicy() policy.Retry {
 // parkPaused parks with no wake-up, not even for the timeout. Lifting the pause sends one.
 func (r *Runner) parkPaused(ctx context.Context, park *pb.Park) error {
 	if r.callerWaits() {
-		r.answer(r.env.SealResponse(Message(http.StatusAccepted, "The event was accepted, and its work is paused.")))
+		r.answer(r.env.SealResponse(node.Message(http.StatusAccepted, "The event was accepted, and its work is paused.")))
 	}
 	telemetry.Event(ctx, "paused", telemetry.Pause.String(telemetry.Text(park.PausedBy)))
 	park.PausedAt = time.Now().UnixNano()

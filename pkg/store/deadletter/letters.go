@@ -1,4 +1,5 @@
-package failure
+// Package deadletter keeps dead letters: one for each replay chain that leaves an operator something to do.
+package deadletter
 
 import (
 	"context"
@@ -7,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -68,7 +70,7 @@ func (l Letters) Record(ctx context.Context, record *pb.Record) error {
 		}
 		// A replay that was merely stopped leaves the letter open, with the progress that it made.
 		stillOpen := ended.Status == pb.Status_STATUS_CANCELED && err == nil && !before.Closed
-		if err := l.Store.PutDeadLetter(ctx, before, record, !ended.NeedsDeadLetter() && !stillOpen); !streams.IsConflict(err) {
+		if err := l.Store.PutDeadLetter(ctx, before, record, !engine.NeedsDeadLetter(ended) && !stillOpen); !streams.IsConflict(err) {
 			return err
 		}
 	}

@@ -1,6 +1,5 @@
-// Package failure is what becomes of a failed execution: the run of its error
-// workflow, and its dead letter.
-package failure
+// Package errorworkflow turns a failed execution into the run of its error workflow.
+package errorworkflow
 
 import (
 	"cmp"
@@ -8,8 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"strconv"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -19,6 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
@@ -26,13 +24,7 @@ import (
 // recently is the window in which failures of one cause are counted.
 const recently = 10 * time.Minute
 
-// Cause is what failures are grouped by. The message is left out, as it often names an order or a customer.
-type Cause struct{ WorkflowID, Node, Code string }
-
-// CauseOf returns an ended execution's cause.
-func CauseOf(s *pb.Summary) Cause { return Cause{s.WorkflowId, s.Node, s.ErrorCode} }
-
-func (c Cause) key() string {
+func tallyKey(c deadletter.Cause) string {
 	sum := sha256.Sum256([]byte(c.WorkflowID + "\x00" + c.Node + "\x00" + c.Code))
 	return hex.EncodeToString(sum[:16])
 }
@@ -59,7 +51,7 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	count, err := h.Ledger.Tally(ctx, CauseOf(failed).key(), failed.Id, recently)
+	count, err := h.Ledger.Tally(ctx, tallyKey(deadletter.CauseOf(failed)), failed.Id, recently)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +87,7 @@ func (h Handlers) triggerItem(failed *pb.Summary, end *pb.End, count int) *item.
 	cause := masked.DecodeError(end.Error)
 	recent := item.NewObject(2).Set("count", item.Number(count)).Set("first", item.Bool(count == 1))
 	workflow := item.NewObject(2).SetText("id", failed.WorkflowId).SetText("name", failed.WorkflowName)
-	described := Describe(cause, end.At)
+	described := fault.Describe(cause, end.At)
 
 	if cause.Code == fault.TriggerFailed {
 		described.SetText("name", "WorkflowActivationError").Set("context", item.NewObject(0)).
@@ -110,30 +102,4 @@ func (h Handlers) triggerItem(failed *pb.Summary, end *pb.End, count int) *item.
 	}
 	run.Set("error", described).SetText("lastNodeExecuted", end.Node).SetText("mode", failed.Mode).Set("recentFailures", recent)
 	return item.NewObject(2).Set("execution", run).Set("workflow", workflow)
-}
-
-// Describe returns a failure in the form that n8n gives an execution's error.
-func Describe(cause *fault.Error, at int64) *item.Object {
-	name := "NodeOperationError"
-	if cause.Status != 0 {
-		name = "NodeApiError"
-	}
-	described := item.NewObject(10).SetText("name", name).SetText("message", cause.Message).SetText("code", string(cause.Code))
-	if cause.Description != "" {
-		described.SetText("description", cause.Description)
-	}
-	if cause.Status != 0 {
-		described.SetText("httpCode", strconv.Itoa(cause.Status))
-	}
-	for key, value := range cause.Detail.All() {
-		if !described.Has(key) {
-			described.Set(key, value)
-		}
-	}
-	stack := cause.Stack
-	if strings.TrimSpace(stack) == "" {
-		stack = name + ": " + cause.Message + "\n    at " + cause.Node
-	}
-	return described.Set("node", item.NewObject(1).SetText("name", cause.Node)).
-		Set("timestamp", item.Number(time.Unix(0, at).UnixMilli())).SetText("stack", stack)
 }
