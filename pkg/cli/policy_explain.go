@@ -15,6 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
@@ -126,7 +127,7 @@ func deployedPolicySubject(command *cobra.Command, id string) (*workflow.Workflo
 func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host string) (rows []governed) {
 	rules := file.At(policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type})
 	host = cmp.Or(host, fixedHost(n))
-	known := host != "" || !mayCall(n)
+	known := host != "" || !nodetype.MayCall(n)
 	if known {
 		rules = rules.Calling(host)
 	}
@@ -136,7 +137,7 @@ func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host
 			row.Hosts = nil
 		}
 		aboutCalls := slices.Contains([]string{"idempotency", "rate", "concurrency"}, row.Setting)
-		if (row.Setting != "deduplicate" || strings.HasSuffix(n.Type, ".webhook")) && (!aboutCalls || mayCall(n)) {
+		if (row.Setting != "deduplicate" || nodetype.Is(n, "webhook")) && (!aboutCalls || nodetype.MayCall(n)) {
 			rows = append(rows, row)
 		}
 	}
@@ -144,12 +145,6 @@ func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host
 		rows = append(rows, governed{Node: n.Name, Setting: "retry", Value: n.Retry.String()})
 	}
 	return rows
-}
-
-// mayCall reports whether a node can reach another system: by a URL, from a script, with a credential, or by code that Belay does not know.
-func mayCall(n *workflow.Node) bool {
-	kind, builtIn := strings.CutPrefix(n.Type, "n8n-nodes-base.")
-	return !builtIn || slices.Contains([]string{"httpRequest", "code", "function", "functionItem", "discord"}, kind) || len(n.Credentials) > 0 && kind != "webhook"
 }
 
 // fixedHost returns the host of a node's URL, or "" if it has none or an expression decides it.

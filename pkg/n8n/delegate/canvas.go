@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // canvas is a workflow for n8n, as it is put together.
@@ -48,7 +49,7 @@ func (c *canvas) place(n *item.Object, column, row int) *item.Object {
 
 // add adds a node of one of n8n's base types.
 func (c *canvas) add(name, kind string, version float64, parameters *item.Object, column, row int) *item.Object {
-	return c.place(object("name", name, "type", "n8n-nodes-base."+kind).Set("typeVersion", item.Number(version)).Set("parameters", parameters), column, row)
+	return c.place(object("name", name, "type", nodetype.Base+kind).Set("typeVersion", item.Number(version)).Set("parameters", parameters), column, row)
 }
 
 func (c *canvas) script(name, code string, column, row int) {

@@ -17,6 +17,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/node/outbound"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
@@ -101,14 +102,14 @@ func (d *Delegator) adopt(config *node.Config, native node.Program, refusal erro
 	if refusal == nil {
 		return d.withFallback(w, n, native), nil
 	}
-	if _, unsupported := errors.AsType[*node.UnsupportedError](refusal); !unsupported || belongsToExecution(n) {
+	if _, unsupported := errors.AsType[*node.UnsupportedError](refusal); !unsupported || nodetype.Has(n, nodetype.ActsOnExecution) {
 		return native, refusal
 	}
 	switch {
 	case len(n.Serves) > 0 && len(n.Inputs) == 0:
 		// A sub-node is copied, and checked, with the node that it serves.
 		return node.Program{Inputs: 1, Outputs: 1, Delegated: true}, nil
-	case isTrigger(n):
+	case len(n.Inputs) == 0 && nodetype.Has(n, nodetype.Trigger):
 		return d.forwarded(w, n)
 	}
 	h, err := newHelper(w, n)
@@ -149,7 +150,7 @@ func (d *Delegator) withFallback(w *workflow.Workflow, n *workflow.Node, program
 }
 
 func mayFallBack(n *workflow.Node, native node.Program) bool {
-	return len(n.Credentials) > 0 && !n.Disabled && native.Trigger == node.NoTrigger && !belongsToExecution(n) && (native.Each != nil || native.All != nil)
+	return len(n.Credentials) > 0 && !n.Disabled && native.Trigger == node.NoTrigger && !nodetype.Has(n, nodetype.ActsOnExecution) && (native.Each != nil || native.All != nil)
 }
 
 // digest names content.

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
@@ -36,7 +37,7 @@ func ingressPath(b *blueprint) string { return "belay-forwarded/" + b.slot }
 // forwarded compiles an app trigger into the webhook that its forwarder calls.
 func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Program, error) {
 	switch {
-	case answersCaller(n):
+	case nodetype.Has(n, nodetype.AnswersCaller):
 		return node.Program{}, node.Unsupported("forwarding %s, whose caller waits for the workflow's answer,", n.Type)
 	case len(n.Outputs) > 1 || len(n.SubNodes) > 0:
 		return node.Program{}, node.Unsupported("forwarding a trigger with several outputs or with sub-nodes")

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 var (
@@ -73,7 +74,7 @@ func newHelper(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
 	c.copyAttachments(w, r.copied)
 	surround(c, n)
 	return &helper{
-		blueprint: newBlueprint(helperRole, w, n, c), outputs: outputsOf(n), effect: effectOf(n), reads: r.list, copies: digest(written...),
+		blueprint: newBlueprint(helperRole, w, n, c), outputs: nodetype.Outputs(n), effect: effectOf(n), reads: r.list, copies: digest(written...),
 	}, nil
 }
 
@@ -98,9 +99,9 @@ func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
 	for _, n := range family {
 		switch {
 		case n.Disabled:
-		case waitsForPerson(n):
+		case nodetype.Has(n, nodetype.WaitsForPerson):
 			return nil, node.Unsupported("delegating %q (%s), which waits for a person,", n.Name, n.Type)
-		case kind(n) == "memoryBufferWindow" && slices.ContainsFunc(n.Serves, outside):
+		case n.Type == nodetype.AI+"memoryBufferWindow" && slices.ContainsFunc(n.Serves, outside):
 			return nil, node.Unsupported("sharing %q, a Simple Memory, between delegated nodes", n.Name)
 		case isReserved(n.Name):
 			return nil, node.Unsupported("the name %q for a delegated node", n.Name)

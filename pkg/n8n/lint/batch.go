@@ -3,6 +3,7 @@ package lint
 import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 var (
@@ -12,14 +13,14 @@ var (
 
 // makesMany reports whether a node is known to give a list of items.
 func makesMany(n *workflow.Node) bool {
-	switch operation := operationOf(n); {
-	case is(n, "splitOut", "splitInBatches", "rssFeedRead"):
+	switch operation := nodetype.Operation(n); {
+	case nodetype.Has(n, nodetype.Splits):
 		return true
-	case is(n, "itemLists"):
-		return operation == "" || operation == "splitOutItems"
-	case is(n, "extractFromFile", "spreadsheetFile"):
-		return operation == "" || operation == "csv" || operation == "xlsx" || operation == "xls" || operation == "fromFile"
-	case isCode(n):
+	case nodetype.Is(n, "itemLists"):
+		return operation == "splitOutItems"
+	case nodetype.Is(n, "extractFromFile", "spreadsheetFile"):
+		return operation == "csv" || operation == "xlsx" || operation == "xls" || operation == "fromFile"
+	case nodetype.Has(n, nodetype.Script):
 		return returnsMapped().MatchString(textOf(n))
 	default:
 		return effectOf(n) == reads && listOperation().MatchString(operation) && n.Parameters.Get("limit") != item.Number(1)
@@ -28,13 +29,10 @@ func makesMany(n *workflow.Node) bool {
 
 // mayMakeOne reports whether a batch may end at a node.
 func mayMakeOne(n *workflow.Node) bool {
-	switch {
-	case is(n, "limit"):
+	if nodetype.Is(n, "limit") {
 		return number(n.Parameters.Get("maxItems"), 1) <= 1
-	case is(n, "code"):
-		return n.Parameters.Text("mode") != "runOnceForEachItem"
 	}
-	return n.ExecuteOnce || is(n, "aggregate", "summarize", "itemLists", "convertToFile", "function", "executeWorkflow")
+	return n.ExecuteOnce || nodetype.Has(n, nodetype.Gathers)
 }
 
 // batchedNodes does not follow error outputs: when a failed item cannot be set aside, stopping is right.
@@ -57,7 +55,7 @@ func batchedNodes(w *workflow.Workflow) map[*workflow.Node]*workflow.Node {
 
 func (c *checker) batch(n *workflow.Node) {
 	// A database writes the whole batch or none of it, unless told otherwise.
-	atomic := isDatabase(n) && item.At(n.Parameters, "options", "queryBatching") != item.String("independently")
+	atomic := nodetype.Has(n, nodetype.Database) && item.At(n.Parameters, "options", "queryBatching") != item.String("independently")
 	if source := c.batched[n]; source != nil && effectOf(n) != local && n.OnError == workflow.Stop && !atomic {
 		c.report(n, FragileBatch, "Set On Error to Continue (using error output), and log or report the items that leave by it.",
 			"It runs for each item from %q, and one that fails stops them all.", source.Name)

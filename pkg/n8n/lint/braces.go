@@ -4,17 +4,18 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // meantAsExpression leaves out other systems' placeholders, such as {{name}}.
 var meantAsExpression = pattern(`\{\{[^}]*(\$[a-z(]|\b(DateTime|Math|JSON|Date)[.(])[^}]*\}\}`)
 
 func (c *checker) braces(n *workflow.Node) {
-	if isCode(n) {
+	if nodetype.Has(n, nodetype.Script) {
 		return
 	}
 	for path, text := range leaves(n) {
-		evaluatedAnyway := isDatabase(n) && (path == "query" || path == "sqlQuery") || is(n, "html") && path == "html"
+		evaluatedAnyway := nodetype.Has(n, nodetype.Database) && (path == "query" || path == "sqlQuery") || nodetype.Is(n, "html") && path == "html"
 		if strings.HasPrefix(text, "=") || evaluatedAnyway {
 			continue
 		}

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // fed returns the nodes that the outputs from first up to, but not including, end lead to.
@@ -32,11 +34,11 @@ func afterSuccess(n *workflow.Node) []*workflow.Node {
 	if n.OnError != workflow.ErrorOutput {
 		return next(n)
 	}
-	return fed(n, 0, regularOutputs(n))
+	return fed(n, 0, nodetype.Outputs(n))
 }
 
 func afterFailure(n *workflow.Node) []*workflow.Node {
-	return fed(n, regularOutputs(n), len(n.Outputs))
+	return fed(n, nodetype.Outputs(n), len(n.Outputs))
 }
 
 // walk returns the enabled nodes among and beyond some first ones, nearest
@@ -93,4 +95,15 @@ func textOf(n *workflow.Node) string {
 // pattern compiles on first use, so that a process pays nothing at start-up.
 func pattern(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
+// number reads a parameter that has a default. An expression, or anything else that is no positive number, gives 0.
+func number(value item.Value, otherwise float64) float64 {
+	if value == nil {
+		return otherwise
+	}
+	if n := field.Number(value); n > 0 {
+		return min(n, 1<<40)
+	}
+	return 0
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // errorWorkflow reports a missing handler at the workflow's trigger, and a silent one at its own Error Trigger.
@@ -39,21 +40,21 @@ var (
 func (c *checker) reachesSomeone(trigger *workflow.Node, entered map[*workflow.Workflow]bool) bool {
 	return slices.ContainsFunc(downstream(trigger), func(n *workflow.Node) bool {
 		switch effect := effectOf(n); {
-		case is(n, "executeWorkflow"):
+		case nodetype.Is(n, "executeWorkflow"):
 			given := n.Parameters.Get("workflowId")
 			child := c.byID[item.Text(cmp.Or(item.At(given, "value"), given))]
 			if child == nil || entered[child] {
 				return child == nil
 			}
 			entered[child] = true
-			start := cmp.Or(child.First(base+"executeWorkflowTrigger"), child.First(base+"start"))
+			start := cmp.Or(child.First(nodetype.Base+"executeWorkflowTrigger"), child.First(nodetype.Base+"start"))
 			return start != nil && c.reachesSomeone(start, entered)
-		case isCode(n):
+		case nodetype.Has(n, nodetype.Script):
 			return scriptCall().MatchString(textOf(n))
-		case is(n, "httpRequest") && effect == reads: // some push services take a GET
+		case nodetype.Is(n, "httpRequest") && effect == reads: // some push services take a GET
 			return expression().MatchString(textOf(n))
 		default:
-			return effect != local && effect != reads && !isStore(n)
+			return effect != local && effect != reads && !nodetype.Has(n, nodetype.Store)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 var (
@@ -14,11 +15,11 @@ var (
 
 // validation looks for a path from a webhook to a call that uses the request and passes no check.
 func (c *checker) validation(webhook *workflow.Node) {
-	if !is(webhook, "webhook") {
+	if !nodetype.Is(webhook, "webhook") {
 		return
 	}
 	untilChecked := func(n *workflow.Node) []*workflow.Node {
-		if isCondition(n) || is(n, "executeWorkflow") || isCode(n) && checksInCode().MatchString(c.texts[n]) {
+		if nodetype.Has(n, nodetype.Condition) || nodetype.Is(n, "executeWorkflow") || nodetype.Has(n, nodetype.Script) && checksInCode().MatchString(c.texts[n]) {
 			return nil
 		}
 		return next(n)

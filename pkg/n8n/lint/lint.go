@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
+
+const errorTrigger = nodetype.Base + "errorTrigger"
 
 // Rule names one check. Scripts and waivers rely on the names.
 type Rule string
@@ -108,6 +111,10 @@ func newChecker(w *workflow.Workflow, byID map[string]*workflow.Workflow, option
 		}
 	}
 	return c
+}
+
+func startsInProduction(n *workflow.Node) bool {
+	return !n.Disabled && nodetype.Has(n, nodetype.Trigger) && !nodetype.Has(n, nodetype.Attended)
 }
 
 func (c *checker) check(n *workflow.Node) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 var counting = pattern(`(?im)runIndex|attempt|retr[yi]|tries|count|^(lte?|gte?|(smaller|larger)(Equal)?)$`)
@@ -18,7 +19,7 @@ func (c *checker) errorOutput(n *workflow.Node) {
 	}
 	unbounded := walk(afterFailure(n), func(on *workflow.Node) []*workflow.Node {
 		// Loop Over Items goes on with other items, and a condition that counts ends the circle.
-		if is(on, "splitInBatches") || (isCondition(on) || isCode(on)) && counting().MatchString(c.texts[on]) {
+		if nodetype.Is(on, "splitInBatches") || nodetype.Has(on, nodetype.Condition|nodetype.Script) && counting().MatchString(c.texts[on]) {
 			return nil
 		}
 		return next(on)
@@ -33,7 +34,7 @@ func (c *checker) errorOutput(n *workflow.Node) {
 var readsError = pattern(`(?m)\.error\b\s*([^(\s]|$)|['"]error['"]|[{,]\s*error\s*[,}].*=|^error(\.|$)`)
 
 func (c *checker) continued(n *workflow.Node) {
-	if n.OnError != workflow.Continue || isTrigger(n) {
+	if n.OnError != workflow.Continue || nodetype.Has(n, nodetype.Trigger) {
 		return
 	}
 	if !slices.ContainsFunc(downstream(n), func(later *workflow.Node) bool { return readsError().MatchString(c.texts[later]) }) {

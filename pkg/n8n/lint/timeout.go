@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // seconds stops at a century, so that no sum overflows.
@@ -23,7 +24,7 @@ func waitOf(n *workflow.Node) float64 {
 	p := n.Parameters
 	switch interval := cmp.Or(p.Text("resume"), "timeInterval") == "timeInterval"; {
 	case n.Disabled:
-	case !is(n, "wait"):
+	case !nodetype.Is(n, "wait"):
 		retry := retryOf(n)
 		return float64(max(retry.Tries-1, 0)) * retry.Wait.Seconds()
 	case interval && n.Version < 1.1:
@@ -64,7 +65,7 @@ func slowestPath(n *workflow.Node, known map[*workflow.Node]waits) waits {
 
 func (c *checker) timeout(n *workflow.Node) {
 	limit := cmp.Or(c.Settings.Timeout, c.options.Timeout)
-	if limit <= 0 || !isTrigger(n) {
+	if limit <= 0 || !nodetype.Has(n, nodetype.Trigger) {
 		return
 	}
 	if path := slowestPath(n, map[*workflow.Node]waits{}); seconds(path.total) >= limit {

@@ -7,7 +7,9 @@ import (
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // Difference is something that would behave differently after the switch.
@@ -49,10 +51,10 @@ func (e *Entry) noteDifferences(waiting int) {
 	for _, n := range e.nodes() {
 		e.noteTrigger(n)
 		e.noteRetries(n)
-		if n.Type == "n8n-nodes-base.removeDuplicates" && n.Parameters.Text("operation") == "removeItemsSeenInPreviousExecutions" {
+		if nodetype.Is(n.Node, "removeDuplicates") && n.Parameters.Text("operation") == "removeItemsSeenInPreviousExecutions" {
 			e.differs("deduplication", n.Name, "n8n's API does not give the keys that it has seen, so each passes once more")
 		}
-		if n.Type != "n8n-nodes-base.stickyNote" && readsVariable.MatchString(item.JSON(n.Parameters)) {
+		if n.Type != workflow.StickyNote && readsVariable.MatchString(item.JSON(n.Parameters)) {
 			e.differs("variables", n.Name, "it reads $vars or $env, whose values are not copied; set them in Belay")
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // What a difference can depend on.
@@ -112,7 +113,7 @@ func (w *world) noteUnknowns(scope *expr.Scope) {
 	if readsVariable.MatchString(parameters) {
 		w.note(variables)
 	}
-	if !readsFile.MatchString(parameters) && !slices.Contains(fileReaders(), scope.Node.Type) {
+	if !readsFile.MatchString(parameters) && !nodetype.Has(scope.Node, nodetype.ReadsFile) {
 		return
 	}
 	for _, it := range slices.Concat(scope.Inputs...) {
@@ -120,11 +121,6 @@ func (w *world) noteUnknowns(scope *expr.Scope) {
 			w.note(storedFile)
 		}
 	}
-}
-
-// fileReaders are the types that read a file even with every parameter at its default.
-func fileReaders() []string {
-	return []string{"n8n-nodes-base.extractFromFile", "n8n-nodes-base.spreadsheetFile", "n8n-nodes-base.moveBinaryData", "n8n-nodes-base.compression"}
 }
 
 func (w *world) note(what string) {
