@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -62,6 +63,6 @@ func rotateKey(r *remote, _ []string) error {
 		return err
 	}
 	return present(r, rotated, func() {
-		r.say("Sealed %s with a fresh key. BELAY_ENCRYPTION_KEY_PREVIOUS is no longer needed.", counted(rotated.Credentials, "credential"))
+		r.say("Sealed %s with a fresh key. BELAY_ENCRYPTION_KEY_PREVIOUS is no longer needed.", terminal.Counted(rotated.Credentials, "credential"))
 	})
 }

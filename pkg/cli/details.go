@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 type namedRun struct {
@@ -39,7 +40,7 @@ func printDetails(out io.Writer, details client.Details) {
 		return []string{h.Node, strconv.Itoa(h.Items), strconv.Itoa(h.Tries), messageOf(h.Cause)}
 	})
 	printSection(out, "Writes in doubt", effectHeading+",STATE", details.Doubts, func(d client.Doubt) []string {
-		return append(effectCells(d.Effect), stateOf(d))
+		return append(effectCells(d.Effect), view.DoubtState(d))
 	})
 	printSection(out, "Logs", "NODE,LINE", logs, slices.Clone)
 }
@@ -48,18 +49,6 @@ const effectHeading = "KEY,NODE,ITEM,REQUEST"
 
 func effectCells(e client.Effect) []string {
 	return []string{e.Key, e.Node, strconv.Itoa(e.Item), e.Summary}
-}
-
-func stateOf(d client.Doubt) string {
-	switch {
-	case d.Done != nil && *d.Done:
-		return "settled as done"
-	case d.Done != nil:
-		return "settled as not done"
-	case d.Repeatable:
-		return "safe to repeat"
-	}
-	return "unsettled"
 }
 
 // itemCounts gives the count of each output, as in "3 + 1".

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 )
 
@@ -72,7 +73,7 @@ func discardCommand() *cobra.Command {
 			return err
 		}
 		return present(r, result, func() {
-			r.say("%s %s.", chosen.verb("Would discard", "Discarded"), counted(result.Discarded, "dead letter"))
+			r.say("%s %s.", chosen.verb("Would discard", "Discarded"), terminal.Counted(result.Discarded, "dead letter"))
 		})
 	})
 	chosen.addFlags(command, filterFlags)
@@ -96,7 +97,7 @@ func settleCommand() *cobra.Command {
 		}
 		return present(r, l, func() {
 			if l.Unsettled > 0 {
-				r.say("Settled, with %s still unsettled.", counted(l.Unsettled, "write"))
+				r.say("Settled, with %s still unsettled.", terminal.Counted(l.Unsettled, "write"))
 			} else {
 				r.say("Settled. To act on it: belay dlq replay %s", l.ID)
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 )
 
@@ -38,7 +39,7 @@ func listExecutionsCommand() *cobra.Command {
 // statusOf does not let a run that succeeded through a fallback pass for a clean one.
 func statusOf(e client.Execution) string {
 	if e.Handled > 0 {
-		return string(e.Status) + ", " + counted(e.Handled, "handled failure")
+		return string(e.Status) + ", " + terminal.Counted(e.Handled, "handled failure")
 	}
 	return string(e.Status)
 }
@@ -113,7 +114,9 @@ func stopAll(r *remote, chosen choice, deadLetter bool) error {
 	if err != nil {
 		return err
 	}
-	return present(r, result, func() { r.say("%s %s.", chosen.verb("Would stop", "Stopped"), counted(result.Stopped, "execution")) })
+	return present(r, result, func() {
+		r.say("%s %s.", chosen.verb("Would stop", "Stopped"), terminal.Counted(result.Stopped, "execution"))
+	})
 }
 
 func retryCommand() *cobra.Command {

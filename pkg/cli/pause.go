@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 )
 
@@ -74,7 +75,7 @@ func resumeCommand() *cobra.Command {
 				return err
 			}
 			return present(r, resumed, func() {
-				if r.say("Resumed %s, which held %s.", describePause(resumed.Pause), counted(resumed.Executions, "execution")); resumed.Executions > 1 {
+				if r.say("Resumed %s, which held %s.", describePause(resumed.Pause), terminal.Counted(resumed.Executions, "execution")); resumed.Executions > 1 {
 					r.say("They go on at %s, the last at %s.", resumed.Rate, moment(resumed.FinishesAt))
 				}
 			})

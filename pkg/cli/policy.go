@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/store/catalog"
@@ -80,7 +81,7 @@ func checkPolicyCommand() *cobra.Command {
 			}
 			return present(r, rows, func() {
 				printGoverned(r, "RULE", rows, func(g governed) string { return g.Rule })
-				r.note("%s is valid, with %s.", args[0], counted(len(file.Rules), "rule"))
+				r.note("%s is valid, with %s.", args[0], terminal.Counted(len(file.Rules), "rule"))
 			})
 		},
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
@@ -45,7 +46,7 @@ func printGoverned(r *remote, heading string, rows []governed, first func(govern
 		if row.Hosts != nil {
 			row.Value += " (for calls to " + strings.Join(row.Hosts, ", ") + ")"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", first(row), cell(positive(row.Line)), row.Setting, plain(row.Value))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", first(row), cell(positive(row.Line)), row.Setting, terminal.Line(row.Value))
 	}
 	_ = table.Flush() // there is nowhere left to report to
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/server"
 )
@@ -68,7 +69,7 @@ func explain(err error) error {
 	} else if _, refused := errors.AsType[*client.Error](err); refused && !errors.Is(err, client.ErrInvalid) {
 		code = exitFailed
 	}
-	return exitError{code, errors.New(plain(message))}
+	return exitError{code, errors.New(terminal.Line(message))}
 }
 
 func connect(command *cobra.Command) (*remote, error) {
@@ -137,11 +138,11 @@ func presentList[T any](r *remote, list iter.Seq2[T, error], limit int, heading 
 
 // say prints a line of the result.
 func (r *remote) say(format string, args ...any) {
-	fmt.Fprintln(r.out, plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(r.out, terminal.Line(fmt.Sprintf(format, args...)))
 }
 
 func (r *remote) note(format string, args ...any) {
-	fmt.Fprintln(r.notes, plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(r.notes, terminal.Line(fmt.Sprintf(format, args...)))
 }
 
 // read returns a file's content, or standard input for "-".

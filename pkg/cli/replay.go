@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
@@ -77,7 +78,7 @@ func presentReplay(r *remote, replay client.Replay, err error) error {
 		case replay.ProgressLost:
 			r.say("Not started. Its progress was lost, so a replay may repeat any of its effects.")
 		default:
-			r.say("Not started. A replay would go on from execution %s, and repeat %s.", replay.RetryOf, counted(len(replay.Repeats), "effect"))
+			r.say("Not started. A replay would go on from execution %s, and repeat %s.", replay.RetryOf, terminal.Counted(len(replay.Repeats), "effect"))
 		}
 		printSection(r.out, "Repeated effects", effectHeading, replay.Repeats, effectCells)
 		printSection(r.out, "Writes in doubt, not sent until they are settled", effectHeading, replay.Unsettled, effectCells)
@@ -128,9 +129,9 @@ func replayAll(r *remote, request client.ReplayAllRequest) error {
 
 func printProgress(r *remote, p client.Progress, dryRun bool) {
 	if dryRun {
-		r.say("Of %s, would replay %d and skip %d.", counted(p.Total, "dead letter"), p.Ready, p.Skipped)
+		r.say("Of %s, would replay %d and skip %d.", terminal.Counted(p.Total, "dead letter"), p.Ready, p.Skipped)
 	} else {
-		r.say("Of %s: %d resolved, %d failed, %d waiting, %d skipped.", counted(p.Total, "dead letter"), p.Resolved, p.Failed, p.Waiting, p.Skipped)
+		r.say("Of %s: %d resolved, %d failed, %d waiting, %d skipped.", terminal.Counted(p.Total, "dead letter"), p.Resolved, p.Failed, p.Waiting, p.Skipped)
 	}
 	unresolved := slices.DeleteFunc(p.Outcomes, func(o client.Outcome) bool { return o.Reason == "" })
 	printSection(r.out, "Still open", "ID,RESULT,REASON", unresolved, func(o client.Outcome) []string { return []string{o.ID.String(), o.Result, o.Reason} })

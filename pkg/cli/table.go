@@ -7,23 +7,13 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 )
 
 // cellWidth is how many characters a table's cell may have. --json gives the whole text.
 const cellWidth = 100
-
-// plain keeps users' text to one line, and from steering the terminal or reordering what it shows.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			return ' '
-		}
-		return r
-	}, text)
-}
 
 func cell(text string) string {
 	if text == "" {
@@ -32,7 +22,7 @@ func cell(text string) string {
 	if runes := []rune(text); len(runes) > cellWidth {
 		text = string(runes[:cellWidth-1]) + "…"
 	}
-	return plain(text)
+	return terminal.Cell(text)
 }
 
 func columns(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
@@ -76,7 +66,7 @@ func printFacts(out io.Writer, facts []fact) {
 	table := columns(out)
 	for _, f := range facts {
 		if f[1] != "" {
-			fmt.Fprintf(table, "%s:\t%s\n", f[0], plain(f[1]))
+			fmt.Fprintf(table, "%s:\t%s\n", f[0], terminal.Cell(f[1]))
 		}
 	}
 	_ = table.Flush() // there is nowhere left to report to
@@ -102,13 +92,6 @@ func yesOrNo(yes bool) string {
 		return "yes"
 	}
 	return "no"
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // titled is a name with its id.

@@ -19,6 +19,9 @@ const (
 	Canceled Status = "canceled"
 )
 
+// Ended reports whether the status is final.
+func (s Status) Ended() bool { return s == Success || s == Failed || s == Canceled }
+
 // Execution is one run of a workflow.
 type Execution struct {
 	ID ID `json:"id"`

@@ -47,7 +47,7 @@ func Under(parent trace.SpanContext, start *pb.Start, baggage string) *pb.Trace 
 }
 
 // Follow begins a trace for an error workflow or a replay, with a link to the
-// failed execution. It is always sampled if that was, so that the story has its end.
+// failed execution. It is always sampled if that was, so that the trace has its end.
 func (t *Tracer) Follow(failed, start *pb.Start) *pb.Trace {
 	opened := t.Open(context.Background(), start)
 	if opened != nil && failed.Trace != nil {

@@ -87,9 +87,9 @@ func TestAWriteInDoubtCanBeSettled(t *testing.T) {
 	served.Send(http.MethodPost, "/webhook/pay", "{}")
 	testbed.Eventually(t, "the dead letter", func() bool { return len(served.List("dead-letters?limit=10")) == 1 })
 	letter, v := "dead-letters/"+served.List("dead-letters?limit=10")[0].Text("id"), visit(served.Client, testbed.Key)
-	v.page("/console/"+letter, "1 write in doubt", "Unsettled", upstream.Calls()[0].IdempotencyKey)
+	v.page("/console/"+letter, "1 write in doubt", "unsettled", upstream.Calls()[0].IdempotencyKey)
 	v.Send(http.MethodPost, "/console/api/"+letter+"/settle", `{"done":true}`, "Cookie", v.cookie, "X-Belay-Token", v.token)
-	v.page("/console/"+letter, "Took effect")
+	v.page("/console/"+letter, "settled as done")
 }
 
 func TestAnExecutionWithoutDataStillLinksToItsTrace(t *testing.T) {

@@ -6,11 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
+	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
@@ -62,7 +64,7 @@ func describeRun(n *engine.Node, run *journal.Run, mask *journal.Mask) string {
 		if len(items) == 0 || output >= n.Program.Outputs && name == "" {
 			continue
 		}
-		branch := count(len(items), "item")
+		branch := terminal.Counted(len(items), "item")
 		if name != "" {
 			branch += " on " + name + destinations(n, output)
 		}
@@ -80,20 +82,18 @@ func describeRun(n *engine.Node, run *journal.Run, mask *journal.Mask) string {
 	return fmt.Sprintf("%s %s: %s", mark, n.Name, line)
 }
 
-// outputName is empty for a node that has no branches, and for the items that a Filter discards.
+// outputName is empty for an output that is no branch.
 func outputName(n *engine.Node, output int) string {
-	own := n.Program.Outputs
-	switch {
-	case n.OnError == workflow.ErrorOutput && output == own:
-		return "the error output"
-	case output >= own || own == 1 && n.OnError != workflow.ErrorOutput:
+	switch name := view.OutputName(n.Node, n.Program.Outputs, output); name {
+	case "":
 		return ""
-	case own == 1:
-		return "the success output"
-	case n.Type == "n8n-nodes-base.if":
-		return "the " + strconv.FormatBool(output == 0) + " branch"
+	case view.SuccessOutput, view.ErrorOutput:
+		return "the " + name + " output"
+	case strconv.Itoa(output):
+		return "output " + name
+	default:
+		return "the " + name + " branch"
 	}
-	return "output " + strconv.Itoa(output)
 }
 
 func destinations(n *engine.Node, output int) string {
@@ -136,35 +136,38 @@ func (e *watched) outcome(r *runner.Runner) string {
 		return fmt.Sprintf("%s was canceled at %q after %s", subject, end.Node, took)
 	case end.Status == pb.Status_STATUS_ERROR:
 		return fmt.Sprintf("%s failed at %q after %s: %s", subject, end.Node, took, shorten(end.Error.Message, 10*longestMessage))
-	case e.handled == nil:
+	case r.State.Handled == 0:
 		return fmt.Sprintf("%s succeeded in %s", subject, took)
 	}
-	total, causes := 0, []string{}
-	for _, failures := range e.handled {
-		total, causes = total+failures.count, append(causes, failures.String())
-	}
-	return fmt.Sprintf("%s succeeded in %s by handling %s: %s", subject, took, count(total, "failure"), strings.Join(causes, "; "))
+	causes := view.Each(handledByNode(r.State), describeHandled)
+	return fmt.Sprintf("%s succeeded in %s by handling %s: %s", subject, took, terminal.Counted(r.State.Handled, "failure"), strings.Join(causes, "; "))
 }
 
-func (h *handledFailures) String() string {
-	text := strconv.Quote(h.node) + " failed"
-	if h.count > 1 {
-		text += " for " + count(h.count, "item")
+// handledByNode adds up the runs of each node, and keeps the cause of its first.
+func handledByNode(state *journal.State) (nodes []client.HandledFailure) {
+	for _, run := range view.HandledFailures(state, view.Attempts(state)) {
+		at := slices.IndexFunc(nodes, func(known client.HandledFailure) bool { return known.Node == run.Node })
+		if at < 0 {
+			nodes = append(nodes, run)
+		} else {
+			nodes[at].Items += run.Items
+		}
 	}
-	if h.last == nil { // the node gave an item that is an error
+	return nodes
+}
+
+func describeHandled(h client.HandledFailure) string {
+	text := strconv.Quote(h.Node) + " failed"
+	if h.Items > 1 {
+		text += " for " + terminal.Counted(h.Items, "item")
+	}
+	if h.Cause == nil { // the node gave an item that is an error
 		return text
 	}
-	if h.last.Try > 1 {
-		text += fmt.Sprintf(" after %d tries", h.last.Try)
+	if h.Tries > 1 {
+		text += fmt.Sprintf(" after %d tries", h.Tries)
 	}
-	return text + " (" + shorten(h.last.Error.Message, longestMessage) + ")"
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
+	return text + " (" + shorten(h.Cause.Message, longestMessage) + ")"
 }
 
 func rounded(d time.Duration) time.Duration {
@@ -179,14 +182,4 @@ func shorten(text string, bytes int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:bytes], "") + "…"
-}
-
-// printable keeps a line to one line, and what an API answered from steering the terminal.
-func printable(line string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\t' {
-			return ' '
-		}
-		return r
-	}, line)
 }

@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
@@ -38,20 +40,11 @@ type watched struct {
 	start *pb.Start
 	// batch is true once a node has given several items, from when a try names its item.
 	batch bool
-	// tries counts those of the unfinished node, and gaveUp is the latest after which it tried no more.
-	tries  int
-	gaveUp *pb.Attempt
-	// handled has an entry for each node that passed failures on.
-	handled []*handledFailures
+	// tries counts those of the unfinished node.
+	tries int
 	// announced is the wait that was last shown.
 	announced string
 	ended     *runner.Runner
-}
-
-type handledFailures struct {
-	node  string
-	count int
-	last  *pb.Attempt
 }
 
 func newWatcher(out io.Writer, quiet bool) *watcher {
@@ -66,7 +59,7 @@ func (w *watcher) step(start *pb.Start, format string, args ...any) {
 }
 
 func (w *watcher) say(format string, args ...any) {
-	fmt.Fprintln(w.out, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w.out, terminal.Line(fmt.Sprintf(format, args...)))
 }
 
 func (w *watcher) Drafted(r *runner.Runner) {
@@ -95,7 +88,7 @@ func (w *watcher) Attempted(start *pb.Start, n *engine.Node, attempt *pb.Attempt
 	defer w.mu.Unlock()
 	e := w.executions[start.Id]
 	if attempt.Error != nil && !attempt.Retried {
-		if e.gaveUp = attempt; attempt.Try == 1 && n.Stops(new(journal.Mask).DecodeError(attempt.Error)) && !e.batch {
+		if attempt.Try == 1 && n.Stops(new(journal.Mask).DecodeError(attempt.Error)) && !e.batch {
 			return // the node's own line says it all
 		}
 	}
@@ -118,10 +111,7 @@ func (w *watcher) Ran(start *pb.Start, n *engine.Node, run *journal.Run, mask *j
 		note = "disabled"
 	}
 	w.showRun(e, n, run, mask, note)
-	if run.Handled > 0 {
-		e.countHandled(run)
-	}
-	e.tries, e.gaveUp, e.announced = 0, nil, ""
+	e.tries, e.announced = 0, ""
 }
 
 func (w *watcher) showRun(e *watched, n *engine.Node, run *journal.Run, mask *journal.Mask, note string) {
@@ -137,16 +127,6 @@ func (w *watcher) showRun(e *watched, n *engine.Node, run *journal.Run, mask *jo
 		note = " (" + note + ")"
 	}
 	w.step(e.start, "  %s%s", describeRun(n, run, mask), note)
-}
-
-func (e *watched) countHandled(run *journal.Run) {
-	for _, known := range e.handled {
-		if known.node == run.Node {
-			known.count += run.Handled
-			return
-		}
-	}
-	e.handled = append(e.handled, &handledFailures{run.Node, run.Handled, e.gaveUp})
 }
 
 func (w *watcher) Released(r *runner.Runner) {
@@ -211,13 +191,15 @@ func (w *watcher) conclude(hints func(failedAt string) []string) ([]byte, error)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	r := w.main.ended
-	for _, op := range r.State.Operations() {
-		if op.InDoubt {
-			w.say("In doubt: %s, from %q, may or may not have taken effect.", op.Summary, op.Slot.Node)
-		}
+	doubts, err := view.Doubts(r.State, r.State.Keyring())
+	if err != nil {
+		return nil, err
+	}
+	for _, doubt := range doubts {
+		w.say("In doubt: %s, from %q, may or may not have taken effect.", doubt.Summary, doubt.Node)
 	}
 	if w.unsent > 0 {
-		w.say("This was a dry run: %s not sent, and later nodes saw empty answers.", count(w.unsent, "write"))
+		w.say("This was a dry run: %s not sent, and later nodes saw empty answers.", terminal.Counted(w.unsent, "write"))
 	}
 	end := r.State.End
 	if end.Status == pb.Status_STATUS_ERROR {
@@ -229,7 +211,7 @@ func (w *watcher) conclude(hints func(failedAt string) []string) ([]byte, error)
 		w.say("%s", w.main.outcome(r))
 		return nil, ErrFailed
 	}
-	if !w.quiet || w.main.handled != nil {
+	if !w.quiet || r.State.Handled > 0 {
 		w.say("%s", w.main.outcome(r))
 	}
 	return append(encodeResult(r.State, "  "), '\n'), nil

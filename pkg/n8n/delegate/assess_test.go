@@ -34,7 +34,7 @@ func reading(code string) *sketch.Workflow {
 }
 
 func TestAssess(t *testing.T) {
-	memory := sketch.New("Memory", "memoryBufferWindow", 1, `{}`)
+	memory := sketch.New("Memory", "", 1, `{}`).With(`{"type":"@n8n/n8n-nodes-langchain.memoryBufferWindow"}`)
 	for _, c := range []struct {
 		w    *sketch.Workflow
 		want string
@@ -42,7 +42,7 @@ func TestAssess(t *testing.T) {
 		{over(sketch.New("App", "code", 2, `{"language":"pythonNative"}`)), "delegates App; ok"},
 		{over(app(`{}`)).Attach(memory, "ai_memory", "App"), "delegates App; ok"},
 		{sketch.Chain(sketch.New("Mail", "gmailTrigger", 1, `{}`), app(`{}`)), "forwards Mail; delegates App; ok"},
-		{sketch.Chain(sketch.New("Chat", "chatTrigger", 1, `{}`), app(`{}`)), "whose caller waits"},
+		{sketch.Chain(sketch.New("Chat", "", 1, `{}`).With(`{"type":"@n8n/n8n-nodes-langchain.chatTrigger"}`), app(`{}`)), "whose caller waits"},
 		{sketch.Chain(sketch.Webhook("in", "streaming")), `responseMode "streaming"`},
 		{over(app(`{"operation":"sendAndWait"}`)), "waits for a person"},
 		{over(app(`{}`)).Attach(sketch.New("Ask", "slackTool", 2, `{"operation":"sendAndWait"}`), "ai_tool", "App"), `"Ask"`},

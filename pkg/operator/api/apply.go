@@ -6,6 +6,7 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
@@ -68,7 +69,7 @@ func changesBody(changes []*catalog.Change) (client.Changes, error) {
 	if refused != nil {
 		return client.Changes{}, refused
 	}
-	return client.Changes{Changes: each(changes, func(c *catalog.Change) client.Change {
+	return client.Changes{Changes: view.Each(changes, func(c *catalog.Change) client.Change {
 		return client.Change{ID: c.ID, Name: c.Name, Action: string(c.Action), Published: c.Published, Notes: c.Notes}
 	})}, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -83,7 +84,7 @@ func resultOf(body any) string {
 	case client.Variable:
 		return fmt.Sprintf("variable %s %q", body.ID, body.Key)
 	case client.Changes:
-		return strings.Join(each(body.Changes, func(c client.Change) string { return fmt.Sprintf("%s %s %q", c.Action, c.ID, c.Name) }), ", ")
+		return strings.Join(view.Each(body.Changes, func(c client.Change) string { return fmt.Sprintf("%s %s %q", c.Action, c.ID, c.Name) }), ", ")
 	case client.Replay:
 		if body.Started {
 			return "execution " + body.ID.String()
@@ -107,9 +108,9 @@ func (a *api) listAudit(r *http.Request) (page client.Page[client.AuditEntry], e
 	if next != 0 && at.Limit > 0 {
 		page.NextCursor = cursor{LastID: client.ID(next), Limit: at.Limit}.encode()
 	}
-	page.Data = each(entries, func(e *pb.AuditEntry) client.AuditEntry {
+	page.Data = view.Each(entries, func(e *pb.AuditEntry) client.AuditEntry {
 		return client.AuditEntry{
-			At: timeOf(e.At), Key: e.Key, Via: e.Via, Address: e.Address, Request: e.Request, Options: json.RawMessage(e.Options),
+			At: view.Time(e.At), Key: e.Key, Via: e.Via, Address: e.Address, Request: e.Request, Options: json.RawMessage(e.Options),
 			Status: int(e.Status), Result: e.Result,
 		}
 	})

@@ -7,13 +7,14 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
 func credentialBody(stored *pb.Credential) client.Credential {
 	return client.Credential{
-		ID: stored.GetId(), Name: stored.GetName(), Type: stored.GetType(), CreatedAt: timeOf(stored.GetCreated()), UpdatedAt: timeOf(stored.GetUpdated()),
+		ID: stored.GetId(), Name: stored.GetName(), Type: stored.GetType(), CreatedAt: view.Time(stored.GetCreated()), UpdatedAt: view.Time(stored.GetUpdated()),
 	}
 }
 

@@ -2,12 +2,12 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/history"
 )
@@ -56,7 +56,7 @@ func (a *api) listExecutions(r *http.Request) (page client.Page[client.Execution
 				return page, err
 			}
 		}
-		body, err := a.executionBody(ctx, record)
+		body, err := a.reader().Execution(ctx, record)
 		if err != nil {
 			return page, err
 		}
@@ -94,7 +94,7 @@ func (a *api) getExecution(r *http.Request) (body client.Execution, err error) {
 	if err != nil && !errors.Is(err, history.ErrNotFound) {
 		return body, err
 	}
-	body, err = a.executionBody(r.Context(), record)
+	body, err = a.reader().Execution(r.Context(), record)
 	if next.GetSummary().GetStatus() == pb.Status_STATUS_SUCCESS {
 		body.RetrySuccessID = client.ID(next.Summary.Id)
 	}
@@ -121,7 +121,7 @@ func (a *api) deleteExecution(r *http.Request) (body deletedExecution, err error
 		a.AwaitStopped(ctx, summary)
 	}
 	_, err = a.History.Delete(ctx, summary.Id)
-	return deletedExecution{summary.Id, executionRow(summary)}, err
+	return deletedExecution{summary.Id, view.Execution(summary)}, err
 }
 
 func (a *api) stopExecution(r *http.Request) (body client.Execution, err error) {
@@ -167,36 +167,4 @@ func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
 	return client.Stopped{Stopped: len(open)}, err
 }
 
-func executionRow(s *pb.Summary) client.Execution {
-	return client.Execution{
-		ID: client.ID(s.Id), Finished: s.Status == pb.Status_STATUS_SUCCESS, Mode: s.Mode, RetryOf: client.ID(s.RetryOf), Status: client.Status(s.Status.Name()),
-		CreatedAt: timeOf(s.Started), StartedAt: timeOf(s.Started), StoppedAt: timeOf(s.Stopped), WaitTill: timeOf(s.WaitTill),
-		WorkflowID: s.WorkflowId, WorkflowVersionID: s.VersionId, WorkflowName: s.WorkflowName, StoredAt: "db", TracingContext: tracingContext(s),
-		OriginID: client.ID(s.Origin), ParentID: client.ID(s.Parent),
-		HandlerID: client.ID(s.Handler), HandlerOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem,
-		PausedBy: s.PausedBy, Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
-	}
-}
-
-func tracingContext(s *pb.Summary) *client.TracingContext {
-	if s.TraceId == "" {
-		return nil
-	}
-	return &client.TracingContext{Traceparent: "00-" + s.TraceId + "-" + s.SpanId + "-01", TraceID: s.TraceId}
-}
-
-func (a *api) executionBody(ctx context.Context, record *pb.Record) (client.Execution, error) {
-	body := executionRow(record.Summary)
-	if len(record.Journal) == 0 {
-		return body, nil
-	}
-	story, err := a.readStory(ctx, record)
-	if err != nil {
-		return body, err
-	}
-	// For a moment after its end, the ledger still holds what history will not keep.
-	if status := record.Summary.Status; !status.Ended() || story.workflow.Settings.SavesData(story.state.Start.Manual, status == pb.Status_STATUS_SUCCESS) {
-		body.Details = new(story.details())
-	}
-	return body, nil
-}
+func (a *api) reader() view.Reader { return view.Reader{Catalog: a.Catalog, Letters: a.Letters} }

@@ -5,11 +5,12 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/operator/access"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
 func keyBody(stored *pb.ApiKey) client.Key {
-	return client.Key{Name: stored.GetName(), Role: stored.GetRole(), CreatedAt: timeOf(stored.GetCreated()), CreatedBy: stored.GetCreatedBy()}
+	return client.Key{Name: stored.GetName(), Role: stored.GetRole(), CreatedAt: view.Time(stored.GetCreated()), CreatedBy: stored.GetCreatedBy()}
 }
 
 func (a *api) listKeys(r *http.Request) (client.Page[client.Key], error) {

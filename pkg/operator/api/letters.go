@@ -6,8 +6,7 @@ import (
 	"net/http"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
@@ -19,7 +18,7 @@ func (a *api) listLetters(r *http.Request) (page client.Page[client.DeadLetter],
 	}
 	filter.After = at.position()
 	found, err := a.History.DeadLetters(r.Context(), filter, at.Limit)
-	return client.Page[client.DeadLetter]{Data: each(found.Summaries, letterRow), NextCursor: at.after(found.Next)}, err
+	return client.Page[client.DeadLetter]{Data: view.Each(found.Summaries, view.Letter), NextCursor: at.after(found.Next)}, err
 }
 
 func (a *api) listGroups(r *http.Request) (page client.Page[client.Group], err error) {
@@ -31,21 +30,7 @@ func (a *api) listGroups(r *http.Request) (page client.Page[client.Group], err e
 	if err != nil {
 		return page, err
 	}
-	return pageOf(r, groups, func(g *history.Group) client.Group {
-		return client.Group{
-			WorkflowID: g.WorkflowID, WorkflowName: g.Latest.WorkflowName, Node: g.Node, Code: g.Code, Message: g.Latest.ErrorMessage,
-			Count: g.Count, Unsettled: g.Unsettled, FirstFailedAt: timeOf(g.Since), LastFailedAt: timeOf(g.Latest.Stopped),
-		}
-	})
-}
-
-func letterRow(s *pb.Summary) client.DeadLetter {
-	return client.DeadLetter{
-		ID: client.ID(s.Origin), ExecutionID: client.ID(s.Id), WorkflowID: s.WorkflowId, WorkflowName: s.WorkflowName, VersionID: s.VersionId,
-		Mode: s.Mode, Status: client.Status(s.Status.Name()), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
-		FailedAt: timeOf(s.Stopped), Replays: int(s.Replay), Kept: int(s.Kept), InDoubt: int(s.InDoubt), Unsettled: int(s.Unsettled),
-		HandlerID: client.ID(s.Handler), HandlerProblem: s.HandlerProblem,
-	}
+	return pageOf(r, groups, view.Group)
 }
 
 func (a *api) findLetter(r *http.Request, withJournal bool) (streams.Stored, error) {
@@ -61,12 +46,7 @@ func (a *api) getLetter(r *http.Request) (body client.DeadLetterDetails, err err
 	if err != nil {
 		return body, err
 	}
-	story, err := a.readStory(r.Context(), letter.Record)
-	if err != nil {
-		return body, err
-	}
-	plan, _ := a.Catalog.Plan(r.Context(), letter.Summary.VersionId) // a letter can be shown even if its workflow no longer compiles
-	return client.DeadLetterDetails{DeadLetter: letterRow(letter.Summary), FailedItems: story.failedItems(plan), Details: story.details()}, nil
+	return a.reader().Letter(r.Context(), letter.Record)
 }
 
 func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) {
@@ -82,7 +62,7 @@ func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) 
 	if err != nil {
 		return body, err
 	}
-	return letterRow(settled), nil
+	return view.Letter(settled), nil
 }
 
 func (a *api) discardLetter(r *http.Request) (body client.DeadLetter, err error) {
@@ -90,7 +70,7 @@ func (a *api) discardLetter(r *http.Request) (body client.DeadLetter, err error)
 	if err != nil {
 		return body, err
 	}
-	return letterRow(letter.Summary), a.Letters.Discard(r.Context(), letter.Summary.Origin)
+	return view.Letter(letter.Summary), a.Letters.Discard(r.Context(), letter.Summary.Origin)
 }
 
 func (a *api) discardLetters(r *http.Request) (body client.Discarded, err error) {

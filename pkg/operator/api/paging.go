@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/store/history"
 )
 
@@ -66,7 +67,7 @@ func pageOf[From, To any](r *http.Request, all []From, convert func(From) To) (c
 	}
 	start := min(at.Offset, len(all))
 	end := min(start+at.Limit, len(all))
-	page := client.Page[To]{Data: each(all[start:end], convert)}
+	page := client.Page[To]{Data: view.Each(all[start:end], convert)}
 	if start < end && end < len(all) {
 		page.NextCursor = cursor{Limit: at.Limit, Offset: end}.encode()
 	}

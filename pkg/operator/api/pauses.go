@@ -8,13 +8,14 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
 const defaultResumeRate = "100/s"
 
 func (a *api) pauseBody(pause *pb.Pause) client.Pause {
-	body := client.Pause{Reason: pause.GetReason(), Since: timeOf(pause.GetSince())}
+	body := client.Pause{Reason: pause.GetReason(), Since: view.Time(pause.GetSince())}
 	if body.Kind, body.Target = policy.SplitPauseKey(pause.GetKey()); body.Kind == policy.PauseWorkflow {
 		stored, _ := a.Catalog.Workflow(body.Target) // it may have been deleted since
 		body.Name = stored.GetName()
@@ -24,7 +25,7 @@ func (a *api) pauseBody(pause *pb.Pause) client.Pause {
 
 func (a *api) listPauses(*http.Request) (client.Page[client.Pause], error) {
 	inForce := slices.DeleteFunc(slices.Clone(a.Catalog.Pauses()), func(pause *pb.Pause) bool { return pause.Resumed != 0 })
-	return client.Page[client.Pause]{Data: each(inForce, a.pauseBody)}, nil
+	return client.Page[client.Pause]{Data: view.Each(inForce, a.pauseBody)}, nil
 }
 
 func pauseKey(r *http.Request) (string, error) {

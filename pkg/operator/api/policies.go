@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/worker/gate"
 )
@@ -29,8 +30,8 @@ func (a *api) getPolicies(r *http.Request) (client.Policies, error) {
 
 func ruleBody(rule *policy.Rule, status gate.Status) client.Rule {
 	body := client.Rule{
-		Name: rule.Name, Line: rule.Line, Match: client.Match(rule.Match), Hosts: each(status.Hosts, hostBody),
-		Settings: each(rule.Settings(), func(s policy.Setting) client.Setting { return client.Setting{Name: s.Name, Value: s.Value} }),
+		Name: rule.Name, Line: rule.Line, Match: client.Match(rule.Match), Hosts: view.Each(status.Hosts, hostBody),
+		Settings: view.Each(rule.Settings(), func(s policy.Setting) client.Setting { return client.Setting{Name: s.Name, Value: s.Value} }),
 	}
 	if rate := rule.Rate; rate != nil {
 		body.Rate = &client.RateState{Calls: rate.Calls, PerMs: rate.Per.Milliseconds(), Used: status.InWindow, Waiting: status.Waiting}

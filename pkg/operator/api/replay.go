@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/scheduler"
 )
 
@@ -53,7 +54,7 @@ func (a *api) replay(ctx context.Context, id uint64, given client.ReplayRequest)
 	}
 	body := client.Replay{
 		ID: client.ID(replay.ID), RetryOf: client.ID(replay.Of), Started: replay.Started, NeedsConfirmation: replay.NeedsConfirmation,
-		Repeats: each(replay.Repeats, effectBody), ProgressLost: replay.ProgressLost, Unsettled: each(replay.Unsettled, effectBody),
+		Repeats: view.Each(replay.Repeats, view.Effect), ProgressLost: replay.ProgressLost, Unsettled: view.Each(replay.Unsettled, view.Effect),
 	}
 	if !replay.Started && !given.DryRun {
 		return body, &client.Error{Status: http.StatusConflict, Message: replay.Objection(), Replay: &body}
@@ -80,7 +81,7 @@ func (a *api) retryExecution(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	body, err := a.executionBody(r.Context(), record)
+	body, err := a.reader().Execution(r.Context(), record)
 	if err == nil {
 		send(w, http.StatusOK, body)
 	}
@@ -102,7 +103,7 @@ func (a *api) replayLetter(r *http.Request) (client.Replay, error) {
 	}
 	record, err := a.AwaitReplay(r.Context(), uint64(replay.ID))
 	if err == nil {
-		replay.Execution = new(executionRow(record.Summary))
+		replay.Execution = new(view.Execution(record.Summary))
 	}
 	return replay, err
 }

@@ -112,22 +112,3 @@ func filterOf(given client.Filter) history.Filter {
 
 // unixNano holds any time to what the stores can express, in which 0 means none.
 func unixNano(t time.Time) int64 { return max(int64(t.Sub(time.Unix(0, 0))), 1) }
-
-func timeOf(unixNano int64) client.Time {
-	if unixNano == 0 {
-		return client.Time{}
-	}
-	return client.Time{Time: time.Unix(0, unixNano)}
-}
-
-// raw gives null for a missing value.
-func raw(value item.Value) json.RawMessage { return item.AppendJSON(nil, value) }
-
-// each maps a list, and never gives nil, which JSON would write as null.
-func each[From, To any](list []From, convert func(From) To) []To {
-	converted := make([]To, len(list))
-	for i, element := range list {
-		converted[i] = convert(element)
-	}
-	return converted
-}

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
@@ -131,10 +132,10 @@ func (a *api) workflowBody(ctx context.Context, stored *pb.Workflow) (client.Wor
 	}
 	source := saved.Source
 	body := client.Workflow{
-		ID: stored.Id, Name: stored.Name, Description: raw(source.Get("description")),
-		VersionID: catalog.Saved(stored), VersionCounter: int(stored.VersionCounter), CreatedAt: timeOf(stored.Created), UpdatedAt: timeOf(stored.Updated),
-		Nodes: raw(source.Get("nodes")), Connections: raw(source.Get("connections")), Settings: raw(source.Get("settings")),
-		StaticData: raw(source.Get("staticData")), PinData: raw(source.Get("pinData")),
+		ID: stored.Id, Name: stored.Name, Description: view.JSON(source.Get("description")),
+		VersionID: catalog.Saved(stored), VersionCounter: int(stored.VersionCounter), CreatedAt: view.Time(stored.Created), UpdatedAt: view.Time(stored.Updated),
+		Nodes: view.JSON(source.Get("nodes")), Connections: view.JSON(source.Get("connections")), Settings: view.JSON(source.Get("settings")),
+		StaticData: view.JSON(source.Get("staticData")), PinData: view.JSON(source.Get("pinData")),
 	}
 	if plan, err := a.Catalog.Plan(ctx, body.VersionID); err == nil {
 		body.DelegatedNodes = plan.Delegated()
@@ -171,7 +172,7 @@ func (a *api) getVersion(r *http.Request) (client.Version, error) {
 func versionRow(stored *pb.Workflow, versionID string) client.Version {
 	row := client.Version{VersionID: versionID, WorkflowID: stored.Id, Active: versionID == stored.Published}
 	if at := slices.IndexFunc(stored.Versions, func(v *pb.Version) bool { return v.Id == versionID }); at >= 0 {
-		row.CreatedAt = timeOf(stored.Versions[at].Created)
+		row.CreatedAt = view.Time(stored.Versions[at].Created)
 	}
 	return row
 }
@@ -186,6 +187,6 @@ func (a *api) versionBody(ctx context.Context, stored *pb.Workflow, versionID st
 		return body, refusal(http.StatusNotFound, "workflow %q has no version %s", stored.Id, versionID)
 	}
 	source := version.Source
-	body.Nodes, body.Connections, body.Settings = raw(source.Get("nodes")), raw(source.Get("connections")), raw(source.Get("settings"))
+	body.Nodes, body.Connections, body.Settings = view.JSON(source.Get("nodes")), view.JSON(source.Get("connections")), view.JSON(source.Get("settings"))
 	return body, nil
 }

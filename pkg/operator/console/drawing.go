@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
+	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 // A node is as large as on n8n's canvas, so that the export's positions fit.
@@ -53,81 +53,60 @@ type link struct {
 }
 
 // draw takes nil for a version that is shown without an execution.
-func (c *console) draw(ctx context.Context, versionID string, s *journal.State) (drawing, error) {
+func (c *console) draw(ctx context.Context, versionID string, contents *view.Contents) (drawing, error) {
 	definition, err := c.Catalog.Definition(ctx, versionID)
 	if err != nil {
 		return drawing{}, err
 	}
 	plan, _ := c.Catalog.Plan(ctx, versionID) // a version can be drawn even if it does not compile
-	d := drawing{Inspectable: s != nil, byName: map[string]*drawnNode{}}
+	d := drawing{Inspectable: contents != nil, byName: map[string]*drawnNode{}}
 	for _, n := range definition.Nodes {
-		if n.Type != "n8n-nodes-base.stickyNote" {
-			drawn := drawNode(n, plan, s)
+		if n.Type != workflow.StickyNote {
+			drawn := drawNode(n, plan)
 			d.Nodes, d.byName[n.Name] = append(d.Nodes, drawn), drawn
 		}
 	}
-	if at := d.byName[nodeUnderWay(s)]; at != nil {
-		at.state = state{"open", "Under way"}
+	var counts map[link]int
+	if contents != nil {
+		d.mark(contents)
+		counts = itemsAlong(contents.State)
 	}
-	d.connect(itemsAlong(s))
+	d.connect(counts)
 	d.frame()
 	return d, nil
 }
 
-func drawNode(n *workflow.Node, plan *engine.Plan, s *journal.State) *drawnNode {
-	kind := n.Type[strings.LastIndexByte(n.Type, '.')+1:]
-	drawn := &drawnNode{Node: n, Kind: kind, Symbol: symbolOf(kind), state: state{Class: "plain"}}
-	outputs := len(n.Outputs)
+func drawNode(n *workflow.Node, plan *engine.Plan) *drawnNode {
+	drawn := &drawnNode{Node: n, Kind: nodetype.Name(n), Symbol: symbolOf(n), state: state{Class: "plain"}}
+	regular := nodetype.Outputs(n)
 	if plan != nil && plan.Compiled(n.Name) != nil {
 		program := plan.Compiled(n.Name).Program
-		drawn.Delegated, outputs = program.Delegated, max(program.Outputs, 1)
-		if n.OnError == workflow.ErrorOutput {
-			outputs++
-		}
+		drawn.Delegated, regular = program.Delegated, max(program.Outputs, 1)
 	}
-	drawn.outputNames = outputNames(n, kind, outputs)
-	if s == nil {
-		return drawn
+	outputs := regular
+	if n.OnError == workflow.ErrorOutput {
+		outputs++
 	}
-	drawn.state, drawn.Runs = state{"idle", "Did not run"}, len(s.Runs.Of(n.Name))
-	var all journal.Run
-	for _, run := range s.Runs.Of(n.Name) {
-		all.Error, all.Handled = run.Error, all.Handled+run.Handled
-		drawn.state = stateOfRun(&all)
+	for output := range max(outputs, len(n.Outputs)) {
+		drawn.outputNames = append(drawn.outputNames, view.OutputName(n, regular, output))
 	}
 	return drawn
 }
 
-// nodeUnderWay gives "" unless the journal names it, which it does once the node has made a call or waits for one.
-func nodeUnderWay(s *journal.State) string {
-	if s == nil || s.End != nil {
-		return ""
-	}
-	if operations := s.Operations(); len(operations) > 0 {
-		if slot := operations[len(operations)-1].Slot; int(slot.Run) == len(s.Runs.Of(slot.Node)) {
-			return slot.Node
+// mark shows how each node has fared.
+func (d drawing) mark(contents *view.Contents) {
+	for _, drawn := range d.Nodes {
+		runs := contents.State.Runs.Of(drawn.Name)
+		drawn.state, drawn.Runs = state{"idle", "Did not run"}, len(runs)
+		var all journal.Run
+		for _, run := range runs {
+			all.Error, all.Handled = run.Error, all.Handled+run.Handled
+			drawn.state = stateOfRun(&all)
 		}
 	}
-	return s.Park.GetCallNode()
-}
-
-func outputNames(n *workflow.Node, kind string, outputs int) []string {
-	names := make([]string, max(outputs, len(n.Outputs), 1))
-	for i := 0; len(names) > 1 && i < len(names); i++ {
-		names[i] = strconv.Itoa(i)
+	if at := d.byName[contents.NodeUnderWay()]; at != nil {
+		at.state = state{"open", "Under way"}
 	}
-	if n.OnError == workflow.ErrorOutput && outputs > 1 {
-		names[outputs-1] = "error"
-		if outputs == 2 {
-			names[0] = "success"
-		}
-	}
-	if kind == "if" {
-		copy(names, []string{"true", "false"})
-	} else if kind == "splitInBatches" && n.Version >= 3 {
-		copy(names, []string{"done", "loop"})
-	}
-	return names
 }
 
 func (d drawing) outputName(node string, output int) string {
@@ -138,31 +117,27 @@ func (d drawing) outputName(node string, output int) string {
 }
 
 // symbolOf names one of the icons in parts.html.
-func symbolOf(kind string) string {
-	switch kind {
-	case "httpRequest":
+func symbolOf(n *workflow.Node) string {
+	switch {
+	case nodetype.Is(n, "httpRequest"):
 		return "globe"
-	case "if", "switch", "filter", "merge":
+	case nodetype.Has(n, nodetype.Condition), nodetype.Is(n, "merge"):
 		return "fork"
-	case "code", "function", "functionItem":
+	case nodetype.Has(n, nodetype.Script):
 		return "code"
-	case "set":
+	case nodetype.Is(n, "set"):
 		return "pen"
-	case "wait", "scheduleTrigger", "cron", "interval":
+	case nodetype.Has(n, nodetype.Clock):
 		return "clock"
-	case "stopAndError":
+	case nodetype.Is(n, "stopAndError"):
 		return "alert"
-	}
-	if kind == "webhook" || strings.HasSuffix(kind, "Trigger") {
+	case nodetype.Has(n, nodetype.Trigger):
 		return "bolt"
 	}
 	return "box"
 }
 
 func itemsAlong(s *journal.State) map[link]int {
-	if s == nil {
-		return nil
-	}
 	counts := map[link]int{}
 	for _, run := range s.Runs.All() {
 		for input, source := range run.Sources {
@@ -180,7 +155,7 @@ func (d *drawing) connect(counts map[link]int) {
 			for _, end := range ends {
 				w := route(from.X+nodeSize, portY(from.Node, output, len(from.outputNames)), end.Node.X, portY(end.Node, end.Index, len(end.Node.Inputs)))
 				if count := counts[link{from.Name, end.Node.Name, output, end.Index}]; count > 0 {
-					if w.Class, w.Label = "success", counted(count, "item"); from.outputNames[output] == "error" {
+					if w.Class, w.Label = "success", counted(count, "item"); from.outputNames[output] == view.ErrorOutput {
 						w.Class = "handled"
 					}
 				}

@@ -1,14 +1,15 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
@@ -18,36 +19,32 @@ import (
 const chainShown = 5
 
 type executionView struct {
-	*pb.Summary
+	client.Execution
 	// Letter is the open dead letter of the execution's replay chain, or nil.
-	Letter *pb.Record
+	Letter *client.DeadLetter
 	// Chain is empty unless there has been a replay.
-	Chain    []*pb.Summary
+	Chain    []chainLink
 	TraceURL string
 	Drawing  drawing
 
 	// The rest is set only if the execution's data is kept.
-	Cause     *fault.Error
-	Doubts    []doubt
+	Cause     *client.Failure
+	Doubts    []client.Doubt
 	Timeline  *timeline
 	Inspected *inspection
 }
 
-type doubt struct {
-	deadletter.Effect
-	Settled, Done bool
+// chainLink is an execution with its number in the replay chain, which is 0 for the first.
+type chainLink struct {
+	client.Execution
+	Replay uint32
 }
 
 // HasLetter reports whether the dead letter is this execution's, and not a later replay's.
-func (v executionView) HasLetter() bool { return v.Letter.GetSummary().GetId() == v.Id }
+func (v executionView) HasLetter() bool { return v.Letter != nil && v.Letter.ExecutionID == v.ID }
 
-// Successor is the chain's latest execution in view, if that is not this one.
-func (v executionView) Successor() *pb.Summary {
-	if len(v.Chain) == 0 || v.Chain[len(v.Chain)-1].Id == v.Id {
-		return nil
-	}
-	return v.Chain[len(v.Chain)-1]
-}
+// Replayed reports whether the chain has a later execution.
+func (v executionView) Replayed() bool { return len(v.Chain) > 0 && v.Chain[len(v.Chain)-1].ID != v.ID }
 
 func pathID(r *http.Request) (uint64, error) {
 	id, err := client.ParseID(strings.TrimSpace(r.PathValue("id")))
@@ -89,65 +86,43 @@ func (c *console) letter(r *http.Request) (page, error) {
 }
 
 func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter bool) (page, error) {
-	ctx, summary := r.Context(), record.Summary
-	view := executionView{Summary: summary}
-	letter, err := c.Letters.Get(ctx, summary.Origin, false)
+	ctx, shown := r.Context(), executionView{Execution: view.Execution(record.Summary)}
+	letter, err := c.Letters.Get(ctx, record.Summary.Origin, false)
 	if err == nil {
-		view.Letter = letter.Record
+		shown.Letter = new(view.Letter(letter.Summary))
 	} else if !errors.Is(err, deadletter.ErrNoLetter) {
 		return page{}, err
 	}
-	if view.Chain, err = c.chainOf(ctx, summary); err != nil {
+	if shown.Chain, err = c.chainOf(ctx, record.Summary); err != nil {
 		return page{}, err
 	}
-	if summary.TraceId != "" {
-		view.TraceURL = strings.ReplaceAll(c.TraceURL, "{traceId}", summary.TraceId)
+	if trace := shown.TracingContext; trace != nil {
+		shown.TraceURL = strings.ReplaceAll(c.TraceURL, "{traceId}", trace.TraceID)
 	}
-	state, err := c.stateOf(ctx, record, fromLetter)
+	reader := view.Reader{Catalog: c.Catalog, Letters: c.Letters}
+	section, read := "executions", reader.ExecutionContents
+	if fromLetter {
+		section, read = "letters", reader.LetterContents
+	}
+	contents, err := read(ctx, record)
 	if err != nil {
 		return page{}, err
 	}
-	if summary.VersionId != "" {
-		if view.Drawing, err = c.draw(ctx, summary.VersionId, state); err != nil {
+	if shown.WorkflowVersionID != "" {
+		if shown.Drawing, err = c.draw(ctx, shown.WorkflowVersionID, contents); err != nil {
 			return page{}, err
 		}
 	}
-	if state != nil {
-		view.Cause = state.Mask.DecodeError(state.End.GetError())
-		view.Timeline, view.Inspected = timelineOf(r, summary, state), inspect(r, summary, state, view.Drawing)
-		if summary.InDoubt > 0 {
-			view.Doubts, err = c.doubtsOf(ctx, summary, state)
-		}
+	if contents != nil {
+		shown.Cause, shown.Doubts = contents.Cause(), contents.Doubts[:min(len(contents.Doubts), rowsShown)]
+		shown.Timeline = timelineOf(r, shown.Execution, contents.State)
+		shown.Inspected = inspect(r, shown.Status, contents.State, shown.Drawing)
 	}
-	section, title := "executions", summary.WorkflowName
-	if fromLetter {
-		section = "letters"
-	}
-	if title == "" {
-		title = "Execution " + journal.FormatID(summary.Id)
-	}
-	return page{template: "execution", Section: section, Title: title, Live: !summary.Status.Ended(), Data: view}, err
+	title := cmp.Or(shown.WorkflowName, "Execution "+shown.ID.String())
+	return page{template: "execution", Section: section, Title: title, Live: !shown.Status.Ended(), Data: shown}, nil
 }
 
-// stateOf gives nil if the execution's data is not kept. Without the keyring, secrets stay masked.
-func (c *console) stateOf(ctx context.Context, record *pb.Record, fromLetter bool) (*journal.State, error) {
-	if len(record.Journal) == 0 {
-		return nil, nil
-	}
-	state, err := journal.Load(record.Journal, nil)
-	status := record.Summary.Status
-	if err != nil || fromLetter || !status.Ended() || record.Summary.VersionId == "" {
-		return state, err
-	}
-	// For a moment after its end, the ledger still holds what history will not keep.
-	definition, err := c.Catalog.Definition(ctx, record.Summary.VersionId)
-	if err != nil || !definition.Settings.SavesData(state.Start.Manual, status == pb.Status_STATUS_SUCCESS) {
-		return nil, err
-	}
-	return state, nil
-}
-
-func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []*pb.Summary, err error) {
+func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []chainLink, err error) {
 	for number := max(summary.Replay, chainShown) - chainShown; number <= summary.Replay+chainShown; number++ {
 		id := summary.Origin
 		if number > 0 {
@@ -158,29 +133,13 @@ func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []*pb
 			return nil, err
 		}
 		if err == nil {
-			chain = append(chain, record.Summary)
+			chain = append(chain, chainLink{view.Execution(record.Summary), number})
 		} else if number > summary.Replay {
 			break
 		}
 	}
-	if len(chain) == 1 && chain[0].Id == summary.Id {
+	if len(chain) == 1 && chain[0].Replay == summary.Replay {
 		return nil, nil
 	}
 	return chain, nil
-}
-
-func (c *console) doubtsOf(ctx context.Context, summary *pb.Summary, state *journal.State) (doubts []doubt, err error) {
-	effects, err := deadletter.Doubts(state, c.Catalog.Keyring())
-	if err != nil {
-		return nil, err
-	}
-	letter, err := c.Letters.Get(ctx, summary.Origin, true)
-	if err != nil && !errors.Is(err, deadletter.ErrNoLetter) {
-		return nil, err
-	}
-	for _, effect := range effects[:min(len(effects), rowsShown)] {
-		done, settled := letter.GetSettled()[effect.Key]
-		doubts = append(doubts, doubt{effect, settled, done})
-	}
-	return doubts, nil
 }

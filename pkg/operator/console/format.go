@@ -11,13 +11,14 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"number": number, "counted": counted, "percent": percent, "span": span, "shorten": shorten, "outcome": outcome, "took": took,
-		"at":           func(unixNano int64) client.Time { return client.Time{Time: time.Unix(0, unixNano)} },
+		"at":           view.Time,
+		"doubtState":   view.DoubtState,
 		"milliseconds": func(count int64) time.Duration { return time.Duration(count) * time.Millisecond },
 		"next":         func(index int) int { return index + 1 },
 		"join":         strings.Join,
@@ -58,14 +59,14 @@ func span(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
-func took(s *pb.Summary) string { return span(time.Duration(endOf(s) - s.Started)) }
+func took(e client.Execution) string { return span(endOf(e).Sub(e.StartedAt.Time)) }
 
 // endOf is the present for an execution that has not ended.
-func endOf(s *pb.Summary) int64 {
-	if s.Status.Ended() {
-		return s.Stopped
+func endOf(e client.Execution) time.Time {
+	if e.Status.Ended() {
+		return e.StoppedAt.Time
 	}
-	return time.Now().UnixNano()
+	return time.Now()
 }
 
 func shorten(most int, text string) string {
@@ -80,17 +81,17 @@ func shorten(most int, text string) string {
 // state is how something went: a class of the style sheet, and the word for it.
 type state struct{ Class, Word string }
 
-func outcome(s *pb.Summary) state {
+func outcome(e client.Execution) state {
 	switch {
-	case s.Status == pb.Status_STATUS_SUCCESS && s.Handled > 0:
+	case e.Status == client.Success && e.Handled > 0:
 		return state{"handled", "Handled"}
-	case s.Status == pb.Status_STATUS_SUCCESS:
+	case e.Status == client.Success:
 		return state{"success", "Succeeded"}
-	case s.Status == pb.Status_STATUS_ERROR:
+	case e.Status == client.Failed:
 		return state{"error", "Failed"}
-	case s.Status == pb.Status_STATUS_CANCELED:
+	case e.Status == client.Canceled:
 		return state{"canceled", "Canceled"}
-	case s.Status == pb.Status_STATUS_WAITING:
+	case e.Status == client.Waiting:
 		return state{"open", "Waiting"}
 	}
 	return state{"open", "Running"}

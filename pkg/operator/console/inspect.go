@@ -8,9 +8,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
-	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 const (
@@ -27,7 +28,7 @@ type inspection struct {
 	Run             *journal.Run
 	State           state
 	Inputs, Outputs []port
-	Children        []uint64
+	Children        []client.ID
 }
 
 type port struct {
@@ -43,29 +44,29 @@ type shownItem struct {
 }
 
 // inspect opens the node that the address names, or else the one that most needs a look.
-func inspect(r *http.Request, summary *pb.Summary, s *journal.State, d drawing) *inspection {
+func inspect(r *http.Request, status client.Status, s *journal.State, d drawing) *inspection {
 	runs := s.Runs
 	if runs.Last() == nil {
 		return nil
 	}
 	notable := runs.Last()
-	if at := slices.IndexFunc(runs.All(), func(run *journal.Run) bool { return run.Handled > 0 }); at >= 0 && summary.Status != pb.Status_STATUS_ERROR {
+	if at := slices.IndexFunc(runs.All(), func(run *journal.Run) bool { return run.Handled > 0 }); at >= 0 && status != client.Failed {
 		notable = runs.All()[at]
 	}
-	view := &inspection{Node: cmp.Or(r.URL.Query().Get("node"), notable.Node)}
-	own := runs.Of(view.Node)
+	opened := &inspection{Node: cmp.Or(r.URL.Query().Get("node"), notable.Node)}
+	own := runs.Of(opened.Node)
 	fallback := len(own) - 1
-	if view.Node == notable.Node {
+	if opened.Node == notable.Node {
 		fallback = notable.Index
 	}
-	if view.Runs = windowOf(r, "run", 1, len(own), fallback); len(own) == 0 {
-		return view
+	if opened.Runs = windowOf(r, "run", 1, len(own), fallback); len(own) == 0 {
+		return opened
 	}
-	run := own[view.Runs.Start]
-	view.Run, view.State = run, stateOfRun(run)
+	run := own[opened.Runs.Start]
+	opened.Run, opened.State = run, stateOfRun(run)
 	for i, source := range run.Sources {
 		if source.Run >= 0 {
-			view.Inputs = append(view.Inputs, portOf(r, fmt.Sprint("in", i), "Input from "+runs.All()[source.Run].Node, runs, source))
+			opened.Inputs = append(opened.Inputs, portOf(r, fmt.Sprint("in", i), "Input from "+runs.All()[source.Run].Node, runs, source))
 		}
 	}
 	for i := range run.Outputs {
@@ -73,14 +74,11 @@ func inspect(r *http.Request, summary *pb.Summary, s *journal.State, d drawing) 
 		if name := d.outputName(run.Node, i); name != "" {
 			title += ": " + name
 		}
-		view.Outputs = append(view.Outputs, portOf(r, fmt.Sprint("out", i), title, runs, journal.Source{Run: run.Seq, Output: i}))
+		opened.Outputs = append(opened.Outputs, portOf(r, fmt.Sprint("out", i), title, runs, journal.Source{Run: run.Seq, Output: i}))
 	}
-	for _, op := range s.Operations() {
-		if op.Child != 0 && op.Slot.Node == run.Node && int(op.Slot.Run) == run.Index && len(view.Children) < rowsShown {
-			view.Children = append(view.Children, op.Child)
-		}
-	}
-	return view
+	children := view.SubExecutions(s)[client.Place{Node: run.Node, Run: run.Index}]
+	opened.Children = children[:min(len(children), rowsShown)]
+	return opened
 }
 
 func portOf(r *http.Request, parameter, title string, runs *journal.Runs, source journal.Source) port {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/history"
 )
@@ -17,14 +18,14 @@ import (
 const rowsShown = 50
 
 // listing is a page of executions or dead letters. Older is the `after` of the next.
-type listing struct {
-	Rows      []*pb.Summary
+type listing[Row client.Execution | client.DeadLetter] struct {
+	Rows      []Row
 	Older     string
 	Workflows []*pb.Workflow
 }
 
-func (c *console) listingOf(found history.Page) listing {
-	list := listing{Rows: found.Summaries, Workflows: c.workflowsByName()}
+func listingOf[Row client.Execution | client.DeadLetter](c *console, found history.Page, row func(*pb.Summary) Row) listing[Row] {
+	list := listing[Row]{Rows: view.Each(found.Summaries, row), Workflows: c.workflowsByName()}
 	if found.Next != (history.Position{}) {
 		list.Older = fmt.Sprintf("%d-%d", found.Next.Time, found.Next.ID)
 	}
@@ -57,18 +58,18 @@ func filterOf(r *http.Request) history.Filter {
 
 func (c *console) executions(r *http.Request) (page, error) {
 	found, err := c.History.List(r.Context(), filterOf(r), rowsShown)
-	return page{template: "executions", Section: "executions", Title: "Executions", Data: c.listingOf(found)}, err
+	return page{template: "executions", Section: "executions", Title: "Executions", Data: listingOf(c, found, view.Execution)}, err
 }
 
 type letters struct {
-	listing
+	listing[client.DeadLetter]
 	Groups []group
 	Shown  window
 	Total  int
 }
 
 type group struct {
-	*history.Group
+	client.Group
 	// Selection is the body of a request for this group, as it was when the page was drawn.
 	// It is empty if the API's filter, in which an empty field selects everything, would take in other groups.
 	Selection string
@@ -81,14 +82,14 @@ func (c *console) letters(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	groups, err := c.History.Groups(r.Context(), history.Filter{WorkflowID: filter.WorkflowID, Node: filter.Node, Code: filter.Code})
-	view := letters{listing: c.listingOf(found), Shown: windowOf(r, "groups", 20, len(groups), 0)}
+	shown := letters{listing: listingOf(c, found, view.Letter), Shown: windowOf(r, "groups", 20, len(groups), 0)}
 	for _, g := range groups {
-		view.Total += g.Count
+		shown.Total += g.Count
 	}
-	for _, g := range groups[view.Shown.Start:view.Shown.End] {
-		view.Groups = append(view.Groups, group{g, selectionOf(g, groups)})
+	for _, g := range groups[shown.Shown.Start:shown.Shown.End] {
+		shown.Groups = append(shown.Groups, group{view.Group(g), selectionOf(g, groups)})
 	}
-	return page{template: "letters", Section: "letters", Title: "Dead letters", Data: view}, err
+	return page{template: "letters", Section: "letters", Title: "Dead letters", Data: shown}, err
 }
 
 func selectionOf(g *history.Group, all []*history.Group) string {
@@ -98,7 +99,7 @@ func selectionOf(g *history.Group, all []*history.Group) string {
 	}) {
 		return ""
 	}
-	until := client.Time{Time: time.Unix(0, g.Latest.Stopped)}
+	until := view.Time(g.Latest.Stopped)
 	body, _ := json.Marshal(client.Filter{WorkflowID: g.WorkflowID, Node: g.Node, Code: g.Code, Until: until}) // it holds only text
 	return string(body)
 }

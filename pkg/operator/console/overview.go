@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/history"
 )
@@ -33,7 +35,7 @@ type overview struct {
 type failingWorkflow struct {
 	history.Counts
 	ID     string
-	Latest *pb.Summary
+	Latest client.Execution
 }
 
 type queue struct {
@@ -43,35 +45,35 @@ type queue struct {
 }
 
 func (c *console) overview(r *http.Request) (page, error) {
-	var view overview
+	var seen overview
 	reads, ctx := errgroup.WithContext(r.Context())
-	reads.Go(func() error { return c.readFleet(ctx, &view) })
-	reads.Go(func() error { return c.readOutcomes(ctx, &view, stretchNamed(r.URL.Query().Get("range"))) })
+	reads.Go(func() error { return c.readFleet(ctx, &seen) })
+	reads.Go(func() error { return c.readOutcomes(ctx, &seen, stretchNamed(r.URL.Query().Get("range"))) })
 	reads.Go(func() (err error) {
-		view.Waiting, err = c.Streams.CountParked(ctx)
+		seen.Waiting, err = c.Streams.CountParked(ctx)
 		return err
 	})
 	reads.Go(func() error {
 		letters, err := c.History.CountLetters(ctx)
 		for _, count := range letters {
-			view.Letters += count
+			seen.Letters += count
 		}
 		return err
 	})
 	reads.Go(func() (err error) {
-		view.Limits, err = c.readLimits(r)
+		seen.Limits, err = c.readLimits(r)
 		return err
 	})
 	err := reads.Wait()
-	return page{template: "overview", Section: "overview", Title: "Overview", Live: true, Data: view}, err
+	return page{template: "overview", Section: "overview", Title: "Overview", Live: true, Data: seen}, err
 }
 
-func (c *console) readOutcomes(ctx context.Context, view *overview, shown stretch) error {
+func (c *console) readOutcomes(ctx context.Context, seen *overview, shown stretch) error {
 	outcomes, err := c.History.Outcomes(ctx, shown.since, shown.step, shown.steps)
 	if err != nil {
 		return err
 	}
-	view.Chart = chartOf(shown, outcomes.Steps)
+	seen.Chart = chartOf(shown, outcomes.Steps)
 	var failing []failingWorkflow
 	for id, counts := range outcomes.ByWorkflow {
 		if counts.Failed > 0 {
@@ -86,18 +88,18 @@ func (c *console) readOutcomes(ctx context.Context, view *overview, shown stretc
 		if err != nil {
 			return err
 		}
-		for _, workflow.Latest = range found.Summaries {
-			view.Failing = append(view.Failing, workflow)
+		for _, workflow.Latest = range view.Each(found.Summaries, view.Execution) {
+			seen.Failing = append(seen.Failing, workflow)
 		}
 	}
 	return nil
 }
 
-func (c *console) readFleet(ctx context.Context, view *overview) (err error) {
-	if view.Workers, err = c.Streams.RollCall(ctx, rollCallLasts); err != nil {
+func (c *console) readFleet(ctx context.Context, seen *overview) (err error) {
+	if seen.Workers, err = c.Streams.RollCall(ctx, rollCallLasts); err != nil {
 		return err
 	}
-	slices.SortFunc(view.Workers, func(a, b *pb.Presence) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Pid, b.Pid)) })
+	slices.SortFunc(seen.Workers, func(a, b *pb.Presence) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Pid, b.Pid)) })
 	backlog, err := c.Streams.Backlog(ctx)
 	if err != nil {
 		return err
@@ -106,7 +108,7 @@ func (c *console) readFleet(ctx context.Context, view *overview) (err error) {
 	for name := range backlog {
 		workers[name] = 0
 	}
-	for _, worker := range view.Workers {
+	for _, worker := range seen.Workers {
 		for _, name := range worker.Queues {
 			if _, shown := workers[name]; shown {
 				workers[name]++
@@ -120,7 +122,7 @@ func (c *console) readFleet(ctx context.Context, view *overview) (err error) {
 				return err
 			}
 		}
-		view.Queues, view.Queued = append(view.Queues, q), view.Queued+q.Tasks
+		seen.Queues, seen.Queued = append(seen.Queues, q), seen.Queued+q.Tasks
 	}
 	return nil
 }

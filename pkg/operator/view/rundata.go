@@ -1,4 +1,4 @@
-package api
+package view
 
 import (
 	"encoding/base64"
@@ -11,6 +11,21 @@ import (
 )
 
 func resultData(state *journal.State) client.ResultData {
+	children := SubExecutions(state)
+	result := client.ResultData{RunData: client.RunData{}}
+	for _, run := range state.Runs.All() {
+		body := nodeRun(state.Runs, run)
+		body.SubExecutions = children[client.Place{Node: run.Node, Run: run.Index}]
+		result.RunData[run.Node], result.LastNodeExecuted = append(result.RunData[run.Node], body), run.Node
+	}
+	if cause := state.Mask.DecodeError(state.End.GetError()); cause != nil {
+		result.Error = JSON(fault.Describe(cause, state.End.At))
+	}
+	return result
+}
+
+// SubExecutions lists the sub-workflows that each node's run has started. The places name no item.
+func SubExecutions(state *journal.State) map[client.Place][]client.ID {
 	children := map[client.Place][]client.ID{}
 	for _, op := range state.Operations() {
 		if op.Child != 0 {
@@ -18,22 +33,13 @@ func resultData(state *journal.State) client.ResultData {
 			children[run] = append(children[run], client.ID(op.Child))
 		}
 	}
-	result := client.ResultData{RunData: client.RunData{}}
-	for _, run := range state.Runs.All() {
-		body := runBody(state.Runs, run)
-		body.SubExecutions = children[client.Place{Node: run.Node, Run: run.Index}]
-		result.RunData[run.Node], result.LastNodeExecuted = append(result.RunData[run.Node], body), run.Node
-	}
-	if cause := state.Mask.DecodeError(state.End.GetError()); cause != nil {
-		result.Error = raw(fault.Describe(cause, state.End.At))
-	}
-	return result
+	return children
 }
 
-func runBody(runs *journal.Runs, run *journal.Run) client.NodeRun {
+func nodeRun(runs *journal.Runs, run *journal.Run) client.NodeRun {
 	body := client.NodeRun{
 		StartTime: run.Started.UnixMilli(), ExecutionIndex: run.Seq, ExecutionTime: run.Took.Milliseconds(), ExecutionStatus: client.Success, Logs: run.Logs,
-		Source: each(run.Sources, func(source journal.Source) *client.Source {
+		Source: Each(run.Sources, func(source journal.Source) *client.Source {
 			if source.Run < 0 {
 				return nil
 			}
@@ -42,11 +48,11 @@ func runBody(runs *journal.Runs, run *journal.Run) client.NodeRun {
 		}),
 	}
 	if run.Error != nil {
-		body.ExecutionStatus, body.Error = client.Failed, raw(fault.Describe(run.Error, run.Started.Add(run.Took).UnixNano()))
+		body.ExecutionStatus, body.Error = client.Failed, JSON(fault.Describe(run.Error, run.Started.Add(run.Took).UnixNano()))
 		return body
 	}
-	body.Data = &client.Outputs{Main: each(run.Outputs, func(items []item.Item) []client.Item {
-		bodies := each(items, func(it item.Item) client.Item { return itemBody(run, it) })
+	body.Data = &client.Outputs{Main: Each(run.Outputs, func(items []item.Item) []client.Item {
+		bodies := Each(items, func(it item.Item) client.Item { return itemOf(run, it) })
 		for i := 0; run.Seq == 0 && i < len(bodies); i++ { // n8n pairs a trigger's items with themselves
 			bodies[i].PairedItem = client.Pairings{{Item: i}}
 		}
@@ -55,8 +61,8 @@ func runBody(runs *journal.Runs, run *journal.Run) client.NodeRun {
 	return body
 }
 
-func itemBody(run *journal.Run, it item.Item) client.Item {
-	body := client.Item{JSON: raw(it.JSON), PairedItem: each(it.From, func(parent item.Ref) client.Pairing {
+func itemOf(run *journal.Run, it item.Item) client.Item {
+	body := client.Item{JSON: JSON(it.JSON), PairedItem: Each(it.From, func(parent item.Ref) client.Pairing {
 		input := slices.Index(run.Sources, journal.Source{Run: int(parent.Run), Output: int(parent.Output)})
 		return client.Pairing{Item: int(parent.Index), Input: max(input, 0)}
 	})}
@@ -65,7 +71,7 @@ func itemBody(run *journal.Run, it item.Item) client.Item {
 		for _, file := range it.Files {
 			files.Set(file.Property, file.Meta.Clone().SetText("data", base64.StdEncoding.EncodeToString(file.Data)))
 		}
-		body.Binary = raw(files)
+		body.Binary = JSON(files)
 	}
 	return body
 }

@@ -1,0 +1,133 @@
+package view
+
+import (
+	"context"
+	"errors"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
+)
+
+// Reader opens journals for an operator.
+type Reader struct {
+	Catalog *catalog.Catalog
+	Letters deadletter.Letters
+}
+
+// Contents is what an execution's journal holds, with its secrets masked.
+type Contents struct {
+	// State is for pages that show a few items of many.
+	State *journal.State
+	// Attempts are those of the whole replay chain.
+	Attempts []client.Attempt
+	Doubts   []client.Doubt
+
+	bytes    int
+	workflow *workflow.Workflow
+	// plan is nil if the workflow no longer compiles.
+	plan *engine.Plan
+}
+
+// Execution describes an execution, with its details if the record has a journal that history keeps.
+func (r Reader) Execution(ctx context.Context, record *pb.Record) (client.Execution, error) {
+	execution := Execution(record.Summary)
+	contents, err := r.ExecutionContents(ctx, record)
+	if contents != nil {
+		execution.Details = new(contents.Details())
+	}
+	return execution, err
+}
+
+// Letter describes a dead letter with all that it holds.
+func (r Reader) Letter(ctx context.Context, letter *pb.Record) (client.DeadLetterDetails, error) {
+	described := client.DeadLetterDetails{DeadLetter: Letter(letter.Summary)}
+	contents, err := r.LetterContents(ctx, letter)
+	if contents != nil {
+		described.FailedItems, described.Details = contents.FailedItems(), contents.Details()
+	}
+	return described, err
+}
+
+// ExecutionContents gives nil if the execution's data is not kept.
+func (r Reader) ExecutionContents(ctx context.Context, record *pb.Record) (*Contents, error) {
+	contents, err := r.LetterContents(ctx, record)
+	if contents == nil {
+		return nil, err
+	}
+	// For a moment after its end, the ledger still holds what history will not keep.
+	status := record.Summary.Status
+	if status.Ended() && !contents.workflow.Settings.SavesData(contents.State.Start.Manual, status == pb.Status_STATUS_SUCCESS) {
+		return nil, nil
+	}
+	if len(contents.Doubts) == 0 {
+		return contents, nil
+	}
+	// An operator's word on a write is kept with the chain's letter.
+	letter, err := r.Letters.Get(ctx, record.Summary.Origin, true)
+	if err != nil && !errors.Is(err, deadletter.ErrNoLetter) {
+		return nil, err
+	}
+	settle(contents.Doubts, letter.GetSettled())
+	return contents, nil
+}
+
+// LetterContents gives nil for a record without a journal. A letter keeps its data whatever the workflow's settings say.
+func (r Reader) LetterContents(ctx context.Context, record *pb.Record) (c *Contents, err error) {
+	if len(record.Journal) == 0 {
+		return nil, nil
+	}
+	c = &Contents{bytes: len(record.Journal)}
+	if c.State, err = journal.Load(record.Journal, nil); err != nil { // without the keyring, secrets stay masked
+		return nil, err
+	}
+	if c.workflow, err = r.Catalog.Definition(ctx, record.Summary.VersionId); err != nil {
+		return nil, err
+	}
+	c.plan, _ = r.Catalog.Plan(ctx, record.Summary.VersionId)
+	if c.Attempts, err = chainAttempts(c.State, record.Journal); err != nil {
+		return nil, err
+	}
+	if c.Doubts, err = Doubts(c.State, r.Catalog.Keyring()); err != nil {
+		return nil, err
+	}
+	settle(c.Doubts, record.Settled)
+	return c, nil
+}
+
+// Details holds every item, so it is as large as the journal.
+func (c *Contents) Details() client.Details {
+	definition := c.workflow.Source.Clone().Set("nodeGroups", item.Array{})
+	definition.Delete("staticData") // workflows keep tokens there
+	details := client.Details{
+		Data: client.Data{Version: 1, ResultData: resultData(c.State)}, JSONSizeBytes: c.bytes,
+		WorkflowData: JSON(definition), CustomData: JSON(c.State.CustomData.Clone()),
+		Attempts: c.Attempts, HandledFailures: HandledFailures(c.State, c.Attempts), Doubts: c.Doubts,
+	}
+	if c.plan != nil {
+		details.DelegatedNodes = c.plan.Delegated()
+	}
+	return details
+}
+
+// Cause is why the execution failed, at full length, or nil.
+func (c *Contents) Cause() *client.Failure { return failureOf(c.State.End.GetError()) }
+
+// NodeUnderWay gives "" unless the journal names it, which it does once the node has made a call or waits for one.
+func (c *Contents) NodeUnderWay() string {
+	s := c.State
+	if s.End != nil {
+		return ""
+	}
+	if operations := s.Operations(); len(operations) > 0 {
+		if slot := operations[len(operations)-1].Slot; int(slot.Run) == len(s.Runs.Of(slot.Node)) {
+			return slot.Node
+		}
+	}
+	return s.Park.GetCallNode()
+}

@@ -1,0 +1,36 @@
+package view
+
+import (
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
+)
+
+// Doubts returns an execution's writes in doubt, with those of the sub-workflows that failed under it.
+func Doubts(state *journal.State, keyring *credential.Keyring) ([]client.Doubt, error) {
+	effects, err := deadletter.Doubts(state, keyring)
+	return Each(effects, func(effect deadletter.Effect) client.Doubt { return client.Doubt{Effect: Effect(effect)} }), err
+}
+
+// settle adds an operator's word, which is given by key.
+func settle(doubts []client.Doubt, settled map[string]bool) {
+	for i, doubt := range doubts {
+		if done, found := settled[doubt.Key]; found {
+			doubts[i].Done = &done
+		}
+	}
+}
+
+// DoubtState says in words where a write in doubt stands.
+func DoubtState(d client.Doubt) string {
+	switch {
+	case d.Done != nil && *d.Done:
+		return "settled as done"
+	case d.Done != nil:
+		return "settled as not done"
+	case d.Repeatable:
+		return "safe to repeat"
+	}
+	return "unsettled"
+}
