@@ -7,7 +7,9 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/belay-engine/belay/pkg/model/charset"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -39,6 +41,17 @@ func New(property string, data []byte, fileName, mimeType string) item.File {
 	}
 	return item.File{Property: property, Data: data, Meta: meta.Set("bytes", item.Number(len(data)))}
 }
+
+// WithCharset returns a new file with the charset that its sender declared, if its text cannot be read without it.
+func WithCharset(file item.File, declared string) item.File {
+	if declared != "" && !utf8.Valid(file.Data) {
+		file.Meta = file.Meta.Clone().SetText("charset", declared)
+	}
+	return file
+}
+
+// Text returns a file's content as text.
+func Text(file item.File) string { return charset.Decode(file.Data, file.Meta.Text("charset")) }
 
 // splitPath takes a slash-separated path apart. A leading dot starts no extension.
 func splitPath(path string) (directory, base, extension string) {

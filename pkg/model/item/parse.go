@@ -7,8 +7,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/belay-engine/belay/pkg/model/charset"
 )
 
 // MaxDepth is how deeply JSON may nest.
@@ -26,14 +25,8 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("invalid JSON at line %d, column %d: %s", e.Line, e.Column, e.Cause)
 }
 
-// ParseFile is Parse for a file as an editor saves it, with or without a byte order mark.
-func ParseFile(data []byte) (Value, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(string(text))
-}
+// ParseFile is Parse for a file as an editor saves it, in whatever charset.
+func ParseFile(data []byte) (Value, error) { return Parse(charset.Decode(data, "")) }
 
 // Parse is JavaScript's JSON.parse. Strings in the result share text's memory.
 func Parse(text string) (Value, error) { return parse(text, MaxDepth) }

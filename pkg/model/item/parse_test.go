@@ -180,8 +180,8 @@ func TestNestingIsBounded(t *testing.T) {
 	}
 }
 
-func TestParseFileTakesAByteOrderMark(t *testing.T) {
-	for _, given := range []string{`"é"`, "\xef\xbb\xbf\"é\"\r\n", "\xff\xfe\"\x00\xe9\x00\"\x00", "\xfe\xff\x00\"\x00\xe9\x00\""} {
+func TestParseFileTakesAnyCharset(t *testing.T) {
+	for _, given := range []string{`"é"`, "\"\xe9\"", "\xef\xbb\xbf\"é\"\r\n", "\xff\xfe\"\x00\xe9\x00\"\x00", "\xfe\xff\x00\"\x00\xe9\x00\""} {
 		if got, err := item.ParseFile([]byte(given)); got != item.String("é") {
 			t.Errorf("%q gave %v, %v", given, got, err)
 		}

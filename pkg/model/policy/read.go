@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/belay-engine/belay/pkg/model/charset"
 )
 
 // FileName is what `belay apply` and `belay run` look for beside the exports.
@@ -43,12 +44,12 @@ func (m *Mistake) Error() string { return fmt.Sprintf("line %d: %s", m.Line, m.M
 
 // Read reads a policy file. It fails with the first mistake, as a *Mistake.
 func Read(source []byte) (*File, error) {
-	if len(source) > MaxFileBytes {
+	file := &File{Source: charset.Decode(source, "")}
+	if len(file.Source) > MaxFileBytes {
 		return nil, &Mistake{1, fmt.Sprintf("the file is larger than the limit of %d KiB", MaxFileBytes>>10)}
 	}
-	file := &File{Source: string(source)}
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(source))
+	decoder := yaml.NewDecoder(strings.NewReader(file.Source))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return file, nil
 	} else if err != nil {
@@ -177,7 +178,7 @@ func (r *reader) retry(n *yaml.Node) *Retry {
 func (r *reader) idempotency(n *yaml.Node) *Idempotency {
 	settings := &Idempotency{Remember: DefaultRemember}
 	given := r.fields(n, "idempotency", fields{
-		"safe":        func(n *yaml.Node) { settings.Safe = choice(r, n, "true", "false") == "true" },
+		"safe":        func(n *yaml.Node) { settings.Safe = r.truth(n) },
 		"header":      func(n *yaml.Node) { settings.Header = r.header(n) },
 		"key":         func(n *yaml.Node) { settings.Key = r.key(n) },
 		"scope":       func(n *yaml.Node) { settings.Scope = r.name(n) },

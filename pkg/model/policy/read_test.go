@@ -124,3 +124,24 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestTruthValuesInAnySpelling(t *testing.T) {
+	for word, want := range map[string]bool{"TRUE": true, "True": true, `"true"`: true, "yes": true, "FALSE": false, "Off": false} {
+		if got := read(t, "rules:\n- {name: a, match: {node: N}, idempotency: {safe: "+word+"}}").Rules[0].Idempotency.Safe; got != want {
+			t.Errorf("safe: %s gave %v", word, got)
+		}
+	}
+}
+
+func TestAFileInAnotherCharsetIsStoredAsUTF8(t *testing.T) {
+	const source = "rules:\n- {name: a, match: {node: Prüfen}, concurrency: 1}"
+	var wide strings.Builder
+	for _, r := range source {
+		wide.Write([]byte{byte(r), 0})
+	}
+	for _, saved := range []string{strings.Replace(source, "ü", "\xFC", 1), "\xFF\xFE" + wide.String()} {
+		if got := read(t, saved).Source; got != source {
+			t.Errorf("got %q", got)
+		}
+	}
+}

@@ -100,6 +100,18 @@ func choice[T ~string](r *reader, n *yaml.Node, choices ...T) T {
 	return value
 }
 
+// truth takes the words in any case, and also those of YAML 1.1, such as yes and off.
+func (r *reader) truth(n *yaml.Node) bool {
+	switch strings.ToLower(r.text(n)) {
+	case "true", "yes", "on":
+		return true
+	case "false", "no", "off":
+		return false
+	}
+	r.refuse(n, "%s must be true or false, not %q", r.field, n.Value)
+	return false
+}
+
 const maxCount = 1_000_000
 
 func (r *reader) count(n *yaml.Node) int {

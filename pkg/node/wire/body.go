@@ -13,8 +13,8 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
+
+	"github.com/belay-engine/belay/pkg/model/charset"
 )
 
 // ErrTooLarge comes from ReadBody, with as much of the body as the limit allows.
@@ -82,19 +82,8 @@ func decompress(body io.Reader, contentEncoding string) (io.ReadCloser, error) {
 	return io.NopCloser(buffered), nil
 }
 
-// Text decodes a body in the charset that its Content-Type names, or as UTF-8.
-// Bytes that do not fit become U+FFFD.
-func Text(body []byte, contentType string) string {
-	charset := unicode.UTF8
-	if strings.Contains(contentType, ";") {
-		_, parameters, _ := mime.ParseMediaType(contentType)
-		if named, err := htmlindex.Get(parameters["charset"]); err == nil {
-			charset = named
-		}
-	}
-	text, _ := charset.NewDecoder().Bytes(body) // Decoders replace what they cannot read.
-	return strings.TrimPrefix(string(text), "\ufeff")
-}
+// Text decodes a body that came with a Content-Type.
+func Text(body []byte, contentType string) string { return charset.Decode(body, Charset(contentType)) }
 
 // FileName returns the name in a Content-Disposition header, or "".
 func FileName(disposition string) string {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/model/charset"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -16,24 +17,27 @@ const (
 )
 
 // ParseForm reads a form body. Values are text, a repeated name is an array, and brackets mean nothing.
-func ParseForm(text string) *item.Object {
+func ParseForm(text string) *item.Object { return ParseFormIn(text, "") }
+
+// ParseFormIn is ParseForm for a form whose bytes, escaped or not, are in a declared charset.
+func ParseFormIn(text, declared string) *item.Object {
 	fields := item.NewObject(0)
 	for pair := range strings.SplitSeq(text, "&") {
 		if pair != "" {
 			name, value, _ := strings.Cut(pair, "=")
-			AddRepeated(fields, unescape(name), item.String(unescape(value)))
+			AddRepeated(fields, unescape(name, declared), item.String(unescape(value, declared)))
 		}
 	}
 	return fields
 }
 
 // unescape leaves a malformed escape as it is.
-func unescape(text string) string {
+func unescape(text, declared string) string {
 	plain, err := url.QueryUnescape(text)
 	if err != nil {
 		plain = strings.ReplaceAll(text, "+", " ")
 	}
-	return strings.ToValidUTF8(plain, "\ufffd")
+	return charset.Decode([]byte(plain), declared)
 }
 
 // ParseQuery is ParseForm in which brackets nest: a[b]=1 is an object, and a[]=1 an array.

@@ -25,6 +25,7 @@ func TestParseQueryNestsAsN8nDoes(t *testing.T) {
 		"f[a][b][c][d][e][f][g]=1":     `{"f":{"a":{"b":{"c":{"d":{"e":{"[f][g]":"1"}}}}}}}`,
 		"i[][x]=1&i[][y]=2":            `{"i":[{"x":"1","y":"2"}]}`,
 		"=3&j=%zz&k[=1&[l]=2&g.h":      `{"j":"%zz","k":{"[":"1"},"l":"2","g.h":""}`,
+		"a=J%FCrgen&b=J%C3%BCrgen":     `{"a":"Jürgen","b":"Jürgen"}`,
 		"__proto__[admin]=1":           `{}`,
 	} {
 		if got := item.JSON(ParseQuery(query)); got != want {

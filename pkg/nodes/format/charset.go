@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/belay-engine/belay/pkg/expr/attachment"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
@@ -26,54 +27,58 @@ var (
 	codePagePrefix  = regexp.MustCompile(`^(?:windowscodepage|ibmcodepage|windows|win|ibm|cp)`)
 
 	charsetAliases = map[string]string{
-		"latin1": "iso88591", "binary": "iso88591", "ascii": "iso88591", "latin2": "iso88592", "latin9": "iso885915",
+		"latin1": "1252", "iso88591": "1252", "ascii": "1252", "binary": "iso88591", "latin2": "iso88592", "latin9": "iso885915",
 		"macroman": "macintosh", "sjis": "shiftjis", "932": "shiftjis", "gb2312": "gbk", "936": "gbk", "949": "euckr", "950": "big5",
 	}
 )
 
+func spelling(name string) string {
+	return codePagePrefix.ReplaceAllString(notAlphanumeric.ReplaceAllString(strings.ToLower(name), ""), "")
+}
+
 // charsetKey returns the spelling that a character set's several names share.
 func charsetKey(name string) string {
-	key := codePagePrefix.ReplaceAllString(notAlphanumeric.ReplaceAllString(strings.ToLower(name), ""), "")
+	key := spelling(name)
 	if alias, ok := charsetAliases[key]; ok {
 		return alias
 	}
 	return key
 }
 
-// charset is a character set, which may have a byte order mark.
-type charset struct {
+// characterSet is an encoding, which may have a byte order mark.
+type characterSet struct {
 	encoding.Encoding
 	hasMark bool
 }
 
 // findCharset takes the names that n8n's editor offers, and "" for UTF-8.
-func findCharset(name string) (charset, error) {
+func findCharset(name string) (characterSet, error) {
 	if name == "" {
-		return charset{encoding.Nop, true}, nil
+		return characterSet{encoding.Nop, true}, nil
 	}
 	key := charsetKey(name)
 	switch key {
 	case "utf8":
-		return charset{encoding.Nop, true}, nil
+		return characterSet{encoding.Nop, true}, nil
 	case "utf16":
-		return charset{unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), false}, nil
+		return characterSet{unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), false}, nil
 	case "utf16le", "ucs2":
-		return charset{unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), true}, nil
+		return characterSet{unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), true}, nil
 	case "utf16be":
-		return charset{unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), true}, nil
+		return characterSet{unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), true}, nil
 	}
 	for _, known := range slices.Concat(charmap.All, japanese.All, korean.All, simplifiedchinese.All, traditionalchinese.All) {
-		if named, ok := known.(fmt.Stringer); ok && charsetKey(named.String()) == key {
-			return charset{Encoding: known}, nil
+		if named, ok := known.(fmt.Stringer); ok && spelling(named.String()) == key {
+			return characterSet{Encoding: known}, nil
 		}
 	}
-	return charset{}, node.Unsupported("%s %q", encodingPath, name)
+	return characterSet{}, node.Unsupported("%s %q", encodingPath, name)
 }
 
 // textCodec reads and writes text as a node's options say.
 type textCodec struct {
 	// fixed is set unless the encoding is an expression.
-	fixed *charset
+	fixed *characterSet
 }
 
 func newTextCodec(config *node.Config) (textCodec, error) {
@@ -84,7 +89,7 @@ func newTextCodec(config *node.Config) (textCodec, error) {
 	return textCodec{&set}, err
 }
 
-func (t textCodec) charset(c *node.Context) (charset, error) {
+func (t textCodec) charset(c *node.Context) (characterSet, error) {
 	if t.fixed != nil {
 		return *t.fixed, nil
 	}
@@ -99,8 +104,11 @@ func markOption(c *node.Context, path string) item.Value {
 	return c.Value(path)
 }
 
-// decode returns a file's text, which is not valid UTF-8 if the file is not. A byte order mark overrides the encoding.
-func (t textCodec) decode(c *node.Context, data []byte) (string, error) {
+// decode returns a file's text. A byte order mark overrides an encoding that the node chooses.
+func (t textCodec) decode(c *node.Context, file item.File) (string, error) {
+	if c.Text(encodingPath) == "" {
+		return attachment.Text(file), nil
+	}
 	set, err := t.charset(c)
 	if err != nil {
 		return "", err
@@ -109,8 +117,8 @@ func (t textCodec) decode(c *node.Context, data []byte) (string, error) {
 	if markOption(c, "options.stripBOM") != item.Bool(false) {
 		decoder = unicode.BOMOverride(decoder)
 	}
-	text, _, err := transform.Bytes(decoder, data)
-	return string(text), err
+	text, _, err := transform.String(decoder, string(file.Data))
+	return strings.ToValidUTF8(text, "\uFFFD"), err
 }
 
 func (t textCodec) encode(c *node.Context, text string) ([]byte, error) {

@@ -3,7 +3,6 @@ package format
 import (
 	"encoding/base64"
 	"slices"
-	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -32,7 +31,7 @@ CSV gives the same items with or without a byte order mark, with any system's li
 			[]node.Parameter{
 				{Path: "operation", Doc: "The kind of file.", Default: item.String("csv"), Choices: append(sheetFormats(), wholeFile...)},
 				{Path: "binaryPropertyName", Doc: "The name under which the item holds the file.", Default: dataKey},
-				{Path: encodingPath, Doc: "The character set of a file without a byte order mark, by default UTF-8."},
+				{Path: encodingPath, Doc: "The character set of a file without a byte order mark, if it is [not found by itself](data.md#text)."},
 			},
 			only("operation", sheetFormats(), sheetReadParameters()...),
 			only("operation", wholeFile,
@@ -81,12 +80,12 @@ func fileValue(c *node.Context, codec textCodec, file item.File, operation strin
 	if operation == toBase64 {
 		return item.String(base64.StdEncoding.EncodeToString(file.Data)), nil
 	}
-	text, err := codec.decode(c, file.Data)
+	text, err := codec.decode(c, file)
 	switch {
 	case err != nil:
 		return nil, err
 	case operation != "fromJson":
-		return item.String(strings.ToValidUTF8(text, "\uFFFD")), nil
+		return item.String(text), nil
 	case text == "":
 		return item.NewObject(0), nil
 	}

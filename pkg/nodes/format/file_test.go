@@ -21,6 +21,7 @@ func TestCSVAsPeopleSaveItReadsLikeACleanFile(t *testing.T) {
 		"empty rows":      "\n,\nname,price\n\nBrød,\"1,5\"\n,\n  \nTe,2\n,\n\n",
 		"semicolons":      "name;price\nBrød;1,5\nTe;2",
 		"separator line":  "sep=|\nname|price\nBrød|1,5\nTe|2",
+		"Windows-1252":    strings.ReplaceAll(clean, "ø", "\xF8"),
 		"UTF-16 and tabs": utf16,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -36,7 +37,7 @@ func TestDoubtfulCSVNamesTheCauseAndTheLine(t *testing.T) {
 		"Report,,\na,b,c\n1,2,3": "line 1: only the first column has a name",
 		"a,b\n1,\"2\n":           "line 2: column 2 opens a quote that is never closed",
 		"a,b\n1,2\" pipe\n":      "line 2: column 2 has a quote within its text",
-		"a,b\r\n1,Br\xF8d":       "line 2: the text is not UTF-8",
+		"\uFEFFa,b\r\n1,Br\xF8d": "line 2 has bytes that are not in the file's encoding",
 		"a;b|c\n1;2|3":           `line 1: either ";" or "|" could separate`,
 	} {
 		call{node: "extractFromFile"}.wantError(t, want, withFile(content))
@@ -46,7 +47,8 @@ func TestDoubtfulCSVNamesTheCauseAndTheLine(t *testing.T) {
 func TestCSVOptions(t *testing.T) {
 	for _, test := range []struct{ options, content, want string }{
 		{`{}`, "a,a\n1,2", `[{"a":"1","a_1":"2"}]`},
-		{`{"encoding":"latin1"}`, "a\nBr\xF8d", `[{"a":"Brød"}]`},
+		{`{"encoding":"latin1"}`, "a\nBr\xF8d \x80", `[{"a":"Brød €"}]`},
+		{`{"encoding":"cp850"}`, "a\nBr\x9Bd", `[{"a":"Brød"}]`},
 		{`{"delimiter":","}`, "a;b\n1;2", `[{"a;b":"1;2"}]`},
 		{`{"delimiter":"||"}`, "a||b\n1|||2", `[{"a":"1","b":"|2"}]`},
 		{`{"fromLine":2,"maxRowCount":1}`, "Report\na,b\n1,2\n3", `[{"a":"1","b":"2"}]`},
@@ -75,7 +77,7 @@ func TestCharacterSets(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", encoding, got, want)
 		}
 	}
-	write("latin1").wantError(t, `cannot hold the character "€"`, withText("é€ 5"))
+	write("latin1").wantError(t, `cannot hold the character "Ł"`, withText("é€ Ł"))
 }
 
 func TestBase64MayBeADataAddress(t *testing.T) {

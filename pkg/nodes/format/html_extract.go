@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/belay-engine/belay/pkg/expr/attachment"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/format/budget"
@@ -108,7 +109,7 @@ func (e extraction) run(c *node.Context) error {
 func sourcePages(c *node.Context) (item.Array, error) {
 	if c.Text("sourceData") == "binary" {
 		file, err := sourceFile(c, "dataPropertyName")
-		return item.Array{item.String(strings.ToValidUTF8(string(file.Data), "\uFFFD"))}, err
+		return item.Array{item.String(attachment.Text(file))}, err
 	}
 	value, err := sourceValue(c, "dataPropertyName")
 	if pages, ok := value.(item.Array); ok {

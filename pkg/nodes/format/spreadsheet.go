@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr/attachment"
@@ -51,9 +52,19 @@ func emitRecords(c *node.Context, records []*item.Object) {
 	}
 }
 
+// sheetText decodes a file of rows, and fails where that lost a character.
+func sheetText(c *node.Context, codec textCodec, file item.File) (string, error) {
+	const replacement = "\uFFFD"
+	text, err := codec.decode(c, file)
+	if before, _, lost := strings.Cut(text, replacement); lost && !bytes.Contains(file.Data, []byte(replacement)) {
+		return "", fmt.Errorf("line %d has bytes that are not in the file's encoding; set Encoding, to latin1 for example", sheet.LineAfter(before))
+	}
+	return text, err
+}
+
 // readCSV emits the rows of a file with every value as text.
 func readCSV(c *node.Context, codec textCodec, file item.File) error {
-	text, err := codec.decode(c, file.Data)
+	text, err := sheetText(c, codec, file)
 	if err != nil {
 		return err
 	}
@@ -74,7 +85,7 @@ func readCSV(c *node.Context, codec textCodec, file item.File) error {
 
 // readSheet emits the rows of a file as a spreadsheet program would open it, whatever it is called.
 func readSheet(c *node.Context, codec textCodec, file item.File) error {
-	grid, err := openSheet(c, codec, file.Data)
+	grid, err := openSheet(c, codec, file)
 	if err != nil {
 		return err
 	}
@@ -87,7 +98,8 @@ func readSheet(c *node.Context, codec textCodec, file item.File) error {
 	return err
 }
 
-func openSheet(c *node.Context, codec textCodec, data []byte) (sheet.Grid, error) {
+func openSheet(c *node.Context, codec textCodec, file item.File) (sheet.Grid, error) {
+	data := file.Data
 	const zipStart, compoundFileStart = "PK\x03\x04", "\xD0\xCF\x11\xE0"
 	if bytes.HasPrefix(data, []byte(zipStart)) {
 		return sheet.ReadXLSX(data, c.Text("options.sheetName"), newBudget(c))
@@ -95,7 +107,7 @@ func openSheet(c *node.Context, codec textCodec, data []byte) (sheet.Grid, error
 	if bytes.HasPrefix(data, []byte(compoundFileStart)) {
 		return sheet.Grid{}, errors.New("the file is an xls workbook or has a password; save it as xlsx without one")
 	}
-	text, err := codec.decode(c, data)
+	text, err := sheetText(c, codec, file)
 	if err != nil {
 		return sheet.Grid{}, err
 	}

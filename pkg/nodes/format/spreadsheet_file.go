@@ -22,7 +22,7 @@ The default format for writing is xls, which Belay does not write; choose xlsx.`
 			},
 			only("operation", []string{"fromFile"}, append(sheetReadParameters(),
 				node.Parameter{Path: "fileFormat", Doc: "The kind of file.", Default: item.String("autodetect"), Choices: append(sheetFormats(), "autodetect"), Since: 2},
-				node.Parameter{Path: encodingPath, Doc: "The character set of a file without a byte order mark, by default UTF-8."},
+				node.Parameter{Path: encodingPath, Doc: "The character set of a file without a byte order mark, if it is [not found by itself](data.md#text)."},
 			)...),
 			only("operation", []string{"toFile"}, append(sheetWriteParameters(),
 				node.Parameter{Path: "fileFormat", Doc: "The kind of file.", Choices: sheetFormats()},

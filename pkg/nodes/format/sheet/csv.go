@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes/format/budget"
@@ -28,13 +27,6 @@ type CSV struct {
 }
 
 func (c CSV) open(text string) (*scanner, error) {
-	if !utf8.ValidString(text) {
-		valid := 0
-		for r, size := utf8.DecodeRuneInString(text); r != utf8.RuneError || size > 1; r, size = utf8.DecodeRuneInString(text[valid:]) {
-			valid += size
-		}
-		return nil, &lineError{countLineEnds(text[:valid]) + 1, "the text is not UTF-8; set Encoding, to latin1 for example"}
-	}
 	s := &scanner{rest: text, separator: c.Separator, relaxed: c.RelaxQuotes, line: 1}
 	// Excel names the separator on a line of its own.
 	if hinted := *s; strings.HasPrefix(text, "sep=") {

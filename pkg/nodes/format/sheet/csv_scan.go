@@ -92,6 +92,9 @@ func (s *scanner) cell() (cell, cause string) {
 	return "", "has text after its closing quote" + advice
 }
 
+// LineAfter returns the number of the line that text ends on.
+func LineAfter(text string) int { return countLineEnds(text) + 1 }
+
 func countLineEnds(text string) int {
 	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }

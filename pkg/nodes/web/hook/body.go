@@ -69,7 +69,7 @@ func parseText(c *node.Context, data []byte, contentType string) (item.Value, er
 	case mediaType == "application/json":
 		return item.Parse(wire.Text(data, contentType))
 	case mediaType == "application/x-www-form-urlencoded":
-		return wire.ParseForm(wire.Text(data, contentType)), nil
+		return wire.ParseFormIn(string(data), wire.Charset(contentType)), nil
 	case mediaType == "text/plain":
 		return item.String(wire.Text(data, contentType)), nil
 	case strings.HasSuffix(mediaType, "/xml") || strings.HasSuffix(mediaType, "+xml"):

@@ -1,0 +1,46 @@
+package charset_test
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/belay-engine/belay/pkg/model/charset"
+)
+
+func TestDecode(t *testing.T) {
+	long := strings.Repeat("plain ", 2000)
+	const xml, meta = `<?xml version="1.0" encoding="ISO-8859-2"?>`, `<meta charset="windows-1251">`
+	for name, c := range map[string]struct{ data, declared, want string }{
+		"nothing":                      {"", "", ""},
+		"UTF-8 that ends in an accent": {"café", "", "café"},
+		"UTF-8 with a late accent":     {long + "é.", "", long + "é."},
+		"UTF-8 under an unknown name":  {long + "é.", "utf8mb4", long + "é."},
+		"UTF-8 with a late bad byte":   {"é" + long + "\xFF", "", "é" + long + "\uFFFD"},
+		"UTF-8 with a mark":            {"\uFEFFé", "latin1", "é"},
+		"UTF-16 with a mark":           {"\xFF\xFEa\x00\xE9\x00", "", "aé"},
+		"big-endian UTF-16":            {"\xFE\xFF\x00a\x00\xE9", "utf-8", "aé"},
+		"declared UTF-16":              {"a\x00b\x00", "UTF-16LE", "ab"},
+		"undeclared Windows-1252":      {"caf\xE9", "", "café"},
+		"late Windows-1252":            {long + "\x80 5", "", long + "€ 5"},
+		"latin1":                       {"\x93\x80\x94", "latin1", "“€”"},
+		"Shift JIS":                    {"\x93\xFA\x96\x7B", "Shift_JIS", "日本"},
+		"declared in XML":              {xml + "<a>\xA3\xF3d\xBC</a>", "", xml + "<a>Łódź</a>"},
+		"declared in HTML":             {meta + "\xC4\xE0", "", meta + "Да"},
+		"declared outside and inside":  {meta + "\xC4\xE0", "latin1", meta + "Äà"},
+		"a page saved again as UTF-8":  {meta + "Да", "", meta + "Да"},
+	} {
+		if got := charset.Decode([]byte(c.data), c.declared); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, strings.TrimPrefix(got, long), strings.TrimPrefix(c.want, long))
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte("\uFEFF\xFF"), "")
+	f.Fuzz(func(t *testing.T, data []byte, declared string) {
+		if text := charset.Decode(data, declared); !utf8.ValidString(text) {
+			t.Errorf("got %q, which is not UTF-8", text)
+		}
+	})
+}
