@@ -84,8 +84,8 @@ func literalOf(n *js.LiteralExpr) direct {
 	case js.TrueToken, js.FalseToken:
 		return constant(item.Bool(n.TokenType == js.TrueToken))
 	case js.DecimalToken, js.IntegerToken:
-		if f, ok := plainNumber(source); ok {
-			return constant(item.Number(f))
+		if n := plainNumber(source); n != nil {
+			return constant(n)
 		}
 	case js.StringToken:
 		if text, ok := unescape(source[1 : len(source)-1]); ok {
@@ -95,14 +95,13 @@ func literalOf(n *js.LiteralExpr) direct {
 	return nil
 }
 
-// plainNumber reads a number that JSON could hold, on which Go and JavaScript agree.
-func plainNumber(text string) (float64, bool) {
+// plainNumber reads a number that JSON could hold, on which Go and JavaScript agree. It returns nil for other text.
+func plainNumber(text string) item.Value {
 	if text == "" || text[0] != '-' && (text[0] < '0' || text[0] > '9') {
-		return 0, false
+		return nil
 	}
 	parsed, _ := item.Parse(text)
-	n, ok := parsed.(item.Number)
-	return float64(n), ok
+	return parsed
 }
 
 // unescape reads the inside of a string literal that has only the simplest escapes.

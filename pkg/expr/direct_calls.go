@@ -42,7 +42,7 @@ func (c directCompiler) function(name string, args []js.IExpr) direct {
 	case "JSON.stringify":
 		return c.combine(args, stringify)
 	case "Number":
-		return c.mapped(args[0], numeric(func(f float64) float64 { return f }))
+		return c.mapped(args[0], asNumber)
 	case "Math.abs":
 		return c.mapped(args[0], numeric(math.Abs))
 	case "Math.floor":

@@ -104,7 +104,7 @@ func fieldOf(owner, key direct, optional bool) direct {
 
 func member(value, key item.Value) (item.Value, error) {
 	name, isName := key.(item.String)
-	n, isNumber := key.(item.Number)
+	n, isNumber := item.AsNumber(key)
 	if !isName && !isNumber {
 		return nil, errUnusual
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tdewolff/parse/v2/js"
 
+	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -15,9 +16,9 @@ func (c directCompiler) unary(n *js.UnaryExpr) direct {
 	case js.NotToken:
 		apply = func(v item.Value) (item.Value, error) { return item.Bool(!item.Truthy(v)), nil }
 	case js.NegToken:
-		apply = numeric(func(f float64) float64 { return -f })
+		apply = negate
 	case js.PosToken:
-		apply = numeric(func(f float64) float64 { return f })
+		apply = asNumber
 	case js.TypeofToken:
 		apply = typeOf
 	}
@@ -59,18 +60,33 @@ func numeric(apply func(float64) float64) func(item.Value) (item.Value, error) {
 	}
 }
 
+// asNumber is Number(v), in which an integer keeps its digits.
+func asNumber(v item.Value) (item.Value, error) {
+	if _, ok := toNumber(v); !ok {
+		return nil, errUnusual
+	}
+	return field.ToNumber(v), nil
+}
+
+func negate(v item.Value) (item.Value, error) {
+	if integer, ok := v.(item.Integer); ok {
+		return integer.Negated(), nil
+	}
+	return numeric(func(f float64) float64 { return -f })(v)
+}
+
 func toNumber(v item.Value) (float64, bool) {
 	switch v := v.(type) {
 	case nil:
 		return math.NaN(), true
 	case item.Null:
 		return 0, true
-	case item.Number:
-		return float64(v), true
 	case item.String:
-		return plainNumber(string(v))
+		n, ok := item.AsNumber(plainNumber(string(v)))
+		return float64(n), ok
 	}
-	return 0, false
+	n, ok := item.AsNumber(v)
+	return float64(n), ok
 }
 
 func isPrimitive(v item.Value) bool {
@@ -163,13 +179,13 @@ func operator(op js.TokenType) binaryFunc {
 	case js.ModToken:
 		return arithmetic(math.Mod)
 	case js.LtToken:
-		return comparison(func(a, b float64) bool { return a < b })
+		return comparison(func(order int) bool { return order < 0 })
 	case js.LtEqToken:
-		return comparison(func(a, b float64) bool { return a <= b })
+		return comparison(func(order int) bool { return order <= 0 })
 	case js.GtToken:
-		return comparison(func(a, b float64) bool { return a > b })
+		return comparison(func(order int) bool { return order > 0 })
 	case js.GtEqToken:
-		return comparison(func(a, b float64) bool { return a >= b })
+		return comparison(func(order int) bool { return order >= 0 })
 	case js.EqEqEqToken, js.NotEqEqToken:
 		return equality(strictlyEqual, op == js.EqEqEqToken)
 	case js.EqEqToken, js.NotEqToken:
@@ -204,14 +220,19 @@ func arithmetic(apply func(a, b float64) float64) binaryFunc {
 	}
 }
 
-func comparison(holds func(a, b float64) bool) binaryFunc {
+func areNumeric(a, b item.Value) bool {
+	_, isX := toNumber(a)
+	_, isY := toNumber(b)
+	return isX && isY
+}
+
+func comparison(holds func(order int) bool) binaryFunc {
 	return func(_ *Scope, a, b item.Value) (item.Value, error) {
-		x, isX := toNumber(a)
-		y, isY := toNumber(b)
-		if !isX || !isY || isText(a) && isText(b) {
+		if !areNumeric(a, b) || isText(a) && isText(b) {
 			return nil, errUnusual
 		}
-		return item.Bool(holds(x, y)), nil
+		order, ordered := field.Compare(a, b)
+		return item.Bool(ordered && holds(order)), nil
 	}
 }
 
@@ -238,5 +259,9 @@ func looselyEqual(a, b item.Value) (equal, known bool) {
 	case item.TypeName(a) == item.TypeName(b):
 		return strictlyEqual(a, b)
 	}
-	return false, false
+	if !areNumeric(a, b) {
+		return false, false
+	}
+	order, ordered := field.Compare(a, b)
+	return ordered && order == 0, true
 }

@@ -58,6 +58,8 @@ func Number(v item.Value) float64 {
 	switch v := v.(type) {
 	case item.Number:
 		return float64(v)
+	case item.Integer:
+		return float64(v.Rounded())
 	case item.Null:
 		return 0
 	case item.Bool:
@@ -97,6 +99,9 @@ func Compare(a, b item.Value) (order int, ordered bool) {
 	x, y := Number(a), Number(b)
 	if math.IsNaN(x) || math.IsNaN(y) {
 		return 0, false
+	}
+	if x == y {
+		return ExactOf(a).Compare(ExactOf(b)), true
 	}
 	return cmp.Compare(x, y), true
 }

@@ -23,8 +23,8 @@ func Convert(value item.Value, typeName string, dates datetime.Reader) (item.Val
 	case "string":
 		return item.String(JSONText(value)), nil
 	case "number":
-		if n := Number(value); !math.IsNaN(n) {
-			return item.Number(n), nil
+		if !math.IsNaN(Number(value)) {
+			return ToNumber(value), nil
 		}
 	case "boolean":
 		if b, ok := toBool(value); ok {

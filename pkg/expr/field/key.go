@@ -25,6 +25,8 @@ func AppendKey(key []byte, v item.Value) []byte {
 			v = 0 // not -0
 		}
 		return binary.LittleEndian.AppendUint64(append(key, 'n'), math.Float64bits(float64(v)))
+	case item.Integer:
+		return appendText(append(key, 'i'), v.String())
 	case item.String:
 		return appendText(append(key, 's'), string(v))
 	case item.Array:

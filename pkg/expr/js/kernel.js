@@ -2,6 +2,7 @@
 // It is the body of a function of (native, expand); see package sandbox.
 
 const { defineProperty, create, assign } = Object;
+const symbolFor = Symbol.for;
 const compiled = native('library');
 const hostNames = native('hostNames');
 
@@ -104,6 +105,15 @@ const kernel = {
 
   defer(object, key, handle) {
     lazyField(object, key, () => expand(handle));
+  },
+
+  // The key is a symbol, so that a spread copies the note, and JSON and Object.keys do not show it.
+  noteDigits(holder, place, digits) {
+    defineProperty(holder, symbolFor(`digits of ${place}`), { value: digits, writable: true, enumerable: true, configurable: true });
+  },
+
+  notedDigits(holder, place) {
+    return holder[symbolFor(`digits of ${place}`)];
   },
 
   rejection(promise, reason, handled) {

@@ -72,12 +72,17 @@ func (m *Machine) data(v item.Value, mayBeLarge bool) value {
 		return tagged(lib.EJS_TAG_BOOL, 0)
 	case item.Number:
 		return number(float64(v))
+	case item.Integer:
+		return number(float64(v.Rounded()))
 	case item.String:
 		return m.newString(string(v))
 	case item.Array:
 		array := lib.XJS_NewArray(m.tls, m.context)
 		for i, element := range v {
 			lib.XJS_DefinePropertyValueUint32(m.tls, m.context, array, uint32(i), m.data(element, mayBeLarge), lib.MJS_PROP_C_W_E)
+			if integer, ok := element.(item.Integer); ok {
+				m.noteDigits(array, elementPlace(i, len(v)), integer)
+			}
 		}
 		return array
 	case *item.Object:
@@ -96,6 +101,9 @@ func (m *Machine) object(source *item.Object, mayBeLarge bool) value {
 		key := m.atom(field.Key)
 		lib.XJS_DefinePropertyValue(m.tls, m.context, object, key, m.data(field.Value, false), lib.MJS_PROP_C_W_E)
 		lib.XJS_FreeAtom(m.tls, m.context, key)
+		if integer, ok := field.Value.(item.Integer); ok {
+			m.noteDigits(object, field.Key, integer)
+		}
 	}
 	return object
 }

@@ -130,7 +130,11 @@ func (o *output) elements(v value, depth int) (item.Value, bool) {
 	o.spend(count * valueCost)
 	array := make(item.Array, count)
 	for i := range array {
-		if array[i], ok = o.take(lib.XJS_GetPropertyUint32(o.tls, o.context, v, uint32(i)), depth); !ok {
+		array[i], ok = o.take(lib.XJS_GetPropertyUint32(o.tls, o.context, v, uint32(i)), depth)
+		if mayBeRounded(array[i]) {
+			array[i], ok = o.restoreDigits(v, elementPlace(i, count), array[i])
+		}
+		if !ok {
 			return nil, false
 		}
 		if array[i] == nil {
@@ -157,6 +161,9 @@ func (o *output) properties(v value, properties []lib.TJSPropertyEnum, depth int
 	object := item.NewObject(len(properties))
 	for _, property := range properties {
 		field, ok := o.take(o.get(v, property.Fatom), depth)
+		if mayBeRounded(field) {
+			field, ok = o.restoreDigits(v, o.key(property.Fatom, depth), field)
+		}
 		if !ok {
 			return nil, false
 		}

@@ -61,6 +61,8 @@ func (e *Encoder) value(out []byte, v Value, depth int) []byte {
 		if f := float64(v); !math.IsNaN(f) && !math.IsInf(f, 0) {
 			return appendNumber(out, f)
 		}
+	case Integer:
+		return append(out, v.digits...)
 	case Bool:
 		return strconv.AppendBool(out, bool(v))
 	case Array:

@@ -28,7 +28,7 @@ func (e *SyntaxError) Error() string {
 // ParseFile is Parse for a file as an editor saves it, in whatever charset.
 func ParseFile(data []byte) (Value, error) { return Parse(charset.Decode(data, "")) }
 
-// Parse is JavaScript's JSON.parse. Strings in the result share text's memory.
+// Parse is JavaScript's JSON.parse, except that integers keep their digits. Strings in the result share text's memory.
 func Parse(text string) (Value, error) { return parse(text, MaxDepth) }
 
 // ParseStored is Parse for what Belay wrote itself, where a value at the limit
@@ -192,7 +192,7 @@ func (p *parser) number() Value {
 		p.digits()
 	}
 	f, _ := strconv.ParseFloat(p.text[start:p.at], 64) // out of range gives an infinity, as in JavaScript
-	return Number(f)
+	return Exactly(f, p.text[start:p.at])
 }
 
 func (p *parser) string() string {

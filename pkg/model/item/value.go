@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Value is one of Null, Bool, Number, String, Array and *Object.
+// Value is one of Null, Bool, Number, Integer, String, Array and *Object.
 // A nil Value is JavaScript's undefined.
 type Value interface{ isValue() }
 
@@ -41,7 +41,7 @@ func TypeName(v Value) string {
 		return "null"
 	case Bool:
 		return "boolean"
-	case Number:
+	case Number, Integer:
 		return "number"
 	case String:
 		return "string"
@@ -78,6 +78,8 @@ func Text(v Value) string {
 		return string(v)
 	case Number:
 		return v.String()
+	case Integer:
+		return v.digits
 	case Bool:
 		if v {
 			return "true"
@@ -157,6 +159,8 @@ func footprint(v Value, limit, depth int) int {
 	switch v := v.(type) {
 	case String:
 		size += len(v)
+	case Integer:
+		size += len(v.digits)
 	case Array:
 		for i := 0; i < len(v) && size <= limit; i++ {
 			size += 16 + footprint(v[i], limit-size, depth+1)

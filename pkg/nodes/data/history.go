@@ -1,12 +1,13 @@
 package data
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/belay-engine/belay/pkg/expr/field"
 )
 
 // A full history takes 800,000 bytes of values and 90,000 of receipts, which fits one stored value.
@@ -17,6 +18,9 @@ const (
 	digestSize  = 10
 	receiptSize = digestSize + 8
 	headerSize  = 8 + 4
+
+	// hasExcess is a bit in the stored count of receipts. It says that the levels' excesses come after the receipts.
+	hasExcess = 1 << 31
 )
 
 // digest stands for a value. Two of a full history's collide with a chance below 1e-14.
@@ -34,25 +38,27 @@ type history struct {
 	// values are the values seen, oldest first.
 	values []digest
 	// highest is the highest number or date seen.
-	highest  float64
+	highest  field.Exact
 	receipts []receipt
 }
+
+var noLevel = field.Exact{Nearest: math.Inf(-1)}
 
 type receipt struct {
 	writer digest
 	// before is the number of values, or the highest one, that the writer found.
-	before float64
+	before field.Exact
 }
 
-func (h *history) receipt(writer digest) (before float64, found bool) {
+func (h *history) receipt(writer digest) (before field.Exact, found bool) {
 	at := slices.IndexFunc(h.receipts, func(r receipt) bool { return r.writer == writer })
 	if at < 0 {
-		return 0, false
+		return field.Exact{}, false
 	}
 	return h.receipts[at].before, true
 }
 
-func (h *history) sign(writer digest, before float64) {
+func (h *history) sign(writer digest, before field.Exact) {
 	h.receipts = append(h.receipts[max(len(h.receipts)+1-maxReceipts, 0):], receipt{writer, before})
 }
 
@@ -61,7 +67,7 @@ func (h *history) add(writer digest, sightings []sighting) []bool {
 	known := h.values
 	before, repeated := h.receipt(writer)
 	if repeated {
-		known = known[:min(int(before), len(known))]
+		known = known[:min(int(before.Nearest), len(known))]
 	}
 	digests, unseen := make([]digest, len(sightings)), make(map[digest]bool, len(sightings))
 	for i, sighted := range sightings {
@@ -78,7 +84,7 @@ func (h *history) add(writer digest, sightings []sighting) []bool {
 		}
 	}
 	if !repeated && len(unseen) > 0 {
-		h.sign(writer, float64(len(known)))
+		h.sign(writer, field.Exact{Nearest: float64(len(known))})
 	}
 	return fresh
 }
@@ -90,14 +96,17 @@ func (h *history) raise(writer digest, sightings []sighting) []bool {
 	if !repeated {
 		before = h.highest
 	}
-	if !math.IsInf(before, -1) {
-		slices.SortStableFunc(sightings, func(a, b sighting) int { return cmp.Compare(a.level, b.level) })
+	if before != noLevel {
+		slices.SortStableFunc(sightings, func(a, b sighting) int { return a.level.Compare(b.level) })
 	}
 	fresh := make([]bool, len(sightings))
 	for i, sighted := range sightings {
-		fresh[i], h.highest = sighted.level > before, max(h.highest, sighted.level)
+		fresh[i] = sighted.level.Compare(before) > 0
+		if sighted.level.Compare(h.highest) > 0 {
+			h.highest = sighted.level
+		}
 	}
-	if !repeated && h.highest > before {
+	if !repeated && h.highest != before {
 		h.sign(writer, before)
 	}
 	return fresh
@@ -106,18 +115,36 @@ func (h *history) raise(writer digest, sightings []sighting) []bool {
 // clear forgets everything, unless this writer has done so already.
 func (h *history) clear(writer digest) {
 	if _, repeated := h.receipt(writer); !repeated {
-		*h = history{highest: math.Inf(-1)}
-		h.sign(writer, 0)
+		*h = history{highest: noLevel}
+		h.sign(writer, field.Exact{})
 	}
 }
 
-// encode writes the highest level, the number of receipts, the receipts and the values.
+// levels returns the highest level and those of the receipts.
+func (h *history) levels() []*field.Exact {
+	levels := []*field.Exact{&h.highest}
+	for i := range h.receipts {
+		levels = append(levels, &h.receipts[i].before)
+	}
+	return levels
+}
+
+// encode writes the highest level, the number of receipts, the receipts, the excesses if there are any, and the values.
 func (h *history) encode() []byte {
+	count, levels := uint32(len(h.receipts)), h.levels()
+	if slices.ContainsFunc(levels, func(level *field.Exact) bool { return level.Excess != 0 }) {
+		count |= hasExcess
+	} else {
+		levels = nil
+	}
 	out := make([]byte, 0, headerSize+len(h.receipts)*receiptSize+len(h.values)*digestSize)
-	out = binary.BigEndian.AppendUint64(out, math.Float64bits(h.highest))
-	out = binary.BigEndian.AppendUint32(out, uint32(len(h.receipts)))
+	out = binary.BigEndian.AppendUint64(out, math.Float64bits(h.highest.Nearest))
+	out = binary.BigEndian.AppendUint32(out, count)
 	for _, r := range h.receipts {
-		out = binary.BigEndian.AppendUint64(append(out, r.writer[:]...), math.Float64bits(r.before))
+		out = binary.BigEndian.AppendUint64(append(out, r.writer[:]...), math.Float64bits(r.before.Nearest))
+	}
+	for _, level := range levels {
+		out = binary.BigEndian.AppendUint64(out, math.Float64bits(level.Excess))
 	}
 	for _, value := range h.values {
 		out = append(out, value[:]...)
@@ -127,19 +154,30 @@ func (h *history) encode() []byte {
 
 func decodeHistory(stored []byte) (*history, error) {
 	if len(stored) == 0 {
-		return &history{highest: math.Inf(-1)}, nil
+		return &history{highest: noLevel}, nil
 	}
-	valuesAt := headerSize
+	var count uint32
 	if len(stored) >= headerSize {
-		valuesAt += int(binary.BigEndian.Uint32(stored[8:])) * receiptSize
+		count = binary.BigEndian.Uint32(stored[8:])
+	}
+	receipts := int(count &^ hasExcess)
+	excessesAt := headerSize + receipts*receiptSize
+	valuesAt := excessesAt
+	if count&hasExcess != 0 {
+		valuesAt += (1 + receipts) * 8
 	}
 	if len(stored) < valuesAt || (len(stored)-valuesAt)%digestSize != 0 {
 		return nil, errors.New("the stored history of seen values is damaged")
 	}
 	readNumber := func(from []byte) float64 { return math.Float64frombits(binary.BigEndian.Uint64(from)) }
-	h := &history{highest: readNumber(stored)}
-	for chunk := range slices.Chunk(stored[headerSize:valuesAt], receiptSize) {
-		h.receipts = append(h.receipts, receipt{digest(chunk), readNumber(chunk[digestSize:])})
+	h := &history{highest: field.Exact{Nearest: readNumber(stored)}}
+	for chunk := range slices.Chunk(stored[headerSize:excessesAt], receiptSize) {
+		h.receipts = append(h.receipts, receipt{digest(chunk), field.Exact{Nearest: readNumber(chunk[digestSize:])}})
+	}
+	if count&hasExcess != 0 {
+		for i, level := range h.levels() {
+			level.Excess = readNumber(stored[excessesAt+i*8:])
+		}
 	}
 	for chunk := range slices.Chunk(stored[valuesAt:], digestSize) {
 		h.values = append(h.values, digest(chunk))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -40,7 +39,7 @@ func historyParameters() []node.Parameter {
 type sighting struct {
 	value string
 	// level is the value as a number or a date's milliseconds, if it is compared so.
-	level float64
+	level field.Exact
 	items []item.Item
 }
 
@@ -95,32 +94,28 @@ func readSightings(c *node.Context, logic string) ([]sighting, error) {
 		if item.IsMissing(value) {
 			text = ""
 		}
-		order.Set(text, item.Number(level))
+		order.Set(text, level)
 		groups[text] = append(groups[text], in)
 	}
 	c.Index = 0
 	sightings := make([]sighting, 0, order.Len())
 	for text, level := range order.All() {
-		sightings = append(sightings, sighting{text, field.Number(level), groups[text]})
+		sightings = append(sightings, sighting{text, field.ExactOf(level), groups[text]})
 	}
 	return sightings, nil
 }
 
-func levelOf(c *node.Context, logic string, value item.Value) (float64, error) {
+func levelOf(c *node.Context, logic string, value item.Value) (item.Value, error) {
 	switch {
 	case logic == byValue:
-		return 0, nil
+		return item.Number(0), nil
 	case item.Text(value) == "":
-		return 0, errors.New("the value is empty")
+		return nil, errors.New("the value is empty")
 	case logic == byDate:
 		moment, err := field.Time(value, c.Dates())
-		return float64(moment.UnixMilli()), err
+		return item.Number(moment.UnixMilli()), err
 	}
-	level := field.Number(value)
-	if math.IsNaN(level) {
-		return 0, field.Mismatch(value, "number")
-	}
-	return level, nil
+	return field.Convert(value, "number", c.Dates())
 }
 
 func clearHistory(c *node.Context) error {

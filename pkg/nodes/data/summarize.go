@@ -163,7 +163,7 @@ func (s *summary) split(items []item.Item, by field.Path) []*group {
 }
 
 func (s *summary) groupValue(value item.Value) (scalar item.Value, empty bool) {
-	_, isNumber := value.(item.Number)
+	_, isNumber := item.AsNumber(value)
 	empty = !isNumber && !item.Truthy(value)
 	switch {
 	case s.itemLists:

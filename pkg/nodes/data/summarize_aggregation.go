@@ -61,7 +61,7 @@ func (a aggregation) over(items []item.Item) item.Value {
 	values := make(item.Array, 0, len(items))
 	for _, it := range items {
 		value := a.path.Get(it.JSON)
-		_, isNumber := value.(item.Number)
+		_, isNumber := item.AsNumber(value)
 		isEmpty := item.IsMissing(value) || value == item.String("")
 		if isNumber || !a.numbersOnly && (a.includeEmpty || !isEmpty) {
 			values = append(values, value)

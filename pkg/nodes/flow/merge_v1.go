@@ -91,7 +91,7 @@ func secondInputByKey(c *node.Context) map[string]item.Item {
 
 func keyText(value item.Value) (text string, usable bool) {
 	switch value.(type) {
-	case item.String, item.Number:
+	case item.String, item.Number, item.Integer:
 		return item.Text(value), true
 	}
 	return "", false

@@ -89,7 +89,7 @@ func (w fileWriter) json(c *node.Context, value item.Value, sources ...item.Item
 // fileText returns a scalar as text, and anything else as JSON with its MIME type.
 func fileText(value item.Value) (text, mimeType string) {
 	switch value.(type) {
-	case item.String, item.Number, item.Bool:
+	case item.String, item.Number, item.Integer, item.Bool:
 		return item.Text(value), ""
 	}
 	return item.JSON(value), jsonType

@@ -36,8 +36,8 @@ func (e Equality) standsFor(value, other item.Value) bool {
 		return isNothing(other)
 	case item.Null:
 		return isNothing(other) || e == FuzzyZero && isDigit(other, 0)
-	case item.Number:
-		return isText && value.String() == string(text)
+	case item.Number, item.Integer:
+		return isText && item.Text(value) == string(text)
 	case item.Bool:
 		return isText && strings.EqualFold(string(text), item.Text(value)) || isDigit(other, item.Number(field.Number(value)))
 	case item.Array, *item.Object:
@@ -49,7 +49,7 @@ func (e Equality) standsFor(value, other item.Value) bool {
 // class returns a value that is the same for any two that are fuzzily equal, and for few others.
 func class(value item.Value) item.Value {
 	switch value := value.(type) {
-	case item.Number, item.Bool:
+	case item.Number, item.Integer, item.Bool:
 		return class(item.String(item.Text(value)))
 	case item.String:
 		switch {

@@ -72,9 +72,9 @@ func guess(cell item.String, date func(time.Time) item.Value) item.Value {
 		return cell
 	}
 	if isPercent {
-		number /= 100
+		return item.Number(number / 100)
 	}
-	return item.Number(number)
+	return item.Exactly(number, digits)
 }
 
 // SerialDate returns a time as a spreadsheet stores it: in days since the end of 1899.

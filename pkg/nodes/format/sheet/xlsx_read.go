@@ -249,6 +249,6 @@ func (w *workbook) value(cell xlsxCell) (item.Value, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a number", text)
 		}
-		return item.Number(number), nil
+		return item.Exactly(number, text), nil
 	}
 }

@@ -1,0 +1,28 @@
+package item_test
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+)
+
+func TestAnIntegerIsWrittenAsItWasRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`-?[1-9][0-9]{14,30}`).Draw(t, "text")
+		if value, err := item.Parse(text); err != nil || item.JSON(value) != text || item.Text(value) != text || item.TypeName(value) != "number" {
+			t.Fatalf("got %#v, %v", value, err)
+		}
+	})
+}
+
+// A journal stores JSON, so a number that came back as an Integer would compare otherwise after a crash.
+func TestAComputedNumberIsTheSameOnceStored(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n := item.Number(rapid.Float64Range(-1e25, 1e25).Draw(t, "n"))
+		if value, _ := item.Parse(item.JSON(n)); value != n {
+			t.Fatalf("got %#v", value)
+		}
+	})
+}
