@@ -1,13 +1,12 @@
 package outbound
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +24,21 @@ type AWS struct{ Data *item.Object }
 
 // signed signs each try and each hop anew, since a signature covers the time and the address.
 func (c *call) signed(ctx context.Context, aws *AWS) (*Response, *fault.Error) {
-	header, err := aws.sign(&c.request, time.Now())
+	scope := aws.scope(c.request.URL)
+	response, failure := c.signedFor(ctx, aws, scope)
+	if failure != nil || response.Status != http.StatusBadRequest {
+		return response, failure
+	}
+	// Not every host of S3 names the bucket's region, but its refusal does.
+	if region := response.Header.Get("X-Amz-Bucket-Region"); region != "" && region != scope.region {
+		return c.signedFor(ctx, aws, awsScope{scope.service, region})
+	}
+	return response, nil
+}
+
+func (c *call) signedFor(ctx context.Context, aws *AWS, scope awsScope) (*Response, *fault.Error) {
+	c.request.URL = scope.unambiguous(c.request.URL)
+	header, err := aws.sign(&c.request, scope, time.Now())
 	if err != nil {
 		return nil, coded("ERR_AWS_SIGNATURE", fault.Unsent, "the call to %s cannot be signed: %v", c.request.URL.Host, err)
 	}
@@ -34,54 +47,59 @@ func (c *call) signed(ctx context.Context, aws *AWS) (*Response, *fault.Error) {
 }
 
 // sign returns the headers that the signature adds.
-func (a *AWS) sign(r *Request, now time.Time) (http.Header, error) {
+func (a *AWS) sign(r *Request, scope awsScope, now time.Time) (http.Header, error) {
 	keys := credentials.Credentials{AccessKeyID: strings.TrimSpace(a.Data.Text("accessKeyId")), SecretAccessKey: strings.TrimSpace(a.Data.Text("secretAccessKey"))}
 	if item.Truthy(a.Data.Get("temporaryCredentials")) {
 		keys.SessionToken = strings.TrimSpace(a.Data.Text("sessionToken"))
 	}
-	service, region := a.scope(r.URL)
-	request := &http.Request{Method: r.Method, URL: r.URL, Host: r.Header.Get("Host"), Header: http.Header{}}
-	maps.Copy(request.Header, r.Header)
+	request := &http.Request{Method: r.Method, URL: scope.canonical(r.URL), Host: r.Header.Get("Host"), Header: http.Header{}}
+	for name, values := range r.Header {
+		for _, value := range values {
+			request.Header.Add(name, strings.Join(strings.Fields(value), " "))
+		}
+	}
 	payload := sha256.Sum256(r.Body)
 	err := sigv4.New(func(options *v4.SignerOptions) {
-		options.DisableDoublePathEscape, options.AddPayloadHashHeader = service == "s3", service == "s3" || service == "aoss"
-	}).SignRequest(&sigv4.SignRequestInput{Request: request, PayloadHash: payload[:], Credentials: keys, Service: service, Region: region, Time: now})
+		options.DisableDoublePathEscape, options.AddPayloadHashHeader = scope.holdsObjects(), scope.holdsObjects() || scope.service == "aoss"
+	}).SignRequest(&sigv4.SignRequestInput{Request: request, PayloadHash: payload[:], Credentials: keys, Service: scope.service, Region: scope.region, Time: now})
 	maps.DeleteFunc(request.Header, func(name string, _ []string) bool {
 		return !slices.Contains([]string{"Authorization", "X-Amz-Date", "X-Amz-Security-Token", "X-Amz-Content-Sha256"}, name)
 	})
 	return request.Header, err
 }
 
-var (
-	awsHost   = regexp.MustCompile(`^(.+?)(\.vpce)?\.(amazonaws\.com(\.cn)?|api\.aws|on\.aws)$`)
-	awsRegion = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
-)
+// holdsObjects is true of S3 and its variants, where a path is an object's key.
+func (s awsScope) holdsObjects() bool {
+	return s.service == "s3" || strings.HasPrefix(s.service, "s3-")
+}
 
-// scope reads the service and region from a custom endpoint or from the host's
-// name. Any other host is taken for a custom domain of API Gateway.
-func (a *AWS) scope(address *url.URL) (service, region string) {
-	region = cmp.Or(a.Data.Text("region"), "us-east-1")
-	for name, value := range a.Data.All() {
-		if service, ok := strings.CutSuffix(name, "Endpoint"); ok && item.Truthy(a.Data.Get("customEndpoints")) {
-			endpoint, err := url.Parse(strings.ReplaceAll(item.Text(value), "{region}", region))
-			if err == nil && endpoint.Host == address.Host && strings.HasPrefix(address.Path, strings.TrimSuffix(endpoint.Path, "/")) {
-				return strings.TrimSuffix(service, "Runtime"), region
-			}
-		}
+// unambiguous returns the address to send, which the signer and the service cannot read differently.
+// S3 checks the signature against its own spelling of the key, in which only unreserved characters are bare.
+func (s awsScope) unambiguous(address *url.URL) *url.URL {
+	sent := *address
+	// The signer would leave out a parameter that holds a semicolon.
+	sent.RawQuery = strings.ReplaceAll(sent.RawQuery, ";", "%3B")
+	if !s.holdsObjects() {
+		return &sent
 	}
-	match := awsHost.FindStringSubmatch(address.Hostname())
-	if match == nil {
-		return "execute-api", region
+	if awsHost.MatchString(sent.Hostname()) { // Amazon's S3, unlike others, reads a bare plus as a space
+		sent.Path, _ = url.QueryUnescape(sent.EscapedPath())
 	}
-	service, region = "execute-api", "us-east-1" // a host that names no region is a global one
-	for label := range strings.SplitSeq(match[1], ".") {
-		// The service is the last label that is not a region, as in bucket.s3.eu-west-1 and domain.eu-west-1.es.
-		if awsRegion.MatchString(label) {
-			region = label
-		} else if label != "dualstack" {
-			service = strings.TrimSuffix(label, "-fips")
-		}
+	sent.RawPath = strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(sent.Path))
+	return &sent
+}
+
+// canonical returns the address to sign. Every service but S3 drops a path's empty segments first.
+func (s awsScope) canonical(address *url.URL) *url.URL {
+	escaped := address.EscapedPath()
+	if s.holdsObjects() || !strings.Contains(escaped, "//") {
+		return address
 	}
-	signedAs := map[string]string{"email": "ses", "lambda-url": "lambda", "bedrock-runtime": "bedrock", "bedrock-agent": "bedrock", "bedrock-agent-runtime": "bedrock"}
-	return cmp.Or(signedAs[service], service), region
+	signed := *address
+	signed.RawPath = path.Clean(escaped)
+	if signed.RawPath != "/" && strings.HasSuffix(escaped, "/") {
+		signed.RawPath += "/"
+	}
+	signed.Path, _ = url.PathUnescape(signed.RawPath) // EscapedPath gives only valid escapes
+	return &signed
 }
