@@ -32,6 +32,7 @@ cluster: build servers ## Run NATS, Redis, a scheduler and workers on this machi
 
 test: servers ## Run every test with the race detector, installing the servers that they need
 	@scripts/install-server postgresql
+	@scripts/install-server openssl
 	@scripts/install-server chromium
 	go test -race -timeout 40m ./...
 

@@ -140,6 +140,8 @@ func (c *call) roundTrip(parent context.Context, authorization string) (*Respons
 		case ctx.Err() == nil && stale < mostStaleConnections && attempt.metClosedConnection(err):
 		case attempt.sent():
 			return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.InDoubt)
+		case ctx.Err() == nil && attempt.handshakeFailed.Load():
+			return nil, c.networkFailure(handshakeError{err}, fault.Unsent)
 		default:
 			return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.Unsent)
 		}

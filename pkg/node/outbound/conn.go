@@ -32,13 +32,17 @@ type attempt struct {
 	before int64
 	reused bool
 	idle   time.Duration
+	// handshakeFailed is set by the dialing goroutine, which can outlive the request.
+	handshakeFailed atomic.Bool
 	// abandon stops the request.
 	abandon func(error)
 }
 
 func (a *attempt) trace() *httptrace.ClientTrace {
-	return &httptrace.ClientTrace{GetConn: a.seeking, GotConn: a.connected}
+	return &httptrace.ClientTrace{GetConn: a.seeking, GotConn: a.connected, TLSHandshakeDone: a.shookHands}
 }
+
+func (a *attempt) shookHands(_ tls.ConnectionState, err error) { a.handshakeFailed.Store(err != nil) }
 
 // seeking runs again when net/http repeats a read whose connection died. Left
 // alone, it would repeat it unseen on every connection in the pool.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 var (
@@ -93,7 +94,10 @@ func classify(err error) (code fault.Code, cause string) {
 		return "EAI_AGAIN", "the host's name could not be looked up"
 	}
 	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "ERR_TLS_CERT_INVALID", certificate.Err.Error()
+		return "ERR_TLS_CERT_INVALID", whyInvalid(certificate.Err)
+	}
+	if damaged, ok := errors.AsType[*wire.EncodingError](err); ok {
+		return "EPROTO", damaged.Error()
 	}
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
 		return "ETIMEDOUT", "the connection timed out"
@@ -108,8 +112,8 @@ func classify(err error) (code fault.Code, cause string) {
 	}
 	for _, dropped := range []error{errDropped, io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, dropped) {
-			return "ECONNRESET", "the connection closed before the response was complete"
+			return "ECONNRESET", whyClosed(err)
 		}
 	}
-	return "EPROTO", err.Error()
+	return "EPROTO", whyGarbled(err)
 }

@@ -22,7 +22,8 @@ type TLS struct {
 }
 
 func (t TLS) config() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: t.Insecure}
+	// Some servers, IIS above all, renegotiate to ask for a client certificate, which may be optional.
+	config := &tls.Config{InsecureSkipVerify: t.Insecure, Renegotiation: tls.RenegotiateFreelyAsClient}
 	if t.Authority != "" {
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(wire.PEM(t.Authority)) {

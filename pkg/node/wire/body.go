@@ -1,18 +1,11 @@
 package wire
 
 import (
-	"bufio"
 	"bytes"
-	"compress/flate"
-	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"io"
 	"mime"
 	"strings"
-
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/belay-engine/belay/pkg/model/charset"
 )
@@ -48,38 +41,6 @@ func ReadBody(body io.Reader, contentEncoding string, length int64, limit int) (
 		return buffer.Bytes()[:limit], ErrTooLarge
 	}
 	return buffer.Bytes(), nil
-}
-
-// decompress returns io.EOF for a body that names an encoding and is empty, as the answer to HEAD is.
-func decompress(body io.Reader, contentEncoding string) (io.ReadCloser, error) {
-	if contentEncoding == "" {
-		return io.NopCloser(body), nil
-	}
-	buffered := bufio.NewReader(body)
-	first, err := buffered.Peek(1)
-	if err != nil {
-		return nil, err
-	}
-	switch strings.ToLower(contentEncoding) {
-	case "gzip", "x-gzip":
-		return gzip.NewReader(buffered)
-	case "deflate":
-		// Servers send both zlib and bare streams under this name. A zlib stream starts with method 8.
-		if first[0]&0x0f == 8 {
-			return zlib.NewReader(buffered)
-		}
-		return flate.NewReader(buffered), nil
-	case "br":
-		return io.NopCloser(brotli.NewReader(buffered)), nil
-	case "zstd":
-		// RFC 9659 caps the window at 8 MiB for HTTP.
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return io.NopCloser(buffered), nil
 }
 
 // Text decodes a body that came with a Content-Type.
