@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"mime"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/charset"
@@ -45,9 +44,3 @@ func ReadBody(body io.Reader, contentEncoding string, length int64, limit int) (
 
 // Text decodes a body that came with a Content-Type.
 func Text(body []byte, contentType string) string { return charset.Decode(body, Charset(contentType)) }
-
-// FileName returns the name in a Content-Disposition header, or "".
-func FileName(disposition string) string {
-	_, parameters, _ := mime.ParseMediaType(disposition)
-	return strings.ToValidUTF8(parameters["filename"], "\ufffd")
-}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/belay-engine/belay/pkg/model/charset"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -36,6 +37,9 @@ func unescape(text, declared string) string {
 	plain, err := url.QueryUnescape(text)
 	if err != nil {
 		plain = strings.ReplaceAll(text, "+", " ")
+	}
+	if declared == "" && utf8.ValidString(plain) { // a value, unlike a file, keeps a leading U+FEFF
+		return plain
 	}
 	return charset.Decode([]byte(plain), declared)
 }

@@ -33,8 +33,8 @@ func TestCSVAsPeopleSaveItReadsLikeACleanFile(t *testing.T) {
 func TestDoubtfulCSVNamesTheCauseAndTheLine(t *testing.T) {
 	for content, want := range map[string]string{
 		"a,b\n\"x\ny\",2\n3\n":   "line 4: the row's count of columns is 1, and that of line 1 is 2",
-		"Report\na,b\n1,2":       "line 2: the row's count of columns is 2, and that of line 1 is 1; if that line is a title",
-		"Report,,\na,b,c\n1,2,3": "line 1: only the first column has a name",
+		"Report\na,b\n1,2":       `line 1: the row looks like a title, above the names "a,b"`,
+		"Report,,\na,b,c\n1,2,3": "line 1: the row looks like a title",
 		"a,b\n1,\"2\n":           "line 2: column 2 opens a quote that is never closed",
 		"a,b\n1,2\" pipe\n":      "line 2: column 2 has a quote within its text",
 		"\uFEFFa,b\r\n1,Br\xF8d": "line 2 has bytes that are not in the file's encoding",

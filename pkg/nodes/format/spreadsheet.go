@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/belay-engine/belay/pkg/expr/attachment"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -52,10 +53,16 @@ func emitRecords(c *node.Context, records []*item.Object) {
 	}
 }
 
-// sheetText decodes a file of rows, and fails where that lost a character.
+// sheetText decodes a file of rows. It fails for another kind of file, and where a character would be lost.
 func sheetText(c *node.Context, codec textCodec, file item.File) (string, error) {
-	const replacement = "\uFFFD"
+	const compoundFileStart, replacement = "\xD0\xCF\x11\xE0", "\uFFFD"
+	if bytes.HasPrefix(file.Data, []byte(compoundFileStart)) {
+		return "", errors.New("the file is an xls workbook or has a password; save it as xlsx without one")
+	}
 	text, err := codec.decode(c, file)
+	if format := sheet.Foreign(text); format != "" {
+		return "", fmt.Errorf("the file holds %s, which this operation cannot read as rows", format)
+	}
 	if before, _, lost := strings.Cut(text, replacement); lost && !bytes.Contains(file.Data, []byte(replacement)) {
 		return "", fmt.Errorf("line %d has bytes that are not in the file's encoding; set Encoding, to latin1 for example", sheet.LineAfter(before))
 	}
@@ -67,6 +74,9 @@ func readCSV(c *node.Context, codec textCodec, file item.File) error {
 	text, err := sheetText(c, codec, file)
 	if err != nil {
 		return err
+	}
+	if sheet.IsPage(text) {
+		return errors.New("the file holds an HTML page, and not CSV")
 	}
 	records, err := sheet.CSV{
 		Layout:      sheetLayout(c),
@@ -85,41 +95,51 @@ func readCSV(c *node.Context, codec textCodec, file item.File) error {
 
 // readSheet emits the rows of a file as a spreadsheet program would open it, whatever it is called.
 func readSheet(c *node.Context, codec textCodec, file item.File) error {
-	grid, err := openSheet(c, codec, file)
+	grid, date, err := openSheet(c, codec, file)
 	if err != nil {
 		return err
 	}
-	within, err := grid.Select(c.Text("options.range"))
+	layout, chosen := sheetLayout(c), c.Text("options.range")
+	within, err := grid.Select(chosen)
+	if layout.Header && chosen == "" {
+		within, err = grid.Table()
+	}
 	if err != nil {
 		return err
 	}
-	records, err := grid.Records(within, sheetLayout(c), newBudget(c))
+	if date != nil && !c.Bool("options.rawData") {
+		top := within.Top
+		if layout.Header {
+			top++
+		}
+		grid.Guess(top, date)
+	}
+	records, err := grid.Records(within, layout, newBudget(c))
 	emitRecords(c, records)
 	return err
 }
 
-func openSheet(c *node.Context, codec textCodec, file item.File) (sheet.Grid, error) {
-	data := file.Data
-	const zipStart, compoundFileStart = "PK\x03\x04", "\xD0\xCF\x11\xE0"
-	if bytes.HasPrefix(data, []byte(zipStart)) {
-		return sheet.ReadXLSX(data, c.Text("options.sheetName"), newBudget(c))
-	}
-	if bytes.HasPrefix(data, []byte(compoundFileStart)) {
-		return sheet.Grid{}, errors.New("the file is an xls workbook or has a password; save it as xlsx without one")
+// openSheet also returns the form that a date gets, if the file's cells have no types of their own.
+func openSheet(c *node.Context, codec textCodec, file item.File) (grid sheet.Grid, date func(time.Time) item.Value, err error) {
+	const zipStart = "PK\x03\x04"
+	if bytes.HasPrefix(file.Data, []byte(zipStart)) {
+		grid, err = sheet.ReadXLSX(file.Data, c.Text("options.sheetName"), newBudget(c))
+		return grid, nil, err
 	}
 	text, err := sheetText(c, codec, file)
 	if err != nil {
-		return sheet.Grid{}, err
+		return sheet.Grid{}, nil, err
 	}
-	read, date := sheet.ReadCSV, sheet.SerialDate
 	if strings.HasPrefix(strings.TrimSpace(text), "<") {
-		read, date = sheet.ReadHTML, sheet.ISODate
+		grid, err = sheet.ReadHTML(text, newBudget(c))
+		return grid, sheet.ISODate, err
 	}
-	grid, err := read(text, newBudget(c))
-	if !c.Bool("options.rawData") {
-		grid.Guess(date)
+	grid, err = sheet.ReadCSV(text, newBudget(c))
+	expectsWorkbook := c.Text("operation") == "xlsx" || c.Text("fileFormat") == "xlsx" || file.Meta.Text("fileExtension") == "xlsx"
+	if err == nil && expectsWorkbook && len(grid.Rows) < 2 {
+		err = fmt.Errorf("the file is not an xlsx workbook, nor a table in another format: it holds %.60q", text)
 	}
-	return grid, err
+	return grid, sheet.SerialDate, err
 }
 
 // writeSheet emits one file that holds all the items.

@@ -43,10 +43,10 @@ func inertText(cell item.Value) string {
 	return text
 }
 
-// Guess replaces each text in the sheet by the number or truth value that it
+// Guess replaces each text from a row on by the number or truth value that it
 // spells, and a date such as 2024-01-31 by what date makes of it.
-func (g Grid) Guess(date func(time.Time) item.Value) {
-	for _, row := range g.Rows {
+func (g Grid) Guess(top int, date func(time.Time) item.Value) {
+	for _, row := range g.Rows[min(top, len(g.Rows)):] {
 		for i, cell := range row {
 			if text, ok := cell.(item.String); ok {
 				row[i] = guess(text, date)

@@ -13,7 +13,7 @@ import (
 // CSV says how to read separated values.
 type CSV struct {
 	Layout
-	// Separator, if empty, is found from the file, and is a comma unless the first row has none.
+	// Separator, if empty, is found from the file.
 	Separator string
 	// FromLine is the first line to read, counted from 1.
 	FromLine int
@@ -45,53 +45,15 @@ func (c CSV) open(text string) (*scanner, error) {
 	return s, err
 }
 
-// findSeparator returns the one separator that splits the first rows evenly. A comma wins if it does.
-func findSeparator(start scanner) (string, error) {
-	var fitting []string
-	for _, separator := range [...]string{",", ";", "\t", "|"} {
-		start.separator = separator
-		if splitsEvenly(start) {
-			fitting = append(fitting, separator)
-		}
-	}
-	switch {
-	case fitting == nil:
-		return firstRowSeparator(start), nil
-	case fitting[0] == "," || len(fitting) == 1:
-		return fitting[0], nil
-	}
-	return "", &lineError{start.line, fmt.Sprintf("either %q or %q could separate the columns; set Delimiter", fitting[0], fitting[1])}
-}
+func isBlank(cells []string) bool { return filled(cells) == 0 }
 
-func splitsEvenly(s scanner) bool {
-	const sampledRows = 20
-	width := 0
-	for rows := 0; rows < sampledRows && s.rest != ""; {
-		cells, err := s.row(nil)
-		switch {
-		case err == nil && isBlank(cells):
-			continue
-		case err != nil || len(cells) == 1 || width > 0 && len(cells) != width:
-			return false
-		}
-		rows, width = rows+1, len(cells)
+// checkHeader fails if the first row is not the one that names the columns.
+func checkHeader(s scanner) error {
+	rows, _ := s.sample() // a faulty row is reported when it is read
+	if below := headerBelow(rows); below > 0 {
+		return &lineError{s.line, fmt.Sprintf("the row looks like a title, above the names %.60q; set Starting Line to the header's line", strings.Join(rows[below], s.separator))}
 	}
-	return true
-}
-
-// firstRowSeparator serves a file with faulty rows, so that the error names the real fault.
-func firstRowSeparator(s scanner) string {
-	first := s.takeLine()
-	for _, separator := range [...]string{",", ";", "\t"} {
-		if strings.Contains(first, separator) {
-			return separator
-		}
-	}
-	return ","
-}
-
-func isBlank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
+	return nil
 }
 
 // Records returns an item for each row of text. Every value is text.
@@ -102,15 +64,15 @@ func (c CSV) Records(text string, spending *budget.Budget) ([]*item.Object, erro
 	}
 	var records []*item.Object
 	var keys, cells []string
-	var firstLine, skipped int
+	var firstLine, leastWidth, skipped int
 	for s.rest != "" && (c.MaxRows <= 0 || len(records) < c.MaxRows) && spending.Spend((len(cells)+1)*cellBytes) {
-		line := s.line
+		start := *s
 		cells, err = s.row(cells[:0])
-		if err == nil && isBlank(cells) && (!c.EmptyCells || keys == nil || len(cells) != len(keys) || len(cells) == 1) {
+		if err == nil && isBlank(cells) && (!c.EmptyCells || keys == nil || len(cells) < len(keys) || len(cells) == 1) {
 			continue
 		}
-		if err == nil && keys != nil && len(cells) != len(keys) {
-			err = unevenRow(line, len(cells), firstLine, len(keys))
+		if err == nil && keys != nil && !fits(cells, leastWidth, len(keys)) {
+			err = unevenRow(start.line, len(cells), firstLine, len(keys))
 		}
 		if err != nil {
 			if skipped++; !c.SkipFaults || c.MaxSkipped > 0 && skipped > c.MaxSkipped {
@@ -119,28 +81,27 @@ func (c CSV) Records(text string, spending *budget.Budget) ([]*item.Object, erro
 			continue
 		}
 		if keys == nil {
-			keys, firstLine = c.keys(cells), line
+			keys, firstLine, leastWidth = c.keys(cells), start.line, len(cells)
 			if c.Header {
-				if isTitle(cells) {
-					return nil, &lineError{line, "only the first column has a name, as in a title; set Starting Line to the header's line"}
+				if err := checkHeader(start); err != nil && c.FromLine == 0 {
+					return nil, err
 				}
+				leastWidth = namedWidth(cells)
 				continue
 			}
 		}
-		records = append(records, c.record(keys, cells))
+		records = append(records, c.record(keys, cells[:min(len(cells), len(keys))]))
 	}
 	return records, spending.Err()
 }
 
 func unevenRow(line, width, firstLine, firstWidth int) error {
 	cause := fmt.Sprintf("the row's count of columns is %d, and that of line %d is %d", width, firstLine, firstWidth)
-	if firstWidth == 1 {
+	if width > firstWidth {
 		cause += "; if that line is a title, set Starting Line"
 	}
 	return &lineError{line, cause}
 }
-
-func isTitle(header []string) bool { return len(header) > 2 && isBlank(header[1:]) }
 
 func (c CSV) keys(first []string) []string {
 	keys := slices.Clone(first)

@@ -60,6 +60,20 @@ func (s *scanner) row(cells []string) ([]string, error) {
 	}
 }
 
+// sample returns the next rows, up to a faulty one, and leaves the scanner where it is.
+func (s *scanner) sample() (rows [][]string, err error) {
+	for ahead := *s; len(rows) < sampledRows && ahead.rest != ""; {
+		cells, err := ahead.row(nil)
+		if err != nil {
+			return rows, err
+		}
+		if !isBlank(cells) {
+			rows = append(rows, cells)
+		}
+	}
+	return rows, nil
+}
+
 func (s *scanner) cell() (cell, cause string) {
 	const advice = "; quote the cell and double its quotes, or turn on Preserve Quotes"
 	if !strings.HasPrefix(s.rest, `"`) {

@@ -26,6 +26,8 @@ type Grid struct {
 	Rows [][]item.Value
 	// Used is the part of the sheet that holds cells.
 	Used Range
+	// shown, if set, returns a cell as its format shows it.
+	shown func(row, column int) (string, error)
 }
 
 // Range is a rectangle of cells. It counts from 0, and excludes Bottom and Right.
@@ -90,6 +92,38 @@ func (g Grid) cells(row int, within Range) []item.Value {
 	return cells
 }
 
+func (g Grid) text(row, column int) (string, error) {
+	if g.shown != nil {
+		return g.shown(row, column)
+	}
+	return cellText(g.Rows[row][column]), nil
+}
+
+// Table returns the used part of the sheet from its first row that holds a value.
+// It fails if that row is not the one that names the columns.
+func (g Grid) Table() (Range, error) {
+	var rows [][]string
+	var places []int
+	for row := g.Used.Top; row < len(g.Rows) && len(rows) < sampledRows; row++ {
+		var texts []string
+		for _, cell := range g.cells(row, g.Used) {
+			texts = append(texts, cellText(cell))
+		}
+		if !isBlank(texts) {
+			rows, places = append(rows, texts), append(places, row)
+		}
+	}
+	if below := headerBelow(rows); below > 0 {
+		return Range{}, fmt.Errorf("row %d looks like a title, above the names in row %d; set Range to %d to start there, or to %d if it is the header",
+			places[0]+1, places[below]+1, places[below], places[0])
+	}
+	table := g.Used
+	if places != nil {
+		table.Top = places[0]
+	}
+	return table, nil
+}
+
 // Layout says how rows become items.
 type Layout struct {
 	// Header takes the first row as the keys of the others. Without it, each item has its cells under `row`.
@@ -104,8 +138,11 @@ func (g Grid) Records(within Range, layout Layout, spending *budget.Budget) ([]*
 	var keys []string
 	if layout.Header {
 		keys = make([]string, width)
-		for i, cell := range g.cells(within.Top, within) {
-			keys[i] = cellText(cell)
+		for i := range g.cells(within.Top, within) {
+			var err error
+			if keys[i], err = g.text(within.Top, within.Left+i); err != nil {
+				return nil, err
+			}
 		}
 		distinguish(keys, "__EMPTY")
 		within.Top++

@@ -9,8 +9,10 @@ import (
 	"io"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -26,7 +28,16 @@ type workbook struct {
 	// shared holds the texts that cells refer to by number.
 	shared []item.Value
 	grid   Grid
+	// styles holds the style of each of the grid's numbers that has one.
+	styles [][]int32
+	// formats is read only if a number's format matters.
+	formats func() ([]numberFormat, error)
+	// from1904 is set if the workbook counts its dates from that year, as old Macs did.
+	from1904 bool
 }
+
+// parts are the names of a workbook's parts in its archive.
+type parts struct{ sheet, texts, styles string }
 
 type relationships struct {
 	All []struct {
@@ -44,24 +55,30 @@ type richText struct {
 type xlsxCell struct {
 	Name   string   `xml:"r,attr"`
 	Type   string   `xml:"t,attr"`
+	Style  int32    `xml:"s,attr"`
 	Value  *string  `xml:"v"`
 	Inline richText `xml:"is"`
 }
 
 // ReadXLSX returns the worksheet with a name, or the first for "". A formula
-// gives its stored result, and a date its serial number.
+// gives its stored result, a date its serial number since 1900, and an error its text, such as #N/A.
 func ReadXLSX(data []byte, sheetName string, spending *budget.Budget) (Grid, error) {
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return Grid{}, fmt.Errorf("the file is not an xlsx workbook: %w", err)
 	}
 	w := workbook{archive: archive, spending: spending}
-	sheetPart, textsPart, err := w.locate(sheetName)
-	if err == nil && textsPart != "" {
-		err = w.scan(textsPart, w.readSharedText)
+	found, sheetNames, err := w.locate(sheetName)
+	w.formats = sync.OnceValues(func() ([]numberFormat, error) { return w.readFormats(found.styles) })
+	w.grid.shown = w.shown
+	if err == nil && found.texts != "" {
+		err = w.scan(found.texts, w.readSharedText)
 	}
 	if err == nil {
-		err = w.readSheet(sheetPart)
+		err = w.readSheet(found.sheet)
+	}
+	if err == nil && sheetName == "" && w.grid.Rows == nil && len(sheetNames) > 1 {
+		err = fmt.Errorf("the first sheet is empty; set Sheet Name to one of %q", sheetNames)
 	}
 	return w.grid, err
 }
@@ -97,9 +114,12 @@ func (w *workbook) decode(part string, into any) error {
 	return w.scan(part, func(tokens *xml.Decoder, root xml.StartElement) error { return tokens.DecodeElement(into, &root) })
 }
 
-// locate returns the parts that hold a sheet and the shared texts.
-func (w *workbook) locate(sheetName string) (sheetPart, textsPart string, err error) {
+// locate returns the parts that hold a sheet and what it refers to, and the names of all the sheets.
+func (w *workbook) locate(sheetName string) (found parts, names []string, err error) {
 	var book struct {
+		Properties struct {
+			From1904 bool `xml:"date1904,attr"`
+		} `xml:"workbookPr"`
 		Sheets []struct {
 			Name string `xml:"name,attr"`
 			ID   string `xml:"id,attr"`
@@ -107,29 +127,35 @@ func (w *workbook) locate(sheetName string) (sheetPart, textsPart string, err er
 	}
 	var links relationships
 	if err := w.decode("xl/workbook.xml", &book); err != nil {
-		return "", "", err
+		return parts{}, nil, err
 	}
 	if err := w.decode("xl/_rels/workbook.xml.rels", &links); err != nil {
-		return "", "", err
+		return parts{}, nil, err
 	}
-	parts := map[string]string{}
+	w.from1904 = book.Properties.From1904
+	linked := map[string]string{}
 	for _, link := range links.All {
 		part, absolute := strings.CutPrefix(link.Target, "/")
 		if !absolute {
 			part = path.Join("xl", part)
 		}
-		if parts[link.ID] = part; strings.HasSuffix(link.Type, "/sharedStrings") {
-			textsPart = part
+		linked[link.ID] = part
+		switch path.Base(link.Type) {
+		case "sharedStrings":
+			found.texts = part
+		case "styles":
+			found.styles = part
 		}
 	}
-	var names []string
 	for _, sheet := range book.Sheets {
-		if sheetName == "" || sheet.Name == sheetName {
-			return parts[sheet.ID], textsPart, nil
-		}
 		names = append(names, sheet.Name)
 	}
-	return "", "", fmt.Errorf("the workbook has no sheet %q; it has %q", sheetName, names)
+	index := slices.IndexFunc(names, func(name string) bool { return sheetName == "" || name == sheetName })
+	if index < 0 {
+		return parts{}, nil, fmt.Errorf("the workbook has no sheet %q; it has %q", sheetName, names)
+	}
+	found.sheet = linked[book.Sheets[index].ID]
+	return found, names, nil
 }
 
 func (w *workbook) readSharedText(tokens *xml.Decoder, start xml.StartElement) error {
@@ -209,6 +235,7 @@ func (w *workbook) put(row, column int, cell xlsxCell) error {
 	}
 	if missing := row + 1 - len(w.grid.Rows); missing > 0 {
 		w.grid.Rows = append(w.grid.Rows, make([][]item.Value, missing)...)
+		w.styles = append(w.styles, make([][]int32, missing)...)
 	}
 	if missing := column + 1 - len(w.grid.Rows[row]); missing > 0 {
 		if !w.spending.Spend(missing * cellBytes) {
@@ -217,6 +244,10 @@ func (w *workbook) put(row, column int, cell xlsxCell) error {
 		w.grid.Rows[row] = append(w.grid.Rows[row], make([]item.Value, missing)...)
 	}
 	w.grid.Rows[row][column] = value
+	if _, isNumber := value.(item.Number); isNumber && cell.Style != 0 {
+		w.styles[row] = append(w.styles[row], make([]int32, max(column+1-len(w.styles[row]), 0))...)
+		w.styles[row][column] = cell.Style
+	}
 	return nil
 }
 
@@ -224,7 +255,7 @@ func (w *workbook) value(cell xlsxCell) (item.Value, error) {
 	if cell.Type == "inlineStr" {
 		return cell.Inline.value(), nil
 	}
-	if cell.Value == nil || cell.Type == "e" || *cell.Value == "" && cell.Type != "str" {
+	if cell.Value == nil || *cell.Value == "" && cell.Type != "str" {
 		return nil, nil
 	}
 	switch text := *cell.Value; cell.Type {
@@ -234,7 +265,7 @@ func (w *workbook) value(cell xlsxCell) (item.Value, error) {
 			return nil, fmt.Errorf("there is no shared text %q", text)
 		}
 		return w.shared[index], nil
-	case "str":
+	case "str", "e":
 		return richText{Plain: text}.value(), nil
 	case "b":
 		return item.Bool(text == "1" || text == "true"), nil
@@ -249,6 +280,7 @@ func (w *workbook) value(cell xlsxCell) (item.Value, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a number", text)
 		}
-		return item.Exactly(number, text), nil
+		number, err = w.since1900(number, cell.Style)
+		return item.Exactly(number, text), err
 	}
 }

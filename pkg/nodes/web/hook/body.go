@@ -1,14 +1,9 @@
 package hook
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"io"
-	"mime"
-	"mime/multipart"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -20,9 +15,6 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes/format/budget"
 	"github.com/belay-engine/belay/pkg/nodes/format/xmljson"
 )
-
-// mostParts bounds the fields and files of one multipart form.
-const mostParts = 10_000
 
 // readBody returns a call's `body`, which is nil where n8n has none, and its files.
 func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, error) {
@@ -44,20 +36,36 @@ func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, e
 		body, files, err = parseMultipart(data, contentType, c.Text("options.binaryPropertyName"))
 	default:
 		body, err = parseText(c, data, contentType)
-		if c.Bool("options.rawBody") {
-			meta := item.NewObject(1).SetText("mimeType", cmp.Or(mediaType, "application/json"))
-			files = item.Files{{Property: "data", Data: data, Meta: meta}}
-		} else if body == nil {
+		if body == nil && !c.Bool("options.rawBody") {
 			files = bodyAsFile(c, request, data)
 			if c.Node.Version > 1 {
 				body = item.NewObject(0)
+			}
+		}
+		// n8n gives such a body only as a file, which workflows that were written for it go on reading.
+		if isOtherJSON := strings.HasSuffix(mediaType, "+json") || mediaType == "text/json"; isOtherJSON {
+			if value, invalid := item.Parse(wire.Text(data, contentType)); invalid == nil {
+				body = value
 			}
 		}
 	}
 	if err != nil {
 		return nil, nil, refuse(http.StatusUnprocessableEntity, "the body is not valid %s: %v", mediaType, err)
 	}
+	if c.Bool("options.rawBody") {
+		files = withRawBody(files, data, mediaType)
+	}
 	return body, files, nil
+}
+
+// withRawBody adds a body's bytes as the file data, or as rawBody if an upload has that name.
+func withRawBody(files item.Files, data []byte, mediaType string) item.Files {
+	property := "data"
+	if _, taken := files.Get(property); taken {
+		property = "rawBody"
+	}
+	meta := item.NewObject(1).SetText("mimeType", cmp.Or(mediaType, "application/json"))
+	return files.With(item.File{Property: property, Data: data, Meta: meta})
 }
 
 // parseText returns nil for a body that is empty, or of a type that is not parsed.
@@ -84,53 +92,7 @@ func bodyAsFile(c *node.Context, request *http.Request, data []byte) item.Files 
 		return nil
 	}
 	name := cmp.Or(wire.FileName(request.Header.Get("Content-Disposition")), uuid.NewString())
-	mediaType := cmp.Or(wire.MediaType(request.Header.Get("Content-Type")), "application/octet-stream")
-	return item.Files{attachment.New(cmp.Or(c.Text("options.binaryPropertyName"), "data"), data, name, mediaType)}
-}
-
-func parseMultipart(data []byte, contentType, prefix string) (*item.Object, item.Files, error) {
-	_, parameters, err := mime.ParseMediaType(contentType)
-	if err != nil {
-		return nil, nil, err
-	}
-	form := multipart.NewReader(bytes.NewReader(data), parameters["boundary"])
-	fields := item.NewObject(0)
-	var files item.Files
-	for range mostParts + 1 {
-		part, err := form.NextPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a form that was cut short.
-			return fields, nameUploads(files, prefix), nil
-		} else if err != nil {
-			return nil, nil, err
-		}
-		content, err := io.ReadAll(part)
-		if err != nil {
-			return nil, nil, err
-		}
-		if partType := part.Header.Get("Content-Type"); partType != "" || part.FileName() != "" {
-			files = append(files, attachment.New(part.FormName(), content, part.FileName(), partType))
-		} else {
-			wire.AddRepeated(fields, part.FormName(), item.String(wire.Text(content, "")))
-		}
-	}
-	return nil, nil, errors.New("it has more than the limit of " + strconv.Itoa(mostParts) + " parts")
-}
-
-// nameUploads numbers the files that share a field, or all of them under a prefix.
-func nameUploads(files item.Files, prefix string) item.Files {
-	sharing, numbered := map[string]int{}, map[string]int{}
-	for _, file := range files {
-		sharing[file.Property]++
-	}
-	for i, file := range files {
-		name := strings.TrimSuffix(file.Property, "[]")
-		if prefix != "" {
-			name = prefix + strconv.Itoa(i)
-		} else if sharing[file.Property] > 1 {
-			name += strconv.Itoa(numbered[file.Property])
-			numbered[file.Property]++
-		}
-		files[i].Property = name
-	}
-	return files
+	contentType := cmp.Or(request.Header.Get("Content-Type"), "application/octet-stream")
+	file := attachment.New(cmp.Or(c.Text("options.binaryPropertyName"), "data"), data, name, wire.MediaType(contentType))
+	return item.Files{attachment.WithCharset(file, wire.Charset(contentType))}
 }

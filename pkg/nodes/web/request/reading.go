@@ -135,5 +135,6 @@ func emitJSON(c *node.Context, body item.Value, split bool) {
 func download(property string, address *url.URL, response *outbound.Response) item.File {
 	_, last := path.Split(address.EscapedPath())
 	name := cmp.Or(wire.FileName(response.Header.Get("Content-Disposition")), last)
-	return attachment.New(property, response.Body, name, wire.MediaType(response.Header.Get("Content-Type")))
+	contentType := response.Header.Get("Content-Type")
+	return attachment.WithCharset(attachment.New(property, response.Body, name, wire.MediaType(contentType)), wire.Charset(contentType))
 }
