@@ -60,12 +60,12 @@ func numeric(apply func(float64) float64) func(item.Value) (item.Value, error) {
 	}
 }
 
-// asNumber is Number(v), in which an integer keeps its digits.
+// asNumber is Number(v). An integer is a number already, and keeps its digits.
 func asNumber(v item.Value) (item.Value, error) {
-	if _, ok := toNumber(v); !ok {
-		return nil, errUnusual
+	if integer, ok := v.(item.Integer); ok {
+		return integer, nil
 	}
-	return field.ToNumber(v), nil
+	return numeric(func(f float64) float64 { return f })(v)
 }
 
 func negate(v item.Value) (item.Value, error) {
@@ -138,6 +138,9 @@ func (c directCompiler) binary(n *js.BinaryExpr) direct {
 	if left == nil || right == nil {
 		return nil
 	}
+	if apply != nil && (isConversion(n.X) || isConversion(n.Y)) {
+		apply = withoutIntegers(apply)
+	}
 	return func(s *Scope) (item.Value, error) {
 		a, err := left(s)
 		if err != nil || decides != nil && decides(a) {
@@ -146,6 +149,29 @@ func (c directCompiler) binary(n *js.BinaryExpr) direct {
 		b, err := right(s)
 		if err != nil || decides != nil {
 			return b, err
+		}
+		return apply(s, a, b)
+	}
+}
+
+// isConversion recognises Number(v) and +v, which round the digits in a text.
+func isConversion(n js.IExpr) bool {
+	switch n := n.(type) {
+	case *js.CallExpr:
+		return globalName(n.X) == "Number"
+	case *js.UnaryExpr:
+		return n.Op == js.PosToken
+	}
+	return false
+}
+
+// withoutIntegers leaves an integer to JavaScript, which rounds it as the other side was rounded.
+func withoutIntegers(apply binaryFunc) binaryFunc {
+	return func(s *Scope, a, b item.Value) (item.Value, error) {
+		_, isA := a.(item.Integer)
+		_, isB := b.(item.Integer)
+		if isA != isB {
+			return nil, errUnusual
 		}
 		return apply(s, a, b)
 	}

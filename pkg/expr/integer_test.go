@@ -13,11 +13,12 @@ func TestExpressionsCarryAndCompareLongIntegers(t *testing.T) {
 		`{{ $node["Rows"].json.id ?? 0 }}`:                                         `7310000000000000123`,
 		`{{ ['#' + $json.id, String($json.id), $json.id.toString()] }}`:            `["#7310000000000000123","7310000000000000123","7310000000000000123"]`,
 		`{{ JSON.stringify({a: $json.id}) }}`:                                      `"{\"a\":7310000000000000123}"`,
-		`{{ [Number($json.text), -$json.id, typeof $json.id] }}`:                   `[7310000000000000123,-7310000000000000123,"number"]`,
+		`{{ [Number($json.id), -$json.id, typeof $json.id] }}`:                     `[7310000000000000123,-7310000000000000123,"number"]`,
 		`{{ [$json.id === $json.next, $json.id < $json.next] }}`:                   `[false,true]`,
 		`{{ [$json.id == $json.text, $json.next == $json.text] }}`:                 `[true,false]`,
 		`{{ [$json.id === 7310000000000000123, $json.id > 7310000000000000000] }}`: `[true,true]`,
 		`{{ ({...$json, text: undefined, ids: 0}) }}`:                              `{"id":7310000000000000123,"next":7310000000000000124,"ids":0}`,
+		`{{ Number($json.text) === $json.id }}`:                                    `true`,
 		`{{ $json.id + 1 }}`:                                                       `7310000000000000000`,
 	} {
 		if value, err := Compile(source).Eval(scopeOver(t, longIDs)); err != nil || shown(value) != want {

@@ -7,7 +7,7 @@ import (
 
 var (
 	// closingQuote is told from a quote within a value by what follows it: the end, or another parameter.
-	closingQuote = regexp.MustCompile(`^"\s*(?:;\s*)*(?:$|;\s*[\w*-]+\s*=)`)
+	closingQuote = regexp.MustCompile(`^"\s*(?:;\s*)*(?:$|;\s*[\w*-]+\s*(?:[=;]|$))`)
 	quotedPairs  = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 )
 

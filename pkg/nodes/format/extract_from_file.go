@@ -20,12 +20,11 @@ func extractFromFileSpec() node.Spec {
 		Versions: []float64{1, 1.1},
 		Doc: `Reads a file into items: one for each row of a spreadsheet, or one that holds the whole content.
 
-CSV gives the same items with or without a byte order mark, with any system's line ends, and as UTF-16 with a mark. Unlike in n8n:
+[Text, numbers and files](data.md) says how charsets, delimiters, titles and dates are read. Unlike in n8n:
 
-- Without a delimiter, a semicolon, tab or bar separates the columns if a comma does not.
-- A row of empty cells gives no item, unless empty cells are included.
+- A row of empty cells in CSV gives no item, unless empty cells are included.
 - A repeated column name gets a number, as in ` + "`name_1`" + `; n8n keeps only the last such column.
-- A faulty row, a title in place of the header, and bytes that are not in the encoding are errors that name the line.
+- A faulty row in CSV is an error that names the line.
   Version 1 of n8n's node stops at a faulty row and reports success.`,
 		Parameters: slices.Concat(
 			[]node.Parameter{

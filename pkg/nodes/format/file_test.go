@@ -14,15 +14,17 @@ func TestCSVAsPeopleSaveItReadsLikeACleanFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, content := range map[string]string{
-		"clean":           clean,
-		"byte order mark": "\uFEFF" + clean,
-		"Windows":         strings.ReplaceAll(clean, "\n", "\r\n"),
-		"Mac":             strings.ReplaceAll(clean, "\n", "\r"),
-		"empty rows":      "\n,\nname,price\n\nBrød,\"1,5\"\n,\n  \nTe,2\n,\n\n",
-		"semicolons":      "name;price\nBrød;1,5\nTe;2",
-		"separator line":  "sep=|\nname|price\nBrød|1,5\nTe|2",
-		"Windows-1252":    strings.ReplaceAll(clean, "ø", "\xF8"),
-		"UTF-16 and tabs": utf16,
+		"clean":              clean,
+		"byte order mark":    "\uFEFF" + clean,
+		"Windows":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"Mac":                strings.ReplaceAll(clean, "\n", "\r"),
+		"empty rows":         "\n,\nname,price\n\nBrød,\"1,5\"\n,\n  \nTe,2\n,\n\n",
+		"semicolons":         "name;price\nBrød;1,5\nTe;2",
+		"rows end in one":    "name;price\nBrød;1,5;\nTe;2;;\n",
+		"header ends in one": "name;price;\nBrød;1,5\nTe;2;\n",
+		"separator line":     "sep=|\nname|price\nBrød|1,5\nTe|2",
+		"Windows-1252":       strings.ReplaceAll(clean, "ø", "\xF8"),
+		"UTF-16 and tabs":    utf16,
 	} {
 		t.Run(name, func(t *testing.T) {
 			call{node: "extractFromFile"}.wantJSON(t, `[{"name":"Brød","price":"1,5"},{"name":"Te","price":"2"}]`, withFile(content))
@@ -32,13 +34,21 @@ func TestCSVAsPeopleSaveItReadsLikeACleanFile(t *testing.T) {
 
 func TestDoubtfulCSVNamesTheCauseAndTheLine(t *testing.T) {
 	for content, want := range map[string]string{
-		"a,b\n\"x\ny\",2\n3\n":   "line 4: the row's count of columns is 1, and that of line 1 is 2",
-		"Report\na,b\n1,2":       `line 1: the row looks like a title, above the names "a,b"`,
-		"Report,,\na,b,c\n1,2,3": "line 1: the row looks like a title",
-		"a,b\n1,\"2\n":           "line 2: column 2 opens a quote that is never closed",
-		"a,b\n1,2\" pipe\n":      "line 2: column 2 has a quote within its text",
-		"\uFEFFa,b\r\n1,Br\xF8d": "line 2 has bytes that are not in the file's encoding",
-		"a;b|c\n1;2|3":           `line 1: either ";" or "|" could separate`,
+		"a,b\n\"x\ny\",2\n3\n":                  "line 4: the row's count of columns is 1, and that of line 1 is 2",
+		"Report\na,b\n1,2":                      `line 1: the row looks like a title, above the names "a,b"`,
+		"Report,,\na,b,c\n1,2,3":                "line 1: the row looks like a title",
+		"Report,\nsku,qty\nA1,2":                "line 1: the row looks like a title",
+		"Report\n\na;b\n1;2":                    `above the names "a;b"`,
+		"Who,,Sales,\nname,city,q1,q2\na,b,1,2": `above the names "name,city,q1,q2"`,
+		"a,b\n1,2,3":                            "line 2: the row's count of columns is 3",
+		"a;b;c,d\nx;y;z,w":                      `either "," or ";" could separate`,
+		"<html><body>Sign in":                   "holds an HTML page",
+		"[1,2]":                                 "holds JSON",
+		"a\x00,\x00b\x00":                       "UTF-16 without a byte order mark",
+		"a,b\n1,\"2\n":                          "line 2: column 2 opens a quote that is never closed",
+		"a,b\n1,2\" pipe\n":                     "line 2: column 2 has a quote within its text",
+		"\uFEFFa,b\r\n1,Br\xF8d":                "line 2 has bytes that are not in the file's encoding",
+		"a;b|c\n1;2|3":                          `line 1: either ";" or "|" could separate`,
 	} {
 		call{node: "extractFromFile"}.wantError(t, want, withFile(content))
 	}
@@ -47,6 +57,14 @@ func TestDoubtfulCSVNamesTheCauseAndTheLine(t *testing.T) {
 func TestCSVOptions(t *testing.T) {
 	for _, test := range []struct{ options, content, want string }{
 		{`{}`, "a,a\n1,2", `[{"a":"1","a_1":"2"}]`},
+		{`{}`, "Name;Preis,netto\nTee;1,50", `[{"Name":"Tee","Preis,netto":"1,50"}]`},
+		{`{}`, "Name, first\tCity\nLee, Ann\tRome", `[{"Name, first":"Lee, Ann","City":"Rome"}]`},
+		{`{}`, "id,tags;more\nx,a;b", `[{"id":"x","tags;more":"a;b"}]`},
+		{`{}`, ",v\n0,a", `[{"":"0","v":"a"}]`},
+		{`{}`, "a,b,\nx,y,note\nz,w,", `[{"a":"x","b":"y","":"note"},{"a":"z","b":"w"}]`},
+		{`{}`, "tags\na;b\nc", `[{"tags":"a;b"},{"tags":"c"}]`},
+		{`{"fromLine":1}`, "a,\nx,y", `[{"a":"x","":"y"}]`},
+		{`{"includeEmptyCells":true}`, "a,b\n1,,", `[{"a":"1","b":""}]`},
 		{`{"encoding":"latin1"}`, "a\nBr\xF8d \x80", `[{"a":"Brød €"}]`},
 		{`{"encoding":"cp850"}`, "a\nBr\x9Bd", `[{"a":"Brød"}]`},
 		{`{"delimiter":","}`, "a;b\n1;2", `[{"a;b":"1;2"}]`},

@@ -21,7 +21,7 @@ func moveBinaryDataSpec() node.Spec {
 				{Path: "mode", Doc: "The direction.", Default: item.String("binaryToJson"), Choices: []string{"binaryToJson", "jsonToBinary"}},
 				{Path: "sourceKey", Doc: "The file or field to read.", Default: dataKey},
 				{Path: "destinationKey", Doc: "The field or file to write.", Default: dataKey},
-				{Path: encodingPath, Doc: "The character set, by default UTF-8."},
+				{Path: encodingPath, Doc: "The character set. Without it, a file is written as UTF-8, and read in [its own](data.md#text)."},
 				{Path: "options.keepSource", Doc: "Keep what was read."},
 			},
 			only("mode", []string{"binaryToJson"},

@@ -13,12 +13,10 @@ type split struct {
 	rows      [][]string
 }
 
-func separators() []string { return []string{",", ";", "\t", "|"} }
-
 // findSeparator returns the one separator that splits the first rows evenly.
 func findSeparator(start scanner) (string, error) {
 	var fitting []split
-	for _, separator := range separators() {
+	for _, separator := range []string{",", ";", "\t", "|"} {
 		start.separator = separator
 		rows, err := start.sample()
 		if err == nil && isEven(rows) {
@@ -34,7 +32,7 @@ func findSeparator(start scanner) (string, error) {
 	}
 	switch len(fitting) {
 	case 0:
-		return firstRowSeparator(start), nil
+		return likeliestSeparator(start), nil
 	case 1:
 		return fitting[0].separator, nil
 	}
@@ -72,8 +70,15 @@ func (s split) hasCommasOnlyInText() bool {
 	})
 }
 
-// firstRowSeparator serves a file with faulty rows, so that the error names the real fault.
-func firstRowSeparator(s scanner) string {
+// likeliestSeparator serves a file with a title or faulty rows, so that the error names the real fault.
+func likeliestSeparator(s scanner) string {
+	for _, separator := range []string{";", "\t"} {
+		s.separator = separator
+		rows, _ := s.sample() // a faulty row is reported when it is read
+		if table := rows[headerBelow(rows):]; len(table) > 1 && isEven(table) {
+			return separator
+		}
+	}
 	first := s.takeLine()
-	return slices.MaxFunc(separators()[:3], func(a, b string) int { return strings.Count(first, a) - strings.Count(first, b) })
+	return slices.MaxFunc([]string{",", ";", "\t"}, func(a, b string) int { return strings.Count(first, a) - strings.Count(first, b) })
 }
