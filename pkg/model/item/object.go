@@ -23,6 +23,8 @@ type Object struct {
 	fields     []Field
 	index      map[string]int
 	hasInteger bool
+	// sharesIndex is set if other objects use the index, which must then be copied before it changes.
+	sharesIndex bool
 }
 
 // NewObject returns an empty object with room for capacity fields.
@@ -76,7 +78,7 @@ func (o *Object) Set(key string, value Value) *Object {
 	}
 	o.fields = append(o.fields, Field{key, value})
 	o.hasInteger = o.hasInteger || rank(key) != notInteger
-	if o.index != nil {
+	if o.index != nil && !o.sharesIndex {
 		o.index[key] = len(o.fields) - 1
 	} else {
 		o.reindex()
@@ -100,7 +102,7 @@ func (o *Object) reindex() {
 	if len(o.fields) < indexFrom {
 		return
 	}
-	o.index = make(map[string]int, cap(o.fields))
+	o.index, o.sharesIndex = make(map[string]int, cap(o.fields)), false
 	for at, field := range o.fields {
 		o.index[field.Key] = at
 	}
@@ -112,7 +114,11 @@ func (o *Object) Clone() *Object {
 		return &Object{}
 	}
 	fields := append(make([]Field, 0, len(o.fields)+2), o.fields...)
-	return &Object{fields: fields, index: maps.Clone(o.index), hasInteger: o.hasInteger}
+	clone := &Object{fields: fields, index: o.index, hasInteger: o.hasInteger, sharesIndex: o.sharesIndex}
+	if !o.sharesIndex {
+		clone.index = maps.Clone(o.index)
+	}
+	return clone
 }
 
 // Fields returns the fields in order. The caller must not change them.

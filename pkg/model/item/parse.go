@@ -57,6 +57,8 @@ type parser struct {
 	err      *SyntaxError
 	// fields is a stack of the open objects' fields, so that each is allocated at its final size.
 	fields []Field
+	// series builds the objects of one level, or of levels far apart.
+	series [8]Series
 }
 
 func (p *parser) fail(cause string) {
@@ -142,10 +144,7 @@ func (p *parser) object(depth int) Value {
 		value := p.value(depth)
 		p.fields = append(p.fields, Field{key, value})
 	}
-	object := NewObject(len(p.fields) - first)
-	for _, field := range p.fields[first:] {
-		object.Set(field.Key, field.Value)
-	}
+	object := p.series[depth%len(p.series)].Object(p.fields[first:])
 	p.fields = p.fields[:first]
 	return object
 }

@@ -63,9 +63,10 @@ func (c CSV) Records(text string, spending *budget.Budget) ([]*item.Object, erro
 		return nil, err
 	}
 	var records []*item.Object
+	var rows recorder
 	var keys, cells []string
 	var firstLine, leastWidth, skipped int
-	for s.rest != "" && (c.MaxRows <= 0 || len(records) < c.MaxRows) && spending.Spend((len(cells)+1)*cellBytes) {
+	for s.rest != "" && (c.MaxRows <= 0 || len(records) < c.MaxRows) && spending.Spend(rowBytes+len(cells)*cellBytes) {
 		start := *s
 		cells, err = s.row(cells[:0])
 		if err == nil && isBlank(cells) && (!c.EmptyCells || keys == nil || len(cells) < len(keys) || len(cells) == 1) {
@@ -90,7 +91,7 @@ func (c CSV) Records(text string, spending *budget.Budget) ([]*item.Object, erro
 				continue
 			}
 		}
-		records = append(records, c.record(keys, cells[:min(len(cells), len(keys))]))
+		records = append(records, c.record(&rows, keys, cells[:min(len(cells), len(keys))]))
 	}
 	return records, spending.Err()
 }
@@ -115,7 +116,7 @@ func (c CSV) keys(first []string) []string {
 	return keys
 }
 
-func (c CSV) record(keys, cells []string) *item.Object {
+func (c CSV) record(rows *recorder, keys, cells []string) *item.Object {
 	values := make(item.Array, len(cells))
 	for i, cell := range cells {
 		if cell != "" || c.EmptyCells {
@@ -124,11 +125,11 @@ func (c CSV) record(keys, cells []string) *item.Object {
 	}
 	switch {
 	case c.Header:
-		return record(keys, values)
+		return rows.record(keys, values)
 	case c.EmptyCells:
-		return record(nil, values)
+		return rows.record(nil, values)
 	}
-	return item.NewObject(1).Set("row", record(keys, values))
+	return item.NewObject(1).Set("row", rows.record(keys, values))
 }
 
 // ReadCSV reads separated values as a spreadsheet program does: rows may differ in length.

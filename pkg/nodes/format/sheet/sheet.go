@@ -17,8 +17,8 @@ const (
 	maxColumns = 1 << 14
 )
 
-// cellBytes is about what a cell costs in memory once it is a field of an item.
-const cellBytes = 48
+// About what a row and a cell cost in memory, once they are an item and its field.
+const rowBytes, cellBytes = 128, 48
 
 // Grid is a worksheet.
 type Grid struct {
@@ -149,6 +149,7 @@ func (g Grid) Records(within Range, layout Layout, spending *budget.Budget) ([]*
 	}
 
 	var records []*item.Object
+	var rows recorder
 	for row := within.Top; row < within.Bottom; row++ {
 		cells := g.cells(row, within)
 		if layout.Header && len(cells) == 0 {
@@ -160,7 +161,7 @@ func (g Grid) Records(within Range, layout Layout, spending *budget.Budget) ([]*
 		} else if !layout.Header {
 			filler = item.Null{}
 		}
-		if !spending.Spend((length + 1) * cellBytes) {
+		if !spending.Spend(rowBytes + length*cellBytes) {
 			return nil, spending.Err()
 		}
 		values := make(item.Array, length)
@@ -169,23 +170,29 @@ func (g Grid) Records(within Range, layout Layout, spending *budget.Budget) ([]*
 				values[i] = cells[i]
 			}
 		}
-		records = append(records, record(keys, values))
+		records = append(records, rows.record(keys, values))
 	}
 	return records, nil
 }
 
+// recorder turns rows into items' objects.
+type recorder struct {
+	series item.Series
+	fields []item.Field
+}
+
 // record returns an item of the values that are not nil, or of them all under `row` if there are no keys.
-func record(keys []string, values item.Array) *item.Object {
+func (r *recorder) record(keys []string, values item.Array) *item.Object {
 	if keys == nil {
 		return item.NewObject(1).Set("row", values)
 	}
-	object := item.NewObject(len(values))
+	r.fields = r.fields[:0]
 	for i, value := range values {
 		if value != nil {
-			object.Set(keys[i], value)
+			r.fields = append(r.fields, item.Field{Key: keys[i], Value: value})
 		}
 	}
-	return object
+	return r.series.Object(r.fields)
 }
 
 // distinguish names the unnamed keys, and numbers those that repeat.
