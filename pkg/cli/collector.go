@@ -17,14 +17,16 @@ const (
 	// busyHeadroom is the garbage that a busy process may gather before it collects.
 	busyHeadroom = 128 << 20
 	defaultPace  = 100
+	// largePace is for a heap that is large enough to be worth more frequent collections.
+	largePace = 50
 )
 
 // paceCollector trades memory for speed only while the process is busy. Its
 // live heap is small, so at Go's default pace it would collect many times a
 // second. GOGC and GOMEMLIMIT, if set, are left to rule.
-func paceCollector(ctx context.Context, workerMemory int) {
+func paceCollector(ctx context.Context, memory int) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(workerMemory) * 5 / 4)
+		debug.SetMemoryLimit(int64(memory) / 2) // scripts' heaps are outside Go's
 	}
 	if os.Getenv("GOGC") != "" {
 		return
@@ -36,7 +38,7 @@ func paceCollector(ctx context.Context, workerMemory int) {
 		allocated, live := samples[0].Value.Uint64(), max(samples[1].Value.Uint64(), 8<<20)
 		wanted := pace
 		if calm++; before > 0 && allocated-before > busyBytes {
-			wanted, calm = max(defaultPace, int(100*busyHeadroom/live)), 0
+			wanted, calm = max(largePace, int(100*busyHeadroom/live)), 0
 		} else if calm > 20 {
 			wanted = defaultPace
 		}

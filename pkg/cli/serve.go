@@ -86,7 +86,7 @@ func daemon(name, short, listen string, options *server.Options) *cobra.Command 
 			return err
 		}
 		slog.SetDefault(telemetry.NewLogger(command.ErrOrStderr(), options.LogLevel, options.LogJSON))
-		go paceCollector(command.Context(), options.WorkerMemory)
+		go paceCollector(command.Context(), options.Memory())
 		if options.ProfileListen != "" {
 			stop, err := serveProfiles(options.ProfileListen)
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -13,6 +14,7 @@ type evaluation struct {
 	scope *Scope
 	// realm is nil until an expression needs JavaScript.
 	realm *realm
+	turn  *capacity.Turn
 	// changed is set once an expression may have changed the realm.
 	changed bool
 }
@@ -36,12 +38,16 @@ func (v *evaluation) eval(e *expression, wanted form) (item.Value, error) {
 
 func (v *evaluation) evalInRealm(e *expression, wanted form) (value item.Value, err error) {
 	if v.realm == nil {
+		if v.turn, err = beginTurn(v.scope.Ctx); err != nil {
+			return nil, err
+		}
 		if v.realm, err = realms.get(tenantOf(v.scope), expressions, librarySet(e.program.needs.Load())); err != nil {
+			v.turn.End()
 			return nil, err
 		}
 	}
 	r, limit := v.realm, v.scope.Limits.ExpressionTime
-	r.enter(v.scope, &e.program, limit)
+	r.enter(v.scope, &e.program, v.turn, limit)
 	v.changed = v.changed || !e.pure
 
 	code, err := e.program.compile(r.machine, "expression", func() string { return e.function })
@@ -71,4 +77,5 @@ func (v *evaluation) end() {
 		v.scope.Session.pooled.Store(true)
 	}
 	realms.put(v.realm, keep)
+	v.turn.End()
 }

@@ -48,6 +48,7 @@ func helpersLibrary() *library {
 			if r.script.fetch == nil {
 				return sandbox.Input{}, errors.New("this node's code cannot make HTTP calls")
 			}
+			r.share.stepAside()
 			response, err := r.script.fetch(args.object(0), item.Truthy(args.value(1)))
 			return sandbox.Data(response), err
 		},

@@ -71,7 +71,7 @@ func (p *pool) get(t tenant, d dialect, needs librarySet) (r *realm, err error) 
 	}
 	r.tenant = t
 	if err := r.reset(d, needs); err != nil {
-		r.machine.Close()
+		r.close()
 		return nil, err
 	}
 	return r, nil
@@ -80,6 +80,11 @@ func (p *pool) get(t tenant, d dialect, needs librarySet) (r *realm, err error) 
 func (p *pool) take(t tenant) *realm {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, r := range p.idle {
+		if t.session != nil && r.tenant.session == t.session && r.tenant.run < t.run {
+			r.vacate() // its node has finished
+		}
+	}
 	chosen := -1
 	for i, r := range slices.Backward(p.idle) {
 		if r.tenant == t {
@@ -105,7 +110,7 @@ func (p *pool) take(t tenant) *realm {
 func (p *pool) put(r *realm, unchanged bool) {
 	r.leave()
 	if r.machine.Broken() {
-		r.machine.Close()
+		r.close()
 		return
 	}
 	if !unchanged {
@@ -125,7 +130,7 @@ func (p *pool) put(r *realm, unchanged bool) {
 }
 
 func (p *pool) closeOldest() {
-	p.idle[0].machine.Close()
+	p.idle[0].close()
 	p.idle = slices.Delete(p.idle, 0, 1)
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -23,6 +24,7 @@ type realm struct {
 	idleSince time.Time
 
 	scope *Scope
+	share share
 	// program is what is running, and learns which libraries it needs.
 	program *program
 	// faults are the errors behind the exceptions that host functions have thrown.
@@ -102,6 +104,10 @@ func (r *realm) reset(d dialect, wanted librarySet) error {
 	}
 	r.machine.Restore(r.images[best].Image)
 	r.script = scriptState{}
+	r.share.loan.Shrink(0)
+	if r.share.base = 0; d == scripts {
+		r.share.base = realmBytes
+	}
 	return nil
 }
 
@@ -133,9 +139,10 @@ func (r *realm) build(d dialect, wanted librarySet) (*sandbox.Image, error) {
 }
 
 // enter points the realm at a scope, and starts the clock.
-func (r *realm) enter(scope *Scope, p *program, limit time.Duration) {
+func (r *realm) enter(scope *Scope, p *program, turn *capacity.Turn, limit time.Duration) {
 	r.scope, r.program, r.faults = scope, p, nil
-	r.machine.Limits = sandbox.Limits{Ctx: scope.Ctx, Bytes: scope.Limits.ScriptBytes}
+	r.share.enter(scope.Ctx, turn)
+	r.machine.Limits = sandbox.Limits{Ctx: scope.Ctx, Bytes: scope.Limits.ScriptBytes, Share: &r.share}
 	if limit > 0 {
 		r.machine.Limits.Deadline = time.Now().Add(limit)
 	}
@@ -144,6 +151,8 @@ func (r *realm) enter(scope *Scope, p *program, limit time.Duration) {
 // leave lets go of the scope.
 func (r *realm) leave() {
 	r.scope, r.program, r.faults = nil, nil, nil
+	r.share.ctx, r.share.turn = nil, nil
+	r.share.loan.Shrink(r.share.loanFor(r.machine.Growth()))
 	r.machine.Limits = sandbox.Limits{}
 }
 
@@ -151,6 +160,12 @@ func (r *realm) leave() {
 func (r *realm) vacate() {
 	r.tenant, r.script = tenant{}, scriptState{}
 	r.machine.Shed()
+	r.share.loan.Shrink(0)
+}
+
+func (r *realm) close() {
+	r.machine.Close()
+	r.share.loan.Shrink(0)
 }
 
 func text(s string) sandbox.Input { return sandbox.Data(item.String(s)) }

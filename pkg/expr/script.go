@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"time"
@@ -72,6 +73,11 @@ func (s *Script) function() string {
 // in that are for Scope.ReturnedFiles to read. Consecutive items of one node
 // run share their globals, as in n8n; nothing else does.
 func (s *Script) Run(scope *Scope, fetch Fetcher) (item.Value, error) {
+	turn, err := beginTurn(scope.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer turn.End()
 	r, err := s.realmFor(scope)
 	if err != nil {
 		return nil, err
@@ -80,13 +86,14 @@ func (s *Script) Run(scope *Scope, fetch Fetcher) (item.Value, error) {
 		scope.Session != nil && !scope.Node.ExecuteOnce && scope.Index+1 < len(scope.Items())
 	defer func() {
 		if !more || r.machine.Broken() || r.script.script == nil {
+			r.share.loan.Keep(math.MaxInt) // it stands for the result until that is weighed
 			realms.put(r, false)
 			return
 		}
 		r.leave()
 		scope.Session.hold(r)
 	}()
-	r.enter(scope, &s.program, scope.Limits.CodeTime)
+	r.enter(scope, &s.program, turn, scope.Limits.CodeTime)
 	r.script.fetch, r.script.next = fetch, scope.Index+1
 
 	// Copying static data out after every item would be quadratic, so it waits
@@ -205,6 +212,7 @@ func (r *realm) sleep(args arguments) (sandbox.Input, error) {
 	if !limits.Deadline.IsZero() {
 		wait = min(wait, time.Until(limits.Deadline)+time.Millisecond)
 	}
+	r.share.stepAside()
 	select {
 	case <-time.After(wait):
 	case <-limits.Ctx.Done():

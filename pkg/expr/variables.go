@@ -203,6 +203,7 @@ func (r *realm) evaluateNested(args arguments) (sandbox.Input, error) {
 		defer cancel()
 	}
 	inner.Index = max(args.integer(1, inner.Index), 0)
+	r.share.stepAside()
 	value, err := Compile(args.text(0)).Eval(&inner)
 	return sandbox.Data(value), err
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/expr/datetime"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
@@ -31,6 +33,8 @@ type Context struct {
 	Note *item.Object
 
 	err error
+	// afforded is how much Afford has taken.
+	afforded int
 }
 
 // Err returns the first failure to read a parameter.
@@ -51,13 +55,18 @@ func (c *Context) Interrupted() error {
 	return c.err
 }
 
-// Afford fails if an output of so many bytes would break the execution's limit.
-// A node that multiplies its input asks before it builds.
+// Afford waits for room for an output of so many bytes in all, and fails if that
+// would break the execution's limit. A node that multiplies its input asks before it builds.
 func (c *Context) Afford(bytes int) error {
 	if limit := c.Limits.ExecutionBytes; bytes > limit {
 		return fault.Fatal(fault.Limit, "the output would pass the limit of %d bytes for the data of one execution", limit)
 	}
-	return nil
+	growth := bytes - c.afforded
+	if growth < capacity.Step {
+		return nil
+	}
+	c.afforded = bytes
+	return capacity.Take(c.Ctx, growth)
 }
 
 // Batch returns the items that an All function works on: the first input, or
@@ -78,6 +87,14 @@ func (c *Context) Input(index int) []item.Item {
 // Emit sends items to the first output. An item without lineage gets the
 // current item's under Each, and n8n's automatic pairing under All.
 func (c *Context) Emit(items ...item.Item) { c.EmitTo(0, items...) }
+
+// Expect makes room in the first output for so many more items, which saves copying it as it grows.
+func (c *Context) Expect(count int) {
+	if count > 1 {
+		c.Emit()
+		c.Outputs[0] = slices.Grow(c.Outputs[0], count)
+	}
+}
 
 // EmitTo is Emit for any output.
 func (c *Context) EmitTo(output int, items ...item.Item) {

@@ -43,7 +43,9 @@ type Task struct {
 	// The task was given back out of a bundle, and must not join another.
 	Alone bool `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
 	// The span that sent the task. It is not a header, because a message is a bundle of tasks.
-	Sender        *SpanContext `protobuf:"bytes,30,opt,name=sender,proto3" json:"sender,omitempty"`
+	Sender *SpanContext `protobuf:"bytes,30,opt,name=sender,proto3" json:"sender,omitempty"`
+	// A worker sent the task back because its workflow crowded that worker.
+	Overflow      bool `protobuf:"varint,60,opt,name=overflow,proto3" json:"overflow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -153,6 +155,13 @@ func (x *Task) GetSender() *SpanContext {
 		return x.Sender
 	}
 	return nil
+}
+
+func (x *Task) GetOverflow() bool {
+	if x != nil {
+		return x.Overflow
+	}
+	return false
 }
 
 // Bundle is a message on TASKS, WAKEUPS or FAILURES: encoded tasks or records
@@ -1108,7 +1117,7 @@ var File_belay_v1_messages_proto protoreflect.FileDescriptor
 
 const file_belay_v1_messages_proto_rawDesc = "" +
 	"\n" +
-	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xc1\x02\n" +
+	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xdd\x02\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x18\n" +
@@ -1122,7 +1131,8 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"workflowId\x12\x14\n" +
 	"\x05alone\x18\n" +
 	" \x01(\bR\x05alone\x12-\n" +
-	"\x06sender\x18\x1e \x01(\v2\x15.belay.v1.SpanContextR\x06sender\"\"\n" +
+	"\x06sender\x18\x1e \x01(\v2\x15.belay.v1.SpanContextR\x06sender\x12\x1a\n" +
+	"\boverflow\x18< \x01(\bR\boverflow\"\"\n" +
 	"\x06Bundle\x12\x18\n" +
 	"\amembers\x18\x01 \x03(\fR\amembers\"\xb6\x01\n" +
 	"\x06Signal\x12\"\n" +

@@ -169,8 +169,10 @@ func (s *Scheduler) offer(ctx context.Context, e event, id uint64, since int64) 
 	call := s.call(nil, request, params, WebhookPath+route.Path)
 	call.Event, call.OptedIn = true, rule == policy.AcceptEvents
 	draft := s.Environment.Draft(plan, &pb.Start{Id: id, Mode: journal.ModeWebhook}, since)
-	admission, err := draft.Accept(ctx, webhook, call)
+	admission, err := accept(ctx, draft, webhook, call)
 	switch {
+	case ctx.Err() != nil:
+		return admitted{}, ctx.Err()
 	case err != nil:
 		return refuse(err.Error())
 	case admission.Items == nil && admission.Response.Status >= http.StatusBadRequest:

@@ -57,8 +57,10 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 		return unknown, nil
 	}
 
+	ctx, account := openAccount(r, plan.ID)
+	defer account.Close()
 	draft := s.Environment.Draft(plan, &pb.Start{Id: id}, 0)
-	admission, err := draft.Accept(ctx, wait, s.call(w, r, item.NewObject(0), runner.ResumePath+number))
+	admission, err := accept(ctx, draft, wait, s.call(w, r, item.NewObject(0), runner.ResumePath+number))
 	if err != nil || admission.Items == nil {
 		return admission.Response, err
 	}
@@ -71,8 +73,10 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 	if err := s.enqueue(ctx, task); err != nil {
 		return node.Response{}, err
 	}
+	prepared := admission.Response
+	account.Close()
 	answer, err := s.await(ctx, id, answered, lookEvery, answerTo(caller))
-	return s.compose(id, admission.Response, answer, err)
+	return s.compose(id, prepared, answer, err)
 }
 
 // awaitWait returns the head of an execution that waits for this call, or else why it does not.

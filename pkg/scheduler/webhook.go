@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
@@ -34,7 +35,6 @@ func (s *Scheduler) ServeWebhook(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Response, error) {
-	ctx := r.Context()
 	if err := s.mayAdmit(); err != nil {
 		return node.Response{}, err
 	}
@@ -43,13 +43,15 @@ func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Respon
 		return missing, err
 	}
 	telemetry.Routed(r, WebhookPath, route.Path)
+	ctx, account := openAccount(r, route.Plan.ID)
+	defer account.Close()
 	id, err := s.nextID(ctx)
 	if err != nil {
 		return node.Response{}, err
 	}
 	since := time.Now().UnixNano()
 	draft := s.Environment.Draft(route.Plan, &pb.Start{Id: id, Mode: journal.ModeWebhook}, since)
-	admission, err := draft.Accept(ctx, route.Node, s.call(w, r, params, WebhookPath+route.Path))
+	admission, err := accept(ctx, draft, route.Node, s.call(w, r, params, WebhookPath+route.Path))
 	if err != nil || admission.Items == nil {
 		return admission.Response, err
 	}
@@ -126,12 +128,15 @@ func (s *Scheduler) start(ctx context.Context, call admitted, firstLook time.Dur
 	if err := s.enqueue(ctx, call.draft.Task(nil)); err != nil {
 		return node.Response{}, err
 	}
+	prepared := call.admission.Response
+	call = admitted{} // the body is let go while the caller waits
+	capacity.AccountOf(ctx).Close()
 	var answer *pb.Answer
 	var err error
 	if start.Caller != nil {
 		answer, err = s.await(ctx, start.Id, answered, firstLook, pick(start.Caller))
 	}
-	return s.compose(start.Id, call.admission.Response, answer, err)
+	return s.compose(start.Id, prepared, answer, err)
 }
 
 // compose lays a worker's answer, if there is one, over what the webhook prepared.
@@ -165,7 +170,7 @@ func respond(w http.ResponseWriter, response node.Response, err error) (status i
 func refusal(err error) node.Response {
 	var response node.Response
 	switch {
-	case errors.Is(err, ErrBusy):
+	case errors.Is(err, ErrBusy), errors.Is(err, capacity.ErrFull):
 		response = node.Message(http.StatusTooManyRequests, err.Error())
 	case errors.Is(err, ErrUnavailable):
 		response = node.Message(http.StatusServiceUnavailable, "a store is unavailable; try again")

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/operator/access"
 	"github.com/belay-engine/belay/pkg/operator/api"
@@ -37,13 +38,14 @@ func (s *Server) serve() {
 			if s.health.Draining() { // callers then reconnect elsewhere, and no request meets a closing connection
 				w.Header().Set("Connection", "close")
 			}
-			r.Context().Value(muxKey{}).(*http.ServeMux).ServeHTTP(w, r)
+			r.Context().Value(muxKey{}).(*http.ServeMux).ServeHTTP(w, withStallLimit(w, r, s.Limits.StallTime))
 		}),
 		BaseContext: func(listener net.Listener) context.Context {
-			if listener == s.AdminListener {
-				return context.WithValue(context.Background(), muxKey{}, admin)
+			ctx := capacity.WithPool(context.Background(), s.capacity)
+			if listener.(stallListener).Listener == s.AdminListener {
+				return context.WithValue(ctx, muxKey{}, admin)
 			}
-			return context.WithValue(context.Background(), muxKey{}, public)
+			return context.WithValue(ctx, muxKey{}, public)
 		},
 	}
 	s.listen(s.Listener)
@@ -64,7 +66,7 @@ func (s *Server) healthMux() *http.ServeMux {
 
 func (s *Server) listen(listener net.Listener) {
 	s.background.Go(func() {
-		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := s.http.Serve(stallListener{listener, s.Limits.StallTime}); !errors.Is(err, http.ErrServerClosed) {
 			slog.Error("the listener failed", "error", err)
 		}
 	})

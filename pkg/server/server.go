@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -71,6 +72,8 @@ type Server struct {
 	backlog atomic.Int64
 	checks  []health.Check
 
+	capacity *capacity.Pool
+
 	// life ends when the process lets go of everything, and working when its worker must drain.
 	life, working          context.Context
 	endLife, stopWorking   context.CancelFunc
@@ -82,7 +85,8 @@ type Server struct {
 // Start returns once the process is ready. It waits for stores that are not up yet, until ctx ends.
 func Start(ctx context.Context, options Options) (*Server, error) {
 	s := &Server{Options: options, metrics: telemetry.NewMetrics(options.MetricsWorkflows)}
-	s.life, s.endLife = context.WithCancel(context.WithoutCancel(ctx))
+	s.openCapacity()
+	s.life, s.endLife = context.WithCancel(capacity.WithPool(context.WithoutCancel(ctx), s.capacity))
 	s.working, s.stopWorking = context.WithCancel(s.life)
 	if err := s.start(ctx); err != nil {
 		s.Close()

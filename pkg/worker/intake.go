@@ -1,7 +1,9 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"sync"
@@ -10,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
@@ -17,12 +20,15 @@ import (
 // Source is a queue with slots of its own, so that one queue's backlog starves no other.
 type Source struct {
 	Name string
-	// Lanes after the first hold bursts, and give way when the worker is busy.
+	// Lanes are the steady one and, for TASKS, those for bursts and for overflow, which give way when the worker is busy.
 	Lanes []Lane
 	Slots int
 	// Decode turns a message into a task.
 	Decode func(context.Context, []byte) (*pb.Task, error)
 }
+
+// The places of the lanes in Source.Lanes.
+const steadyLane, overflowLane = 0, 2
 
 // Lane is one line of a queue. *streams.Queue implements it.
 type Lane interface {
@@ -56,15 +62,39 @@ type intake struct {
 	freed chan struct{}
 }
 
-func newIntake(source Source) *intake {
-	return &intake{Source: source, used: make(chan struct{}, source.Slots), freed: make(chan struct{}, len(source.Lanes))}
+func (w *Worker) newIntake(source Source) *intake {
+	in := &intake{Source: source, used: make(chan struct{}, source.Slots), freed: make(chan struct{}, len(source.Lanes))}
+	in.Decode = func(ctx context.Context, data []byte) (*pb.Task, error) {
+		task, err := source.Decode(ctx, data)
+		if err != nil {
+			return nil, err
+		}
+		return task, w.admit(ctx, in, task)
+	}
+	return in
+}
+
+// errOverflowed means that a copy of the task has taken its place, so that it must be acknowledged.
+var errOverflowed = fmt.Errorf("the task went to the overflow lane: %w", streams.ErrGone)
+
+// admit waits for room for a task. If its workflow already crowds the worker, the task
+// goes to the overflow lane, once, and so takes no slot from the others that come after it.
+func (w *Worker) admit(ctx context.Context, in *intake, task *pb.Task) error {
+	account := capacity.AccountOf(ctx)
+	account.Assign(task.WorkflowId)
+	mayOverflow := len(in.Lanes) > overflowLane && !task.Overflow && task.WorkflowId != ""
+	if !mayOverflow || !capacity.PoolOf(ctx).IsCrowdedBy(task.WorkflowId) {
+		return reserveLoading(ctx, task.Journal)
+	}
+	task.Overflow = true
+	return cmp.Or(w.Outlet.Wake(capacity.WithoutWaiting(ctx), task), errOverflowed)
 }
 
 // pull asks only for as many tasks as there are free slots, or for one message, which may hold more.
-func (w *Worker) pull(ctx, drain context.Context, in *intake, lane Lane, jobs *sync.WaitGroup) {
-	isBurst, messages := lane != in.Lanes[0], mostPulled
+func (w *Worker) pull(ctx, drain context.Context, in *intake, lane int, jobs *sync.WaitGroup) {
+	pool, messages := capacity.PoolOf(ctx), mostPulled
 	for drain.Err() == nil && ctx.Err() == nil {
-		if isBurst && w.committing.Load() > mostCommitting {
+		if lane != steadyLane && w.committing.Load() > mostCommitting {
 			streams.Pause(drain, 2*time.Millisecond)
 			continue
 		}
@@ -76,15 +106,22 @@ func (w *Worker) pull(ctx, drain context.Context, in *intake, lane Lane, jobs *s
 			}
 			continue
 		}
-		if !w.Healthy() || w.memory.isShort() || w.floor.isReserved() {
+		if !w.Healthy() || w.floor.isReserved() || lane == overflowLane && pool.IsBusy() {
 			streams.Pause(drain, 50*time.Millisecond)
 			continue
 		}
+		if lane == overflowLane {
+			messages = 1
+		}
 		asked, got := min(max(free/streams.MaxBundle, 1), messages), 0
-		err := lane.Pull(ctx, asked, func(delivery streams.Delivery) {
+		err := in.Lanes[lane].Pull(ctx, asked, func(delivery streams.Delivery) {
 			got++
 			in.held.Add(1)
-			jobs.Go(func() { w.handle(ctx, in, delivery) })
+			jobs.Go(func() {
+				ctx, account := capacity.Open(ctx, in.Name)
+				defer account.Close()
+				w.handle(ctx, in, delivery)
+			})
 		})
 		messages = min(max(asked*tasksPulled/max(got, 1), 1), mostPulled)
 		if err != nil {

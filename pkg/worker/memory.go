@@ -1,78 +1,62 @@
 package worker
 
 import (
+	"bytes"
 	"context"
-	"sync"
+
+	"github.com/belay-engine/belay/pkg/model/capacity"
+	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// smallExecution is how much an execution may hold without being counted.
-const smallExecution = 256 << 10
+type memory struct{}
 
-// memory shares the worker's budget among its executions. Past the budget, only
-// small executions and the largest may grow. That one then ends or meets its own
-// limit, so the rest always get their turn. If the rest fill the budget by
-// themselves, no more tasks are taken.
-type memory struct {
-	budget int
-
-	mu      sync.Mutex
-	total   int
-	holders map[*lease]struct{}
-	freed   chan struct{}
+func (memory) hold(ctx context.Context, _ *lease, bytes int) {
+	capacity.AccountOf(ctx).Hold(ctx, bytes)
 }
 
-func newMemory(budget int) *memory {
-	return &memory{budget: budget, holders: map[*lease]struct{}{}, freed: make(chan struct{})}
+func (memory) release(*lease) {}
+
+// reserveLoading waits for room for the state that a journal will give. Its JSON's punctuation tells how many values that has.
+func reserveLoading(ctx context.Context, journal []byte) error {
+	const copies, bytesPerValue = 2, 48
+	if len(journal) < capacity.Step/bytesPerValue {
+		return nil
+	}
+	values := 0
+	for _, mark := range []byte(",{[") {
+		values += bytes.Count(journal, []byte{mark})
+	}
+	return capacity.Reserve(ctx, copies*len(journal)+bytesPerValue*min(values, len(journal)/8))
 }
 
-func (m *memory) isShort() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.total <= m.budget {
-		return false
-	}
-	largest := 0
-	for l := range m.holders {
-		largest = max(largest, l.held)
-	}
-	return m.total-largest > m.budget
+// roomyOutlet waits for room for the copies that publishing makes of a journal.
+type roomyOutlet struct{ Outlet }
+
+// A message on a queue is encoded twice: by itself, and in its bundle.
+const recordCopies, queuedCopies = 1, 2
+
+func (o roomyOutlet) Wake(ctx context.Context, task *pb.Task) error {
+	size := len(task.Journal) + len(task.Signal.GetSealedResult())
+	return withRoom(ctx, queuedCopies*size, task, o.Outlet.Wake)
 }
 
-func (m *memory) hold(ctx context.Context, l *lease, bytes int) {
-	if bytes-l.held < smallExecution {
-		return
-	}
-	m.mu.Lock()
-	m.total, l.held, m.holders[l] = m.total+bytes-l.held, bytes, struct{}{}
-	for m.total > m.budget && bytes > m.budget/64 && m.hasLargerThan(l) && ctx.Err() == nil {
-		freed := m.freed
-		m.mu.Unlock()
-		select {
-		case <-freed:
-		case <-ctx.Done():
-		}
-		m.mu.Lock()
-	}
-	m.mu.Unlock()
+func (o roomyOutlet) KeepParked(ctx context.Context, task *pb.Task) error {
+	return withRoom(ctx, recordCopies*len(task.Journal), task, o.Outlet.KeepParked)
 }
 
-func (m *memory) hasLargerThan(l *lease) bool {
-	for other := range m.holders {
-		if other.held > l.held || other.held == l.held && other.token > l.token {
-			return true
-		}
-	}
-	return false
+func (o roomyOutlet) Archive(ctx context.Context, record *pb.Record) error {
+	return withRoom(ctx, recordCopies*len(record.Journal), record, o.Outlet.Archive)
 }
 
-func (m *memory) release(l *lease) {
-	if l.held == 0 {
-		return
+func (o roomyOutlet) Report(ctx context.Context, record *pb.Record) error {
+	return withRoom(ctx, queuedCopies*len(record.Journal), record, o.Outlet.Report)
+}
+
+func withRoom[M any](ctx context.Context, size int, message M, publish func(context.Context, M) error) error {
+	loan := capacity.Borrow(ctx)
+	defer loan.Shrink(0)
+	if err := loan.Reserve(ctx, size); err != nil {
+		return err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.total -= l.held
-	delete(m.holders, l)
-	close(m.freed)
-	m.freed = make(chan struct{})
+	return publish(ctx, message)
 }

@@ -46,7 +46,7 @@ type Config struct {
 	Ledger      ledger.Ledger
 	Outlet      Outlet
 	Catalog     Catalog
-	// Memory is how many bytes the worker's executions may hold together.
+	// Memory is the process's budget, a quarter of which parked executions may keep besides.
 	Memory int
 	// Healthy says whether the stores are up; while they are not, no tasks are taken.
 	Healthy func() bool
@@ -57,7 +57,7 @@ type Config struct {
 // Worker runs tasks. It is safe for concurrent use.
 type Worker struct {
 	Config
-	memory *memory
+	memory memory
 	parked *parkedCache
 	floor  floor
 	// committing counts the running executions that wait on the ledger.
@@ -70,7 +70,8 @@ type Worker struct {
 
 // New returns a worker.
 func New(config Config) *Worker {
-	w := &Worker{Config: config, memory: newMemory(config.Memory), parked: newParkedCache(config.Memory / 4), jobs: map[*job]struct{}{}}
+	config.Outlet = roomyOutlet{config.Outlet}
+	w := &Worker{Config: config, parked: newParkedCache(config.Memory / 4), jobs: map[*job]struct{}{}}
 	w.floor.open()
 	return w
 }
@@ -84,11 +85,11 @@ func (w *Worker) Run(ctx, drain context.Context, sources ...Source) {
 	beating, stopBeating := context.WithCancel(ctx)
 	beats.Go(func() { w.heartbeat(beating) })
 	for _, source := range sources {
-		in := newIntake(source)
+		in := w.newIntake(source)
 		w.mu.Lock()
 		w.intakes = append(w.intakes, in)
 		w.mu.Unlock()
-		for _, lane := range source.Lanes {
+		for lane := range source.Lanes {
 			jobs.Go(func() { w.pull(ctx, drain, in, lane, &jobs) })
 		}
 	}

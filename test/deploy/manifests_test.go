@@ -152,13 +152,13 @@ func TestGracePeriodsAndMemoryLimitsFitTheSettings(t *testing.T) {
 		must(t, err)
 		return bytes
 	}
-	needed := size(given["BELAY_WORKER_MEMORY"]) + size(given["BELAY_MAX_EXECUTION_BYTES"]) + size(given["BELAY_MAX_SCRIPT_BYTES"])
+	needed := 2 * (size(given["BELAY_MAX_EXECUTION_BYTES"]) + size(given["BELAY_MAX_SCRIPT_BYTES"]))
 	for _, w := range m.workloads {
 		pod := w.Spec.Template.Spec
 		if grace := time.Duration(pod.Grace) * time.Second; w.Kind == "Deployment" && grace <= s.DrainDelay+s.DrainTimeout {
 			t.Errorf("%s is killed after %v, while it may still be draining", w.Metadata.Name, grace)
 		}
-		if c := pod.Containers[0]; c.Command[0] == "worker" && size(c.Resources.Limits.Memory) <= needed {
+		if c := pod.Containers[0]; c.Command[0] == "worker" && size(c.Resources.Limits.Memory) < needed {
 			t.Errorf("%s may use %s, above its limit", w.Metadata.Name, humanize.IBytes(needed))
 		}
 	}

@@ -39,7 +39,7 @@ func (m *Machine) dispatch(_ *libc.TLS, _ uintptr, _ value, argc int32, argv uin
 	if err != nil {
 		m.stop(err)
 	}
-	m.checkTime()
+	m.check(0)
 	return m.input(result)
 }
 

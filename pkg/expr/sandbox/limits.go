@@ -34,6 +34,7 @@ type Limits struct {
 	Ctx      context.Context
 	Deadline time.Time
 	Bytes    int
+	Share    Share
 }
 
 // abort is the panic that carries an error out through the engine.
@@ -57,7 +58,6 @@ func (m *Machine) guard(run func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	finished := false
 	defer func() {
-		m.leaveLargePlace()
 		revoked := m.heap.watchdog.finish()
 		m.guarded, m.broken = false, !finished || revoked != nil
 		thrown := recover()
@@ -96,7 +96,7 @@ func (m *Machine) poll(tls *libc.TLS, _, _ uintptr) int32 {
 	if tls.StackSlots() > MaxCalls {
 		m.stop(ErrStack)
 	}
-	m.checkTime()
+	m.check(0)
 	m.schedulePoll()
 	return 0
 }
@@ -110,11 +110,8 @@ func (m *Machine) malloc(_ *libc.TLS, state uintptr, size lib.Tsize_t) uintptr {
 	if limit := lib.Tsize_t(m.Limits.Bytes); limit > 0 && (size > limit || counts.Fmalloc_size+size > limit) {
 		m.stop(ErrMemory)
 	}
-	if m.guarded && counts.Fmalloc_size+size > largeHeap {
-		m.takeLargePlace()
-	}
-	if m.allocations++; m.allocations%allocationsPerPoll == 0 || size > headroom {
-		m.checkTime()
+	if m.allocations++; m.allocations%allocationsPerPoll == 0 || size >= checkedFrom {
+		m.check(int(size))
 	}
 	block := m.heap.allocate(uintptr(max(size, 1)))
 	if block == 0 {

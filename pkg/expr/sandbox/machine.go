@@ -43,8 +43,6 @@ type Machine struct {
 	onPoll    uintptr
 	onCall    uintptr
 	onReject  uintptr
-	// large is true while the machine has one of the large places.
-	large bool
 }
 
 // roots are the ways into a heap.
@@ -172,6 +170,7 @@ func (m *Machine) used() int {
 // have it, except that undefined and numbers stay as they are at the top.
 func (m *Machine) Call(method string, args ...Input) (result item.Value, err error) {
 	err = m.guard(func() error {
+		m.check(0)
 		values := make([]value, len(args))
 		for i, arg := range args {
 			values[i] = m.input(arg)

@@ -16,6 +16,9 @@ const (
 	bytesPerPoll = 64 << 10
 )
 
+// outputCopies allows for what a value costs in Go beyond that charge.
+const outputCopies = 2
+
 // output copies one value out of JavaScript, by the rules of JSON.stringify.
 // Its methods report false when an exception is pending.
 type output struct {
@@ -41,7 +44,7 @@ func (o *output) spend(bytes int) {
 	}
 	if o.spent > o.nextPoll {
 		o.nextPoll = o.spent + bytesPerPoll
-		o.checkTime()
+		o.check(outputCopies * o.spent)
 	}
 }
 

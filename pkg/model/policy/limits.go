@@ -20,6 +20,8 @@ type Limits struct {
 	// ParallelItems is how many items of one node run at once.
 	ParallelItems int
 	QueuedTasks   int
+	// StallTime is how long a request's body, or its answer, may make no progress.
+	StallTime time.Duration
 }
 
 // DefaultLimits returns the limits that hold unless a setting changes them.
@@ -38,5 +40,6 @@ func DefaultLimits() Limits {
 		RetryAfter:     time.Hour,
 		ParallelItems:  64,
 		QueuedTasks:    1_000_000,
+		StallTime:      time.Minute,
 	}
 }

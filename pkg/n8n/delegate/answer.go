@@ -20,7 +20,7 @@ type answer struct {
 const mostOutputs = 1000
 
 func (c *call) readAnswer(body []byte) (answer, error) {
-	items, err := unpack(body)
+	items, err := unpack(c.context.Ctx, body)
 	if err != nil {
 		return answer{}, c.inDoubt("the helper's answer cannot be read: %v", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
@@ -67,6 +68,8 @@ func (c *call) run() error {
 	if err := c.encode(); err != nil {
 		return err
 	}
+	// Whoever has room in memory may be waiting for this call's place.
+	c.context.Ctx = capacity.WithoutWaiting(c.context.Ctx)
 	// The place is taken before the intent is journaled, so a crash leaves no queued call in doubt.
 	select {
 	case c.calls <- struct{}{}:

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -14,6 +13,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
+	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 // ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
@@ -48,17 +48,17 @@ func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Prog
 	return node.Program{Inputs: 1, Outputs: 1, Delegated: true, Trigger: node.OnWebhook, Webhook: webhook}, nil
 }
 
-func (d *Delegator) accept(_ *node.Context, call *node.Call) node.Admission {
+func (d *Delegator) accept(c *node.Context, call *node.Call) node.Admission {
 	if d == nil || !hmac.Equal([]byte(call.Request.Header.Get(tokenHeader)), []byte(d.token)) {
 		return node.Admission{Response: node.Message(http.StatusForbidden, "only the trigger's forwarder may call this webhook")}
 	}
-	body, err := io.ReadAll(call.Request.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	body, err := wire.ReadBody(c.Ctx, call.Request.Body, "", call.Request.ContentLength, c.Limits.WebhookBytes)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, wire.ErrTooLarge) {
 		return node.Admission{Response: node.Message(http.StatusRequestEntityTooLarge, "the event is past the limit of BELAY_MAX_WEBHOOK_BYTES")}
 	}
 	var items []item.Item
 	if err == nil {
-		items, err = unpack(body)
+		items, err = unpack(c.Ctx, body)
 	}
 	if err != nil {
 		return node.Admission{Response: node.Message(http.StatusUnprocessableEntity, err.Error())}

@@ -1,9 +1,11 @@
 package delegate
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -25,8 +27,11 @@ func encodeItems(items []item.Item) item.Array {
 }
 
 // unpack reads what js/pack.js gives, which is at least one item.
-func unpack(packed []byte) ([]item.Item, error) {
-	value, err := item.Parse(string(packed))
+func unpack(ctx context.Context, packed []byte) ([]item.Item, error) {
+	value, err := capacity.ParseJSON(ctx, string(packed))
+	if err != nil && !capacity.IsSyntaxError(err) {
+		return nil, err
+	}
 	list := item.AsArray(item.At(value, "items"))
 	if err != nil || len(list) == 0 {
 		return nil, fmt.Errorf("expected a list of items, not %.80q", packed)

@@ -208,7 +208,7 @@ func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) 
 	}
 	body := patientReader{raw.Body, timer, c.request.Timeout}
 	var err error
-	response.Body, err = wire.ReadBody(body, raw.Header.Get("Content-Encoding"), raw.ContentLength, limit)
+	response.Body, err = wire.ReadBody(ctx, body, raw.Header.Get("Content-Encoding"), raw.ContentLength, limit)
 	raw.Header.Del("Content-Encoding")
 	switch {
 	case err == nil || !wanted:
@@ -218,11 +218,15 @@ func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) 
 		failure := coded(fault.Limit, fault.InDoubt, "the response of %s is larger than the limit of %d bytes (BELAY_MAX_RESPONSE_BYTES)", c.request.URL.Host, limit)
 		failure.Permanent = true
 		return nil, failure
+	case ctx.Err() == nil && fault.From(err).Code == fault.Limit:
+		failure := fault.From(err)
+		failure.Delivery = fault.InDoubt
+		return nil, failure
 	}
 	return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.InDoubt)
 }
 
-// patientReader restarts a timer before each read, so that only silence times out.
+// patientReader runs a timer during each read, so that only the server's silence times out.
 type patientReader struct {
 	body    io.Reader
 	timer   *time.Timer
@@ -231,5 +235,6 @@ type patientReader struct {
 
 func (p patientReader) Read(buffer []byte) (int, error) {
 	p.timer.Reset(p.timeout)
+	defer p.timer.Stop()
 	return p.body.Read(buffer)
 }

@@ -1,12 +1,14 @@
 package outbound
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node/wire"
 )
@@ -23,13 +25,20 @@ type Response struct {
 // Text returns the body as text.
 func (r *Response) Text() string { return wire.Text(r.Body, r.Header.Get("Content-Type")) }
 
-// Loose returns the body's JSON value, or its text if it is not JSON.
+// Loose returns a small body's JSON value, or its text if it is not JSON.
 func (r *Response) Loose() item.Value {
+	value, _ := r.LooseWithin(context.Background()) // nothing bounds this context
+	return value
+}
+
+// LooseWithin is Loose for a body of any size. It first waits for room in memory.
+func (r *Response) LooseWithin(ctx context.Context) (item.Value, error) {
 	text := r.Text()
-	if value, err := item.Parse(text); err == nil {
-		return value
+	value, err := capacity.ParseJSON(ctx, text)
+	if capacity.IsSyntaxError(err) {
+		return item.String(text), nil
 	}
-	return item.String(text)
+	return value, err
 }
 
 // Headers returns the headers as an item shows them.

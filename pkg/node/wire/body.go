@@ -2,21 +2,33 @@ package wire
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/charset"
 )
 
 // ErrTooLarge comes from ReadBody, with as much of the body as the limit allows.
 var ErrTooLarge = errors.New("body is too large")
 
-// largestPresize bounds the memory that a Content-Length can claim before that much of the body has come.
-const largestPresize = 256 << 10
+const (
+	// trustedGrowth is how many times what has come a declared length may claim.
+	trustedGrowth = 8
+	// bodyCopies counts a body as it is held, as it is sealed or decoded, and in the journal.
+	bodyCopies = 3
+)
 
 // ReadBody reads and decompresses a body of at most limit bytes after
 // decompression. length is the declared length, or negative if there is none.
-func ReadBody(body io.Reader, contentEncoding string, length int64, limit int) ([]byte, error) {
+// It waits for room in memory as the body grows.
+func ReadBody(ctx context.Context, body io.Reader, contentEncoding string, length int64, limit int) (data []byte, err error) {
+	window := capacity.Borrow(ctx)
+	defer window.Shrink(0)
+	if err := window.Reserve(ctx, largestWindow(contentEncoding)); err != nil {
+		return nil, err
+	}
 	plain, err := decompress(body, contentEncoding)
 	if errors.Is(err, io.EOF) {
 		return nil, nil
@@ -24,21 +36,38 @@ func ReadBody(body io.Reader, contentEncoding string, length int64, limit int) (
 		return nil, err
 	}
 	defer plain.Close()
-	bounded, expected := io.LimitReader(plain, int64(limit)+1), min(max(length, 0), int64(limit))
-	buffer := bytes.NewBuffer(make([]byte, 0, min(expected, largestPresize)+bytes.MinRead))
-	if expected > largestPresize {
-		if _, err := buffer.ReadFrom(io.LimitReader(bounded, largestPresize)); err != nil {
+	loan := capacity.Borrow(ctx)
+	defer func() { loan.Keep(bodyCopies * len(data)) }()
+
+	// Room for one byte more shows where the body ends, or that it is too large.
+	expected := int(min(max(length, 0), int64(limit))) + 1
+	data = make([]byte, 0, min(max(expected, bytes.MinRead), capacity.Step))
+	for len(data) <= limit {
+		if len(data) == cap(data) {
+			size := min(2*len(data), limit+1)
+			if expected > len(data) {
+				size = min(trustedGrowth*len(data), expected)
+			}
+			if err := loan.Cover(ctx, len(data)+size); err != nil {
+				return nil, err
+			}
+			data = append(make([]byte, 0, size), data...)
+		}
+		count, err := plain.Read(data[len(data):cap(data)])
+		data = data[:len(data)+count]
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a body that was cut short.
+			break
+		} else if err != nil {
 			return nil, err
 		}
-		buffer.Grow(int(expected) - buffer.Len() + bytes.MinRead)
 	}
-	if _, err := buffer.ReadFrom(bounded); err != nil {
+	if len(data) > limit {
+		return data[:limit], ErrTooLarge
+	}
+	if err := loan.Cover(ctx, bodyCopies*len(data)); err != nil {
 		return nil, err
 	}
-	if buffer.Len() > limit {
-		return buffer.Bytes()[:limit], ErrTooLarge
-	}
-	return buffer.Bytes(), nil
+	return data, nil
 }
 
 // Text decodes a body that came with a Content-Type.

@@ -25,6 +25,20 @@ func (e *EncodingError) Error() string {
 	return fmt.Sprintf("the body is not valid %s, which its Content-Encoding names (%v)", e.Encoding, e.Cause)
 }
 
+// RFC 7932 and RFC 9659 cap the windows.
+const brotliWindow, zstdWindow = 16 << 20, 8 << 20
+
+// largestWindow is the memory that a few bytes in an encoding can make its decoder take.
+func largestWindow(contentEncoding string) int {
+	switch strings.ToLower(contentEncoding) {
+	case "br":
+		return brotliWindow
+	case "zstd":
+		return zstdWindow
+	}
+	return 0
+}
+
 // decompress returns io.EOF for a body that names an encoding and is empty, as the answer to HEAD is.
 func decompress(body io.Reader, contentEncoding string) (io.ReadCloser, error) {
 	if contentEncoding == "" {
@@ -56,8 +70,7 @@ func decoder(body *bufio.Reader, encoding string, firstByte byte) (io.ReadCloser
 	case encoding == "br":
 		return io.NopCloser(paddedBrotli{brotli.NewReader(body)}), nil
 	case encoding == "zstd":
-		// RFC 9659 caps the window at 8 MiB for HTTP.
-		frames, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
+		frames, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdWindow))
 		if err != nil {
 			return nil, err
 		}

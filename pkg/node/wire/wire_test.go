@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -100,22 +101,22 @@ func TestReadBodyLimitsTheDecompressedSize(t *testing.T) {
 		if _, err := writer.Write(plain); err != nil || writer.Close() != nil {
 			t.Fatalf("%s did not compress: %v", test.encoding, err)
 		}
-		if got, err := ReadBody(bytes.NewReader(packed.Bytes()), test.encoding, -1, len(plain)); err != nil || !bytes.Equal(got, plain) {
+		if got, err := ReadBody(t.Context(), bytes.NewReader(packed.Bytes()), test.encoding, -1, len(plain)); err != nil || !bytes.Equal(got, plain) {
 			t.Errorf("%s at the limit gave %d bytes and %v", test.encoding, len(got), err)
 		}
-		if _, err := ReadBody(&packed, test.encoding, -1, len(plain)-1); !errors.Is(err, ErrTooLarge) {
+		if _, err := ReadBody(t.Context(), &packed, test.encoding, -1, len(plain)-1); !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s past the limit gave %v", test.encoding, err)
 		}
-		if got, err := ReadBody(strings.NewReader(""), test.encoding, -1, 1); err != nil || len(got) != 0 {
+		if got, err := ReadBody(t.Context(), strings.NewReader(""), test.encoding, -1, 1); err != nil || len(got) != 0 {
 			t.Errorf("an empty %s body gave %q and %v", test.encoding, got, err)
 		}
 	}
 }
 
 func TestReadBodyTrustsNoDeclaredLength(t *testing.T) {
-	body := bytes.Repeat([]byte("0123456789"), largestPresize/4)
+	body := bytes.Repeat([]byte("0123456789"), capacity.Step/4)
 	for _, length := range []int64{-1, 5, int64(len(body)), 1 << 60} {
-		if got, err := ReadBody(bytes.NewReader(body), "", length, len(body)); err != nil || !bytes.Equal(got, body) {
+		if got, err := ReadBody(t.Context(), bytes.NewReader(body), "", length, len(body)); err != nil || !bytes.Equal(got, body) {
 			t.Errorf("a declared length of %d gave %d bytes and %v", length, len(got), err)
 		}
 	}

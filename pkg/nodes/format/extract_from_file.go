@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
@@ -88,7 +89,7 @@ func fileValue(c *node.Context, codec textCodec, file item.File, operation strin
 	case text == "":
 		return item.NewObject(0), nil
 	}
-	return item.Parse(text)
+	return capacity.ParseJSON(c.Ctx, text)
 }
 
 // emitWithField emits an item with a value in the field that a parameter names, with dots for nesting.

@@ -48,6 +48,7 @@ func sheetLayout(c *node.Context) sheet.Layout {
 
 func emitRecords(c *node.Context, records []*item.Object) {
 	source := c.Item()
+	c.Expect(len(records))
 	for _, record := range records {
 		c.Emit(source.With(record))
 	}

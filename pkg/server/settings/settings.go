@@ -34,12 +34,13 @@ type Settings struct {
 	Events          Events
 	MinFreeBytes    int64
 
-	Slots, ErrorSlots, WorkerMemory int
-	DrainDelay, DrainTimeout        time.Duration
-	ProfileListen                   string
-	LogLevel                        slog.Level
-	LogJSON                         bool
-	MetricsWorkflows                int
+	Slots, ErrorSlots         int
+	MemoryLimit, WorkerMemory int
+	DrainDelay, DrainTimeout  time.Duration
+	ProfileListen             string
+	LogLevel                  slog.Level
+	LogJSON                   bool
+	MetricsWorkflows          int
 }
 
 // Events bounds the events that wait for a scheduler, and the dead letters of those that started nothing.
@@ -61,7 +62,7 @@ func Defaults() Settings {
 		Redis:    Store{URL: "redis://127.0.0.1:6379"},
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
 		Events:   Events{Queued: 1_000_000, Undelivered: 10_000},
-		Slots:    8192, ErrorSlots: 1024, WorkerMemory: 1 << 30,
+		Slots:    8192, ErrorSlots: 1024,
 		AuditAge:     400 * 24 * time.Hour,
 		MinFreeBytes: 64 << 20,
 		DrainDelay:   2 * time.Second, DrainTimeout: 30 * time.Second, MetricsWorkflows: 500,
@@ -124,7 +125,8 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 
 		{"BELAY_SLOTS", "Executions that a worker runs at once, for each of its queues.", count(&s.Slots)},
 		{"BELAY_ERROR_SLOTS", "Error workflows that a worker runs at once.", count(&s.ErrorSlots)},
-		{"BELAY_WORKER_MEMORY", "What a worker's executions may hold together before it takes no more tasks.", size(&s.WorkerMemory)},
+		{"BELAY_MEMORY_LIMIT", "The [memory](capacity.md) that the process may use in all. Unset, it is 3 GiB, or more if other limits are raised, and never more than its container's limit.", size(&s.MemoryLimit)},
+		{"BELAY_WORKER_MEMORY", "The budget that a worker's executions share. Unset, it is a third of that limit.", size(&s.WorkerMemory)},
 		{"BELAY_PARALLEL_ITEMS", "Items of one HTTP Request node that are sent at once.", count(&limits.ParallelItems)},
 		{"BELAY_DRAIN_DELAY", "How long a stopping scheduler stays open after its readiness fails, for load balancers to notice.", duration(&s.DrainDelay)},
 		{"BELAY_DRAIN_TIMEOUT", "How long a stopping process waits for its callers and its running operations.", duration(&s.DrainTimeout)},
@@ -134,6 +136,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_METRICS_WORKFLOWS", "Workflows that a process's metrics tell apart. The rest share the label `other`.", count(&s.MetricsWorkflows)},
 
 		{"BELAY_MAX_WEBHOOK_BYTES", "A webhook call's body.", size(&limits.WebhookBytes)},
+		{"BELAY_MAX_STALL_TIME", "How long a caller may send nothing of a request's body, or read nothing of an answer.", duration(&limits.StallTime)},
 		{"BELAY_MAX_RESPONSE_BYTES", "An HTTP response, after decompression.", size(&limits.ResponseBytes)},
 		{"BELAY_MAX_EXECUTION_BYTES", "The memory that one execution's items and journal take.", size(&limits.ExecutionBytes)},
 		{"BELAY_MAX_SCRIPT_BYTES", "The memory of one piece of JavaScript.", size(&limits.ScriptBytes)},

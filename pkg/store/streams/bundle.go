@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/group"
@@ -30,10 +31,22 @@ func bundleMessage(subject string, members ...[]byte) *nats.Msg {
 	return &nats.Msg{Subject: subject + "." + strconv.Itoa(len(members)), Data: pb.Encode(&pb.Bundle{Members: members})}
 }
 
+// soleMember returns the member of a bundle that has only one, without copying it.
+func soleMember(bundle []byte) (member []byte, ok bool) {
+	number, kind, tagLength := protowire.ConsumeTag(bundle)
+	if tagLength < 0 || number != 1 || kind != protowire.BytesType {
+		return nil, false
+	}
+	member, length := protowire.ConsumeBytes(bundle[tagLength:])
+	return member, tagLength+length == len(bundle)
+}
+
 // push returns once data is durable on a queue. With alone, it gets a message of its own.
-func (st *stream) push(ctx context.Context, subject string, data []byte, alone bool) error {
+func (st *stream) push(ctx context.Context, subject, workflowID string, data []byte, alone bool) error {
 	if alone || len(data) > maxBundleBytes {
-		return st.publish(ctx, bundleMessage(subject, data))
+		message := bundleMessage(subject, data)
+		message.Header = nats.Header{ownerHeader: {workflowID}}
+		return st.publish(ctx, message)
 	}
 	if !st.Connected() {
 		return nats.ErrDisconnected

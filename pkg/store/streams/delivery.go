@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -50,7 +51,7 @@ func (q *Queue) unpack(message jetstream.Msg, take func(Delivery)) {
 	if metadata, err := message.Metadata(); err == nil {
 		e.count = int(metadata.NumDelivered)
 	}
-	// A message with headers has its one member elsewhere, or is in a newer format; Data sees to those.
+	// A message may have its one member elsewhere, or be in a newer format; Data sees to those.
 	var bundle pb.Bundle
 	if message.Headers().Get(formatHeader) == "" && proto.Unmarshal(message.Data(), &bundle) == nil {
 		e.members = bundle.Members
@@ -74,15 +75,18 @@ func (d delivery) Data(ctx context.Context) ([]byte, error) {
 	if d.members != nil {
 		return d.members[d.index], nil
 	}
+	if owner := d.message.Headers().Get(ownerHeader); owner != "" {
+		capacity.AccountOf(ctx).Assign(owner)
+	}
 	data, err := d.queue.stream.load(ctx, d.message.Headers(), d.message.Data())
 	if err != nil {
 		return nil, err
 	}
-	var bundle pb.Bundle
-	if err := proto.Unmarshal(data, &bundle); err != nil || len(bundle.Members) != 1 {
+	member, ok := soleMember(data)
+	if !ok {
 		return nil, errors.New("a message on " + d.message.Subject() + " is not one of Belay's")
 	}
-	return bundle.Members[0], nil
+	return member, nil
 }
 
 func (d delivery) Ack(ctx context.Context) {

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 )
@@ -69,7 +70,11 @@ func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take 
 		err := mayTake()
 		if err == nil {
 			err = pull(ctx, e.consumer, eventsAtOnce, func(message jetstream.Msg) {
+				ctx, account := capacity.Open(ctx, eventsStream)
+				// No more is pulled until there is room for what has come.
+				_ = capacity.Reserve(ctx, len(message.Data())) // it fails only when ctx ends, as take then does
 				running.Go(func() error {
+					defer account.Close()
 					settleEvent(ctx, message, take)
 					return nil
 				})

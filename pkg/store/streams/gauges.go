@@ -11,7 +11,7 @@ import (
 // OldestTask returns how long the oldest task of a queue has waited for a worker to take it, or 0.
 func (s *Streams) OldestTask(ctx context.Context, queue string) (time.Duration, error) {
 	var oldest time.Duration
-	for _, lane := range []string{steadyLane, burstLane} {
+	for _, lane := range laneNames() {
 		age, err := s.tasks.oldestUntaken(ctx, queue+"-"+lane, tasksSubject+queue+"."+lane+".*")
 		if err != nil {
 			return 0, err

@@ -14,15 +14,25 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// Each queue has two lanes, which workers serve side by side. A workflow gets
+// Each queue has three lanes, which workers serve side by side. A workflow gets
 // a few places in the steady lane, and new ones whenever that lane is seen to
 // be clear. The rest of its tasks take the burst lane. So however many tasks
 // one workflow has queued, another's wait behind only a few of them.
+//
+// Workers serve the overflow lane only while nothing much waits for memory or
+// processors. It takes the tasks that a worker sent back because their workflow
+// crowded it, and the large ones that found no steady place.
 const (
 	steadyLane   = "steady"
 	burstLane    = "burst"
+	overflowLane = "overflow"
 	steadyPlaces = 32
+	// A task of largeTask bytes takes largePlaces.
+	largeTask   = 512 << 10
+	largePlaces = 8
 )
+
+func laneNames() []string { return []string{steadyLane, burstLane, overflowLane} }
 
 type lanes struct {
 	mu sync.Mutex
@@ -31,15 +41,22 @@ type lanes struct {
 }
 
 func (l *lanes) choose(task *pb.Task) string {
+	if task.Overflow {
+		return overflowLane
+	}
+	places, otherwise := 1, burstLane
+	if len(task.Journal)+len(task.Signal.GetSealedResult()) >= largeTask {
+		places, otherwise = largePlaces, overflowLane
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.taken[task.Queue] == nil {
 		l.taken[task.Queue] = map[string]int{}
 	}
 	if l.taken[task.Queue][task.WorkflowId] >= steadyPlaces {
-		return burstLane
+		return otherwise
 	}
-	l.taken[task.Queue][task.WorkflowId]++
+	l.taken[task.Queue][task.WorkflowId] += places
 	return steadyLane
 }
 

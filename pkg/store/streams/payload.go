@@ -10,11 +10,17 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belay-engine/belay/pkg/model/capacity"
 )
 
 const (
 	// payloadHeader names the object that holds a message's data, when that is too large to go with it.
 	payloadHeader = "Belay-Payload"
+	// ownerHeader names the workflow of a large task or event, so that it waits for memory with that workflow's others.
+	ownerHeader = "Belay-Owner"
+	// payloadCopies counts an object as it is read, decoded and sent on.
+	payloadCopies = 3
 	// formatHeader is absent from messages in the first format.
 	formatHeader = "Belay-Format"
 	// headerRoom is the part of a message's size limit that is kept for headers.
@@ -58,6 +64,9 @@ func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]
 	if name == "" {
 		return data, nil
 	}
+	if err := s.awaitRoom(ctx, name); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
 	defer cancel()
 	object, err := s.payloads.Get(ctx, name)
@@ -75,6 +84,20 @@ func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]
 	whole := bytes.NewBuffer(make([]byte, 0, info.Size+bytes.MinRead))
 	_, err = io.Copy(whole, object)
 	return whole.Bytes(), err
+}
+
+// awaitRoom comes before an object is asked for, because it is sent at once.
+func (s *Streams) awaitRoom(ctx context.Context, name string) error {
+	if capacity.AccountOf(ctx) == nil {
+		return nil
+	}
+	asking, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	info, err := s.payloads.GetInfo(asking, name, jetstream.GetObjectInfoShowDeleted())
+	if err != nil {
+		return err
+	}
+	return capacity.Reserve(ctx, payloadCopies*int(info.Size))
 }
 
 // isRemoved tells a removed object from one that a lagging replica has yet to see.

@@ -11,12 +11,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
 // pullWait is how long a request for messages stays open. It is short, so that
 // a consumer can drain by letting its request run out, and loses no message.
 const pullWait = 500 * time.Millisecond
+
+// mostPulledBytes bounds what one request brings. It is the largest message that NATS can be set to take.
+const mostPulledBytes = 65 << 20
 
 // The consumers of FAILURES.
 const alertsConsumer, lettersConsumer = "error-workflows", "dead-letters"
@@ -40,7 +44,7 @@ func (st *stream) queue(ctx context.Context, name, subject string) (*Queue, erro
 
 // Tasks returns the lanes of the queue of that name on TASKS.
 func (s *Streams) Tasks(ctx context.Context, name string) (lanes []*Queue, err error) {
-	for _, lane := range []string{steadyLane, burstLane} {
+	for _, lane := range laneNames() {
 		queue, err := s.tasks.queue(ctx, name+"-"+lane, tasksSubject+name+"."+lane+".*")
 		if err != nil {
 			return nil, err
@@ -68,9 +72,9 @@ func (s *Streams) FailureEvents(ctx context.Context) (*Queue, error) {
 // republish puts a member of a message on that subject back, by itself. A task goes by way of the scheduler.
 func (q *Queue) republish(ctx context.Context, subject string, data []byte) error {
 	if st := q.stream; st == st.tasks { // encoded messages merge when they are joined
-		return st.wakeups.push(ctx, wakeNowSubject, slices.Concat(data, pb.Encode(&pb.Task{Alone: true})), false)
+		return st.wakeups.push(ctx, wakeNowSubject, "", slices.Concat(data, pb.Encode(&pb.Task{Alone: true})), false)
 	}
-	return q.stream.push(ctx, subject[:strings.LastIndexByte(subject, '.')], data, true)
+	return q.stream.push(ctx, subject[:strings.LastIndexByte(subject, '.')], "", data, true)
 }
 
 // Pull hands over the members of at most count messages as they come, and
@@ -80,7 +84,7 @@ func (q *Queue) Pull(ctx context.Context, count int, take func(Delivery)) error 
 }
 
 func pull(ctx context.Context, consumer jetstream.Consumer, count int, take func(jetstream.Msg)) error {
-	batch, err := consumer.Fetch(count, jetstream.FetchMaxWait(pullWait))
+	batch, err := consumer.Fetch(count, jetstream.FetchMaxWait(pullWait), jetstream.FetchMaxBytes(mostPulledBytes))
 	if err != nil {
 		return err
 	}
@@ -103,8 +107,18 @@ func (q *Queue) Consume(ctx, drain context.Context, width int, handle func(ctx c
 	var running errgroup.Group
 	running.SetLimit(width)
 	for drain.Err() == nil {
-		err := q.Pull(ctx, 2*width/MaxBundle, func(d Delivery) {
+		err := q.Pull(ctx, 2*width/MaxBundle, func(taken Delivery) {
+			d := taken.(delivery)
+			ctx, account := capacity.Open(ctx, q.stream.name)
+			// No more is pulled until there is room for what has come.
+			if d.members != nil {
+				_ = capacity.Reserve(ctx, payloadCopies*len(d.members[d.index])) // it fails only when ctx ends, as handle then does
+			}
 			running.Go(func() error {
+				defer account.Close()
+				if d.members == nil {
+					defer keepWorking(d)()
+				}
 				data, err := d.Data(ctx)
 				if err == nil {
 					err = handle(ctx, data)
@@ -123,6 +137,17 @@ func (q *Queue) Consume(ctx, drain context.Context, width int, handle func(ctx c
 		}
 	}
 	_ = running.Wait()
+}
+
+// keepWorking puts off a member's redelivery until the function that it returns is called.
+func keepWorking(d Delivery) (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		for Pause(ctx, AckWait/4) {
+			d.Working()
+		}
+	}()
+	return stop
 }
 
 // Pause waits for a time, and reports false if ctx ended first.

@@ -92,7 +92,7 @@ func (s *Streams) Report(ctx context.Context, record *pb.Record) error {
 	if record.Summary.Handler != 0 {
 		subject = alertSubject
 	}
-	return s.failures.push(ctx, subject, pb.Encode(record), false)
+	return s.failures.push(ctx, subject, record.Summary.WorkflowId, pb.Encode(record), false)
 }
 
 // DeadLetter reads the dead letter of a replay chain, or fails with ErrNotFound.

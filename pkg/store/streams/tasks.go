@@ -20,7 +20,7 @@ var ErrNotFound = errors.New("not found")
 
 // Enqueue puts a task on TASKS. Only the scheduler may call it.
 func (s *Streams) Enqueue(ctx context.Context, task *pb.Task) error {
-	err := s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), pb.Encode(task), task.Alone)
+	err := s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), task.WorkflowId, pb.Encode(task), task.Alone)
 	// A caller that hangs up says nothing about the store.
 	if failed := err != nil; !errors.Is(err, context.Canceled) && failed != s.enqueueFailed.Load() {
 		s.enqueueFailed.Store(failed)
@@ -43,7 +43,7 @@ func (s *Streams) CheckEnqueue(ctx context.Context) error {
 
 // Wake has the scheduler enqueue a task now.
 func (s *Streams) Wake(ctx context.Context, task *pb.Task) error {
-	return s.wakeups.push(ctx, wakeNowSubject, pb.Encode(task), false)
+	return s.wakeups.push(ctx, wakeNowSubject, task.WorkflowId, pb.Encode(task), false)
 }
 
 // WakeAt has the scheduler enqueue a park's task at a time. The subject names

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"os"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/belay-engine/belay/pkg/expr/attachment"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/wire"
@@ -19,9 +21,11 @@ import (
 // readBody returns a call's `body`, which is nil where n8n has none, and its files.
 func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, error) {
 	limit := c.Limits.WebhookBytes
-	data, err := wire.ReadBody(request.Body, request.Header.Get("Content-Encoding"), request.ContentLength, limit)
+	data, err := wire.ReadBody(c.Ctx, request.Body, request.Header.Get("Content-Encoding"), request.ContentLength, limit)
 	if _, cut := errors.AsType[*http.MaxBytesError](err); cut || errors.Is(err, wire.ErrTooLarge) {
 		return nil, nil, refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes for a webhook body (BELAY_MAX_WEBHOOK_BYTES)", limit)
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, nil, refuse(http.StatusRequestTimeout, "the body made no progress for %s (BELAY_MAX_STALL_TIME)", c.Limits.StallTime)
 	} else if err != nil {
 		return nil, nil, refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
 	}
@@ -75,7 +79,7 @@ func parseText(c *node.Context, data []byte, contentType string) (item.Value, er
 	}
 	switch mediaType := wire.MediaType(contentType); {
 	case mediaType == "application/json":
-		return item.Parse(wire.Text(data, contentType))
+		return capacity.ParseJSON(c.Ctx, wire.Text(data, contentType))
 	case mediaType == "application/x-www-form-urlencoded":
 		return wire.ParseFormIn(string(data), wire.Charset(contentType)), nil
 	case mediaType == "text/plain":

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr/field"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
@@ -49,7 +50,9 @@ func Fetch(client *outbound.Client, c *node.Context, options *item.Object, legac
 	case encoding == item.String("text") || legacy && !wantsJSON:
 		body = item.String(response.Text())
 	default:
-		body = response.Loose()
+		if body, err = response.LooseWithin(c.Ctx); err != nil {
+			return nil, err
+		}
 	}
 	if call.AllHeaders {
 		return response.Describe(item.NewObject(4).Set("body", body)), nil
@@ -165,6 +168,9 @@ func bufferOf(c *node.Context, data []byte) (item.Value, error) {
 	const bytesPerValue = 16
 	if len(data) > c.Limits.ScriptBytes/bytesPerValue {
 		return nil, fault.New(fault.Limit, "a response of %d bytes does not fit the limit of %d bytes for JavaScript", len(data), c.Limits.ScriptBytes)
+	}
+	if err := capacity.Take(c.Ctx, bytesPerValue*len(data)); err != nil {
+		return nil, err
 	}
 	var boxed [256]item.Value
 	for n := range boxed {

@@ -81,7 +81,7 @@ func (n *caller) each(c *node.Context) error {
 		c.Emit(item.Empty())
 		return nil
 	}
-	body, err := how.decode(response)
+	body, err := how.decode(c.Ctx, response)
 	if err == nil {
 		how.emit(c, call.URL, response, body)
 	}

@@ -77,7 +77,7 @@ func (n *caller) paginate(c *node.Context, first *draft, how reading) error {
 			c.Emit(item.Empty())
 			return nil
 		}
-		body, err := how.decode(response)
+		body, err := how.decode(c.Ctx, response)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package request
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr/attachment"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/outbound"
@@ -70,13 +72,13 @@ type reading struct {
 }
 
 // decode returns the body's value, which is nil for a file and for an empty body.
-func (r reading) decode(response *outbound.Response) (item.Value, error) {
+func (r reading) decode(ctx context.Context, response *outbound.Response) (item.Value, error) {
 	format := r.format.of(response)
 	switch {
 	case format == asFile || len(response.Body) == 0:
 		return nil, nil
 	case r.format == asText && r.lenient:
-		return response.Loose(), nil
+		return response.LooseWithin(ctx)
 	case format != asJSON:
 		return item.String(response.Text()), nil
 	}
@@ -84,8 +86,11 @@ func (r reading) decode(response *outbound.Response) (item.Value, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, nil
 	}
-	value, err := item.Parse(text)
-	if err != nil && !r.lenient {
+	value, err := capacity.ParseJSON(ctx, text)
+	if !capacity.IsSyntaxError(err) {
+		return value, err
+	}
+	if !r.lenient {
 		return nil, fmt.Errorf("the response is not valid JSON (%w); set Response Format to Text to read it as it is", err)
 	}
 	return value, nil
@@ -124,6 +129,7 @@ func emitJSON(c *node.Context, body item.Value, split bool) {
 	if !isArray || !split {
 		values = item.Array{body}
 	}
+	c.Expect(len(values))
 	for _, value := range values {
 		if item.IsMissing(value) {
 			value = item.NewObject(0)
