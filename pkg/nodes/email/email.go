@@ -14,13 +14,14 @@ func Specs() []node.Spec {
 	formats := []string{"text", "html", "both"}
 	return []node.Spec{{
 		Type: "n8n-nodes-base.emailSend", Name: "Send Email", Versions: []float64{1, 2, 2.1},
-		Doc: "Sends one email for each item through an SMTP server. It succeeds if the server takes any recipient; the others are under `rejected`.\n\n" +
+		Doc: "Sends one email for each item through an SMTP server. It succeeds if the server takes any recipient; the others are under `rejected`, with whatever is no address. " +
+			"An item with no files is sent without attachments; one that has files must have those that are named.\n\n" +
 			"Unlike n8n: every try has the same `Message-ID`, a 5xx reply is not retried, a password is sent in the clear only if the credential disables STARTTLS, " +
 			"no attribution is added, and what an expression puts into the HTML stays text unless the node's notes say `belay:raw`.",
 		Parameters: []node.Parameter{
 			{Path: "operation", Doc: "What to do.", Since: 2, Default: item.String("send"), Choices: []string{"send"}},
 			{Path: "fromEmail", Doc: "The sender, as an address or `Name <address>`."},
-			{Path: "toEmail", Doc: "The recipients, separated by commas."},
+			{Path: "toEmail", Doc: "The recipients, separated by commas, semicolons or line breaks."},
 			{Path: "subject", Doc: "The subject."},
 			{Path: "emailFormat", Doc: "Which bodies are sent.", Since: 2, Before: 2.1, Default: item.String("text"), Choices: formats},
 			{Path: "emailFormat", Doc: "Which bodies are sent.", Since: 2.1, Default: item.String("html"), Choices: formats},

@@ -142,6 +142,24 @@ func TestAMessageArrivesWithItsDataAsText(t *testing.T) {
 	}
 }
 
+func TestLooseAddressesAndAnItemWithNoFileAreSent(t *testing.T) {
+	office := open(t, "plain")
+	trial := office.trial(anonymous, `Acme, Inc. <a@example.com>\nAcme [Prod] <b@example.com>\nc.@example.com\nnobody`, `,"options":{"attachments":"other"}`)
+	if outcome := trial.Run(t); !strings.HasPrefix(outcome.Items, `[{"accepted":["a@example.com","b@example.com","c.@example.com"],"rejected":["nobody"]`) {
+		t.Fatalf("got %s\n%s", outcome.Items, outcome.Progress)
+	}
+	message, err := mail.ReadMessage(strings.NewReader(office.received(t, 1)[0]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := message.Header.Get("To"); got != `"Acme, Inc." <a@example.com>, "Acme [Prod]" <b@example.com>, <"c."@example.com>` {
+		t.Errorf("got the recipients %s", got)
+	}
+	trial.Before = []sketch.Node{sketch.New("File", "convertToFile", 1.1, `{"operation":"toJson"}`)}
+	trial.Run(t).Fails(t, fault.NodeFailed, fault.Answered, `no file "other"`)
+	office.trial(anonymous, "root", "").Run(t).Fails(t, fault.NodeFailed, fault.Answered, `"root" holds no address`)
+}
+
 func TestALoneExpressionIsTheDocument(t *testing.T) {
 	office := open(t, "tls")
 	office.trial(login+`"secure":true`, "bo@example.com", `,"html":"={{ '<p>hi</p>' }}"`+anyCertificate).Run(t)

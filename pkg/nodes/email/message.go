@@ -23,6 +23,8 @@ type message struct {
 	to, cc, bcc, replyTo []*mail.Address
 	subject, text, html  string
 	files                []item.File
+	// unusable is what was given as a recipient and is no address.
+	unusable []string
 }
 
 // readMessage reports through c.Fail.
@@ -32,16 +34,19 @@ func readMessage(c *node.Context) *message {
 		options, format = "", "both"
 	}
 	m := &message{
-		from: &mail.Address{}, to: addresses(c, "toEmail"), cc: addresses(c, options+"ccEmail"), bcc: addresses(c, options+"bccEmail"),
-		replyTo: addresses(c, "options.replyTo"), subject: strings.Join(strings.Fields(c.Text("subject")), " "),
+		from: &mail.Address{}, replyTo: parseAddresses(c.Text("options.replyTo")).addresses,
+		subject: strings.Join(strings.Fields(c.Text("subject")), " "),
 	}
-	if senders := addresses(c, "fromEmail"); len(senders) == 1 {
+	m.to = m.readRecipients(c.Text("toEmail"))
+	m.cc = m.readRecipients(c.Text(options + "ccEmail"))
+	m.bcc = m.readRecipients(c.Text(options + "bccEmail"))
+	if senders := parseAddresses(c.Text("fromEmail")).addresses; len(senders) == 1 {
 		m.from = senders[0]
 	} else {
 		c.Fail(errors.New("parameter fromEmail must be one address"))
 	}
 	if m.recipients() == nil {
-		c.Fail(errors.New("the email has no recipient"))
+		c.Fail(fmt.Errorf("the email has no recipient: %q holds no address", strings.Join(m.unusable, ", ")))
 	}
 	if format != "html" {
 		m.text = c.Text("text")
@@ -53,7 +58,7 @@ func readMessage(c *node.Context) *message {
 		property = strings.TrimSpace(property)
 		if file, found := c.Item().Files.Get(property); found {
 			m.files = append(m.files, file)
-		} else if property != "" {
+		} else if property != "" && len(c.Item().Files) > 0 { // as in n8n, an item with no files at all is sent without
 			c.Fail(fmt.Errorf("the item has no file %q to attach", property))
 		}
 	}
@@ -71,16 +76,11 @@ func readHTML(c *node.Context) string {
 	return markup.Text(c, "html", markup.Format{Dialect: markup.HTML})
 }
 
-func addresses(c *node.Context, path string) []*mail.Address {
-	text := strings.Trim(c.Text(path), " \t\r\n,;")
-	if text == "" {
-		return nil
-	}
-	list, err := mail.ParseAddressList(strings.ReplaceAll(text, ";", ","))
-	if err != nil {
-		c.Fail(fmt.Errorf("parameter %s is not a list of addresses: %w", path, err))
-	}
-	return list
+// readRecipients returns the addresses that a parameter holds, and notes what else it holds.
+func (m *message) readRecipients(text string) []*mail.Address {
+	list := parseAddresses(text)
+	m.unusable = append(m.unusable, list.unusable...)
+	return list.addresses
 }
 
 // recipients names each mailbox once.

@@ -172,7 +172,7 @@ func (s *session) transfer(m *message, encoded []byte, extensions []string) (*it
 	if err := s.client.Mail(mailbox(m.from.Address)); err != nil {
 		return nil, err
 	}
-	receipt, err := s.addRecipients(m.recipients(), extensions)
+	receipt, err := s.addRecipients(m, extensions)
 	if err != nil {
 		return nil, err
 	}
@@ -197,12 +197,12 @@ func (s *session) transfer(m *message, encoded []byte, extensions []string) (*it
 }
 
 // addRecipients starts the receipt. If all are refused it fails, with a temporary refusal if there is one.
-func (s *session) addRecipients(recipients, extensions []string) (*item.Object, error) {
+func (s *session) addRecipients(m *message, extensions []string) (*item.Object, error) {
 	s.step = "every recipient"
 	var accepted, rejected []string
 	var reasons item.Array
 	var mildest *textproto.Error
-	for _, recipient := range recipients {
+	for _, recipient := range m.recipients() {
 		s.allow(replyTimeout)
 		err := s.client.Rcpt(mailbox(recipient))
 		reply, refused := errors.AsType[*textproto.Error](err)
@@ -222,7 +222,7 @@ func (s *session) addRecipients(recipients, extensions []string) (*item.Object, 
 	if accepted == nil {
 		return nil, mildest
 	}
-	receipt := item.NewObject(10).Set("accepted", texts(accepted)).Set("rejected", texts(rejected)).Set("ehlo", texts(extensions))
+	receipt := item.NewObject(10).Set("accepted", texts(accepted)).Set("rejected", texts(append(rejected, m.unusable...))).Set("ehlo", texts(extensions))
 	if reasons != nil {
 		receipt.Set("rejectedErrors", reasons)
 	}
