@@ -3,6 +3,7 @@ package testbed
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -117,7 +118,7 @@ func (l *failureLog) noting(function func(*node.Context) error) func(*node.Conte
 	}
 	return func(c *node.Context) error {
 		err := function(c)
-		if cause := cmp.Or(c.Err(), err); cause != nil {
+		if cause := cmp.Or(c.Err(), err); cause != nil && !errors.Is(cause, node.ErrSuspended) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.failures = append(l.failures, fault.From(cause))

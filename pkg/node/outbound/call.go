@@ -50,6 +50,13 @@ func (cl *Client) Send(ctx context.Context, c *node.Context, request *Request, i
 	return decodeResponse(encoded)
 }
 
+func (c *call) paced(ctx context.Context) ([]byte, error) {
+	if c.request.Pace == nil {
+		return c.run(ctx)
+	}
+	return c.request.Pace(c.key, func() ([]byte, error) { return c.run(ctx) })
+}
+
 // run returns the encoded response, or a *fault.Error.
 func (c *call) run(ctx context.Context) ([]byte, error) {
 	for hops := 0; ; hops++ {

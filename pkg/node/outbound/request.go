@@ -44,6 +44,8 @@ type Request struct {
 	// Judge, if set, has the last word on a response, for an API whose status
 	// does not tell all. It gets the failure that the status gives, or nil.
 	Judge func(*Response, *fault.Error) *fault.Error
+	// Pace, if set, runs in place of each send. It calls send at most once, and may give a *node.Postponed.
+	Pace func(idempotencyKey string, send func() ([]byte, error)) ([]byte, error)
 }
 
 // Credential is what authenticates a request. It is kept apart so that it is
@@ -73,7 +75,7 @@ func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
 		Host:    hostOf(request.URL),
 		Send: func(ctx context.Context, key string) ([]byte, error) {
 			call := call{client: cl, host: c.Host, request: *request, key: key, limit: c.Limits.ResponseBytes}
-			result, err := call.run(ctx)
+			result, err := call.paced(ctx)
 			if err != nil {
 				c.Host.Conceal(request.Credential.SecretsOnFailure...)
 			}

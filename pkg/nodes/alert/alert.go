@@ -21,7 +21,7 @@ import (
 
 // Specs returns the family's node types.
 func Specs() []node.Spec {
-	client := &outbound.Client{}
+	client := &pacedClient{limited: map[route]*line{}}
 	return []node.Spec{slack{client}.spec(), pagerDuty{client}.spec(), telegram{client}.spec(), discord{client}.spec()}
 }
 
@@ -59,8 +59,8 @@ func post(address *url.URL, authorization string, body *item.Object) *outbound.R
 }
 
 // send returns the object that the service answered with, which is empty if there is none.
-func send(c *node.Context, client *outbound.Client, request *outbound.Request) (*item.Object, error) {
-	response, err := client.Do(c, request)
+func send(c *node.Context, client *pacedClient, request *outbound.Request) (*item.Object, error) {
+	response, err := client.do(c, request)
 	if response == nil {
 		return item.NewObject(0), err
 	}
@@ -84,10 +84,16 @@ func foreignAnswer(service string, response *outbound.Response) *fault.Error {
 }
 
 // awaitAtLeast lengthens a failure's delay to a number of seconds that the service gave.
-func awaitAtLeast(failure *fault.Error, seconds item.Value) {
-	if n := field.Number(seconds); n > 0 {
-		failure.RetryAfter = max(failure.RetryAfter, time.Duration(min(n, 1<<25)*float64(time.Second)))
+func awaitAtLeast(failure *fault.Error, given item.Value) {
+	failure.RetryAfter = max(failure.RetryAfter, seconds(given))
+}
+
+// seconds gives 0 for anything but a positive number.
+func seconds(given item.Value) time.Duration {
+	if n := field.Number(given); n > 0 {
+		return time.Duration(min(n, 1<<25) * float64(time.Second))
 	}
+	return 0
 }
 
 // located returns a parameter that the editor may hold as a resource locator.

@@ -49,7 +49,7 @@ func serve(t *testing.T, replies ...string) *service {
 		if err != nil {
 			panic(http.ErrAbortHandler)
 		}
-		w.Header().Set("Ratelimit-Reset", "7")
+		w.Header().Set("Ratelimit-Reset", "7000")
 		w.WriteHeader(code)
 		_, _ = io.WriteString(w, text)
 	}))
@@ -134,6 +134,7 @@ func TestSlackPostsErrorsAsText(t *testing.T) {
 	}
 }
 
+// The delays are longer than Belay waits by itself.
 func TestErrorReplies(t *testing.T) {
 	for _, c := range []struct {
 		credential string
@@ -144,9 +145,9 @@ func TestErrorReplies(t *testing.T) {
 		{"slackApi", slack(`"text":"x"`), `200 {"ok":false,"error":"channel_not_found"}`, fault.Error{Code: "slack_channel_not_found", Delivery: fault.Refused, Message: "channel_not_found"}},
 		{"slackApi", slack(`"text":"x"`), `200 {"ok":false,"error":"fatal_error"}`, fault.Error{Code: "slack_fatal_error", Delivery: fault.InDoubt}},
 		{"slackApi", slack(`"text":"x"`), `200 <html>`, fault.Error{Code: "ERR_BAD_RESPONSE", Delivery: fault.InDoubt}},
-		{"telegramApi", telegram(`"text":"x"`), `429 {"ok":false,"description":"Slow","parameters":{"retry_after":3}}`, fault.Error{Code: "http_429", Delivery: fault.Refused, Message: "Slow", RetryAfter: 3 * time.Second}},
-		{"discordWebhookApi", discordHook(`"content":"x"`), `429 {"message":"Slow","retry_after":0.5}`, fault.Error{Code: "http_429", Delivery: fault.Refused, Message: "Slow", RetryAfter: time.Second / 2}},
-		{"pagerDutyApi", pagerDuty(``), `429 {"error":{"message":"Slow"}}`, fault.Error{Code: "http_429", Delivery: fault.Refused, Message: "Slow", RetryAfter: 7 * time.Second}},
+		{"telegramApi", telegram(`"text":"x"`), `429 {"ok":false,"description":"Slow","parameters":{"retry_after":4000}}`, fault.Error{Code: "http_429", Delivery: fault.Refused, Message: "Slow", RetryAfter: 4000 * time.Second}},
+		{"discordWebhookApi", discordHook(`"content":"x"`), `429 {"message":"Slow","retry_after":4000.5}`, fault.Error{Code: "http_429", Delivery: fault.Refused, Message: "Slow", RetryAfter: 8001 * time.Second / 2}},
+		{"pagerDutyApi", pagerDuty(``), `429 {"error":{"message":"Slow"}}`, fault.Error{Code: "http_429", Delivery: fault.Refused, Message: "Slow", RetryAfter: 7000 * time.Second}},
 		{"pagerDutyApi", pagerDuty(`"incidentKey":"mine"`), duplicate, fault.Error{Code: "http_400", Delivery: fault.Refused, Message: "already exists"}},
 	} {
 		t.Run(c.credential+" "+c.reply, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
@@ -14,7 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
-type discord struct{ client *outbound.Client }
+type discord struct{ client *pacedClient }
 
 func (d discord) spec() node.Spec {
 	bot := node.When{"authentication": {"botToken"}}
@@ -139,6 +140,9 @@ func judgeDiscord(response *outbound.Response, failure *fault.Error) *fault.Erro
 	if answer.Has("errors") {
 		failure.Description = item.JSON(answer.Get("errors"))
 	}
-	awaitAtLeast(failure, answer.Get("retry_after"))
+	// Both say the same, but a webhook's address names no version of the API, and then one may be in milliseconds.
+	if asked := seconds(answer.Get("retry_after")); asked > 0 {
+		failure.RetryAfter = min(asked, cmp.Or(failure.RetryAfter, asked))
+	}
 	return reword(failure, "Discord", answer.Text("message"))
 }

@@ -12,17 +12,36 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes/markup"
 )
 
+// discordEmbedsLimit is for the texts of all a message's embeds together.
+const discordEmbedsLimit = 6000
+
+var discordContent = markup.Format{Dialect: markup.Discord, Limit: 2000}
+
 // discordFields has the limits past which Discord refuses the whole message.
-func discordFields(_ *item.Object, key string) markup.Format {
-	if limit := map[string]int{"content": 2000, "title": 256, "description": 4096, "value": 1024}[key]; limit > 0 {
-		return markup.Format{Dialect: markup.Discord, Limit: limit}
+func discordFields(place *markup.Place) markup.Format {
+	switch place.Key {
+	case "content":
+		return discordContent
+	case "title":
+		return markup.Format{Dialect: markup.Discord, Limit: 256, Counted: true}
+	case "description":
+		return markup.Format{Dialect: markup.Discord, Limit: 4096, Counted: true}
+	case "value":
+		return markup.Format{Dialect: markup.Discord, Limit: 1024, Counted: true}
+	case "author", "name":
+		return markup.Format{Limit: 256, Counted: true}
+	case "text":
+		return markup.Format{Limit: 2048, Counted: true}
 	}
-	return markup.Format{Limit: map[string]int{"author": 256, "name": 256, "text": 2048}[key]}
+	return markup.Format{}
 }
 
 func discordMessageV1(c *node.Context) *item.Object {
-	json := func(path string) item.Value { return markup.JSON(c, c.Config.Param(path), path, discordFields) }
-	given := item.NewObject(8).SetText("content", markup.Text(c, "text", discordFields(nil, "content"))).
+	draft := markup.NewDraft(c, discordFields)
+	json := func(path string) item.Value {
+		return draft.Fill(draft.JSON(c.Config.Param(path), path), discordEmbedsLimit)
+	}
+	given := item.NewObject(8).SetText("content", markup.Text(c, "text", discordContent)).
 		Set("embeds", json("options.embeds")).Set("allowed_mentions", json("options.allowedMentions")).Set("components", json("options.components")).
 		Set("username", c.Value("options.username")).Set("avatar_url", c.Value("options.avatarUrl")).
 		Set("flags", c.Value("options.flags")).Set("tts", c.Value("options.tts"))
@@ -30,7 +49,7 @@ func discordMessageV1(c *node.Context) *item.Object {
 }
 
 func discordMessage(c *node.Context) *item.Object {
-	message := item.NewObject(6).SetText("content", markup.Text(c, "content", discordFields(nil, "content")))
+	message := item.NewObject(6).SetText("content", markup.Text(c, "content", discordContent))
 	flags := 0
 	for _, name := range item.AsArray(c.Value("options.flags")) {
 		flags |= map[string]int{"SUPPRESS_EMBEDS": 1 << 2, "SUPPRESS_NOTIFICATIONS": 1 << 12}[item.Text(name)]
@@ -41,18 +60,26 @@ func discordMessage(c *node.Context) *item.Object {
 	if c.Bool("options.tts") {
 		message.Set("tts", item.Bool(true))
 	}
-	var embeds item.Array
-	for _, p := range c.Config.Param("embeds.values").Elements() {
-		if p.Field("inputMethod").Raw() == item.String("json") {
-			embeds = append(embeds, embed(c, markup.JSON(c, p.Field("json"), "embeds.values.json", discordFields)))
-		} else {
-			embeds = append(embeds, embed(c, markup.Tree(c, p, discordFields)))
-		}
-	}
-	if embeds != nil {
+	if embeds := discordEmbeds(c); embeds != nil {
 		message.Set("embeds", embeds)
 	}
 	return message
+}
+
+func discordEmbeds(c *node.Context) (embeds item.Array) {
+	draft := markup.NewDraft(c, discordFields)
+	var drafted item.Array
+	for _, p := range c.Config.Param("embeds.values").Elements() {
+		if p.Field("inputMethod").Raw() == item.String("json") {
+			drafted = append(drafted, draft.JSON(p.Field("json"), "embeds.values.json"))
+		} else {
+			drafted = append(drafted, draft.Tree(p))
+		}
+	}
+	for _, given := range item.AsArray(draft.Fill(drafted, discordEmbedsLimit)) {
+		embeds = append(embeds, embed(c, given))
+	}
+	return embeds
 }
 
 // embed turns the fields that the editor holds as text into Discord's objects and numbers.

@@ -14,7 +14,7 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes/markup"
 )
 
-type pagerDuty struct{ client *outbound.Client }
+type pagerDuty struct{ client *pacedClient }
 
 func (p pagerDuty) spec() node.Spec {
 	return node.Spec{

@@ -14,7 +14,7 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes/markup"
 )
 
-type slack struct{ client *outbound.Client }
+type slack struct{ client *pacedClient }
 
 func (s slack) spec() node.Spec {
 	return node.Spec{
@@ -91,23 +91,11 @@ func slackTarget(c *node.Context) string {
 	return channel
 }
 
-// slackFields keeps a block's text to 2,000 characters, the least that any place in a block takes but a header.
-func slackFields(holder *item.Object, key string) markup.Format {
-	switch kind := holder.Text("type"); {
-	case key == "text" && kind == "mrkdwn":
-		return markup.Format{Dialect: markup.Slack, Limit: 2000}
-	case key == "text" && kind == "plain_text":
-		return markup.Format{Limit: 2000}
-	case kind != "":
-		return markup.Format{}
-	case key == "text" || key == "pretext" || key == "title" || key == "value" || key == "fallback" || key == "footer":
-		return markup.Format{Dialect: markup.Slack}
-	}
-	return markup.Format{}
-}
-
 func slackContent(c *node.Context, body *item.Object) {
-	json := func(path string) item.Value { return markup.JSON(c, c.Config.Param(path), path, slackFields) }
+	draft := markup.NewDraft(c, slackFields)
+	json := func(path string) item.Value {
+		return draft.Fill(draft.JSON(c.Config.Param(path), path), slackMarkdownLimit)
+	}
 	content, form := item.NewObject(3), c.Text("messageType")
 	if c.Node.Version < 2 || form != "attachment" {
 		content.SetText("text", markup.Text(c, "text", markup.Format{Dialect: markup.Slack, Limit: 40_000}))
@@ -128,7 +116,8 @@ func slackContent(c *node.Context, body *item.Object) {
 // slackAttachments unwraps each attachment's fields, which the editor keeps under `item`.
 func slackAttachments(c *node.Context) item.Value {
 	var attachments item.Array
-	for _, given := range item.AsArray(markup.Tree(c, c.Config.Param("attachments"), slackFields)) {
+	draft := markup.NewDraft(c, slackFields)
+	for _, given := range item.AsArray(draft.Fill(draft.Tree(c.Config.Param("attachments")), slackMarkdownLimit)) {
 		attachment := item.AsObject(given).Clone()
 		if wrapped := item.AsObject(attachment.Get("fields")); wrapped != nil {
 			attachment.Set("fields", append(item.Array{}, item.AsArray(wrapped.Get("item"))...))

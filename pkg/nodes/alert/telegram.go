@@ -10,7 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes/markup"
 )
 
-type telegram struct{ client *outbound.Client }
+type telegram struct{ client *pacedClient }
 
 func (t telegram) spec() node.Spec {
 	return node.Spec{

@@ -1,9 +1,7 @@
 package markup
 
 import (
-	"crypto/rand"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr/field"
@@ -13,27 +11,25 @@ import (
 
 // JSON returns a parameter that holds JSON, or nil if it is blank. A value
 // inside one of its strings stays there, in that field's format. An object or a
-// list that an expression gives is the author's own structure, and goes as it is.
-func JSON(c *node.Context, p *node.Param, name string, fields Fields) item.Value {
-	template := p.Template()
+// list that an expression gives is the author's own structure, and is not escaped.
+func (d *Draft) JSON(p *node.Param, name string) item.Value {
+	c, template := d.c, p.Template()
 	if template == nil {
-		return parse(c, Tree(c, p, fields), name)
+		return parse(c, d.Tree(p), name)
 	}
 	values, err := template.Values(&c.Scope)
 	if c.Fail(err); err != nil {
 		return nil
 	}
-	// The JSON is parsed with a mark in place of each text. No data can guess the mark, and none stays in the result.
-	f := filler{c: c, fields: fields, mark: rand.Text()}
 	var source strings.Builder
 	written, inString := template.Written(), false
 	for i, value := range values {
 		source.WriteString(written[i])
 		unescaped := strings.NewReplacer(`\\`, "", `\"`, "").Replace(written[i])
 		inString = inString != (strings.Count(unescaped, `"`)%2 == 1)
-		source.WriteString(f.standIn(value, inString))
+		source.WriteString(d.standIn(value, inString))
 	}
-	return f.restore(parse(c, item.String(source.String()+written[len(values)]), name), Format{})
+	return parse(c, item.String(source.String()+written[len(values)]), name)
 }
 
 func parse(c *node.Context, value item.Value, name string) item.Value {
@@ -51,16 +47,8 @@ func parse(c *node.Context, value item.Value, name string) item.Value {
 	return parsed
 }
 
-// filler holds the texts that marks stand for.
-type filler struct {
-	c      *node.Context
-	fields Fields
-	mark   string
-	texts  []string
-}
-
 // standIn returns what goes into the JSON for a value.
-func (f *filler) standIn(value item.Value, inString bool) string {
+func (d *Draft) standIn(value item.Value, inString bool) string {
 	text, quote := item.Text(value), ""
 	if field.IsComposite(value) {
 		text = item.JSON(value)
@@ -75,39 +63,5 @@ func (f *filler) standIn(value item.Value, inString bool) string {
 	} else {
 		return text
 	}
-	f.texts = append(f.texts, text)
-	return quote + f.mark + strconv.Itoa(len(f.texts)-1) + f.mark + quote
-}
-
-func (f *filler) restore(value item.Value, format Format) item.Value {
-	switch value := value.(type) {
-	case item.String:
-		return item.String(f.restoreText(string(value), format))
-	case item.Array:
-		array := make(item.Array, len(value))
-		for i, element := range value {
-			array[i] = f.restore(element, format)
-		}
-		return array
-	case *item.Object:
-		object := item.NewObject(value.Len())
-		for key, inner := range value.All() {
-			object.Set(f.restoreText(key, Format{}), f.restore(inner, f.fields(value, key)))
-		}
-		return object
-	}
-	return value
-}
-
-func (f *filler) restoreText(text string, format Format) string {
-	var written, values []string
-	for i, piece := range strings.Split(text, f.mark) {
-		if i%2 == 0 {
-			written = append(written, piece)
-		} else {
-			index, _ := strconv.Atoi(piece)
-			values = append(values, f.texts[index])
-		}
-	}
-	return format.of(f.c).Join(written, values)
+	return quote + d.markFor(text) + quote
 }

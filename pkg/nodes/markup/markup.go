@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
 
@@ -25,23 +24,23 @@ type Format struct {
 	Limit int
 	// FreeEscapes is true if the service counts after it has read the markup.
 	FreeEscapes bool
+	// Counted is true of a text that also counts towards a limit for the whole message.
+	Counted bool
+	// Required is true if the service refuses the message when the text is empty.
+	Required bool
 }
 
 // Text returns a parameter in a format.
 func Text(c *node.Context, path string, format Format) string {
-	p := c.Config.Param(path)
-	if p.Template() == nil { // it is constant, or part of a group that one expression gives
-		return c.Text(path)
+	template := c.Config.Param(path).Template()
+	if template == nil { // it is constant, or part of a group that one expression gives
+		return format.Join([]string{c.Text(path)}, nil)
 	}
-	return fill(c, p, format)
-}
-
-func fill(c *node.Context, p *node.Param, format Format) string {
-	values, err := p.Template().Printed(&c.Scope)
+	values, err := template.Printed(&c.Scope)
 	if c.Fail(err); err != nil {
 		return ""
 	}
-	return format.of(c).Join(p.Template().Written(), values)
+	return format.of(c).Join(template.Written(), values)
 }
 
 // of returns the format as a node's notes have it.
@@ -74,10 +73,19 @@ func (f Format) Join(written, values []string) string {
 	switch {
 	case f.Limit == 0:
 		return join(-1, true)
-	case !tooLong(f.Limit), tooLong(0): // if shortening cannot help, the service has the last word
+	case !tooLong(f.Limit):
+		return join(f.Limit, true)
+	case !tooLong(0):
+		return join(sort.Search(f.Limit, tooLong)-1, true)
+	case f.FreeEscapes: // the written markup is free too, so the service has the last word
 		return join(f.Limit, true)
 	}
-	return join(sort.Search(f.Limit, tooLong)-1, true)
+	return cut(join(f.Limit, true), f.Limit)
+}
+
+// cut shortens a text of more than so many UTF-16 units.
+func cut(text string, limit int) string {
+	return shorten(text, sort.Search(limit+1, func(longest int) bool { return units(shorten(text, longest)) > limit })-1)
 }
 
 // shorten cuts text to so many characters, the last an ellipsis. A negative number leaves it whole.
@@ -98,32 +106,4 @@ func units(text string) int {
 		count += utf16.RuneLen(r)
 	}
 	return count
-}
-
-// Fields gives the format of a text in a structured message, from its key and the object that holds it.
-type Fields func(holder *item.Object, key string) Format
-
-// Tree returns a parameter with fields and lists, in which each text has its format.
-func Tree(c *node.Context, p *node.Param, fields Fields) item.Value {
-	if !p.Dynamic() || p.Template() != nil {
-		return c.Eval(p)
-	}
-	if elements := p.Elements(); elements != nil {
-		array := make(item.Array, len(elements))
-		for i, element := range elements {
-			array[i] = Tree(c, element, fields)
-		}
-		return array
-	}
-	holder := item.AsObject(p.Raw())
-	object := holder.Clone()
-	for _, key := range holder.Keys() {
-		field, format := p.Field(key), fields(holder, key)
-		if field.Template() != nil && (format.Dialect != nil || format.Limit > 0) {
-			object.SetText(key, fill(c, field, format))
-		} else {
-			object.Set(key, Tree(c, field, fields))
-		}
-	}
-	return object
 }
