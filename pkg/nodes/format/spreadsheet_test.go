@@ -104,7 +104,15 @@ func TestWhatIsNoTableIsRefused(t *testing.T) {
 	} {
 		extractXLSX(`{}`).wantError(t, want, withFile(content))
 	}
-	extractXLSX(`{}`).wantError(t, `the first sheet is empty; set Sheet Name to one of ["Sheet1" "Notes"]`, workbook(t, false))
+}
+
+func TestACoverSheetIsNotTakenForTheTable(t *testing.T) {
+	const want = `the first sheet holds no table; set Sheet Name to one of ["Sheet1" "Notes"]`
+	cover := workbook(t, false, []any{"Stock in March"}, []any{"Confidential"})
+	extractXLSX(`{}`).wantError(t, want, workbook(t, false))
+	extractXLSX(`{}`).wantError(t, want, cover)
+	extractXLSX(`{"sheetName":"Sheet1"}`).wantJSON(t, `[{"Stock in March":"Confidential"}]`, cover)
+	extractXLSX(`{}`).wantJSON(t, `[{"Email address":"a@b"}]`, workbook(t, false, []any{"Email address"}, []any{"a@b"}))
 }
 
 func TestALongIDSurvivesAWorkbook(t *testing.T) {

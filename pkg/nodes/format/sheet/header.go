@@ -3,6 +3,8 @@ package sheet
 import (
 	"slices"
 	"strings"
+
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // sampledRows is how many rows tell how a file is laid out.
@@ -43,4 +45,17 @@ func hasNumber(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool {
 		return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789+-., ") == ""
 	})
+}
+
+// isCover reports whether a sheet is empty, or has only a few lines of notes: one column, under a sentence in place of a name.
+func (g Grid) isCover() bool {
+	const mostNotes, leastWords = 10, 3
+	var notes []item.Value
+	for row := range g.Rows {
+		cells := g.cells(row, g.Used)
+		if notes = append(notes, cells...); len(cells) > 1 || len(notes) > mostNotes {
+			return false
+		}
+	}
+	return len(notes) == 0 || len(strings.Fields(item.Text(notes[0]))) >= leastWords
 }

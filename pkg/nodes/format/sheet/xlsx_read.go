@@ -77,8 +77,8 @@ func ReadXLSX(data []byte, sheetName string, spending *budget.Budget) (Grid, err
 	if err == nil {
 		err = w.readSheet(found.sheet)
 	}
-	if err == nil && sheetName == "" && w.grid.Rows == nil && len(sheetNames) > 1 {
-		err = fmt.Errorf("the first sheet is empty; set Sheet Name to one of %q", sheetNames)
+	if err == nil && sheetName == "" && len(sheetNames) > 1 && w.grid.isCover() {
+		err = fmt.Errorf("the first sheet holds no table; set Sheet Name to one of %q", sheetNames)
 	}
 	return w.grid, err
 }
