@@ -16,7 +16,7 @@ import (
 
 // literalType is the type that SQL gives a number or a boolean written out, or 0.
 func literalType(argument query.Argument) uint32 {
-	n, isNumber := argument.Value.(item.Number)
+	n, isNumber := item.AsNumber(argument.Value)
 	_, isBool := argument.Value.(item.Bool)
 	switch size := math.Abs(float64(n)); {
 	case !argument.Literal || !isNumber && !isBool:
@@ -128,7 +128,7 @@ func (d *decoder) known(oid uint32, raw []byte) item.Value {
 
 func number(raw []byte) item.Value {
 	n, _ := strconv.ParseFloat(string(raw), 64) // out of range gives an infinity, which JSON writes as null
-	return item.Number(n)
+	return item.Exactly(n, string(raw))
 }
 
 func (d *decoder) moment(oid uint32, raw []byte) item.Value {

@@ -34,7 +34,7 @@ func parseMultipart(data []byte, contentType, prefix string) (*item.Object, item
 	f := form{fields: item.NewObject(0), charset: wire.Charset(contentType)}
 	for i := range mostParts + 1 {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a form that was cut short.
+		if err == io.EOF { // A wrapped EOF is a form that was cut short.
 			return f.fields, nameUploads(f.files, prefix), nil
 		} else if err != nil {
 			return nil, nil, err
