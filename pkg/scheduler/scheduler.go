@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -52,6 +53,8 @@ type Scheduler struct {
 	ids     ids
 	callers callers
 	wakeups *streams.Queue
+	// overdue is how many overdue waits the latest sweep found.
+	overdue atomic.Int64
 }
 
 // New returns a scheduler that hears workers' answers until ctx ends.
@@ -83,14 +86,24 @@ func (s *Scheduler) Run(ctx, drain context.Context) {
 	running.Go(func() { s.fireSchedules(drain) })
 	running.Go(func() { repeat(drain, time.Second, "looking for lost executions", s.lostFinder()) })
 	running.Go(func() { repeat(drain, time.Second, "finishing a resume", s.finishResumes) })
+	running.Go(func() { repeat(drain, 10*time.Second, "trimming FAILURES", s.Streams.TrimFailures) })
+	running.Go(func() { s.watchWaits(drain) })
 	running.Go(func() { repeat(drain, time.Minute, "tidying the stores", s.Streams.Tidy) })
 	running.Wait()
 }
 
+// choreFailsFor is how long a chore must keep failing before that is logged as a warning.
+const choreFailsFor = 30 * time.Second
+
 func repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
+	succeeded, warned := time.Now(), false
 	for streams.Pause(ctx, every) {
-		if err := do(ctx); err != nil && ctx.Err() == nil {
-			slog.Debug("a chore failed", "doing", what, "error", err)
+		switch err := do(ctx); {
+		case err == nil:
+			succeeded, warned = time.Now(), false
+		case ctx.Err() == nil && !warned && time.Since(succeeded) > choreFailsFor:
+			slog.Warn("a chore keeps failing", "doing", what, "error", err)
+			warned = true
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/belay-engine/belay/pkg/server/health"
 	"github.com/belay-engine/belay/pkg/store/ledger/localledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
@@ -40,7 +41,7 @@ func (s *Server) openEmbedded(ctx context.Context) error {
 		return err
 	}
 	if embedded.durable {
-		s.checks = append(s.checks, embedded.check)
+		s.checks = append(s.checks, health.Check{Name: "disk", Run: embedded.check})
 	}
 	return s.openStreams(ctx, streams.Config{Options: []nats.Option{nats.InProcessServer(embedded)}, InMemory: s.Transient})
 }

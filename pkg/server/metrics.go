@@ -81,6 +81,11 @@ func (s *Server) watchStores() {
 			report(float64(count))
 			return err
 		})
+	m.Gauge("overdue_waits", "Executions whose wait should have ended, as of the latest sweep.", nil,
+		func(_ context.Context, report telemetry.Report) error {
+			report(float64(s.Scheduler.OverdueWaits()))
+			return nil
+		})
 	m.Gauge("dead_letters", "Dead letters that are open.", byWorkflow, s.readDeadLetters)
 	m.Gauge("schedule_last_tick_timestamp_seconds", "When a workflow's schedule last fired.", byWorkflow,
 		s.eachClock(func(clock scheduler.Clock) time.Time { return clock.Last }, time.Time.After))

@@ -136,8 +136,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	s.health = health.New(ctx, append(s.checks, s.ledger.Check, s.checkStreams)...)
-	s.background.Go(func() { s.health.Run(s.life) })
+	if err := s.watchHealth(ctx); err != nil {
+		return err
+	}
 
 	if s.Schedules {
 		if err := s.startScheduler(); err != nil {

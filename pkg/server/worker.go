@@ -47,9 +47,10 @@ func (s *Server) startWorker(ctx context.Context) error {
 	if sources == nil {
 		return nil
 	}
-	w := worker.New(worker.Config{
+	var w *worker.Worker
+	w = worker.New(worker.Config{
 		Environment: s.env, Ledger: s.ledger, Outlet: s.streams, Catalog: s.Catalog, Memory: s.WorkerMemory,
-		Healthy: func() bool { return s.health.Stores() == nil }, Ended: s.ended,
+		Healthy: func() bool { return s.health.MayWork() && !w.IsClogged() }, Ended: s.ended,
 	})
 	s.watchWorker(w)
 	s.workersRun.Go(func() { w.Run(s.life, s.working, sources...) })

@@ -17,31 +17,6 @@ import (
 	"github.com/belay-engine/belay/test/conformance"
 )
 
-func (r *rig) address() string {
-	address, err := r.fleet.Address()
-	r.must(err)
-	return address
-}
-
-func addresses(servers []*fleet.Process, separator string) string {
-	var all []string
-	for _, server := range servers {
-		all = append(all, server.Address)
-	}
-	return strings.Join(all, separator)
-}
-
-func (r *rig) addNATSCluster() (servers []*fleet.Process) {
-	routes := []string{r.address(), r.address(), r.address()}
-	for i, route := range routes {
-		config := fmt.Sprintf(`cluster { name: belay, listen: %s, routes: ["nats://%s"] }`, route, strings.Join(routes, `", "nats://`))
-		servers = append(servers, r.described(r.fleet.NATS(fmt.Sprint("nats-", i), config)))
-	}
-	r.start(servers...)
-	r.env = append(r.env, "BELAY_NATS_URL="+addresses(servers, ","))
-	return servers
-}
-
 // tasksLeader waits until TASKS has three current replicas, and returns the server that leads it.
 func (r *rig) tasksLeader(servers []*fleet.Process) *fleet.Process {
 	conn, err := nats.Connect(addresses(servers, ","))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -95,6 +96,31 @@ func (r *rig) addNATS(config ...string) {
 	r.nats = r.described(r.fleet.NATS("nats", config...))
 	r.env = append(r.env, "BELAY_NATS_URL=nats://"+r.nats.Address)
 	r.start(r.nats)
+}
+
+func (r *rig) address() string {
+	address, err := r.fleet.Address()
+	r.must(err)
+	return address
+}
+
+func addresses(servers []*fleet.Process, separator string) string {
+	var all []string
+	for _, server := range servers {
+		all = append(all, server.Address)
+	}
+	return strings.Join(all, separator)
+}
+
+func (r *rig) addNATSCluster() (servers []*fleet.Process) {
+	routes := []string{r.address(), r.address(), r.address()}
+	for i, route := range routes {
+		config := fmt.Sprintf(`cluster { name: belay, listen: %s, routes: ["nats://%s"] }`, route, strings.Join(routes, `", "nats://`))
+		servers = append(servers, r.described(r.fleet.NATS(fmt.Sprint("nats-", i), config)))
+	}
+	r.start(servers...)
+	r.env = append(r.env, "BELAY_NATS_URL="+addresses(servers, ","))
+	return servers
 }
 
 func (r *rig) addRedis(config ...string) {

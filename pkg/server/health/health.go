@@ -2,6 +2,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -19,8 +20,16 @@ const (
 // ErrDraining is why a process that is shutting down is not ready.
 var ErrDraining = errors.New("shutting down")
 
-// Check fails while its store cannot take work.
-type Check func(context.Context) error
+// Check looks at one store.
+type Check struct {
+	Name string
+	// Run fails while the store cannot take work.
+	Run func(context.Context) error
+	// Every is the pause between two runs, if it is not the usual one.
+	Every time.Duration
+	// AdmissionOnly has a failure keep new work out, while workers go on with what has been accepted.
+	AdmissionOnly bool
+}
 
 // Monitor runs checks in the background and keeps their latest results.
 type Monitor struct {
@@ -47,7 +56,7 @@ func (m *Monitor) Run(ctx context.Context) {
 				select {
 				case <-ctx.Done():
 					return
-				case <-time.After(every):
+				case <-time.After(cmp.Or(m.checks[i].Every, every)):
 					m.probe(ctx, i)
 				}
 			}
@@ -59,25 +68,44 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) probe(ctx context.Context, i int) {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := m.checks[i](limited)
+	err := m.checks[i].Run(limited)
 	before := m.results[i].Swap(&err)
 	switch wasDown := before != nil && *before != nil; {
 	case ctx.Err() != nil:
 	case err != nil && !wasDown:
-		slog.Warn("a store is unavailable", "error", err)
+		slog.Warn("a store is unavailable", "check", m.checks[i].Name, "error", err)
 	case err == nil && wasDown:
-		slog.Info("a store is available again")
+		slog.Info("a store is available again", "check", m.checks[i].Name)
 	}
 }
 
-// Stores returns why work cannot be stored now, or nil.
+// Results yields each check with its latest result.
+func (m *Monitor) Results(yield func(Check, error) bool) {
+	for i, check := range m.checks {
+		if !yield(check, *m.results[i].Load()) {
+			return
+		}
+	}
+}
+
+// Stores returns why new work cannot be stored now, or nil.
 func (m *Monitor) Stores() error {
-	for i := range m.results {
-		if err := *m.results[i].Load(); err != nil {
+	for _, err := range m.Results {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// MayWork reports whether a worker should take tasks.
+func (m *Monitor) MayWork() bool {
+	for check, err := range m.Results {
+		if err != nil && !check.AdmissionOnly {
+			return false
+		}
+	}
+	return true
 }
 
 // Drain makes the process unready for good.

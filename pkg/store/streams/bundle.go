@@ -51,7 +51,7 @@ func (st *stream) push(ctx context.Context, subject, workflowID string, data []b
 	if !st.Connected() {
 		return nats.ErrDisconnected
 	}
-	return st.bundler.Do(ctx, member{subject, data})
+	return st.writes.note(st.bundler.Do(ctx, member{subject, data}))
 }
 
 func (st *stream) flushBundles(calls []*group.Call[member]) {

@@ -2,6 +2,7 @@ package streams
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -20,7 +21,8 @@ import (
 const EventsSubject = "belay.events."
 
 const (
-	eventsStream = "EVENTS"
+	eventsStream   = "EVENTS"
+	eventsConsumer = "scheduler"
 	// eventsAtOnce is how many events are pulled together. Their tasks share syncs.
 	eventsAtOnce = 1024
 	// droppedLetterLasts is long enough for every scheduler's index to see that a letter is gone.
@@ -41,24 +43,26 @@ type Event struct {
 // Events is the stream that publishers write, with the consumer that the schedulers share.
 type Events struct {
 	streams  *Streams
-	handle   jetstream.Stream
 	consumer jetstream.Consumer
 }
 
 // Events sets up EVENTS, which refuses a publish while it holds so many. It is
 // not a work queue, which would sync the removal of each message; Trim removes many at once.
 func (s *Streams) Events(ctx context.Context, most int) (*Events, error) {
-	handle, err := s.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
-		Name: eventsStream, Subjects: []string{EventsSubject + ">"}, Replicas: s.config.Replicas,
-		MaxMsgs: int64(most), Discard: jetstream.DiscardNew, AllowAtomicPublish: true,
-	})
-	if err != nil {
+	// What else an operator has set, such as the stream's sources, stays.
+	config := jetstream.StreamConfig{Name: eventsStream}
+	if existing, err := s.js.Stream(ctx, eventsStream); err == nil {
+		config = existing.CachedInfo().Config
+	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, err
+	}
+	config.Subjects, config.Replicas = []string{EventsSubject + ">"}, s.config.Replicas
+	config.MaxMsgs, config.Discard, config.AllowAtomicPublish = int64(most), jetstream.DiscardNew, true
+	if _, err := s.js.CreateOrUpdateStream(ctx, config); err != nil {
 		return nil, fmt.Errorf("setting up stream %s: %w", eventsStream, err)
 	}
-	consumer, err := handle.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: "scheduler", AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait, MaxDeliver: -1, MaxAckPending: -1,
-	})
-	return &Events{s, handle, consumer}, err
+	consumer, err := s.consumer(ctx, eventsStream, eventsConsumer, "")
+	return &Events{s, consumer}, err
 }
 
 // Consume runs take on many events at once, until drain ends and those have
@@ -103,35 +107,27 @@ func settleEvent(ctx context.Context, message jetstream.Msg, take func(context.C
 	}
 }
 
-// info asks through a handle of its own, because a handle's cached info is not safe to share.
-func (e *Events) info(ctx context.Context) (*jetstream.ConsumerInfo, error) {
-	consumer, err := e.streams.js.Consumer(ctx, eventsStream, "scheduler")
-	if err != nil {
-		return nil, err
-	}
-	return consumer.CachedInfo(), nil
-}
-
 // Waiting returns how many events have not been acknowledged.
 func (e *Events) Waiting(ctx context.Context) (int, error) {
-	info, err := e.info(ctx)
+	// It asks through a handle of its own, because a handle's cached info is not safe to share.
+	consumer, err := e.streams.js.Consumer(ctx, eventsStream, eventsConsumer)
 	if err != nil {
 		return 0, err
 	}
+	info := consumer.CachedInfo()
 	return int(info.NumPending) + info.NumAckPending, nil
 }
 
 // Trim removes the events that come before the first unacknowledged one.
 func (e *Events) Trim(ctx context.Context) error {
-	state, err := e.streams.stateOf(ctx, eventsStream)
-	if err != nil || state.Msgs == 0 {
+	events, err := e.streams.js.Stream(ctx, eventsStream)
+	if err != nil {
 		return err
 	}
-	info, err := e.info(ctx)
-	if err != nil || info.AckFloor.Stream < state.FirstSeq {
-		return err
+	if events.CachedInfo().Config.Sources != nil && e.streams.serverIsOlderThan(oldestSourcingServer) {
+		return fmt.Errorf("EVENTS has sources, which a nats-server before %s would read again from their start; it fills up until NATS is upgraded", oldestSourcingServer)
 	}
-	return e.handle.Purge(ctx, jetstream.WithPurgeSequence(info.AckFloor.Stream+1))
+	return e.streams.trim(ctx, events, eventsConsumer)
 }
 
 // DropDeadLetter closes a letter as PutDeadLetter does, with a marker that soon

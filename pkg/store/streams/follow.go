@@ -18,6 +18,7 @@ type Change struct {
 	Header   nats.Header
 	Data     []byte
 	Revision uint64
+	Stored   time.Time
 }
 
 // Deleted reports whether the change removes a bucket's key.
@@ -40,7 +41,7 @@ func (s *Streams) follow(name string, headersOnly bool) *Follower {
 }
 
 // FollowCatalog follows the catalog's bucket.
-func (s *Streams) FollowCatalog() *Follower { return s.follow("KV_"+s.Catalog.Bucket(), false) }
+func (s *Streams) FollowCatalog() *Follower { return s.follow(catalogStream, false) }
 
 // FollowHistory follows the summaries in HISTORY.
 func (s *Streams) FollowHistory() *Follower { return s.follow(s.history.name, true) }
@@ -57,6 +58,17 @@ func (f *Follower) Run(ctx context.Context, apply func(Change)) {
 		}
 		slog.Debug("following a stream again", "stream", f.name, "error", err)
 	}
+}
+
+// Walk applies all that was stored before the call, and then stops.
+func (f *Follower) Walk(ctx context.Context, apply func(Change)) error {
+	ctx, stop := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer stop()
+	following.Go(func() { f.Run(ctx, apply) })
+	_, err := f.CatchUp(ctx)
+	return err
 }
 
 func (f *Follower) read(ctx context.Context, apply func(Change)) error {
@@ -96,7 +108,7 @@ func (f *Follower) read(ctx context.Context, apply func(Change)) error {
 		}
 		_, key, _ := strings.Cut(message.Subject(), ".")
 		_, key, _ = strings.Cut(key, ".")
-		apply(Change{Key: key, Header: message.Headers(), Data: message.Data(), Revision: revision})
+		apply(Change{Key: key, Header: message.Headers(), Data: message.Data(), Revision: revision, Stored: metadata.Timestamp})
 		if metadata.NumPending == 0 {
 			revision = max(revision, state.LastSeq)
 		}

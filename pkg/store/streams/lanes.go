@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -78,7 +79,7 @@ func (s *Streams) renewPlaces(ctx context.Context) {
 // which also renews the workflows' steady places.
 func (s *Streams) Backlog(ctx context.Context) (map[string]int, error) {
 	handle, err := s.js.Stream(ctx, s.tasks.name)
-	if err != nil {
+	if err = cmp.Or(err, s.checkServer()); err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
 	backlog := map[string]int{}

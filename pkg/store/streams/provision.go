@@ -18,6 +18,13 @@ const Format = 1
 
 const formatKey = "format"
 
+// The streams behind the buckets.
+const (
+	stateStream    = "KV_STATE"
+	catalogStream  = "KV_CATALOG"
+	versionsStream = "OBJ_VERSIONS"
+)
+
 // The subjects. An execution's id follows, or for a queue the size of the bundle.
 // On TASKS, the queue's name and its lane come before that size.
 const (
@@ -50,6 +57,7 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 	if err := s.checkFormat(ctx); err != nil {
 		return err
 	}
+	s.State = watchedBucket{s.State, &s.stateWrites}
 	if s.Catalog, err = s.bucket(ctx, "CATALOG", storage); err != nil {
 		return err
 	}
@@ -80,19 +88,54 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 		}},
 	} {
 		want.config.Storage, want.config.Replicas, want.config.AllowAtomicPublish = storage, s.config.Replicas, true
-		// A replica may lag, so only a lone server is read directly.
-		want.config.AllowDirect = s.config.Replicas == 1
+		want.config.AllowDirect = s.readsDirectly()
 		if *want.into, err = s.stream(ctx, want.config, want.linger); err != nil {
-			return fmt.Errorf("setting up stream %s (nats-server 2.12 or later with JetStream is needed): %w", want.config.Name, err)
+			return fmt.Errorf("setting up stream %s: %w", want.config.Name, err)
 		}
 	}
 	// FAILURES keeps an event only for the consumers that exist when it is published.
 	_, alertsErr := s.Alerts(ctx)
 	_, eventsErr := s.FailureEvents(ctx)
-	return errors.Join(alertsErr, eventsErr)
+	_, keeperErr := s.consumer(ctx, s.failures.name, keeperConsumer, "")
+	return errors.Join(alertsErr, eventsErr, keeperErr)
+}
+
+// readsDirectly is true only of a lone server. A replica may lag, and a process that
+// reads directly could not read at all once another had given the stream replicas.
+func (s *Streams) readsDirectly() bool {
+	return s.config.Replicas == 1 && s.conn.ConnectedClusterName() == ""
+}
+
+// replicate gives a stream that exists the replicas that this process asks for. Any process
+// may raise their number, since it must not open the stream for direct reads that are about to end.
+func (s *Streams) replicate(ctx context.Context, name string) error {
+	handle, err := s.js.Stream(ctx, name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	config := handle.CachedInfo().Config
+	replicas := s.config.Replicas
+	if !s.config.Owner {
+		replicas = max(replicas, config.Replicas)
+	}
+	direct := config.AllowDirect && s.readsDirectly()
+	if config.Replicas == replicas && config.AllowDirect == direct {
+		return nil
+	}
+	config.Replicas, config.AllowDirect = replicas, direct
+	if _, err := s.js.UpdateStream(ctx, config); err != nil {
+		return fmt.Errorf("giving stream %s %d replicas (BELAY_NATS_REPLICAS): %w", name, replicas, err)
+	}
+	return nil
 }
 
 func (s *Streams) stream(ctx context.Context, config jetstream.StreamConfig, linger time.Duration) (*stream, error) {
+	if err := s.replicate(ctx, config.Name); err != nil {
+		return nil, err
+	}
 	handle, err := s.js.Stream(ctx, config.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		handle, err = s.js.CreateStream(ctx, config)
@@ -111,6 +154,9 @@ func (s *Streams) stream(ctx context.Context, config jetstream.StreamConfig, lin
 }
 
 func (s *Streams) bucket(ctx context.Context, name string, storage jetstream.StorageType) (jetstream.KeyValue, error) {
+	if err := s.replicate(ctx, "KV_"+name); err != nil {
+		return nil, err
+	}
 	bucket, err := s.js.KeyValue(ctx, name)
 	if !errors.Is(err, jetstream.ErrBucketNotFound) {
 		return bucket, err
@@ -125,6 +171,9 @@ func (s *Streams) bucket(ctx context.Context, name string, storage jetstream.Sto
 }
 
 func (s *Streams) objects(ctx context.Context, name string, storage jetstream.StorageType) (jetstream.ObjectStore, error) {
+	if err := s.replicate(ctx, "OBJ_"+name); err != nil {
+		return nil, err
+	}
 	store, err := s.js.ObjectStore(ctx, name)
 	if !errors.Is(err, jetstream.ErrBucketNotFound) {
 		return store, err
@@ -141,7 +190,7 @@ func (s *Streams) objects(ctx context.Context, name string, storage jetstream.St
 // createBucket makes the stream behind a bucket. The client's own constructors
 // let any replica answer a read, and one that lags denies what was just written.
 func (s *Streams) createBucket(ctx context.Context, config jetstream.StreamConfig) error {
-	config.Replicas, config.AllowDirect = s.config.Replicas, s.config.Replicas == 1
+	config.Replicas, config.AllowDirect = s.config.Replicas, s.readsDirectly()
 	config.Discard, config.AllowRollup = jetstream.DiscardNew, true
 	_, err := s.js.CreateStream(ctx, config)
 	return err

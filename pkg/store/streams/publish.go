@@ -26,6 +26,7 @@ type stream struct {
 	handle    jetstream.Stream
 	publisher *group.Committer[*nats.Msg]
 	bundler   *group.Committer[member]
+	writes    writeWatch
 }
 
 // publish returns once the message is durable. After an error it may be stored all the same.
@@ -34,9 +35,9 @@ func (st *stream) publish(ctx context.Context, message *nats.Msg) error {
 		return nats.ErrDisconnected
 	}
 	if err := st.offload(ctx, message); err != nil {
-		return err
+		return st.writes.note(err)
 	}
-	return st.publisher.Do(ctx, message)
+	return st.writes.note(st.publisher.Do(ctx, message))
 }
 
 func (st *stream) flush(calls []*group.Call[*nats.Msg]) {

@@ -22,6 +22,9 @@ const pullWait = 500 * time.Millisecond
 // mostPulledBytes bounds what one request brings. It is the largest message that NATS can be set to take.
 const mostPulledBytes = 65 << 20
 
+// relayConsumer takes the wake-ups that are due.
+const relayConsumer = "scheduler"
+
 // The consumers of FAILURES.
 const alertsConsumer, lettersConsumer = "error-workflows", "dead-letters"
 
@@ -34,11 +37,7 @@ type Queue struct {
 }
 
 func (st *stream) queue(ctx context.Context, name, subject string) (*Queue, error) {
-	consumer, err := st.js.CreateOrUpdateConsumer(ctx, st.name, jetstream.ConsumerConfig{
-		Durable: name, FilterSubject: subject, AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait,
-		// Deliveries are counted in the ledger, where an outage does not use them up.
-		MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: 4096,
-	})
+	consumer, err := st.consumer(ctx, st.name, name, subject)
 	return &Queue{stream: st, consumer: consumer, ownsPayloads: st != st.failures}, err
 }
 
@@ -56,7 +55,7 @@ func (s *Streams) Tasks(ctx context.Context, name string) (lanes []*Queue, err e
 
 // Wakeups returns the tasks that are due to be enqueued.
 func (s *Streams) Wakeups(ctx context.Context) (*Queue, error) {
-	return s.wakeups.queue(ctx, "scheduler", wakeNowSubject+".*")
+	return s.wakeups.queue(ctx, relayConsumer, wakeNowSubject+".*")
 }
 
 // Alerts returns the failures that have an error workflow to run.

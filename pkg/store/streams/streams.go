@@ -43,8 +43,11 @@ type Streams struct {
 	tasks, wakeups, parked, history, failures, deadLetters *stream
 
 	enqueueFailed atomic.Bool
+	stateWrites   writeWatch
+	heardRefusal  atomic.Pointer[refusal]
 
-	lanes lanes
+	lanes     lanes
+	consumers consumers
 
 	payloads jetstream.ObjectStore
 	// Catalog holds what is deployed, Versions the workflows' JSON, and State
@@ -69,12 +72,16 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
 	s := &Streams{conn: conn, config: config, lanes: lanes{taken: map[string]map[string]int{}}}
+	s.consumers.configs = map[consumerName]jetstream.ConsumerConfig{}
 	if s.config.Replicas == 0 {
 		if s.config.Replicas = 1; conn.ConnectedClusterName() != "" {
 			s.config.Replicas = 3
 		}
 	}
 	s.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	if err == nil {
+		err = s.checkServer()
+	}
 	if err == nil {
 		err = s.provision(ctx)
 	}

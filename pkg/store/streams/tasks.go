@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -54,13 +53,19 @@ func (s *Streams) WakeAt(ctx context.Context, task *pb.Task, at time.Time) error
 	}
 	due := bundleMessage(wakeNowSubject, pb.Encode(task))
 	return s.wakeups.publish(ctx, &nats.Msg{
-		Subject: fmt.Sprintf("%s%d.%d", wakeLaterSubject, task.Id, task.Park),
+		Subject: wakeupSubject(task.Id, task.Park),
 		Data:    due.Data,
 		Header: nats.Header{
-			"Nats-Schedule":        {"@at " + at.UTC().Format(time.RFC3339Nano)},
+			scheduleHeader:         {scheduleAt + at.UTC().Format(time.RFC3339Nano)},
 			"Nats-Schedule-Target": {due.Subject},
 		},
 	})
+}
+
+const scheduleHeader, scheduleAt = "Nats-Schedule", "@at "
+
+func wakeupSubject(id uint64, park uint32) string {
+	return fmt.Sprintf("%s%d.%d", wakeLaterSubject, id, park)
 }
 
 // The headers that let a sweep look at a parked execution without its input.
@@ -98,20 +103,11 @@ func (s *Streams) Parked(ctx context.Context, id uint64) (*pb.Task, error) {
 
 // EachParked visits the id, queue and epoch of every parked execution.
 func (s *Streams) EachParked(ctx context.Context, visit func(*pb.Task)) error {
-	ctx, stop := context.WithCancel(ctx)
-	follower := s.follow(s.parked.name, true)
-	var following sync.WaitGroup
-	defer following.Wait()
-	defer stop()
-	following.Go(func() {
-		follower.Run(ctx, func(change Change) {
-			if id, err := journal.ParseID(change.Key); err == nil && change.Header.Get(queueHeader) != "" {
-				visit(&pb.Task{Id: id, Queue: change.Header.Get(queueHeader), Epoch: change.Header.Get(epochHeader)})
-			}
-		})
+	return s.follow(s.parked.name, true).Walk(ctx, func(change Change) {
+		if id, err := journal.ParseID(change.Key); err == nil && change.Header.Get(queueHeader) != "" {
+			visit(&pb.Task{Id: id, Queue: change.Header.Get(queueHeader), Epoch: change.Header.Get(epochHeader)})
+		}
 	})
-	_, err := follower.CatchUp(ctx)
-	return err
 }
 
 func (st *stream) last(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
