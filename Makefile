@@ -34,6 +34,7 @@ test: servers ## Run every test with the race detector, installing the servers t
 	@scripts/install-server postgresql
 	@scripts/install-server openssl
 	@scripts/install-server chromium
+	@scripts/install-server promtool
 	go test -race -timeout 40m ./...
 
 bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)

@@ -106,3 +106,38 @@ groups:
         annotations:
           summary: Tasks keep coming back
           description: '{{ $value | humanizePercentage }} of deliveries are repeats. Workers are crashing, or cannot reach a store.'
+
+      # Each process reports its own checks, which needs no store.
+      - alert: BelayStoreUnavailable
+        expr: count by (check) (belay_store_up == 0)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The check {{ $labels.check }} fails
+          description: It fails in {{ $value }} processes, whose logs give the cause. A scheduler among them refuses every webhook.
+
+      - alert: BelayWaitsOverdue
+        expr: max(belay_overdue_waits) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Waits do not end
+          description: '{{ $value }} executions should have gone on and have not. Does a worker serve their queue?'
+
+  - name: belay-policies
+    rules:
+      - alert: BelayPausedForLong
+        expr: max by (kind, target) (belay_paused) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.kind }} {{ $labels.target }} has been paused for an hour
+          description: Its work is accepted and piles up until `belay resume`.
+
+      - alert: BelayBreakerOpen
+        expr: max by (rule) (belay_policy_open_breakers) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A breaker of rule {{ $labels.rule }} is open
+          description: Calls to {{ $value }} hosts are held back or fail. `belay policy status` names the hosts.

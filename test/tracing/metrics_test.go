@@ -140,6 +140,8 @@ var (
 func testQueries(t *testing.T, c cluster) {
 	ticking := c.Deploy(everySecond())
 	c.wantAtLeast(c.scheduler.Address, `belay_schedule_last_tick_timestamp_seconds{workflow="`+ticking+`"}`, 1)
+	c.API(http.MethodPost, "pauses/host/paused.example", "{}")
+	c.API(http.MethodPut, "policies", `{"source":"rules: [{name: guarded, match: {host: paused.example}, breaker: {failures: 5}}]"}`)
 	// labels holds, for each real metric, its labels both bare and with each value.
 	labels := map[string][]string{}
 	for _, address := range []string{c.scheduler.Address, c.tasks.Address, c.errors.Address} {
