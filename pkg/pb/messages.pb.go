@@ -42,6 +42,8 @@ type Task struct {
 	WorkflowId string `protobuf:"bytes,9,opt,name=workflow_id,json=workflowId,proto3" json:"workflow_id,omitempty"`
 	// The task was given back out of a bundle, and must not join another.
 	Alone bool `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
+	// A worker may have begun on it before it was given back.
+	Begun bool `protobuf:"varint,40,opt,name=begun,proto3" json:"begun,omitempty"`
 	// The span that sent the task. It is not a header, because a message is a bundle of tasks.
 	Sender *SpanContext `protobuf:"bytes,30,opt,name=sender,proto3" json:"sender,omitempty"`
 	// A worker sent the task back because its workflow crowded that worker.
@@ -146,6 +148,13 @@ func (x *Task) GetWorkflowId() string {
 func (x *Task) GetAlone() bool {
 	if x != nil {
 		return x.Alone
+	}
+	return false
+}
+
+func (x *Task) GetBegun() bool {
+	if x != nil {
+		return x.Begun
 	}
 	return false
 }
@@ -1117,7 +1126,7 @@ var File_belay_v1_messages_proto protoreflect.FileDescriptor
 
 const file_belay_v1_messages_proto_rawDesc = "" +
 	"\n" +
-	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xdd\x02\n" +
+	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xf3\x02\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x18\n" +
@@ -1130,7 +1139,8 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\vworkflow_id\x18\t \x01(\tR\n" +
 	"workflowId\x12\x14\n" +
 	"\x05alone\x18\n" +
-	" \x01(\bR\x05alone\x12-\n" +
+	" \x01(\bR\x05alone\x12\x14\n" +
+	"\x05begun\x18( \x01(\bR\x05begun\x12-\n" +
 	"\x06sender\x18\x1e \x01(\v2\x15.belay.v1.SpanContextR\x06sender\x12\x1a\n" +
 	"\boverflow\x18< \x01(\bR\boverflow\"\"\n" +
 	"\x06Bundle\x12\x18\n" +

@@ -44,6 +44,8 @@ type Config struct {
 	// Health returns why work cannot be stored now, or nil. Backlog returns how many tasks are queued.
 	Health  func() error
 	Backlog func() int
+	// Room says how full the ledger is.
+	Room func() ledger.Room
 }
 
 // Scheduler admits work.
@@ -115,6 +117,9 @@ func (s *Scheduler) mayAdmit() error {
 	}
 	if limit := s.Environment.Limits.QueuedTasks; s.Backlog() >= limit {
 		return fmt.Errorf("%w: the limit is %d (BELAY_MAX_QUEUED_TASKS)", ErrBusy, limit)
+	}
+	if s.Room() >= ledger.Tight {
+		return fmt.Errorf("%w: open executions have nearly filled Redis (maxmemory)", ErrBusy)
 	}
 	return nil
 }

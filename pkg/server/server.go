@@ -24,6 +24,7 @@ import (
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/recovery"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -64,6 +65,7 @@ type Server struct {
 	streams *streams.Streams
 	audit   streams.Audit
 	ledger  ledger.Ledger
+	redis   *recovery.Ledger // nil with embedded stores
 	env     *runner.Environment
 	health  *health.Monitor
 	metrics *telemetry.Metrics
@@ -198,7 +200,7 @@ func (s *Server) startScheduler() error {
 	s.closers = append(s.closers, executions.Close)
 	s.Scheduler, err = scheduler.New(s.life, scheduler.Config{
 		Environment: s.env, Streams: s.streams, Ledger: s.ledger, Catalog: s.Catalog, History: executions,
-		Health: s.health.Stores, Backlog: func() int { return int(s.backlog.Load()) },
+		Health: s.health.Stores, Backlog: func() int { return int(s.backlog.Load()) }, Room: s.ledgerRoom,
 	})
 	if err != nil {
 		return err
@@ -210,6 +212,7 @@ func (s *Server) startScheduler() error {
 		return err
 	}
 	s.watchStores()
+	s.watchRedis()
 	s.watchPolicies()
 	if s.Transient {
 		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })

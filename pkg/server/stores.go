@@ -20,6 +20,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/server/settings"
 	"github.com/belay-engine/belay/pkg/store/ledger/redisledger"
+	"github.com/belay-engine/belay/pkg/store/recovery"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
@@ -33,14 +34,14 @@ func (s *Server) openStores(ctx context.Context) error {
 	case s.Schedules && s.APIKey == "":
 		return errors.New("BELAY_API_KEY must be set, to a text of 32 characters or more")
 	}
-	if err := s.openRedis(ctx); err != nil {
-		return err
-	}
 	options, err := NATSOptions(s.Settings)
 	if err != nil {
 		return err
 	}
-	return awaitStore(ctx, func() error { return s.openStreams(ctx, streams.Config{URL: s.NATS.URL, Options: options}) })
+	if err := awaitStore(ctx, func() error { return s.openStreams(ctx, streams.Config{URL: s.NATS.URL, Options: options}) }); err != nil {
+		return err
+	}
+	return s.openRedis(ctx)
 }
 
 // NATSOptions returns the TLS files and the credentials that the settings name.
@@ -77,8 +78,12 @@ func (s *Server) openRedis(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("BELAY_REDIS_URL: %w", err)
 	}
-	s.ledger, s.closers = l, append(s.closers, func() { _ = l.Close() })
-	if err := awaitStore(ctx, func() error { return l.Check(ctx) }); err != nil {
+	s.redis = recovery.Supervise(s.life, l, s.streams)
+	s.ledger, s.closers = s.redis, append(s.closers, func() { _ = l.Close() })
+	if err := awaitStore(ctx, func() error { return s.redis.Check(ctx) }); err != nil {
+		return err
+	}
+	if err := awaitStore(ctx, func() error { return s.redis.CheckPair(ctx) }); err != nil {
 		return err
 	}
 	if !l.SyncsEveryWrite(ctx) {
@@ -102,6 +107,9 @@ func awaitStore(ctx context.Context, open func() error) error {
 	began := time.Now()
 	for tries := 0; ; tries++ {
 		err := open()
+		if redisledger.IsBusy(err) {
+			began = time.Now()
+		}
 		if err == nil || !isUnreachable(err) || time.Since(began) > storeStartsWithin {
 			return err
 		}
@@ -146,13 +154,12 @@ func tlsConfig(store settings.Store) (*tls.Config, error) {
 
 // storeAddresses returns the addresses that no node may dial, and keeps them fresh as servers come and go.
 func (s *Server) storeAddresses(ctx context.Context) func() []netip.AddrPort {
-	l, external := s.ledger.(*redisledger.Ledger)
-	if !external {
+	if s.redis == nil {
 		return func() []netip.AddrPort { return nil } // the embedded stores do not listen
 	}
 	var known atomic.Pointer[[]netip.AddrPort]
 	refresh := func(ctx context.Context) {
-		hosts := l.Addresses()
+		hosts := s.redis.Addresses()
 		for _, server := range s.streams.Servers() {
 			if parsed, err := url.Parse(server); err == nil {
 				hosts = append(hosts, parsed.Host)

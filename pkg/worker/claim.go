@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -17,7 +19,7 @@ import (
 // an execution can carry it on, whichever one the last owner had.
 func (j *job) claim(ctx context.Context) error {
 	l := j.newLease(ctx, j.task.Id)
-	entry, lost, err := j.acquire(ctx, l)
+	entry, err := j.acquire(ctx, l)
 	if errors.Is(err, ledger.ErrEnded) {
 		j.refuseCall(nil)
 		return nil
@@ -25,7 +27,7 @@ func (j *job) claim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = j.resume(ctx, l, entry, lost)
+	err = j.resume(ctx, l, entry)
 	if err != nil && !errors.Is(err, runner.ErrLeaseLost) && ctx.Err() == nil {
 		// The task is left for another worker, with no takeover counted.
 		return errors.Join(err, l.release())
@@ -33,20 +35,28 @@ func (j *job) claim(ctx context.Context) error {
 	return err
 }
 
-// acquire also reports whether the ledger has lost an execution that had parked.
-func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, lost bool, err error) {
-	claim := ledger.Claim{ID: l.id, Token: l.token, Lease: leaseTime, Create: j.task.Journal != nil}
+// acquire also marks the entry as Lost if the ledger has nothing of an execution that had parked.
+func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, err error) {
+	waitsForRoom := j.waitsForRoom()
+	claim := ledger.Claim{ID: l.id, Token: l.token, Lease: leaseTime, Create: j.task.Journal != nil && !waitsForRoom}
 	// A suspect gets its lease only once it is alone, so no neighbour's crash is counted against it.
 	if !j.alone {
 		claim.SuspectFrom = aloneFrom
 	}
+	if j.delivery.Count() == 1 {
+		claim.Untouched = j.delivery.Sequence()
+	}
 	entry, err = j.acquireCached(ctx, l, claim)
+	if waitsForRoom && errors.Is(err, ledger.ErrNotFound) {
+		return entry, ledger.ErrFull
+	}
 	if j.task.Journal == nil && (errors.Is(err, ledger.ErrNotFound) || err == nil && entry.Parts == 0) {
 		first, parkedErr := j.Outlet.Parked(ctx, l.id)
 		switch {
 		case parkedErr == nil:
-			j.task.Journal, lost, claim.Create = first.Journal, true, true
-			entry, err = j.Ledger.Acquire(ctx, claim)
+			j.task.Journal, claim.Create = first.Journal, true
+			entry, err = j.request(ctx, claim)
+			entry.Lost = entry.Lost || entry.Parts == 0
 		case !errors.Is(parkedErr, streams.ErrNotFound):
 			err = parkedErr
 		case err != nil:
@@ -54,12 +64,25 @@ func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, lost b
 		}
 	}
 	if err != nil {
-		return entry, false, err
+		return entry, err
 	}
 	l.journal, l.parts = append(l.journal, entry.Journal...), entry.Parts
 	l.saved = len(l.journal)
 	l.stopFor(entry.Stop)
-	return entry, lost, nil
+	return entry, nil
+}
+
+// request waits out a ledger that is down. A task that was given back instead
+// would no longer be Untouched, and be lost with whatever the ledger has lost.
+func (j *job) request(ctx context.Context, claim ledger.Claim) (entry ledger.Entry, err error) {
+	err = streams.Persist(ctx, "claiming an execution", func() error {
+		entry, err = j.Ledger.Acquire(ctx, claim)
+		if ledger.IsRefusal(err) {
+			return backoff.Permanent(err)
+		}
+		return err
+	})
+	return entry, err
 }
 
 // acquireCached reads only what this worker lacks of the journal, if it has kept the runner.
@@ -68,7 +91,7 @@ func (j *job) acquireCached(ctx context.Context, l *lease, claim ledger.Claim) (
 	if cached := j.parked.take(l.id); cached != nil {
 		resumed := claim
 		resumed.Known = cached.parts - 1
-		entry, err := j.Ledger.Acquire(ctx, resumed)
+		entry, err := j.request(ctx, resumed)
 		if err != nil {
 			return entry, err
 		}
@@ -77,30 +100,25 @@ func (j *job) acquireCached(ctx context.Context, l *lease, claim ledger.Claim) (
 			return entry, nil
 		}
 	}
-	return j.Ledger.Acquire(ctx, claim)
+	return j.request(ctx, claim)
 }
 
-func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry, lost bool) error {
-	var failure *fault.Error
-	if entry.Parts == 0 {
+func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
+	if entry.Parts == 0 || entry.Lost {
 		if ended, err := j.isArchived(ctx); err != nil {
 			return err
 		} else if ended {
-			return j.forget(ctx, l, lost)
+			l.runner = nil
+			j.refuseCall(nil)
+			return j.forget(ctx, l, entry.Lost)
 		}
+	}
+	if entry.Parts == 0 {
 		if j.task.Journal == nil {
 			return l.release() // its first task is still to come, and will find any request to stop
 		}
-		// This process may not have noticed yet that the ledger is a new one.
-		if err := j.Ledger.Check(ctx); err != nil {
-			return err
-		}
-		if l.journal = j.task.Journal; lost || j.task.Epoch != j.Ledger.Epoch(l.id) {
-			failure = fault.Fatal(fault.StateLost, "the ledger lost this execution's progress, so any of its operations may or may not have run")
-		}
-	}
-	if limit := j.Environment.Limits.Takeovers; entry.Takeovers >= limit {
-		failure = fault.Fatal(fault.WorkerLost, "the execution lost its worker %d times without making progress (BELAY_MAX_TAKEOVERS)", limit)
+		l.journal = j.task.Journal
+		entry.Lost = entry.Lost || j.task.Epoch != j.Ledger.Epoch(l.id)
 	}
 
 	var err error
@@ -122,13 +140,26 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry, lost boo
 		j.refuseCall(state.Caller)
 		return j.followUp(ctx, l)
 	}
-	if state.Park != nil && !j.wakes(l) {
+	if state.Park != nil && !entry.Lost && !j.wakes(l) {
 		if err := l.release(); err != nil {
 			return err
 		}
 		return j.followUp(ctx, l)
 	}
-	return j.run(ctx, l, failure)
+	return j.run(ctx, l, j.obstacle(l, entry))
+}
+
+// obstacle returns why an execution must end instead of going on, or nil.
+func (j *job) obstacle(l *lease, entry ledger.Entry) *fault.Error {
+	switch limit := j.Environment.Limits.Takeovers; {
+	case entry.Lost:
+		return fault.Fatal(fault.StateLost, "the ledger lost this execution's progress, so any of its operations may or may not have run")
+	case entry.Takeovers >= limit:
+		return fault.Fatal(fault.WorkerLost, "the execution lost its worker %d times without making progress (BELAY_MAX_TAKEOVERS)", limit)
+	case entry.Parts == 0 && isAwaited(l.runner.State) && j.room() == ledger.Jammed:
+		return jamFailure()
+	}
+	return nil
 }
 
 // wakes reports whether the task has any business with a parked execution.

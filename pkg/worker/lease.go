@@ -86,6 +86,8 @@ func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 			write.Label, l.labelled = pb.Label(head.Summary), true
 		}
 	}
+	ends := l.head.GetSummary().GetStatus().Ended()
+	write.CanWait = !ends && l.startCanWait()
 	l.worker.committing.Add(1)
 	err := l.commit(write)
 	l.worker.committing.Add(-1)
@@ -97,8 +99,9 @@ func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 		l.lastPart = write.Part
 	}
 	l.saved, l.parts, l.creation = len(l.journal), l.parts+min(len(write.Part), 1), nil
-	if !l.head.GetSummary().GetStatus().Ended() {
+	if !ends {
 		l.sendAnswer()
+		l.endIfJammed()
 	}
 	return nil
 }
@@ -118,6 +121,9 @@ func (l *lease) commit(write ledger.Write) error {
 		stop, err := l.worker.Ledger.Commit(l.ctx, write)
 		if errors.Is(err, ledger.ErrFenced) {
 			return backoff.Permanent(runner.ErrLeaseLost)
+		}
+		if ledger.IsRefusal(err) {
+			return backoff.Permanent(err)
 		}
 		if err == nil {
 			l.renewed.Store(int64(began))

@@ -50,6 +50,8 @@ type Config struct {
 	Memory int
 	// Healthy says whether the stores are up; while they are not, no tasks are taken.
 	Healthy func() bool
+	// Room, if set, says how full the ledger is.
+	Room func() ledger.Room
 	// Ended, if set, hears of each execution that this worker ends.
 	Ended func(*pb.Summary)
 }

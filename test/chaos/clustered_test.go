@@ -56,12 +56,6 @@ func TestANATSClusterLosesANode(t *testing.T) {
 	l.audit(refusals)
 }
 
-func (r *rig) redisClient(server *fleet.Process) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: server.Address})
-	r.Cleanup(func() { _ = client.Close() })
-	return client
-}
-
 func (r *rig) awaitReplica(server *fleet.Process) {
 	client := r.redisClient(server)
 	testbed.Eventually(r, server.Name+" to follow its master", func() bool {

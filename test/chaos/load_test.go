@@ -112,7 +112,7 @@ const (
 	refusals
 	// doubts: a write that was under way is repeated with its key if it has Retry On Fail, and is outcome_unknown if not.
 	doubts
-	// lostWrites: the ledger forgot what it had acknowledged, so any write may be repeated with its key.
+	// lostWrites: the ledger forgot what it had acknowledged, so any order may also end as state_lost.
 	lostWrites
 )
 
@@ -131,9 +131,12 @@ func (l *load) audit(allowed damage) {
 			status = l.status(id)
 			return status == "success" || status == "error"
 		})
-		if status == "error" && allowed >= doubts && order%2 == 1 {
+		switch {
+		case status == "error" && allowed == lostWrites && l.api.API(http.MethodGet, "executions/"+id, "").Text("code") == "state_lost":
+			l.wantReported(id, "state_lost")
+		case status == "error" && allowed >= doubts && order%2 == 1:
 			l.wantReported(id, "outcome_unknown")
-		} else {
+		default:
 			l.awaitStatus(id, "success")
 			succeeded = append(succeeded, id)
 		}
@@ -158,7 +161,7 @@ func (l *load) audit(allowed damage) {
 func (l *load) auditRepeats(order string, calls []standin.Call, allowed damage) {
 	l.Helper()
 	number, _ := strconv.Atoi(order)
-	mayRepeat := allowed == lostWrites || allowed == doubts && number%2 == 0
+	mayRepeat := allowed >= doubts && number%2 == 0
 	if len(calls) > 1 && !mayRepeat || !sameKey(calls) {
 		l.Errorf("order %s called %s %d times; one key: %v", order, calls[0].Query("step"), len(calls), sameKey(calls))
 	}

@@ -22,6 +22,14 @@ func TestTheSchedulerIsKilledUnderLoad(t *testing.T) {
 	l.audit(refusals)
 }
 
+func TestAnotherSchedulerTakesOver(t *testing.T) {
+	r := newFleet(t, 2, 2, "BELAY_DISPATCH=node")
+	l := r.startLoad("onReceived")
+	r.schedulers[1].Kill()
+	l.routeTo(r.schedulers[0])
+	l.audit(refusals)
+}
+
 func TestARollingRestartGoesUnnoticed(t *testing.T) {
 	r := newFleet(t, 2, 2)
 	l := r.startLoad("lastNode")

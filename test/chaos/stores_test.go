@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/sketch"
+	"github.com/belay-engine/belay/internal/testbed"
 )
 
 func (r *rig) store(name string) *fleet.Process {
@@ -45,41 +46,33 @@ func TestAStoreHangsUnderLoad(t *testing.T) {
 	})
 }
 
-func TestRedisComesBackEmpty(t *testing.T) {
-	t.Parallel()
-	for name, killsWorker := range map[string]bool{"the worker lives": false, "the worker dies too": true} {
-		t.Run(name, func(t *testing.T) {
-			r := newFleet(t, 1, 1, "BELAY_SLOTS=1")
-			r.deploy("park", "onReceived", sketch.Wait("Wait", 3600), r.write("notify"))
-			r.deploy("order", "onReceived", r.write("charge").Retrying(2, 100), r.write("notify"))
-			ended := r.trigger("order", "")
-			r.awaitStatus(ended, "success")
-			parked := r.trigger("park", "")
-			r.awaitStatus(parked, "waiting")
-			release := r.hold("charge")
-			running := r.trigger("order", "")
-			r.awaitCalls("charge", 2)
-			queued := r.trigger("order", "")
+func TestEverythingIsKilledUnderLoad(t *testing.T) {
+	r := newFleet(t, 1, 2)
+	l := r.startLoad("onReceived")
+	kill(r.fleet.Processes...)
+	r.start(r.fleet.Processes...)
+	l.audit(doubts)
+}
 
-			victims := []*fleet.Process{r.redis}
-			if killsWorker {
-				victims = append(victims, r.workers[0])
-			}
-			kill(victims...)
-			r.must(os.RemoveAll(r.fleet.DataDir("redis") + "/appendonlydir"))
-			r.start(victims...)
-			release()
+func TestNATSLosesItsData(t *testing.T) {
+	r := newFleet(t, 1, 1)
+	r.deploy("order", "onReceived", r.write("charge"))
+	r.awaitStatus(r.trigger("order", ""), "success")
+	client := r.redisClient(r.redis)
+	testbed.Eventually(t, "the stores to know each other", func() bool { return client.HExists(t.Context(), "belay:{0}:holder", "paired").Val() })
+	kill(r.schedulers[0], r.workers[0], r.nats)
+	r.must(os.RemoveAll(r.fleet.DataDir("nats")))
+	r.start(r.nats)
 
-			for _, id := range []string{parked, running, queued} {
-				r.wantReported(id, "state_lost")
-				r.wantCalls(id, "notify", 0)
-			}
-			r.wantCalls(running, "charge", 1)
-			r.wantCalls(queued, "charge", 0)
-			r.awaitStatus(ended, "success")
-			r.awaitStatus(r.trigger("order", ""), "success")
-		})
+	r.wantRefusal(r.schedulers[0], "empty Redis")
+	r.must(client.FlushAll(t.Context()).Err())
+	r.start(r.schedulers[0], r.workers[0])
+	if workflows := r.api.List("workflows"); len(workflows) > 0 {
+		t.Errorf("%d workflows are left", len(workflows))
 	}
+	r.deploy("order", "onReceived", r.write("notify"))
+	r.awaitStatus(r.trigger("order", ""), "success")
+	r.awaitCalls("notify", 1)
 }
 
 func TestWaitsSurviveTheDeathOfEverything(t *testing.T) {

@@ -83,6 +83,7 @@ type delivery struct {
 
 func (d *delivery) Data(context.Context) ([]byte, error) { return d.message.data, nil }
 func (d *delivery) Count() int                           { return d.count }
+func (d *delivery) Sequence() uint64                     { return 0 }
 func (d *delivery) Bundled() bool                        { return false }
 func (d *delivery) Working()                             { d.Later(streams.AckWait) }
 

@@ -9,6 +9,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -19,13 +20,20 @@ var (
 	ErrEnded    = errors.New("the execution has ended")
 	ErrSuspect  = errors.New("the execution has lost too many workers for this claim")
 	ErrFenced   = errors.New("the lease belongs to another worker")
+	ErrFull     = errors.New("the ledger has no room for another execution")
 )
+
+// IsRefusal reports whether an error is one of those above.
+func IsRefusal(err error) bool {
+	return err != nil && slices.ContainsFunc([]error{ErrNotFound, ErrHeld, ErrEnded, ErrSuspect, ErrFenced, ErrFull},
+		func(refusal error) bool { return errors.Is(err, refusal) })
+}
 
 // Ledger is implemented by Redis and by a local file.
 type Ledger interface {
 	// Acquire takes the lease, or fails with ErrNotFound, ErrHeld, ErrEnded or ErrSuspect.
 	Acquire(context.Context, Claim) (Entry, error)
-	// Commit writes under the lease, or fails with ErrFenced. It returns the entry's Stop.
+	// Commit writes under the lease, or fails with ErrFenced or ErrFull. It returns the entry's Stop.
 	Commit(context.Context, Write) (stop string, err error)
 	// Peek reads an entry without its lease, or fails with ErrNotFound.
 	Peek(ctx context.Context, id uint64, withJournal bool) (Entry, error)
@@ -41,7 +49,8 @@ type Ledger interface {
 
 	Shared
 
-	// Epoch is a random text that changes when the part of the store that holds this execution is lost.
+	// Epoch is a random text that changes when the part of the store that holds
+	// this execution is lost, unless each execution that suffered is then marked as Lost.
 	Epoch(id uint64) string
 	// Check fails unless the store takes writes. It also brings Epoch up to date.
 	Check(context.Context) error
@@ -60,6 +69,9 @@ type Claim struct {
 	Known int
 	// SuspectFrom, if set, refuses the claim if it would leave the entry with at least that many takeovers.
 	SuspectFrom int
+	// Untouched names the message that brought the task, if no worker has acted on it yet. Should the
+	// store have lost writes while that was the execution's only task under way, none of them were its own.
+	Untouched uint64
 }
 
 // Entry is an execution as the ledger holds it.
@@ -74,6 +86,8 @@ type Entry struct {
 	Stop string
 	// Forgotten marks a tombstone, which has at most a head.
 	Forgotten bool
+	// Lost is true if the store may have lost writes of this execution, which must not go on from what is left.
+	Lost bool
 }
 
 // Write is one fenced write.
@@ -91,6 +105,8 @@ type Write struct {
 	Forget time.Duration
 	// Creation, if set, lets the write take the lease on an execution that has no entry.
 	Creation *Creation
+	// CanWait lets a full store refuse the write, with ErrFull. Any other write is taken, as only an end makes room.
+	CanWait bool
 }
 
 // Creation is the proof that an execution with no entry has not run: the store
@@ -99,6 +115,26 @@ type Creation struct {
 	Epoch    string
 	NotAfter time.Time
 }
+
+// YoungFor is how long the lack of a tombstone proves that a task has not run: a Creation's NotAfter is
+// this long after the last moment at which the execution is known not to have ended.
+const YoungFor = time.Minute
+
+// Room is how close a store is to its limit on memory. Each level keeps the restrictions of those before it.
+type Room int32
+
+// The levels.
+const (
+	Ample Room = iota
+	// Tight: no more work is admitted.
+	Tight
+	// Full: queued executions wait, unless another awaits them.
+	Full
+	// Overflowing: those wait too.
+	Overflowing
+	// Jammed: waiting has not helped, so those fail, as do large executions that go on.
+	Jammed
+)
 
 // EarlyStopLasts is how long a request to stop waits for an execution that is still queued.
 const EarlyStopLasts = 30 * 24 * time.Hour

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"path/filepath"
@@ -85,6 +86,61 @@ func TestRedisKeepsItsEpochOnlyWithItsData(t *testing.T) {
 		t.Error("an empty Redis has the old epoch")
 	}
 	s.commit(ledger.Write{Creation: &ledger.Creation{Epoch: epoch, NotAfter: time.Now().Add(long)}}, ledger.ErrFenced)
+}
+
+func TestARestartedRedisIsClosedUntilItIsChecked(t *testing.T) {
+	t.Parallel()
+	redis := startRedis(t)
+	l, err := redisledger.Open("redis://"+redis.Address, "test", nil)
+	s := use(t, l, err)
+	l.Supervised = true
+	s.create()
+	restartAndRecover := func(reconcile func(*redisledger.Suspect) error) {
+		redis.Kill()
+		s.want(redis.Start(), nil)
+		s.eventually("Redis to be back", func() bool { return errors.Is(s.Check(t.Context()), redisledger.ErrRecovering) })
+		s.commit(ledger.Write{Lease: long}, redisledger.ErrRecovering)
+		s.want(l.Recover(t.Context(), func(_ context.Context, suspect *redisledger.Suspect) (redisledger.Findings, error) {
+			same(s, "lossy or empty", suspect.Lossy || suspect.Empty, false)
+			s.want(l.Recover(t.Context(), nil), redisledger.ErrRecovering)
+			return redisledger.Findings{}, reconcile(suspect)
+		}), nil)
+		s.want(s.Check(t.Context()), nil)
+	}
+	doubt := func(suspect *redisledger.Suspect) error { return suspect.MarkDoubtful(t.Context(), id, 7) }
+	isLost := func(claim ledger.Claim) bool {
+		entry := s.acquire(claim, nil)
+		s.commit(ledger.Write{Token: claim.Token}, nil)
+		return entry.Lost
+	}
+
+	restartAndRecover(doubt)
+	s.commit(ledger.Write{}, nil)
+	same(s, "lost after its holder has written", isLost(ledger.Claim{Token: rival}), false)
+
+	restartAndRecover(doubt)
+	same(s, "lost to the untouched message", isLost(ledger.Claim{Token: owner, Untouched: 7}), false)
+
+	restartAndRecover(doubt)
+	same(s, "lost to another message", isLost(ledger.Claim{Token: rival, Untouched: 8}), true)
+	same(s, "lost after that", isLost(ledger.Claim{Token: owner, Untouched: 7}), true)
+}
+
+func TestAFullRedisRefusesOnlyWhatCanWait(t *testing.T) {
+	t.Parallel()
+	l, err := redisledger.Open("redis://"+startRedis(t, "maxmemory 8mb").Address, "test", nil)
+	s := use(t, l, err)
+	same(s, "room", l.Room(), ledger.Ample)
+	s.create()
+	s.commit(ledger.Write{Part: make([]byte, 12<<20), Lease: long}, nil)
+	s.want(s.Check(t.Context()), nil)
+	same(s, "room", l.Room(), ledger.Jammed)
+
+	s.commit(ledger.Write{ID: 1, Part: []byte("a"), Creation: &ledger.Creation{Epoch: s.Epoch(1), NotAfter: time.Now().Add(long)}, CanWait: true}, ledger.ErrFull)
+	s.want(s.RequestStop(t.Context(), id, "stop"), nil)
+	s.commit(ledger.Write{Part: []byte("end"), Known: 1, Lease: long}, nil)
+	s.commit(ledger.Write{Forget: long}, nil)
+	s.eventually("room", func() bool { return s.Check(t.Context()) == nil && l.Room() == ledger.Ample })
 }
 
 func TestTheFileIsLockedAndKeepsItsData(t *testing.T) {

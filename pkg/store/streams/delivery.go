@@ -19,10 +19,13 @@ type Delivery interface {
 	Data(context.Context) ([]byte, error)
 	// Count is how often it has been delivered, as far as the server remembers.
 	Count() int
+	// Sequence is its message's number in the stream.
+	Sequence() uint64
 	// Bundled reports whether it came with others, and so may be more than was asked for.
 	Bundled() bool
 	Ack(context.Context)
 	// Later gives it back, to come again after a delay, or sooner if it was bundled.
+	// No delay says that nothing was done about it.
 	Later(time.Duration)
 	// Working puts off redelivery by AckWait.
 	Working()
@@ -37,6 +40,7 @@ type envelope struct {
 	queue    *Queue
 	message  jetstream.Msg
 	count    int
+	sequence uint64
 	members  [][]byte
 	received time.Time
 
@@ -49,7 +53,7 @@ type envelope struct {
 func (q *Queue) unpack(message jetstream.Msg, take func(Delivery)) {
 	e := &envelope{queue: q, message: message, count: 2, received: time.Now()}
 	if metadata, err := message.Metadata(); err == nil {
-		e.count = int(metadata.NumDelivered)
+		e.count, e.sequence = int(metadata.NumDelivered), metadata.Sequence.Stream
 	}
 	// A message may have its one member elsewhere, or be in a newer format; Data sees to those.
 	var bundle pb.Bundle
@@ -68,8 +72,9 @@ type delivery struct {
 	index int
 }
 
-func (d delivery) Count() int    { return d.count }
-func (d delivery) Bundled() bool { return len(d.done) > 1 }
+func (d delivery) Count() int       { return d.count }
+func (d delivery) Sequence() uint64 { return d.sequence }
+func (d delivery) Bundled() bool    { return len(d.done) > 1 }
 
 func (d delivery) Data(ctx context.Context) ([]byte, error) {
 	if d.members != nil {
@@ -117,16 +122,16 @@ func (d delivery) isDone() bool {
 }
 
 func (d delivery) Later(delay time.Duration) {
-	if !d.isDone() && (!d.Bundled() || d.detach() != nil) {
+	if !d.isDone() && (!d.Bundled() || d.detach(delay > 0 || d.count > 1) != nil) {
 		_ = d.message.NakWithDelay(delay)
 	}
 }
 
 // detach publishes a member again by itself, and that copy takes over as its outbox.
-func (d delivery) detach() error {
+func (d delivery) detach(begun bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
-	err := d.queue.republish(ctx, d.message.Subject(), d.members[d.index])
+	err := d.queue.republish(ctx, d.message.Subject(), d.members[d.index], begun)
 	if err == nil {
 		d.Ack(ctx)
 	}
@@ -148,6 +153,6 @@ func (d delivery) Working() {
 		_ = d.message.InProgress()
 	}
 	if d.Bundled() && now.Sub(d.received) > bundleLasts {
-		go func() { _ = d.detach() }() // a failure is made up for at the next call
+		go func() { _ = d.detach(true) }() // a failure is made up for at the next call
 	}
 }

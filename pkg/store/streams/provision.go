@@ -86,6 +86,7 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 		{&s.deadLetters, leisure, jetstream.StreamConfig{
 			Name: "DEADLETTERS", Subjects: []string{deadLetterSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
 		}},
+		{&s.receipts, 0, jetstream.StreamConfig{Name: "RECEIPTS", Subjects: []string{receiptsSubject + ">"}}},
 	} {
 		want.config.Storage, want.config.Replicas, want.config.AllowAtomicPublish = storage, s.config.Replicas, true
 		want.config.AllowDirect = s.readsDirectly()

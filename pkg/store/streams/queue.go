@@ -69,9 +69,9 @@ func (s *Streams) FailureEvents(ctx context.Context) (*Queue, error) {
 }
 
 // republish puts a member of a message on that subject back, by itself. A task goes by way of the scheduler.
-func (q *Queue) republish(ctx context.Context, subject string, data []byte) error {
+func (q *Queue) republish(ctx context.Context, subject string, data []byte, begun bool) error {
 	if st := q.stream; st == st.tasks { // encoded messages merge when they are joined
-		return st.wakeups.push(ctx, wakeNowSubject, "", slices.Concat(data, pb.Encode(&pb.Task{Alone: true})), false)
+		return st.wakeups.push(ctx, wakeNowSubject, "", slices.Concat(data, pb.Encode(&pb.Task{Alone: true, Begun: begun})), false)
 	}
 	return q.stream.push(ctx, subject[:strings.LastIndexByte(subject, '.')], "", data, true)
 }

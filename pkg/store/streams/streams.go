@@ -40,7 +40,7 @@ type Streams struct {
 	js     jetstream.JetStream
 	config Config
 
-	tasks, wakeups, parked, history, failures, deadLetters *stream
+	tasks, wakeups, parked, history, failures, deadLetters, receipts *stream
 
 	enqueueFailed atomic.Bool
 	stateWrites   writeWatch
@@ -108,7 +108,7 @@ func (s *Streams) Close() {
 }
 
 func (s *Streams) all() []*stream {
-	return []*stream{s.tasks, s.wakeups, s.parked, s.history, s.failures, s.deadLetters}
+	return []*stream{s.tasks, s.wakeups, s.parked, s.history, s.failures, s.deadLetters, s.receipts}
 }
 
 // Connected reports whether the connection is up now.

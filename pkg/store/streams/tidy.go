@@ -59,7 +59,7 @@ func (st *stream) removeOrphans(ctx context.Context, objects []*jetstream.Object
 }
 
 func (st *stream) isUnused(ctx context.Context, object *jetstream.ObjectInfo, subject string, state jetstream.StreamState) bool {
-	if st == st.tasks || st == st.wakeups || st == st.failures { // many messages share a subject
+	if st == st.tasks || st == st.wakeups || st == st.failures || st == st.receipts { // many messages share a subject
 		return state.Msgs == 0 || state.FirstTime.Sub(object.ModTime) > orphanAge
 	}
 	message, err := st.handle.GetLastMsgForSubject(ctx, subject)

@@ -1,9 +1,12 @@
+#!lua flags=allow-oom
 -- Takes an execution's lease.
--- KEYS: the entry. ARGV: token, lease in ms, "1" to create, parts known, takeovers to refuse or 0.
--- Returns {refusal} or {"", parts, takeovers, stop, head, the unknown parts...}.
-local e = redis.call('HMGET', KEYS[1], 'token', 'until', 'parts', 'takeovers', 'stop', 'head', 'forgotten')
+-- KEYS: the entry, the shard's epoch.
+-- ARGV: token, lease in ms, "1" to create, parts known, takeovers to refuse or 0, the epoch, the untouched message or 0.
+-- Returns {refusal} or {"" or "lost", parts, takeovers, stop, head, the unknown parts...}.
+local e = redis.call('HMGET', KEYS[1], 'token', 'until', 'parts', 'takeovers', 'stop', 'head', 'forgotten', 'doubt')
 if e[7] then return {'ended'} end
 if not e[1] and ARGV[3] ~= '1' then return {'missing'} end
+if not e[1] and redis.call('GET', KEYS[2]) ~= ARGV[6] then return {'recovering'} end
 
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
@@ -16,7 +19,16 @@ if ARGV[5] ~= '0' and takeovers >= tonumber(ARGV[5]) then return {'suspect'} end
 redis.call('HSET', KEYS[1], 'token', ARGV[1], 'until', now + ARGV[2], 'takeovers', takeovers)
 if not e[1] then redis.call('PERSIST', KEYS[1]) end
 
-local reply = {'', parts, takeovers, e[5] or '', e[6] or ''}
+-- See doubt.lua.
+local doubt = e[8]
+if doubt == ARGV[7] then
+  redis.call('HDEL', KEYS[1], 'doubt')
+elseif doubt and e[1] ~= ARGV[1] then
+  doubt = 'lost'
+  redis.call('HSET', KEYS[1], 'doubt', doubt)
+end
+
+local reply = {doubt == 'lost' and 'lost' or '', parts, takeovers, e[5] or '', e[6] or ''}
 for part = ARGV[4] + 1, parts do
   reply[#reply + 1] = redis.call('HGET', KEYS[1], part)
 end

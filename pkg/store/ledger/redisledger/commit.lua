@@ -1,12 +1,13 @@
+#!lua flags=allow-oom
 -- Writes under a lease.
 -- KEYS: the entry, the shard's labels, the shard's epoch.
 -- ARGV: token, lease in ms, parts known, part, head, id, label, and to create: epoch, last time in ms.
 -- Returns the entry's stop, or "fenced".
-local e = redis.call('HMGET', KEYS[1], 'token', 'parts', 'stop', 'forgotten')
+local e = redis.call('HMGET', KEYS[1], 'token', 'parts', 'stop', 'forgotten', 'doubt')
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 if e[1] ~= ARGV[1] then
-  local unknown = not (e[1] or e[3] or e[4])
+  local unknown = not (e[1] or e[3] or e[4] or e[5])
   if not (unknown and ARGV[8] and now <= tonumber(ARGV[9]) and redis.call('GET', KEYS[3]) == ARGV[8]) then
     return 'fenced'
   end
@@ -18,6 +19,9 @@ if stored < known then return 'fenced' end
 local parts = ARGV[4] == '' and known or known + 1
 -- A copy of an earlier write, held up on a connection that was given up.
 if parts < stored then return e[3] or '' end
+
+-- The holder knows of no part that is missing, so nothing was lost. See doubt.lua.
+if e[5] and e[5] ~= 'lost' then redis.call('HDEL', KEYS[1], 'doubt') end
 
 local fields = {'token', ARGV[1], 'until', ARGV[2] == '0' and 0 or now + ARGV[2]}
 if parts > known then

@@ -61,44 +61,6 @@ func dial(address string, trust *tls.Config) (redis.UniversalClient, []string, e
 	return nil, nil, fmt.Errorf("unknown set-up %q; use redis+sentinel or redis+cluster", setup)
 }
 
-// ErrUnsafe means that Redis is set up in a way that can lose executions.
-var ErrUnsafe = errors.New("this Redis can lose data")
-
-// checkServers checks each server that holds a shard. A cluster goes on
-// listing a dead master after its failover, so its own list will not do.
-func (l *Ledger) checkServers(ctx context.Context) error {
-	cluster, clustered := l.client.(*redis.ClusterClient)
-	if !clustered {
-		return checkSafety(ctx, l.client)
-	}
-	checked := map[*redis.Client]bool{}
-	for i := range l.shards {
-		master, err := cluster.MasterForKey(ctx, l.shards[i].epochKey)
-		if err == nil && !checked[master] {
-			checked[master], err = true, checkSafety(ctx, master)
-		}
-		if err != nil {
-			cluster.ReloadState(ctx) // a dead master sends no redirect
-			return err
-		}
-	}
-	return nil
-}
-
-// checkSafety reads INFO, which managed services allow where they forbid CONFIG.
-func checkSafety(ctx context.Context, server redis.Cmdable) error {
-	info, err := server.Info(ctx, "memory", "persistence").Result()
-	switch {
-	case err != nil:
-		return err
-	case !strings.Contains(info, "maxmemory_policy:noeviction"):
-		return fmt.Errorf("%w: it evicts keys; set `maxmemory-policy noeviction`", ErrUnsafe)
-	case !strings.Contains(info, "aof_enabled:1"):
-		return fmt.Errorf("%w: it has no append-only file; set `appendonly yes` and `appendfsync always`", ErrUnsafe)
-	}
-	return nil
-}
-
 // SyncsEveryWrite reports false if Redis says that it syncs less often.
 func (l *Ledger) SyncsEveryWrite(ctx context.Context) bool {
 	setting, err := l.client.ConfigGet(ctx, "appendfsync").Result()
@@ -116,5 +78,10 @@ func (l *Ledger) Addresses() []string {
 
 // IsStarting reports whether an error comes from a Redis that will soon be ready.
 func IsStarting(err error) bool {
-	return redis.IsLoadingError(err) || redis.IsClusterDownError(err) || redis.IsReadOnlyError(err) || errors.Is(err, io.EOF)
+	return IsBusy(err) || redis.IsClusterDownError(err) || redis.IsReadOnlyError(err) || errors.Is(err, io.EOF)
+}
+
+// IsBusy reports whether Redis is loading its file or being recovered, which takes as long as its data needs.
+func IsBusy(err error) bool {
+	return redis.IsLoadingError(err) || errors.Is(err, errLoading) || errors.Is(err, ErrRecovering)
 }

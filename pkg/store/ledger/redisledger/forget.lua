@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- Replaces an entry with a tombstone.
 -- KEYS: the entry, the shard's labels. ARGV: token, how long in ms, head, id.
 -- Returns "" or "fenced".

@@ -6,12 +6,8 @@
 package redisledger
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
-	"embed"
-	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -21,37 +17,30 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/belay-engine/belay/pkg/store/group"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 )
 
 // shards is part of the stored format.
 const shards = 16
 
-//go:embed *.lua
-var scriptFiles embed.FS
-
 // Ledger implements ledger.Ledger.
 type Ledger struct {
-	client    redis.UniversalClient
+	// Supervised keeps the ledger closed, after Redis has been replaced or emptied, until Recover has
+	// run. Otherwise Check takes Redis as it finds it. It must be set before the first Check.
+	Supervised bool
+
+	*pipeline
 	prefix    string
 	shards    [shards]shard
-	pipeline  *group.Committer[*call]
 	addresses sync.Map
-
-	acquire, peek, commit, forget, stop, reserve, tally, roster, swap *redis.Script
+	memory    memory
+	// checking makes Checks take turns, so that an older finding never replaces a newer one.
+	checking chan struct{}
 }
 
 type shard struct {
-	entries, labels, epochKey string
-	epoch                     atomic.Pointer[string]
-}
-
-type call struct {
-	script *redis.Script
-	keys   []string
-	args   []any
-	reply  *redis.Cmd
+	entries, labels, epochKey, holderKey string
+	holder                               atomic.Pointer[holder]
 }
 
 // Open prepares a ledger whose keys start with prefix. It is usable once Check has passed.
@@ -60,11 +49,7 @@ func Open(address, prefix string, trust *tls.Config) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{
-		client: client, prefix: prefix, acquire: script("acquire"), peek: script("peek"), commit: script("commit"),
-		forget: script("forget"), stop: script("stop"), reserve: script("reserve"), tally: script("tally"),
-		roster: script("roster"), swap: script("swap"),
-	}
+	l := newLedger(client, prefix)
 	for _, address := range addresses {
 		l.addresses.Store(address, true)
 	}
@@ -73,18 +58,17 @@ func Open(address, prefix string, trust *tls.Config) (*Ledger, error) {
 	} else {
 		client.AddHook(dialWatcher{&l.addresses})
 	}
-	for i := range l.shards {
-		tag := fmt.Sprintf("%s:{%d}:", prefix, i)
-		l.shards[i].entries, l.shards[i].labels, l.shards[i].epochKey = tag, tag+"labels", tag+"epoch"
-		l.shards[i].epoch.Store(new(string))
-	}
-	l.pipeline = group.New(1024, 0, l.flush)
 	return l, nil
 }
 
-func script(name string) *redis.Script {
-	source, _ := scriptFiles.ReadFile(name + ".lua") // embedded
-	return redis.NewScript(string(source))
+func newLedger(client redis.UniversalClient, prefix string) *Ledger {
+	l := &Ledger{pipeline: newPipeline(client), prefix: prefix, checking: make(chan struct{}, 1)}
+	for i := range l.shards {
+		s, tag := &l.shards[i], fmt.Sprintf("%s:{%d}:", prefix, i)
+		s.entries, s.labels, s.epochKey, s.holderKey = tag, tag+"labels", tag+"epoch", tag+"holder"
+		s.holder.Store(&holder{})
+	}
+	return l
 }
 
 // dialWatcher learns which server a sentinel has named as the master.
@@ -106,42 +90,6 @@ func (dialWatcher) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Pro
 	return next
 }
 
-func (l *Ledger) flush(calls []*group.Call[*call]) {
-	ctx := context.Background()
-	// Redis syncs after each 16 KiB that it reads, unless a transaction makes it
-	// read all first. A cluster has no transaction across shards.
-	pipe := l.client.TxPipeline()
-	if _, cluster := l.client.(*redis.ClusterClient); cluster || len(calls) == 1 {
-		pipe = l.client.Pipeline()
-	}
-	for _, c := range calls {
-		c.Request.reply = c.Request.script.EvalSha(ctx, pipe, c.Request.keys, c.Request.args...)
-	}
-	_, err := pipe.Exec(ctx)
-	if err != nil {
-		// A restarted Redis has no scripts; EVAL teaches them to it again.
-		for _, c := range calls {
-			if redis.HasErrorPrefix(c.Request.reply.Err(), "NOSCRIPT") {
-				c.Request.reply = c.Request.script.Eval(ctx, pipe, c.Request.keys, c.Request.args...)
-			}
-		}
-		_, err = pipe.Exec(ctx)
-	}
-	for _, c := range calls {
-		if c.Err = c.Request.reply.Err(); c.Err == nil && c.Request.reply.Val() == nil {
-			c.Err = errors.Join(errors.New("redis gave no reply"), err)
-		}
-	}
-}
-
-func (l *Ledger) run(ctx context.Context, script *redis.Script, keys []string, args ...any) (*redis.Cmd, error) {
-	c := &call{script: script, keys: keys, args: args}
-	if err := l.pipeline.Do(ctx, c); err != nil {
-		return nil, fmt.Errorf("redis: %w", err)
-	}
-	return c.reply, nil
-}
-
 func (l *Ledger) locate(id uint64) (*shard, string) {
 	s := &l.shards[id%shards]
 	return s, s.entries + strconv.FormatUint(id, 10)
@@ -149,8 +97,9 @@ func (l *Ledger) locate(id uint64) (*shard, string) {
 
 // Acquire implements ledger.Ledger.
 func (l *Ledger) Acquire(ctx context.Context, claim ledger.Claim) (ledger.Entry, error) {
-	_, key := l.locate(claim.ID)
-	return decodeEntry(l.run(ctx, l.acquire, []string{key}, claim.Token, claim.Lease.Milliseconds(), claim.Create, claim.Known, claim.SuspectFrom))
+	s, key := l.locate(claim.ID)
+	return decodeEntry(l.run(ctx, l.acquire, []string{key, s.epochKey},
+		claim.Token, claim.Lease.Milliseconds(), claim.Create, claim.Known, claim.SuspectFrom, l.Epoch(claim.ID), claim.Untouched))
 }
 
 // Peek implements ledger.Ledger.
@@ -176,10 +125,12 @@ func decodeEntry(reply *redis.Cmd, err error) (ledger.Entry, error) {
 		return ledger.Entry{}, ledger.ErrSuspect
 	case "ended":
 		return ledger.Entry{}, ledger.ErrEnded
+	case "recovering":
+		return ledger.Entry{}, ErrRecovering
 	}
 	entry := ledger.Entry{
 		Forgotten: fields[0] == "forgotten", Parts: int(fields[1].(int64)), Takeovers: int(fields[2].(int64)),
-		Stop: fields[3].(string), Head: []byte(fields[4].(string)),
+		Stop: fields[3].(string), Head: []byte(fields[4].(string)), Lost: fields[0] == "lost",
 	}
 	for _, part := range fields[5:] {
 		entry.Journal = append(entry.Journal, part.(string)...)
@@ -196,10 +147,18 @@ func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (string, error) {
 		reply, err = l.run(ctx, l.forget, []string{key, s.labels}, w.Token, w.Forget.Milliseconds(), w.Head, w.ID)
 	} else {
 		args := append(make([]any, 0, 9), w.Token, w.Lease.Milliseconds(), w.Known, w.Part, w.Head, w.ID, w.Label)
-		if w.Creation != nil {
+		if w.Creation != nil && s.holder.Load().accepts(w.Creation) {
 			args = append(args, w.Creation.Epoch, w.Creation.NotAfter.UnixMilli())
 		}
-		reply, err = l.run(ctx, l.commit, []string{key, s.labels, s.epochKey}, args...)
+		l.memory.written.Add(int64(len(w.Part)))
+		script := l.commit
+		if w.CanWait && l.memory.mayRefuse(len(w.Part)) {
+			script = l.commitIfRoom
+		}
+		reply, err = l.run(ctx, script, []string{key, s.labels, s.epochKey}, args...)
+	}
+	if redis.IsOOMError(err) && w.CanWait {
+		return "", ledger.ErrFull
 	}
 	if err != nil {
 		return "", err
@@ -234,9 +193,12 @@ func (l *Ledger) Labels(ctx context.Context) (map[uint64]string, error) {
 	return labels, nil
 }
 
+func (l *Ledger) reservedKey(key string) string { return l.prefix + ":reserved:" + key }
+func (l *Ledger) swappedKey(key string) string  { return l.prefix + ":swapped:" + key }
+
 // Reserve implements ledger.Ledger.
 func (l *Ledger) Reserve(ctx context.Context, key string, value []byte, keep time.Duration) ([]byte, error) {
-	reply, err := l.run(ctx, l.reserve, []string{l.prefix + ":reserved:" + key}, value, keep.Milliseconds())
+	reply, err := l.run(ctx, l.reserve, []string{l.reservedKey(key)}, value, keep.Milliseconds())
 	if err != nil {
 		return nil, err
 	}
@@ -254,30 +216,11 @@ func (l *Ledger) Tally(ctx context.Context, key string, member uint64, window ti
 }
 
 // Epoch implements ledger.Ledger.
-func (l *Ledger) Epoch(id uint64) string { return *l.shards[id%shards].epoch.Load() }
-
-// Check implements ledger.Ledger. It also refuses a Redis that can lose data, with ErrUnsafe.
-func (l *Ledger) Check(ctx context.Context) error {
-	if err := l.checkServers(ctx); err != nil {
-		return fmt.Errorf("redis: %w", err)
-	}
-	failures := make([]error, shards)
-	var all sync.WaitGroup
-	for i := range l.shards {
-		all.Go(func() {
-			reply, err := l.run(ctx, l.reserve, []string{l.shards[i].epochKey}, rand.Text()[:10], 0)
-			if failures[i] = err; err == nil {
-				l.shards[i].epoch.Store(new(reply.Val().(string)))
-			}
-		})
-	}
-	all.Wait()
-	return cmp.Or(failures...)
-}
+func (l *Ledger) Epoch(id uint64) string { return l.shards[id%shards].holder.Load().epoch }
 
 // Close implements ledger.Ledger.
 func (l *Ledger) Close() error {
 	err := l.client.Close()
-	l.pipeline.Close()
+	l.calls.Close()
 	return err
 }

@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- Works on a roster: a sorted set whose scores are times in microseconds.
 -- KEYS: the roster. ARGV: an action, and what is listed with it below. Durations are in microseconds.
 local roster, action = KEYS[1], ARGV[1]

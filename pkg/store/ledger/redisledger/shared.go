@@ -67,7 +67,7 @@ func (l *Ledger) Count(ctx context.Context, roster string) (int, error) {
 
 // Swap implements ledger.Shared.
 func (l *Ledger) Swap(ctx context.Context, key string, old, value []byte, keep time.Duration) ([]byte, error) {
-	reply, err := l.run(ctx, l.swap, []string{l.prefix + ":swapped:" + key}, old, value, keep.Milliseconds())
+	reply, err := l.run(ctx, l.swap, []string{l.swappedKey(key)}, old, value, keep.Milliseconds())
 	if err != nil {
 		return nil, err
 	}

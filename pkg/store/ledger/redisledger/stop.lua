@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- Asks an execution to stop.
 -- KEYS: the entry. ARGV: the reason, how long in ms to wait for an execution that has not begun.
 local known = redis.call('EXISTS', KEYS[1]) == 1

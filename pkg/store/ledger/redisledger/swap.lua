@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- Replaces a value if it is the expected one. An empty value is none.
 -- KEYS: the key. ARGV: the old value, the new one, how long in ms. Returns the value that stands.
 local stands = redis.call('GET', KEYS[1]) or ''

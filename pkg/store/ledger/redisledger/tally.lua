@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- Adds a member once, and counts those in the window that ends with it.
 -- KEYS: the set. ARGV: the member, the window in ms. Returns the count.
 local clock = redis.call('TIME')
