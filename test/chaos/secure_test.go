@@ -44,7 +44,7 @@ func TestTLSAndCredentials(t *testing.T) {
 	r.addNATS(fmt.Sprintf("tls { cert_file: %q, key_file: %q, ca_file: %q, verify: true }", server, serverKey, client),
 		fmt.Sprintf("authorization { user: belay, password: %q, timeout: 10 }", password))
 	r.addRedis("port 0", "tls-port @PORT@", "tls-cert-file "+server, "tls-key-file "+serverKey, "tls-ca-cert-file "+client,
-		"user default off", "user belay on >"+password+" ~belay:* +@all -@admin")
+		"user default off", "user belay on >"+password+" ~belay:* +@all -@admin +config|get")
 	natsURL := func(password string) string { return "BELAY_NATS_URL=tls://belay:" + password + "@" + r.nats.Address }
 	redisURL := func(password string) string {
 		return "BELAY_REDIS_URL=rediss://belay:" + password + "@" + r.redis.Address

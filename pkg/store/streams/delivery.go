@@ -3,6 +3,7 @@ package streams
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -76,7 +77,16 @@ func (d delivery) Count() int       { return d.count }
 func (d delivery) Sequence() uint64 { return d.sequence }
 func (d delivery) Bundled() bool    { return len(d.done) > 1 }
 
+// Data marks a task that has come before as begun, so that a copy which a worker publishes says so too.
 func (d delivery) Data(ctx context.Context) ([]byte, error) {
+	data, err := d.member(ctx)
+	if st := d.queue.stream; err == nil && d.count > 1 && st == st.tasks { // encoded messages merge when they are joined
+		data = slices.Concat(data, pb.Encode(&pb.Task{Begun: true}))
+	}
+	return data, err
+}
+
+func (d delivery) member(ctx context.Context) ([]byte, error) {
 	if d.members != nil {
 		return d.members[d.index], nil
 	}
