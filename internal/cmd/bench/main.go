@@ -1,6 +1,6 @@
 // Bench measures how Belay scales, on real processes with every commit synced. It needs Linux, for /proc.
 //
-//	bench [-bin DIR] [-soak 10m] [SCENARIO...]
+//	bench [-bin DIR] [-soak 10m] [-watch 30s] [SCENARIO...]
 package main
 
 import (
@@ -15,6 +15,9 @@ var (
 	bin      = flag.String("bin", "bin", "the `folder` that holds Belay's programs")
 	soakTime = flag.Duration("soak", 10*time.Minute, "how long the soak lasts")
 	backlog  = flag.Int("backlog", 500_000, "how many tasks the backlog holds; history gets twice as many")
+
+	watchTime = flag.Duration("watch", 30*time.Second, "how long each load of the overload scenario is watched")
+	onlyLoad  = flag.String("load", "", "the `name` of the one load that the overload scenario runs")
 )
 
 type scenario struct {
@@ -25,8 +28,8 @@ type scenario struct {
 func main() {
 	flag.Parse()
 	scenarios := []scenario{
-		{"items", manyItems}, {"loops", loops}, {"in-flight", inFlight}, {"payloads", payloads}, {"runaways", runaways}, {"start", startUp},
-		{"workers", workers}, {"waiting", waiting}, {"backlog", backlogAndHistory}, {"soak", soak},
+		{"items", manyItems}, {"loops", loops}, {"in-flight", inFlight}, {"payloads", payloads}, {"runaways", runaways}, {"overload", overload},
+		{"start", startUp}, {"workers", workers}, {"waiting", waiting}, {"backlog", backlogAndHistory}, {"soak", soak},
 	}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
