@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -42,11 +43,22 @@ func accept(ctx context.Context, draft runner.Draft, webhook *engine.Node, call 
 	if err == nil {
 		err = capacity.Reserve(ctx, taskCopies*size)
 	}
-	if account := capacity.AccountOf(ctx); account.WasRefused() {
-		account.Close()
-		// A caller that is still sending would see a broken connection, and not the answer.
-		_, _ = io.Copy(io.Discard, call.Request.Body)
+	if capacity.AccountOf(ctx).WasRefused() {
 		return node.Admission{}, capacity.ErrFull
 	}
 	return admission, err
+}
+
+// refuseMidway answers a caller that is still sending. It then reads on, because
+// many clients send all before they read, and would only see a broken connection.
+func refuseMidway(w http.ResponseWriter, r *http.Request, err error) (status int) {
+	connection, response := http.NewResponseController(w), refusal(err)
+	response.Header.Set("Content-Length", strconv.Itoa(len(response.Body)))
+	response.Header.Set("Connection", "close")
+	_ = connection.EnableFullDuplex() // without it, the rest is not read
+	status = respond(w, response, nil)
+	if connection.Flush() == nil {
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
+	return status
 }

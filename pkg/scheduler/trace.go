@@ -2,8 +2,10 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/telemetry"
@@ -13,7 +15,12 @@ import (
 func (s *Scheduler) serve(w http.ResponseWriter, r *http.Request, take func(http.ResponseWriter, *http.Request) (node.Response, error)) {
 	r = s.Environment.Tracer.Serve(r)
 	response, err := take(w, r)
-	status := respond(w, response, err)
+	var status int
+	if errors.Is(err, capacity.ErrFull) {
+		status = refuseMidway(w, r, err)
+	} else {
+		status = respond(w, response, err)
+	}
 	telemetry.Answered(r.Context(), status)
 	s.Environment.Metrics.Answered(status)
 }

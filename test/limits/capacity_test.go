@@ -142,7 +142,10 @@ func beginUpload(c testbed.Client, path string, length, sent int) net.Conn {
 	}
 	c.T.Cleanup(func() { _ = conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: belay\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", path, length, strings.Repeat("x", sent))
+	const request = "POST %s HTTP/1.1\r\nHost: belay\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s"
+	if _, err := fmt.Fprintf(conn, request, path, length, strings.Repeat("x", sent)); err != nil {
+		c.T.Fatal(err)
+	}
 	return conn
 }
 
@@ -158,7 +161,7 @@ func statusOn(t *testing.T, conn net.Conn) int {
 
 func TestCallersPastTheBudgetGet429(t *testing.T) {
 	t.Parallel()
-	s := serveWithin(t, 36*mib)
+	s := serveWithin(t, 24*mib)
 	id := s.Deploy(sketch.Chain(hook("in")).JSON())
 	s.Deploy(sketch.Chain(hook("other")).JSON())
 	var uploads []net.Conn
@@ -171,11 +174,12 @@ func TestCallersPastTheBudgetGet429(t *testing.T) {
 	packer := gzip.NewWriter(&packed)
 	_, _ = io.WriteString(packer, large)
 	_ = packer.Close()
-	for encoding, body := range map[string]string{"identity": large, "gzip": packed.String()} {
-		reply := s.Send(http.MethodPost, "/webhook/in", body, "Content-Type", "text/plain", "Content-Encoding", encoding)
-		if reply.Status != http.StatusTooManyRequests || reply.Header.Get("Retry-After") == "" || !strings.Contains(reply.Text, "BELAY_MEMORY_LIMIT") {
-			t.Errorf("%s: %d %v %s", encoding, reply.Status, reply.Header, reply.Text)
-		}
+	reply := s.Send(http.MethodPost, "/webhook/in", packed.String(), "Content-Type", "text/plain", "Content-Encoding", "gzip")
+	if reply.Status != http.StatusTooManyRequests || reply.Header.Get("Retry-After") == "" || !strings.Contains(reply.Text, "BELAY_MEMORY_LIMIT") {
+		t.Errorf("a small gzip body got %d %v %s", reply.Status, reply.Header, reply.Text)
+	}
+	if status := statusOn(t, beginUpload(s.Client, "/webhook/in", 15*mib, 15*mib)); status != http.StatusTooManyRequests {
+		t.Errorf("a caller that sends all before it reads got %d", status)
 	}
 	for path, body := range map[string]string{"in": "small", "other": large[:200_000]} {
 		if reply := s.Send(http.MethodPost, "/webhook/"+path, body, "Content-Type", "text/plain"); reply.Status != http.StatusOK {

@@ -19,6 +19,7 @@ var ErrFull = errors.New("there is no room in memory (BELAY_MEMORY_LIMIT)")
 // Account is what one piece of work holds. A nil *Account does nothing.
 type Account struct {
 	// Patience, if set before the account is used, is how long it waits for room in all before ErrFull.
+	// One that already holds much waits a few times as long.
 	Patience time.Duration
 
 	pool *Pool

@@ -16,6 +16,11 @@ const (
 	shareOfFree = 2
 	// Work that holds less than this fraction of the budget has not really begun.
 	smallFraction = 256
+	// Work that holds costlyFrom bytes is costlyPatience times as patient, since giving up wastes what it has done.
+	costlyFrom     = 4 << 20
+	costlyPatience = 5
+	// mostImpatient is the length of a line at which impatient work that has not begun is refused at once.
+	mostImpatient = 32
 )
 
 // memory decides who may grow.
@@ -83,13 +88,14 @@ func (m *memory) mayLead(a *Account) bool {
 	return m.leader == nil || m.leader.total <= a.total || m.fits(m.leader.owner, m.leader.total)
 }
 
+func (m *memory) isSmall(bytes int) bool { return bytes <= m.budget/smallFraction }
+
 // grant adds bytes if there is room. With others of its owner's ahead, large
 // work does not begin: it would take what they need to finish.
 func (m *memory) grant(a *Account, bytes int, hasOthersAhead bool) bool {
-	small := m.budget / smallFraction
 	switch {
 	case a == m.leader, a.closed:
-	case hasOthersAhead && a.total < small && bytes > small:
+	case hasOthersAhead && m.isSmall(a.total) && !m.isSmall(bytes):
 		return false
 	case m.fits(a.owner, bytes):
 	case m.mayLead(a):
@@ -112,6 +118,10 @@ func (m *memory) tryAcquire(a *Account, bytes int) bool {
 
 // acquire adds bytes once there is room. The caller holds mu, which is let go meanwhile.
 func (m *memory) acquire(ctx context.Context, a *Account, bytes int) (err error) {
+	if m.isHopeless(a) {
+		a.refused.Store(true)
+		return ErrFull
+	}
 	if m.tryAcquire(a, bytes) {
 		return nil
 	}
@@ -122,7 +132,7 @@ func (m *memory) acquire(ctx context.Context, a *Account, bytes int) (err error)
 	waiting := m.enqueue(a, bytes)
 	var impatient <-chan time.Time
 	if a.Patience > 0 {
-		impatient = time.After(a.Patience - a.waited)
+		impatient = time.After(patienceOf(a) - a.waited)
 	}
 	m.mu.Unlock()
 	select {
@@ -142,6 +152,19 @@ func (m *memory) acquire(ctx context.Context, a *Account, bytes int) (err error)
 	}
 	m.serve()
 	return err
+}
+
+// isHopeless keeps a flood of callers from filling their owner's share with the beginnings of their bodies.
+func (m *memory) isHopeless(a *Account) bool {
+	line := m.lines[a.owner]
+	return a.Patience > 0 && a.total == 0 && line != nil && len(line.requests) >= mostImpatient
+}
+
+func patienceOf(a *Account) time.Duration {
+	if a.total < costlyFrom {
+		return a.Patience
+	}
+	return costlyPatience * a.Patience
 }
 
 func (m *memory) enqueue(a *Account, bytes int) *request {

@@ -43,7 +43,9 @@ func (st *stream) offload(ctx context.Context, message *nats.Msg) error {
 	defer cancel()
 	name := st.name + "/" + message.Subject + "/" + rand.Text()
 	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(room)}}
-	if _, err := st.payloads.Put(ctx, meta, bytes.NewReader(message.Data)); err != nil {
+	paced := &upload{ctx: ctx, streams: st.Streams, data: bytes.NewReader(message.Data)}
+	defer paced.endWindow()
+	if _, err := st.payloads.Put(ctx, meta, paced); err != nil {
 		return err
 	}
 	if message.Data = nil; message.Header == nil {
@@ -64,9 +66,18 @@ func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]
 	if name == "" {
 		return data, nil
 	}
-	if err := s.awaitRoom(ctx, name); err != nil {
+	size, err := s.sizeOf(ctx, name)
+	if err != nil {
 		return nil, err
 	}
+	if err := capacity.Reserve(ctx, payloadCopies*int(size)); err != nil {
+		return nil, err
+	}
+	done, err := s.transfers.awaitIncoming(ctx, size)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
 	defer cancel()
 	object, err := s.payloads.Get(ctx, name)
@@ -77,27 +88,20 @@ func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]
 		return nil, err
 	}
 	defer object.Close()
-	info, err := object.Info()
-	if err != nil {
-		return nil, err
-	}
-	whole := bytes.NewBuffer(make([]byte, 0, info.Size+bytes.MinRead))
+	whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
 	_, err = io.Copy(whole, object)
 	return whole.Bytes(), err
 }
 
-// awaitRoom comes before an object is asked for, because it is sent at once.
-func (s *Streams) awaitRoom(ctx context.Context, name string) error {
-	if capacity.AccountOf(ctx) == nil {
-		return nil
-	}
-	asking, cancel := context.WithTimeout(ctx, requestTimeout)
+// sizeOf asks for no more than that, because an object that is asked for is sent at once.
+func (s *Streams) sizeOf(ctx context.Context, name string) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
 	defer cancel()
-	info, err := s.payloads.GetInfo(asking, name, jetstream.GetObjectInfoShowDeleted())
+	info, err := s.payloads.GetInfo(ctx, name, jetstream.GetObjectInfoShowDeleted())
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return capacity.Reserve(ctx, payloadCopies*int(info.Size))
+	return info.Size, nil
 }
 
 // isRemoved tells a removed object from one that a lagging replica has yet to see.

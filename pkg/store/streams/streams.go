@@ -49,7 +49,8 @@ type Streams struct {
 	lanes     lanes
 	consumers consumers
 
-	payloads jetstream.ObjectStore
+	payloads  jetstream.ObjectStore
+	transfers transfers
 	// Catalog holds what is deployed, Versions the workflows' JSON, and State
 	// what executions and schedulers keep between runs.
 	Catalog, State jetstream.KeyValue
@@ -71,7 +72,7 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 	if err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
-	s := &Streams{conn: conn, config: config, lanes: lanes{taken: map[string]map[string]int{}}}
+	s := &Streams{conn: conn, config: config, transfers: newTransfers(), lanes: lanes{taken: map[string]map[string]int{}}}
 	s.consumers.configs = map[consumerName]jetstream.ConsumerConfig{}
 	if s.config.Replicas == 0 {
 		if s.config.Replicas = 1; conn.ConnectedClusterName() != "" {
