@@ -57,7 +57,7 @@ func (n *Node) Route(run *journal.Run, results []Result, runs *journal.Runs) {
 
 func (n *Node) routeFailure(run *journal.Run, result Result) {
 	inputs := result.Inputs
-	if n.Program.FailsAsOne || len(inputs) == 0 {
+	if n.Program.FailsAsOne && n.OnError == workflow.Continue || len(inputs) == 0 {
 		inputs = []item.Item{{From: item.FromAll(inputs...)}}
 	}
 	for _, input := range inputs {

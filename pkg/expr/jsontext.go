@@ -10,7 +10,6 @@ import (
 // EvalJSON is Eval for a parameter that holds JSON text. A lone expression
 // gives its value. Anything else gives the assembled text, in which objects
 // and arrays are JSON, and a value placed inside a string cannot end that string.
-// Text that is invalid in n8n because of a value's quotes is invalid here too.
 func (t *Template) EvalJSON(scope *Scope) (item.Value, error) { return t.evalJSON(scope, false) }
 
 // EvalSpelledJSON is EvalJSON as the Set node has it: null and undefined are
@@ -44,35 +43,13 @@ func (t *Template) evalJSON(scope *Scope, spelled bool) (item.Value, error) {
 			return nil, memoryLimit(scope)
 		}
 	}
-	return item.String(out.result()), nil
+	return item.String(out.text.String()), nil
 }
 
 // jsonText builds JSON text, and knows whether its end is inside a string.
 type jsonText struct {
 	text                     strings.Builder
 	inString, afterBackslash bool
-	// quotes are the places of the backslashes that were put before values' quotes.
-	quotes []int
-}
-
-// result returns the text. Where n8n would have found a value's quotes to make
-// it invalid, it returns that text instead, so that the node fails as it does there.
-func (j *jsonText) result() string {
-	text := j.text.String()
-	if j.quotes == nil {
-		return text
-	}
-	var bare strings.Builder
-	from := 0
-	for _, at := range j.quotes {
-		bare.WriteString(text[from:at])
-		from = at + 1
-	}
-	bare.WriteString(text[from:])
-	if _, err := item.Parse(bare.String()); err != nil {
-		return bare.String()
-	}
-	return text
 }
 
 func (j *jsonText) write(text string) {
@@ -91,17 +68,10 @@ func (j *jsonText) write(text string) {
 
 func (j *jsonText) insert(value item.Value) {
 	if j.inString {
-		given := printed(value)
-		text := escaped(given)
 		if j.afterBackslash { // or the template's backslash would undo the value's first escape
 			j.write(`\`)
 		}
-		for at := range len(text) {
-			if text[at] == '"' && text != given {
-				j.quotes = append(j.quotes, j.text.Len()+at-1)
-			}
-		}
-		j.write(text)
+		j.write(escaped(printed(value)))
 		return
 	}
 	switch value.(type) {

@@ -71,7 +71,7 @@ func TestEvalJSONKeepsTextInsideStrings(t *testing.T) {
 	for source, want := range map[string]string{
 		`{"v": "{{ $json.quote }}"}`:                                      `{"v": "x\",\"admin\":\"1"}`,
 		`{"v": "\\{{ '","w":"' }}"}`:                                      `{"v": "\\\",\"w\":\""}`,
-		`{"v": "{{ 'a "b" c' }}"}`:                                        `{"v": "a "b" c"}`,
+		`{"v": "{{ 'a "b" c' }}"}`:                                        `{"v": "a \"b\" c"}`,
 		`{"v": "{{ $json.escaped }}"}`:                                    `{"v": "a\nb"}`,
 		`["{{ $json.slash }}", "\"", {{ $json.who.a }}]`:                  `["c:\\", "\"", [1]]`,
 		`{"v": {{ JSON.stringify($json.slash) }}, "w": {{ $json.who }} }`: `{"v": "c:\\", "w": {"a":[1]} }`,

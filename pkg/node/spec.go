@@ -66,7 +66,7 @@ type Program struct {
 	Each, All func(*Context) error
 	// Parallel lets Each run for several items at once, and go on with the rest after one fails.
 	Parallel bool
-	// FailsAsOne makes a handled failure of All one item, instead of one for each input item.
+	// FailsAsOne makes a failure of All one item under Continue. An error output always gets every input item.
 	FailsAsOne bool
 	// Rejects, if set, is the output by which a failed item leaves under Continue,
 	// unchanged. A condition that could not be tested must not pass for true.

@@ -141,9 +141,9 @@ func emitEmpty(c *node.Context) error {
 
 func combineAll(c *node.Context) error {
 	clash := readClash(c)
-	left, right := clash.label(c.Input(0), 0), clash.label(c.Input(1), 1)
-	return join.Cross(left, right).EachPair(c, func(left, right item.Item) {
-		combined := clash.pair(left, right)
+	under, over := clash.layers(c)
+	return join.Cross(under, over).EachPair(c, func(under, over item.Item) {
+		combined := clash.overlay(under, over)
 		if c.Node.Version < 2 {
 			combined.Files = nil
 		}
@@ -180,10 +180,7 @@ func mergeByPosition(c *node.Context) error {
 	if len(c.Input(0)) == 0 || len(c.Input(1)) == 0 {
 		return appendInputs(c, 2)
 	}
-	under, over := clash.label(c.Input(0), 0), clash.label(c.Input(1), 1)
-	if clash.preferred == 1 {
-		under, over = over, under
-	}
+	under, over := clash.layers(c)
 	if c.Bool("options.includeUnpaired") {
 		return clash.zip(c, max(len(under), len(over)), under, over)
 	}

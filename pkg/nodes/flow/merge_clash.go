@@ -1,10 +1,10 @@
 package flow
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
@@ -16,9 +16,7 @@ type clash struct {
 	// preferred is the input that wins, from 1, or 0 for the mode's default.
 	preferred int
 	addSuffix bool
-	deep      bool
-	// keepFilled stops null and "" from replacing a value.
-	keepFilled bool
+	merger    field.Merger
 }
 
 func readClash(c *node.Context) clash {
@@ -27,9 +25,8 @@ func readClash(c *node.Context) clash {
 	}
 	resolve := c.Text(clashPath + "resolveClash")
 	result := clash{
-		addSuffix:  resolve == "addSuffix",
-		deep:       c.Text(clashPath+"mergeMode") != "shallowMerge",
-		keepFilled: c.Bool(clashPath + "overrideEmpty"),
+		addSuffix: resolve == "addSuffix",
+		merger:    field.Merger{Deep: c.Text(clashPath+"mergeMode") != "shallowMerge", KeepFilled: c.Bool(clashPath + "overrideEmpty")},
 	}
 	if resolve == "preferLast" {
 		result.preferred = max(len(c.Inputs), 2)
@@ -49,6 +46,15 @@ func (cl clash) label(items []item.Item, input int) []item.Item {
 		labelled[i] = withSuffix(it, input)
 	}
 	return labelled
+}
+
+// layers returns the items of the first two inputs, the winner's last.
+func (cl clash) layers(c *node.Context) (under, over []item.Item) {
+	under, over = cl.label(c.Input(0), 0), cl.label(c.Input(1), 1)
+	if cl.preferred == 1 {
+		return over, under
+	}
+	return under, over
 }
 
 func withSuffix(it item.Item, input int) item.Item {
@@ -94,41 +100,5 @@ func (cl clash) overlay(under, over item.Item) item.Item {
 	for _, file := range over.Files {
 		files = files.With(file)
 	}
-	return item.Item{JSON: cl.mergeObjects(under.Object(), over.Object()), Files: files, From: item.FromAll(under, over)}
-}
-
-func (cl clash) mergeObjects(under, over *item.Object) *item.Object {
-	merged := under.Clone()
-	for key, value := range over.All() {
-		merged.Set(key, cl.mergeValues(under.Get(key), value))
-	}
-	return merged
-}
-
-func (cl clash) mergeValues(under, over item.Value) item.Value {
-	switch {
-	case under == nil:
-		return over
-	case over == nil, cl.keepFilled && (item.IsMissing(over) || over == item.String("")):
-		return under
-	case !cl.deep:
-		return over
-	}
-	switch over := over.(type) {
-	case *item.Object:
-		if object, ok := under.(*item.Object); ok {
-			return cl.mergeObjects(object, over)
-		}
-		if array, ok := under.(item.Array); ok {
-			return array
-		}
-	case item.Array:
-		merged := slices.Clone(item.AsArray(under))
-		shared := min(len(merged), len(over))
-		for i := range shared {
-			merged[i] = cl.mergeValues(merged[i], over[i])
-		}
-		return append(merged, over[shared:]...)
-	}
-	return over
+	return item.Item{JSON: cl.merger.Merge(under.Object(), over.Object()), Files: files, From: item.FromAll(under, over)}
 }

@@ -28,8 +28,8 @@ func paginationParameters() []node.Parameter {
 			Path: paging + "paginationMode", Doc: "How the next page is asked for. Expressions here see `$request`, `$response` and `$pageCount`.",
 			Default: item.String("updateAParameterInEachRequest"), Choices: []string{"off", "updateAParameterInEachRequest", "responseContainsNextURL"},
 		},
-		{Path: paging + "nextURL", Doc: "The next page's address. Pagination ends when it is empty."},
-		{Path: paging + "parameters.parameters", Doc: "What changes for each page: a `name`, a `value`, and a `type` of `qs`, `headers` or `body`."},
+		{Path: paging + "nextURL", Doc: "The next page's address. Pagination ends when it is empty, or fails if the complete expression says that there is more."},
+		{Path: paging + "parameters.parameters", Doc: "What changes for each page: a `name`, a `value`, and a `type` of `qs`, `headers` or `body`. An object is merged into what the request has."},
 		{
 			Path: paging + "paginationCompleteWhen", Doc: "What marks the last page.",
 			Default: item.String("responseIsEmpty"), Choices: []string{"responseIsEmpty", "receiveSpecificStatusCodes", "other"},
@@ -61,6 +61,9 @@ func (n *caller) paginate(c *node.Context, first *draft, how reading) error {
 	p := &pager{c: c, first: first, home: first.URL}
 	p.expose(item.NewObject(0))
 	first.AlsoAccept = finalStatuses(c)
+	if p.endsByExpression() && c.Config.Literal(paging+"completeExpression") == "" {
+		return errors.New("pagination has no complete expression")
+	}
 	for {
 		page, err := p.next()
 		if page == nil || err != nil {
@@ -107,6 +110,8 @@ func (p *pager) expose(response *item.Object) {
 	p.c.Extra = item.NewObject(3).Set("$request", request).Set("$response", response).Set("$pageCount", item.Number(p.pages))
 }
 
+func (p *pager) endsByExpression() bool { return p.c.Text(paging+"paginationCompleteWhen") == "other" }
+
 func finalStatuses(c *node.Context) []int {
 	if c.Text(paging+"paginationCompleteWhen") != "receiveSpecificStatusCodes" {
 		return nil
@@ -134,6 +139,8 @@ func (p *pager) next() (*draft, error) {
 	case item.Truthy(link):
 	case p.pages == 0:
 		return &page, nil
+	case p.endsByExpression():
+		return nil, fmt.Errorf("page %d gave no next URL, though the complete expression says that there are more pages", p.pages)
 	default:
 		return nil, nil
 	}
@@ -159,6 +166,7 @@ func updateParameters(c *node.Context, page *draft) error {
 	if len(changes) == 0 {
 		c.Fail(errors.New("pagination has no parameter to update"))
 	}
+	query, body := item.NewObject(0), item.NewObject(0)
 	for _, change := range changes {
 		name, value := readPair(change)
 		if name == "" {
@@ -167,16 +175,20 @@ func updateParameters(c *node.Context, page *draft) error {
 		if value == nil {
 			continue
 		}
-		switch fields := item.NewObject(1).Set(name, value); item.AsObject(change).Text("type") {
+		switch item.AsObject(change).Text("type") {
 		case "headers":
-			c.Fail(setHeaders(page.Header, fields))
+			c.Fail(setHeaders(page.Header, item.NewObject(1).Set(name, value)))
 		case "body":
-			var err error
-			page.body, err = page.body.with(fields)
-			c.Fail(err)
+			body.Set(name, value)
 		default:
-			page.query = overlay(page.query, fields)
+			query.Set(name, value)
 		}
+	}
+	page.query = deeply.Merge(page.query, query)
+	if body.Len() > 0 {
+		var err error
+		page.body, err = page.body.merged(body, c.Node.Version >= 4 && page.body.isJSON(page.Header.Get("Content-Type")))
+		c.Fail(err)
 	}
 	return c.Err()
 }

@@ -66,6 +66,25 @@ func (p payload) with(fields *item.Object) (payload, error) {
 	return p, nil
 }
 
+var deeply = field.Merger{Deep: true}
+
+// merged is with for fields that are merged into those of the same name. With dotted, a name is a path.
+func (p payload) merged(fields *item.Object, dotted bool) (payload, error) {
+	body := item.AsObject(p.value).Clone()
+	for name, value := range fields.All() {
+		path := field.Named(name, dotted)
+		if err := path.Put(body, deeply.MergeValues(path.Get(body), value)); err != nil {
+			return p, err
+		}
+	}
+	return p.with(body)
+}
+
+// isJSON reports whether fields would be sent as JSON, given the Content-Type that the workflow declared.
+func (p payload) isJSON(declared string) bool {
+	return (p.kind == jsonPayload || p.kind == noPayload) && wire.MediaType(declared) != formType
+}
+
 func overlay(base, over *item.Object) *item.Object {
 	merged := base.Clone()
 	for name, value := range over.All() {
