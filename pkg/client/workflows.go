@@ -25,26 +25,32 @@ type Workflow struct {
 	Connections     json.RawMessage `json:"connections"`
 	Settings        json.RawMessage `json:"settings"`
 	StaticData      json.RawMessage `json:"staticData"`
-	PinData         json.RawMessage `json:"pinData"`
+	PinData         json.RawMessage `json:"pinData,omitempty"`
 	ActiveVersion   *Version        `json:"activeVersion"`
+	Tags            []Tag           `json:"tags"`
+	IsArchived      bool            `json:"isArchived"`
 	// DelegatedNodes names the nodes of the latest version that the user's n8n runs.
 	DelegatedNodes []string `json:"delegatedNodes,omitempty"`
 
 	// n8n has these, and Belay leaves them empty.
-	IsArchived       bool        `json:"isArchived"`
 	SourceWorkflowID *string     `json:"sourceWorkflowId"`
 	Meta             *struct{}   `json:"meta"`
 	NodeGroups       [0]struct{} `json:"nodeGroups"`
-	Tags             [0]struct{} `json:"tags"`
 	Shared           [0]struct{} `json:"shared"`
 }
 
 // Version is one saved version of a workflow. In a list it has no content.
 type Version struct {
-	VersionID   string          `json:"versionId"`
-	WorkflowID  string          `json:"workflowId"`
-	CreatedAt   Time            `json:"createdAt"`
+	VersionID  string `json:"versionId"`
+	WorkflowID string `json:"workflowId"`
+	CreatedAt  Time   `json:"createdAt"`
+	UpdatedAt  Time   `json:"updatedAt"`
+	// Authors is the name of the API key that saved it.
+	Authors     string          `json:"authors"`
+	Name        *string         `json:"name"`
+	Description *string         `json:"description"`
 	Active      bool            `json:"active"`
+	NodeGroups  [0]struct{}     `json:"nodeGroups"`
 	Nodes       json.RawMessage `json:"nodes,omitempty"`
 	Connections json.RawMessage `json:"connections,omitempty"`
 	Settings    json.RawMessage `json:"settings,omitempty"`
@@ -70,6 +76,9 @@ func (c *Client) Versions(ctx context.Context, id string) iter.Seq2[Version, err
 // PublishRequest names the version to publish; without one, it is the latest.
 type PublishRequest struct {
 	VersionID string `json:"versionId,omitempty"`
+	// Name and Description are kept with the version.
+	Name        string `json:"name,omitempty"`
+	Description string `json:"description,omitempty"`
 }
 
 // Publish makes a version the one that triggers run.

@@ -36,8 +36,11 @@ type Workflow struct {
 	Created         int64    `protobuf:"varint,7,opt,name=created,proto3" json:"created,omitempty"`
 	Updated         int64    `protobuf:"varint,8,opt,name=updated,proto3" json:"updated,omitempty"`
 	PublishedAt     int64    `protobuf:"varint,9,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Some may be those of deleted tags.
+	TagIds        []string `protobuf:"bytes,90,rep,name=tag_ids,json=tagIds,proto3" json:"tag_ids,omitempty"`
+	Archived      bool     `protobuf:"varint,91,opt,name=archived,proto3" json:"archived,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Workflow) Reset() {
@@ -133,11 +136,31 @@ func (x *Workflow) GetPublishedAt() int64 {
 	return 0
 }
 
+func (x *Workflow) GetTagIds() []string {
+	if x != nil {
+		return x.TagIds
+	}
+	return nil
+}
+
+func (x *Workflow) GetArchived() bool {
+	if x != nil {
+		return x.Archived
+	}
+	return false
+}
+
 // Version is one saved version of a workflow.
 type Version struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Created       int64                  `protobuf:"varint,2,opt,name=created,proto3" json:"created,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Created int64                  `protobuf:"varint,2,opt,name=created,proto3" json:"created,omitempty"`
+	// The name of the API key that saved it.
+	Author string `protobuf:"bytes,90,opt,name=author,proto3" json:"author,omitempty"`
+	// These may be given when it is published.
+	Name          string `protobuf:"bytes,91,opt,name=name,proto3" json:"name,omitempty"`
+	Description   string `protobuf:"bytes,92,opt,name=description,proto3" json:"description,omitempty"`
+	Updated       int64  `protobuf:"varint,93,opt,name=updated,proto3" json:"updated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -186,6 +209,193 @@ func (x *Version) GetCreated() int64 {
 	return 0
 }
 
+func (x *Version) GetAuthor() string {
+	if x != nil {
+		return x.Author
+	}
+	return ""
+}
+
+func (x *Version) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Version) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Version) GetUpdated() int64 {
+	if x != nil {
+		return x.Updated
+	}
+	return 0
+}
+
+// Tags are all the tags, in the order of their names.
+type Tags struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tags          []*Tag                 `protobuf:"bytes,1,rep,name=tags,proto3" json:"tags,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tags) Reset() {
+	*x = Tags{}
+	mi := &file_belay_v1_catalog_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tags) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tags) ProtoMessage() {}
+
+func (x *Tags) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_catalog_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tags.ProtoReflect.Descriptor instead.
+func (*Tags) Descriptor() ([]byte, []int) {
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Tags) GetTags() []*Tag {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+// Tag is a label for workflows and executions.
+type Tag struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Created       int64                  `protobuf:"varint,3,opt,name=created,proto3" json:"created,omitempty"`
+	Updated       int64                  `protobuf:"varint,4,opt,name=updated,proto3" json:"updated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tag) Reset() {
+	*x = Tag{}
+	mi := &file_belay_v1_catalog_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tag) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tag) ProtoMessage() {}
+
+func (x *Tag) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_catalog_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tag.ProtoReflect.Descriptor instead.
+func (*Tag) Descriptor() ([]byte, []int) {
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Tag) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Tag) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Tag) GetCreated() int64 {
+	if x != nil {
+		return x.Created
+	}
+	return 0
+}
+
+func (x *Tag) GetUpdated() int64 {
+	if x != nil {
+		return x.Updated
+	}
+	return 0
+}
+
+// TagIds are the tags of one execution.
+type TagIds struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ids           []string               `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TagIds) Reset() {
+	*x = TagIds{}
+	mi := &file_belay_v1_catalog_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TagIds) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TagIds) ProtoMessage() {}
+
+func (x *TagIds) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_catalog_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TagIds.ProtoReflect.Descriptor instead.
+func (*TagIds) Descriptor() ([]byte, []int) {
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *TagIds) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
 // Credential is a stored secret.
 type Credential struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -202,7 +412,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[2]
+	mi := &file_belay_v1_catalog_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -214,7 +424,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[2]
+	mi := &file_belay_v1_catalog_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -227,7 +437,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{2}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Credential) GetId() string {
@@ -284,7 +494,7 @@ type Variable struct {
 
 func (x *Variable) Reset() {
 	*x = Variable{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[3]
+	mi := &file_belay_v1_catalog_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -296,7 +506,7 @@ func (x *Variable) String() string {
 func (*Variable) ProtoMessage() {}
 
 func (x *Variable) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[3]
+	mi := &file_belay_v1_catalog_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -309,7 +519,7 @@ func (x *Variable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variable.ProtoReflect.Descriptor instead.
 func (*Variable) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Variable) GetId() string {
@@ -343,7 +553,7 @@ type Keys struct {
 
 func (x *Keys) Reset() {
 	*x = Keys{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[4]
+	mi := &file_belay_v1_catalog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +565,7 @@ func (x *Keys) String() string {
 func (*Keys) ProtoMessage() {}
 
 func (x *Keys) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[4]
+	mi := &file_belay_v1_catalog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +578,7 @@ func (x *Keys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keys.ProtoReflect.Descriptor instead.
 func (*Keys) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Keys) GetKeys() [][]byte {
@@ -388,7 +598,7 @@ type Pauses struct {
 
 func (x *Pauses) Reset() {
 	*x = Pauses{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[5]
+	mi := &file_belay_v1_catalog_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +610,7 @@ func (x *Pauses) String() string {
 func (*Pauses) ProtoMessage() {}
 
 func (x *Pauses) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[5]
+	mi := &file_belay_v1_catalog_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +623,7 @@ func (x *Pauses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pauses.ProtoReflect.Descriptor instead.
 func (*Pauses) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Pauses) GetPauses() []*Pause {
@@ -439,7 +649,7 @@ type Pause struct {
 
 func (x *Pause) Reset() {
 	*x = Pause{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	mi := &file_belay_v1_catalog_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +661,7 @@ func (x *Pause) String() string {
 func (*Pause) ProtoMessage() {}
 
 func (x *Pause) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	mi := &file_belay_v1_catalog_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +674,7 @@ func (x *Pause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pause.ProtoReflect.Descriptor instead.
 func (*Pause) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Pause) GetKey() string {
@@ -514,7 +724,7 @@ type NodeType struct {
 
 func (x *NodeType) Reset() {
 	*x = NodeType{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[7]
+	mi := &file_belay_v1_catalog_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +736,7 @@ func (x *NodeType) String() string {
 func (*NodeType) ProtoMessage() {}
 
 func (x *NodeType) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[7]
+	mi := &file_belay_v1_catalog_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,7 +749,7 @@ func (x *NodeType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeType.ProtoReflect.Descriptor instead.
 func (*NodeType) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *NodeType) GetType() string {
@@ -567,7 +777,7 @@ var File_belay_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_belay_v1_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x16belay/v1/catalog.proto\x12\bbelay.v1\"\xa6\x02\n" +
+	"\x16belay/v1/catalog.proto\x12\bbelay.v1\"\xdb\x02\n" +
 	"\bWorkflow\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12-\n" +
@@ -577,10 +787,25 @@ const file_belay_v1_catalog_proto_rawDesc = "" +
 	"\x10published_before\x18\x06 \x03(\tR\x0fpublishedBefore\x12\x18\n" +
 	"\acreated\x18\a \x01(\x03R\acreated\x12\x18\n" +
 	"\aupdated\x18\b \x01(\x03R\aupdated\x12!\n" +
-	"\fpublished_at\x18\t \x01(\x03R\vpublishedAt\"3\n" +
+	"\fpublished_at\x18\t \x01(\x03R\vpublishedAt\x12\x17\n" +
+	"\atag_ids\x18Z \x03(\tR\x06tagIds\x12\x1a\n" +
+	"\barchived\x18[ \x01(\bR\barchived\"\x9b\x01\n" +
 	"\aVersion\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
-	"\acreated\x18\x02 \x01(\x03R\acreated\"\x99\x01\n" +
+	"\acreated\x18\x02 \x01(\x03R\acreated\x12\x16\n" +
+	"\x06author\x18Z \x01(\tR\x06author\x12\x12\n" +
+	"\x04name\x18[ \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\\ \x01(\tR\vdescription\x12\x18\n" +
+	"\aupdated\x18] \x01(\x03R\aupdated\")\n" +
+	"\x04Tags\x12!\n" +
+	"\x04tags\x18\x01 \x03(\v2\r.belay.v1.TagR\x04tags\"]\n" +
+	"\x03Tag\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\acreated\x18\x03 \x01(\x03R\acreated\x12\x18\n" +
+	"\aupdated\x18\x04 \x01(\x03R\aupdated\"\x1a\n" +
+	"\x06TagIds\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"\x99\x01\n" +
 	"\n" +
 	"Credential\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -621,25 +846,29 @@ func file_belay_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_belay_v1_catalog_proto_rawDescData
 }
 
-var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_belay_v1_catalog_proto_goTypes = []any{
 	(*Workflow)(nil),   // 0: belay.v1.Workflow
 	(*Version)(nil),    // 1: belay.v1.Version
-	(*Credential)(nil), // 2: belay.v1.Credential
-	(*Variable)(nil),   // 3: belay.v1.Variable
-	(*Keys)(nil),       // 4: belay.v1.Keys
-	(*Pauses)(nil),     // 5: belay.v1.Pauses
-	(*Pause)(nil),      // 6: belay.v1.Pause
-	(*NodeType)(nil),   // 7: belay.v1.NodeType
+	(*Tags)(nil),       // 2: belay.v1.Tags
+	(*Tag)(nil),        // 3: belay.v1.Tag
+	(*TagIds)(nil),     // 4: belay.v1.TagIds
+	(*Credential)(nil), // 5: belay.v1.Credential
+	(*Variable)(nil),   // 6: belay.v1.Variable
+	(*Keys)(nil),       // 7: belay.v1.Keys
+	(*Pauses)(nil),     // 8: belay.v1.Pauses
+	(*Pause)(nil),      // 9: belay.v1.Pause
+	(*NodeType)(nil),   // 10: belay.v1.NodeType
 }
 var file_belay_v1_catalog_proto_depIdxs = []int32{
 	1, // 0: belay.v1.Workflow.versions:type_name -> belay.v1.Version
-	6, // 1: belay.v1.Pauses.pauses:type_name -> belay.v1.Pause
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 1: belay.v1.Tags.tags:type_name -> belay.v1.Tag
+	9, // 2: belay.v1.Pauses.pauses:type_name -> belay.v1.Pause
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_catalog_proto_init() }
@@ -653,7 +882,7 @@ func file_belay_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_catalog_proto_rawDesc), len(file_belay_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -26,11 +26,15 @@ type endpoint func(http.ResponseWriter, *http.Request) error
 
 // answering is an endpoint that gives one JSON body.
 func answering[T any](answer func(*http.Request) (T, error)) endpoint {
+	return answeringWith(http.StatusOK, answer)
+}
+
+func answeringWith[T any](status int, answer func(*http.Request) (T, error)) endpoint {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		body, err := answer(r)
 		if err == nil {
 			noteResult(r, body)
-			send(w, http.StatusOK, body)
+			send(w, status, body)
 		}
 		return err
 	}
@@ -52,6 +56,20 @@ func (a *api) routes() map[string]route {
 		"GET /workflows/{id}/versions":    {access.Read, answering(a.listVersions)},
 
 		"GET /workflows/{id}/versions/{versionId}": {access.Read, answering(a.getVersion)},
+		"GET /workflows/{id}/{versionId}":          {access.Read, answering(a.getVersion)},
+		"GET /workflows/{id}/history":              {access.Read, answering(a.listVersions)},
+		"POST /workflows/{id}/archive":             {access.Administer, answering(a.archiveWorkflow)},
+		"POST /workflows/{id}/unarchive":           {access.Administer, answering(a.unarchiveWorkflow)},
+
+		"GET /tags":                 {access.Read, answering(a.listTags)},
+		"POST /tags":                {access.Administer, answeringWith(http.StatusCreated, a.createTag)},
+		"GET /tags/{id}":            {access.Read, answering(a.getTag)},
+		"PUT /tags/{id}":            {access.Administer, answering(a.renameTag)},
+		"DELETE /tags/{id}":         {access.Administer, answering(a.deleteTag)},
+		"GET /workflows/{id}/tags":  {access.Read, answering(a.getWorkflowTags)},
+		"PUT /workflows/{id}/tags":  {access.Administer, answering(a.tagWorkflow)},
+		"GET /executions/{id}/tags": {access.Read, answering(a.getExecutionTags)},
+		"PUT /executions/{id}/tags": {access.Operate, answering(a.tagExecution)},
 
 		"GET /executions":             {access.Read, answering(a.listExecutions)},
 		"POST /executions/stop":       {access.Operate, answering(a.stopExecutions)},
@@ -101,7 +119,11 @@ func (a *api) routes() map[string]route {
 // New returns the handler for the API, and for any path that nothing else serves.
 func New(s *scheduler.Scheduler, keys *access.Keys, audit streams.Audit) http.Handler {
 	a := &api{s, keys, audit, http.NewServeMux()}
-	for pattern, to := range a.routes() {
+	routes := a.routes()
+	for pattern, reason := range lacking() {
+		routes[pattern] = route{access.Read, func(http.ResponseWriter, *http.Request) error { return badRequest("%s", reason) }}
+	}
+	for pattern, to := range routes {
 		method, path, _ := strings.Cut(pattern, " ")
 		a.mux.HandleFunc(method+" "+client.Prefix+path, func(w http.ResponseWriter, r *http.Request) {
 			if err := a.guard(w, r, to); err != nil {

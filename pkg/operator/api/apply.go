@@ -14,7 +14,7 @@ import (
 const maxApplyBytes = 8 * workflow.MaxBytes
 
 func (a *api) applyWorkflows(r *http.Request) (body client.Changes, err error) {
-	request, err := decodeBody[client.ApplyRequest](r, maxApplyBytes, true)
+	request, err := decodeBody[client.ApplyRequest](r, maxApplyBytes)
 	if err != nil {
 		return body, err
 	}

@@ -28,8 +28,8 @@ func (a *api) getCredential(r *http.Request) (client.Credential, error) {
 }
 
 func (a *api) createCredential(r *http.Request) (body client.Credential, err error) {
-	given, err := decode[client.NewCredential](r)
-	if err != nil {
+	given, err := decodeStrictly[credentialRequest](r)
+	if err = cmp.Or(err, given.check()); err != nil {
 		return body, err
 	}
 	if given.Name == "" {
@@ -43,16 +43,32 @@ func (a *api) createCredential(r *http.Request) (body client.Credential, err err
 	return credentialBody(stored), err
 }
 
-type credentialChange struct {
+type credentialRequest struct {
 	client.NewCredential
+	inProject
+	timestamps
+	// IsGlobal changes nothing, since without projects every workflow may use every credential.
+	IsGlobal     bool `json:"isGlobal"`
+	IsResolvable bool `json:"isResolvable"`
+}
+
+func (c credentialRequest) check() error {
+	if c.IsResolvable {
+		return badRequest("isResolvable must be false: Belay has no credentials that differ from user to user")
+	}
+	return c.inProject.check()
+}
+
+type credentialChange struct {
+	credentialRequest
 	// IsPartialData keeps the fields that data leaves out.
 	IsPartialData bool `json:"isPartialData"`
 }
 
 func (a *api) updateCredential(r *http.Request) (body client.Credential, err error) {
-	given, badBody := decode[credentialChange](r)
+	given, badBody := decodeStrictly[credentialChange](r)
 	stored, missing := a.Catalog.StoredCredential(r.PathValue("id"))
-	if err := cmp.Or(badBody, missing); err != nil {
+	if err := cmp.Or(badBody, given.check(), missing); err != nil {
 		return body, err
 	}
 	data := item.NewObject(0)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/operator/access"
+	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
 // route is an endpoint and the role that it needs. One that states no role is closed to all.
@@ -31,7 +32,10 @@ func (a *api) guard(w http.ResponseWriter, r *http.Request, to route) (err error
 		if !caller.Role.Allows(to.needs) {
 			return refusal(http.StatusForbidden, "this needs a key that may %s, and the key %q may only %s", to.needs, caller.Name, caller.Role)
 		}
-		return to.handle(w, r)
+		if err := checkParameters(r); err != nil {
+			return err
+		}
+		return to.handle(w, r.WithContext(catalog.WithAuthor(r.Context(), caller.Name)))
 	}
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
 		return permitted(w, r)

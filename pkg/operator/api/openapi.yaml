@@ -2,7 +2,7 @@ openapi: 3.0.3
 info:
   title: Belay API
   version: "1"
-  description: n8n's public API v1 for workflows, executions, credentials and variables, with Belay's dead letters and replay.
+  description: n8n's public API v1 for workflows, executions, credentials, variables and tags, with Belay's dead letters and replay. A request takes only what is described here.
 servers:
   - url: /api/v1
 security:
@@ -16,6 +16,9 @@ paths:
       parameters:
         - {$ref: '#/components/parameters/active'}
         - {$ref: '#/components/parameters/name'}
+        - {$ref: '#/components/parameters/tags'}
+        - {$ref: '#/components/parameters/excludePinnedData'}
+        - {$ref: '#/components/parameters/offset'}
         - {$ref: '#/components/parameters/limit'}
         - {$ref: '#/components/parameters/cursor'}
       responses:
@@ -49,6 +52,8 @@ paths:
       operationId: getWorkflow
       tags: [workflows]
       summary: Get a workflow
+      parameters:
+        - {$ref: '#/components/parameters/excludePinnedData'}
       responses:
         '200': {$ref: '#/components/responses/Workflow'}
         default: {$ref: '#/components/responses/Refusal'}
@@ -56,6 +61,8 @@ paths:
       operationId: updateWorkflow
       tags: [workflows]
       summary: Save a new version, which a published workflow serves at once. It needs name and settings too
+      parameters:
+        - {name: publishIfActive, in: query, description: "With false, the published version stays the one that runs.", schema: {type: boolean, default: true}}
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/Export'}}}
@@ -146,6 +153,138 @@ paths:
       summary: Get a version with its content
       responses:
         '200': {$ref: '#/components/responses/Version'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/{versionId}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+      - {$ref: '#/components/parameters/version'}
+    get:
+      operationId: getVersionByShortPath
+      tags: [workflows]
+      summary: The same as getVersion, at n8n's older path
+      responses:
+        '200': {$ref: '#/components/responses/Version'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/history:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    get:
+      operationId: listHistory
+      tags: [workflows]
+      summary: The same as listVersions, at n8n's path
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/VersionPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/archive:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: archiveWorkflow
+      tags: [workflows]
+      summary: Unpublish a workflow, and keep it from being changed, published or called
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/unarchive:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: unarchiveWorkflow
+      tags: [workflows]
+      summary: Bring an archived workflow back, unpublished
+      responses:
+        '200': {$ref: '#/components/responses/Workflow'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /workflows/{id}/tags:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    get:
+      operationId: getWorkflowTags
+      tags: [tags]
+      summary: List a workflow's tags
+      responses:
+        '200': {$ref: '#/components/responses/Tags'}
+        default: {$ref: '#/components/responses/Refusal'}
+    put:
+      operationId: tagWorkflow
+      tags: [tags]
+      summary: Replace a workflow's tags
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/TagChoice'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Tags'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /executions/{id}/tags:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    get:
+      operationId: getExecutionTags
+      tags: [tags]
+      summary: List an execution's tags
+      responses:
+        '200': {$ref: '#/components/responses/Tags'}
+        default: {$ref: '#/components/responses/Refusal'}
+    put:
+      operationId: tagExecution
+      tags: [tags]
+      summary: Replace an execution's tags
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/TagChoice'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Tags'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /tags:
+    get:
+      operationId: listTags
+      tags: [tags]
+      summary: List tags, in the order of their names
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200': {$ref: '#/components/responses/TagPage'}
+        default: {$ref: '#/components/responses/Refusal'}
+    post:
+      operationId: createTag
+      tags: [tags]
+      summary: Create a tag
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Tag'}}}
+      responses:
+        '201': {$ref: '#/components/responses/Tag'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /tags/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    get:
+      operationId: getTag
+      tags: [tags]
+      summary: Get a tag
+      responses:
+        '200': {$ref: '#/components/responses/Tag'}
+        default: {$ref: '#/components/responses/Refusal'}
+    put:
+      operationId: renameTag
+      tags: [tags]
+      summary: Rename a tag
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Tag'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Tag'}
+        default: {$ref: '#/components/responses/Refusal'}
+    delete:
+      operationId: deleteTag
+      tags: [tags]
+      summary: Delete a tag, and take it off all that had it
+      responses:
+        '200': {$ref: '#/components/responses/Tag'}
         default: {$ref: '#/components/responses/Refusal'}
   /executions:
     get:
@@ -500,6 +639,7 @@ paths:
       tags: [variables]
       summary: List variables
       parameters:
+        - {name: state, in: query, description: Only those whose value is empty., schema: {type: string, enum: [empty]}}
         - {$ref: '#/components/parameters/limit'}
         - {$ref: '#/components/parameters/cursor'}
       responses:
@@ -554,9 +694,12 @@ components:
     version: {name: versionId, in: path, required: true, schema: {type: string}}
     type: {name: type, in: path, required: true, schema: {type: string}}
     limit: {name: limit, in: query, description: A page has at most 1000 rows., schema: {type: integer, minimum: 0, default: 100}}
-    cursor: {name: cursor, in: query, description: The previous page's nextCursor. Send the filters again., schema: {type: string}}
+    offset: {name: offset, in: query, description: How many rows to skip. A cursor takes its place., schema: {type: integer, minimum: 0, default: 0}}
+    cursor: {name: cursor, in: query, allowEmptyValue: true, description: The previous page's nextCursor. Send the filters again., schema: {type: string}}
     active: {name: active, in: query, schema: {type: boolean}}
-    name: {name: name, in: query, description: Part of the name., schema: {type: string}}
+    tags: {name: tags, in: query, description: "Names with commas between them, all of which a workflow must have.", schema: {type: string}}
+    excludePinnedData: {name: excludePinnedData, in: query, schema: {type: boolean}}
+    name: {name: name, in: query, allowEmptyValue: true, description: Part of the name., schema: {type: string}}
     workflowId: {name: workflowId, in: query, schema: {type: string}}
     versionId: {name: versionId, in: query, schema: {type: string}}
     node: {name: node, in: query, description: The node that failed., schema: {type: string}}
@@ -577,6 +720,15 @@ components:
         400 invalid request, 401 wrong key, 403 the key's role is not enough, 404 unknown id or path, 405 wrong method, 409 conflict or confirmation needed,
         413 body too large, 429 too many queued tasks, 503 a store is unavailable.
       content: {application/json: {schema: {$ref: '#/components/schemas/Refusal'}}}
+    TagPage:
+      description: A page of the list.
+      content: {application/json: {schema: {$ref: '#/components/schemas/TagPage'}}}
+    Tag:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Tag'}}}
+    Tags:
+      description: Success.
+      content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Tag'}}}}
     KeyPage:
       description: A page of the list.
       content: {application/json: {schema: {$ref: '#/components/schemas/KeyPage'}}}
@@ -721,6 +873,21 @@ components:
       properties:
         data: {type: array, items: {$ref: '#/components/schemas/Variable'}}
         nextCursor: {type: string, nullable: true}
+    TagPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Tag'}}
+        nextCursor: {type: string, nullable: true}
+    Tag:
+      type: object
+      required: [name]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        createdAt: {$ref: '#/components/schemas/Time'}
+        updatedAt: {$ref: '#/components/schemas/Time'}
+    TagChoice: {type: array, items: {type: object, required: [id], properties: {id: {type: string}}}}
     Export:
       type: object
       description: A workflow as n8n exports it. Keys that Belay does not need are ignored.
@@ -737,7 +904,7 @@ components:
     Workflow:
       type: object
       description: A workflow, with the content of its latest version.
-      required: [id, name, description, active, activeVersionId, versionId, versionCounter, triggerCount, createdAt, updatedAt, nodes, connections, settings, staticData, pinData, activeVersion, isArchived, sourceWorkflowId, meta, nodeGroups, tags, shared]
+      required: [id, name, description, active, activeVersionId, versionId, versionCounter, triggerCount, createdAt, updatedAt, nodes, connections, settings, staticData, activeVersion, isArchived, sourceWorkflowId, meta, nodeGroups, tags, shared]
       properties:
         id: {type: string}
         name: {type: string}
@@ -759,7 +926,7 @@ components:
         sourceWorkflowId: {type: string, nullable: true}
         meta: {type: object, nullable: true}
         nodeGroups: {type: array, items: {type: object}, description: "Always empty."}
-        tags: {type: array, items: {type: object}, description: "Always empty."}
+        tags: {type: array, items: {$ref: '#/components/schemas/Tag'}}
         shared: {type: array, items: {type: object}, description: "Always empty."}
     Version:
       type: object
@@ -769,7 +936,12 @@ components:
         versionId: {type: string}
         workflowId: {type: string}
         createdAt: {$ref: '#/components/schemas/Time'}
+        updatedAt: {$ref: '#/components/schemas/Time'}
+        authors: {type: string, description: "The name of the API key that saved it."}
+        name: {type: string, nullable: true}
+        description: {type: string, nullable: true}
         active: {type: boolean}
+        nodeGroups: {type: array, items: {type: object}, description: "Always empty."}
         nodes: {type: array, items: {type: object}}
         connections: {type: object}
         settings: {type: object}
@@ -777,6 +949,8 @@ components:
       type: object
       properties:
         versionId: {type: string}
+        name: {type: string, description: "Kept with the version, as is the description."}
+        description: {type: string}
     ApplyRequest:
       type: object
       required: [workflows]

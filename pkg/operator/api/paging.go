@@ -26,10 +26,12 @@ type cursor struct {
 
 func readCursor(r *http.Request) (cursor, error) {
 	query, at := r.URL.Query(), cursor{Limit: defaultLimit}
-	if text := query.Get("limit"); text != "" {
-		var err error
-		if at.Limit, err = strconv.Atoi(text); err != nil || at.Limit < 0 {
-			return at, badRequest("limit must be a whole number, not %q", text)
+	for name, count := range map[string]*int{"limit": &at.Limit, "offset": &at.Offset} {
+		if text := query.Get(name); text != "" {
+			var err error
+			if *count, err = strconv.Atoi(text); err != nil || *count < 0 {
+				return at, badRequest("%s must be a whole number, not %q", name, text)
+			}
 		}
 	}
 	if text := query.Get("cursor"); text != "" {

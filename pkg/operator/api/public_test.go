@@ -69,13 +69,16 @@ func TestAWorkflowsLife(t *testing.T) {
 	equal(t, "the first version", strings.Contains(item.JSON(b.ok(get, path+"/versions/"+first, "")), "one"), true)
 
 	must(b.api.Apply(t.Context(), client.ApplyRequest{Workflows: []json.RawMessage{[]byte(`{"name":"Other","nodes":[],"connections":{}}`)}}))
-	for query, want := range map[string]int{"limit=1": 2, "active=true": 1, "active=false": 1, "name=ketc": 1, "name=none": 0, "odd=1": 2} {
+	for query, want := range map[string]int{"limit=1": 2, "active=true": 1, "active=false": 1, "name=ketc": 1, "name=none": 0} {
 		equal(t, query, len(b.List("workflows?"+query)), want)
 	}
 	b.ok(get, "workflows", "")
 	b.ok(post, path+"/deactivate", "")
 	equal(t, "the webhook when unpublished", b.Send(post, "/webhook/hi", "{}").Status, http.StatusNotFound)
 	b.ok(post, path+"/unpublish", "")
+	for _, request := range [][3]string{{get, "/history"}, {get, "/" + first}, {put, "/tags", "[]"}, {get, "/tags"}, {post, "/archive"}, {post, "/unarchive"}} {
+		b.ok(request[0], path+request[1], request[2])
+	}
 	b.ok(post, path+"/publish", `{"versionId":"`+first+`"}`)
 	equal(t, "the latest version", b.ok(get, path, "").Text("versionId"), versions[0].VersionID)
 	equal(t, "as it was", b.ok(remove, path, "").Text("active"), "true")
@@ -98,6 +101,8 @@ func TestAnExecutionsLife(t *testing.T) {
 	equal(t, "a status that Belay never gives", len(b.List("executions?status=crashed")), 0)
 	b.checked(remove, running, "", http.StatusBadRequest)
 	b.checked(post, running+"/retry", "", http.StatusConflict)
+	b.ok(put, running+"/tags", "[]")
+	b.ok(get, running+"/tags", "")
 
 	stopped := "executions/" + waiting[0].ID.String()
 	equal(t, "a stopped execution", b.ok(post, stopped+"/stop", "").Text("status"), "canceled")

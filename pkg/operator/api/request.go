@@ -27,26 +27,16 @@ func readBody(r *http.Request, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// decode reads a body that may be empty, and ignores keys that it does not know.
-func decode[T any](r *http.Request) (T, error) { return decodeBody[T](r, workflow.MaxBytes, false) }
+// decodeStrictly reads a body that may be empty. It refuses a key that it does not know, such as a misspelt filter or dryRun.
+func decodeStrictly[T any](r *http.Request) (T, error) { return decodeBody[T](r, workflow.MaxBytes) }
 
-// decodeStrictly is for bodies in which a misspelt filter or dryRun, if ignored, would do harm.
-func decodeStrictly[T any](r *http.Request) (T, error) {
-	return decodeBody[T](r, workflow.MaxBytes, true)
-}
-
-func decodeBody[T any](r *http.Request, limit int64, strict bool) (body T, err error) {
-	if strict && r.URL.RawQuery != "" {
-		return body, badRequest("this request takes its options in the body, not in the query")
-	}
+func decodeBody[T any](r *http.Request, limit int64) (body T, err error) {
 	data, err := readBody(r, limit)
 	if err != nil || len(bytes.TrimSpace(data)) == 0 {
 		return body, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	if strict {
-		decoder.DisallowUnknownFields()
-	}
+	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&body)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]

@@ -17,22 +17,35 @@ import (
 	"github.com/belay-engine/belay/pkg/store/history"
 )
 
+const excludePinnedData = "excludePinnedData"
+
 func (a *api) listWorkflows(r *http.Request) (page client.Page[client.Workflow], err error) {
-	active, byState, err := queryFlag(r, "active")
-	if err != nil {
+	active, byState, badState := queryFlag(r, "active")
+	_, _, badFlag := queryFlag(r, excludePinnedData)
+	if err := cmp.Or(badState, badFlag); err != nil {
 		return page, err
 	}
-	name := strings.ToLower(r.URL.Query().Get("name"))
+	name, tags := strings.ToLower(r.URL.Query().Get("name")), r.URL.Query().Get("tags")
 	matching := slices.DeleteFunc(a.Catalog.Workflows(), func(w *pb.Workflow) bool {
-		return byState && active != (w.Published != "") || !strings.Contains(strings.ToLower(w.Name), name)
+		inState := !byState || active == (w.Published != "")
+		return !inState || !strings.Contains(strings.ToLower(w.Name), name) || !a.hasTags(w, tags)
 	})
 	var unreadable error
 	page, err = pageOf(r, matching, func(w *pb.Workflow) client.Workflow {
-		body, err := a.workflowBody(r.Context(), w)
+		body, err := a.describing(r)(w, nil)
 		unreadable = cmp.Or(unreadable, err)
 		return body
 	})
 	return page, cmp.Or(err, unreadable)
+}
+
+// hasTags reports whether a workflow has every one of the names, which have commas between them.
+func (a *api) hasTags(w *pb.Workflow, names string) bool {
+	if names == "" {
+		return true
+	}
+	own := a.Catalog.TagNames(w)
+	return !slices.ContainsFunc(strings.Split(names, ","), func(name string) bool { return !slices.Contains(own, strings.TrimSpace(name)) })
 }
 
 // readWorkflow takes any export that has the required keys.
@@ -50,7 +63,7 @@ func readWorkflow(r *http.Request, required ...string) (*workflow.Workflow, erro
 			return nil, badRequest("the body must have %q", key)
 		}
 	}
-	return given, nil
+	return given, inProject{given.Source.Text("projectId")}.check()
 }
 
 func (a *api) createWorkflow(r *http.Request) (client.Workflow, error) {
@@ -58,7 +71,15 @@ func (a *api) createWorkflow(r *http.Request) (client.Workflow, error) {
 	if err != nil {
 		return client.Workflow{}, err
 	}
-	return a.describing(r)(a.Catalog.Save(r.Context(), catalog.NewID(), given, false))
+	tags, _, err := catalog.ExportedTags(given)
+	if err != nil {
+		return client.Workflow{}, err
+	}
+	stored, err := a.Catalog.Save(r.Context(), catalog.NewID(), given, false)
+	if err == nil && len(tags) > 0 {
+		stored, err = a.Catalog.TagWorkflowByName(r.Context(), stored.Id, tags)
+	}
+	return a.describing(r)(stored, err)
 }
 
 func (a *api) getWorkflow(r *http.Request) (client.Workflow, error) {
@@ -67,23 +88,39 @@ func (a *api) getWorkflow(r *http.Request) (client.Workflow, error) {
 
 func (a *api) updateWorkflow(r *http.Request) (client.Workflow, error) {
 	// A partial body would silently drop what it leaves out.
-	given, err := readWorkflow(r, "name", "connections", "settings")
+	given, badBody := readWorkflow(r, "name", "connections", "settings")
+	publish, chosen, badFlag := queryFlag(r, "publishIfActive")
+	stored, missing := a.Catalog.Workflow(r.PathValue("id"))
+	if err := cmp.Or(badBody, badFlag, missing); err != nil {
+		return client.Workflow{}, err
+	}
+	saved, err := a.Catalog.Definition(r.Context(), catalog.Saved(stored))
 	if err != nil {
 		return client.Workflow{}, err
 	}
-	stored, err := a.Catalog.Workflow(r.PathValue("id"))
-	if err != nil {
-		return client.Workflow{}, err
+	for _, key := range catalog.OptionalKeys() {
+		if !given.Source.Has(key) {
+			given.Source.Set(key, saved.Source.Get(key))
+		}
 	}
-	return a.describing(r)(a.Catalog.Save(r.Context(), stored.Id, given, stored.Published != ""))
+	isDraft := chosen && !publish
+	return a.describing(r)(a.Catalog.Save(r.Context(), stored.Id, given, stored.Published != "" && !isDraft))
+}
+
+func (a *api) archiveWorkflow(r *http.Request) (client.Workflow, error) {
+	return a.describing(r)(a.Catalog.Archive(r.Context(), r.PathValue("id")))
+}
+
+func (a *api) unarchiveWorkflow(r *http.Request) (client.Workflow, error) {
+	return a.describing(r)(a.Catalog.Unarchive(r.Context(), r.PathValue("id")))
 }
 
 func (a *api) publishWorkflow(r *http.Request) (client.Workflow, error) {
-	request, err := decode[client.PublishRequest](r)
+	request, err := decodeStrictly[client.PublishRequest](r)
 	if err != nil {
 		return client.Workflow{}, err
 	}
-	return a.describing(r)(a.Catalog.Publish(r.Context(), r.PathValue("id"), request.VersionID))
+	return a.describing(r)(a.Catalog.Publish(r.Context(), r.PathValue("id"), catalog.Release(request)))
 }
 
 func (a *api) unpublishWorkflow(r *http.Request) (client.Workflow, error) {
@@ -118,10 +155,15 @@ func (a *api) deleteWorkflow(r *http.Request) (client.Workflow, error) {
 // describing turns what the catalog returns into the request's answer.
 func (a *api) describing(r *http.Request) func(*pb.Workflow, error) (client.Workflow, error) {
 	return func(stored *pb.Workflow, err error) (client.Workflow, error) {
-		if err != nil {
+		withoutPins, _, badFlag := queryFlag(r, excludePinnedData)
+		if err := cmp.Or(badFlag, err); err != nil {
 			return client.Workflow{}, err
 		}
-		return a.workflowBody(r.Context(), stored)
+		body, err := a.workflowBody(r.Context(), stored)
+		if withoutPins {
+			body.PinData = nil
+		}
+		return body, err
 	}
 }
 
@@ -135,7 +177,7 @@ func (a *api) workflowBody(ctx context.Context, stored *pb.Workflow) (client.Wor
 		ID: stored.Id, Name: stored.Name, Description: view.JSON(source.Get("description")),
 		VersionID: catalog.Saved(stored), VersionCounter: int(stored.VersionCounter), CreatedAt: view.Time(stored.Created), UpdatedAt: view.Time(stored.Updated),
 		Nodes: view.JSON(source.Get("nodes")), Connections: view.JSON(source.Get("connections")), Settings: view.JSON(source.Get("settings")),
-		StaticData: view.JSON(source.Get("staticData")), PinData: view.JSON(source.Get("pinData")),
+		StaticData: view.JSON(source.Get("staticData")), PinData: view.JSON(source.Get("pinData")), Tags: a.tagsOf(stored), IsArchived: stored.Archived,
 	}
 	if plan, err := a.Catalog.Plan(ctx, body.VersionID); err == nil {
 		body.DelegatedNodes = plan.Delegated()
@@ -149,44 +191,4 @@ func (a *api) workflowBody(ctx context.Context, stored *pb.Workflow) (client.Wor
 	published, err := a.versionBody(ctx, stored, stored.Published)
 	body.Active, body.ActiveVersionID, body.ActiveVersion = true, &published.VersionID, &published
 	return body, err
-}
-
-func (a *api) listVersions(r *http.Request) (client.Page[client.Version], error) {
-	stored, err := a.Catalog.Workflow(r.PathValue("id"))
-	if err != nil {
-		return client.Page[client.Version]{}, err
-	}
-	newestFirst := slices.Clone(stored.Versions)
-	slices.Reverse(newestFirst)
-	return pageOf(r, newestFirst, func(v *pb.Version) client.Version { return versionRow(stored, v.Id) })
-}
-
-func (a *api) getVersion(r *http.Request) (client.Version, error) {
-	stored, err := a.Catalog.Workflow(r.PathValue("id"))
-	if err != nil {
-		return client.Version{}, err
-	}
-	return a.versionBody(r.Context(), stored, r.PathValue("versionId"))
-}
-
-func versionRow(stored *pb.Workflow, versionID string) client.Version {
-	row := client.Version{VersionID: versionID, WorkflowID: stored.Id, Active: versionID == stored.Published}
-	if at := slices.IndexFunc(stored.Versions, func(v *pb.Version) bool { return v.Id == versionID }); at >= 0 {
-		row.CreatedAt = view.Time(stored.Versions[at].Created)
-	}
-	return row
-}
-
-func (a *api) versionBody(ctx context.Context, stored *pb.Workflow, versionID string) (client.Version, error) {
-	body := versionRow(stored, versionID)
-	version, err := a.Catalog.Definition(ctx, versionID)
-	if err != nil {
-		return body, err
-	}
-	if version.ID != stored.Id {
-		return body, refusal(http.StatusNotFound, "workflow %q has no version %s", stored.Id, versionID)
-	}
-	source := version.Source
-	body.Nodes, body.Connections, body.Settings = view.JSON(source.Get("nodes")), view.JSON(source.Get("connections")), view.JSON(source.Get("settings"))
-	return body, nil
 }

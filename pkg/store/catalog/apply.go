@@ -59,6 +59,9 @@ type staged struct {
 	plan    *engine.Plan
 	broken  error
 	visited bool
+	// tags are the export's, and retagged is true if the workflow has others.
+	tags     []string
+	retagged bool
 }
 
 // derivedID is the same for the same name, so that an export without an id is the same workflow each time.
@@ -123,8 +126,22 @@ func (d *Deployment) stage(ctx context.Context, export *workflow.Workflow, publi
 	s.plan, s.broken = c.types.all.Load().Compile(s.workflow, s.versionID)
 	inactive := export.Source.Get("active") == item.Bool(false) && !publishInactive && stored.GetPublished() == ""
 	s.decide(stored, inactive)
+	c.stageTags(s, export, stored)
+	if s.Action != Unchanged {
+		s.Problem = cmp.Or(checkNotArchived(stored), s.Problem)
+	}
 	s.Notes = append(s.Notes, c.missingCredentials(s.workflow)...)
 	return s, nil
+}
+
+// stageTags leaves the tags alone if the export has no list of them.
+func (c *Catalog) stageTags(s *staged, export *workflow.Workflow, stored *pb.Workflow) {
+	names, listed, err := ExportedTags(export)
+	s.Problem = cmp.Or(s.Problem, err)
+	s.tags, s.retagged = names, listed && !slices.Equal(names, c.TagNames(stored))
+	if s.retagged && stored != nil {
+		s.Notes = append(s.Notes, fmt.Sprintf("its tags become %q", names))
+	}
 }
 
 // decide says whether the workflow is to be published. Stored is nil for a new one.
@@ -225,8 +242,11 @@ func (d *Deployment) release(ctx context.Context, s *staged) (err error) {
 	case s.Action != Unchanged && s.Published:
 		_, err = d.catalog.changeWorkflow(ctx, s.ID, func(w *pb.Workflow) error {
 			setPublished(w, s.versionID)
-			return nil
+			return checkNotArchived(w)
 		})
+	}
+	if err == nil && s.retagged {
+		_, err = d.catalog.TagWorkflowByName(ctx, s.ID, s.tags)
 	}
 	return err
 }

@@ -46,16 +46,18 @@ func refuse(kind error, format string, args ...any) error {
 
 // The keys in the bucket. Those that end in a dot are followed by an id.
 const (
-	workflowKey   = "workflow."
-	credentialKey = "credential."
-	variableKey   = "variable."
-	apiKeyKey     = "apikey."
-	nodeTypeKey   = "nodetype."
-	keyringKey    = "keyring"
-	publicURLKey  = "url"
-	policiesKey   = "policies"
-	pausesKey     = "pauses"
-	consoleURLKey = "console-url"
+	workflowKey      = "workflow."
+	credentialKey    = "credential."
+	variableKey      = "variable."
+	apiKeyKey        = "apikey."
+	nodeTypeKey      = "nodetype."
+	executionTagsKey = "execution-tags."
+	tagsKey          = "tags"
+	keyringKey       = "keyring"
+	publicURLKey     = "url"
+	policiesKey      = "policies"
+	pausesKey        = "pauses"
+	consoleURLKey    = "console-url"
 )
 
 // Catalog is a process's view of what is deployed. The messages that it returns must not be changed.
@@ -71,14 +73,16 @@ type Catalog struct {
 	operatorKeys []string
 	stop         func()
 
-	mu          sync.RWMutex
-	workflows   map[string]*pb.Workflow
-	credentials map[string]*pb.Credential
-	variables   map[string]*pb.Variable
-	apiKeys     map[string]*pb.ApiKey
-	vars        *item.Object
-	publicURL   string
-	consoleURL  string
+	mu            sync.RWMutex
+	workflows     map[string]*pb.Workflow
+	credentials   map[string]*pb.Credential
+	variables     map[string]*pb.Variable
+	apiKeys       map[string]*pb.ApiKey
+	tags          *pb.Tags
+	executionTags map[string]*pb.TagIds
+	vars          *item.Object
+	publicURL     string
+	consoleURL    string
 	// published is nil after a workflow changes, until it is next needed.
 	published  *Published
 	generation uint64
@@ -92,7 +96,7 @@ func Open(ctx context.Context, s *streams.Streams, types engine.Types, operatorK
 	c := &Catalog{
 		streams: s, follower: s.FollowCatalog(), types: nodeTypes{own: types}, keyring: credential.NewKeyring(), operatorKeys: operatorKeys,
 		workflows: map[string]*pb.Workflow{}, credentials: map[string]*pb.Credential{}, variables: map[string]*pb.Variable{},
-		apiKeys: map[string]*pb.ApiKey{}, vars: item.NewObject(0),
+		apiKeys: map[string]*pb.ApiKey{}, executionTags: map[string]*pb.TagIds{}, vars: item.NewObject(0),
 	}
 	c.types.all.Store(&types)
 	fresh := c.keyring.Export(operatorKeys[0])
@@ -185,6 +189,11 @@ func (c *Catalog) apply(change streams.Change) {
 		for _, variable := range sorted(c.variables) {
 			c.vars.SetText(variable.Key, variable.Value)
 		}
+	case executionTagsKey:
+		err = update(c.executionTags, id, change, &pb.TagIds{})
+	case tagsKey + ".":
+		c.tags = &pb.Tags{}
+		err = proto.Unmarshal(change.Data, c.tags)
 	case publicURLKey + ".":
 		c.publicURL = string(change.Data)
 	case policiesKey + ".":

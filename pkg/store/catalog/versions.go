@@ -158,6 +158,9 @@ func (c *Catalog) Inline(ctx context.Context, definition []byte) (*engine.Plan, 
 	return c.Plan(ctx, versionID)
 }
 
+// OptionalKeys are the parts of an export that a version holds only if it is given them.
+func OptionalKeys() []string { return []string{"description", "pinData", "staticData"} }
+
 // Normalize returns the part of an export that makes a version, under the given
 // id. The ids that it adds to nodes derive from their names, so the same export
 // always gives the same version.
@@ -176,7 +179,7 @@ func Normalize(w *workflow.Workflow, id string) (*workflow.Workflow, error) {
 	}
 	source := item.NewObject(8).SetText("id", id).SetText("name", w.Name).Set("nodes", nodes).
 		Set("connections", item.AsObject(w.Source.Get("connections")).Clone()).Set("settings", item.AsObject(w.Source.Get("settings")).Clone())
-	for _, key := range []string{"description", "pinData", "staticData"} {
+	for _, key := range OptionalKeys() {
 		if value := w.Source.Get(key); !item.IsMissing(value) {
 			source.Set(key, value)
 		}

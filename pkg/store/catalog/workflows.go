@@ -44,7 +44,7 @@ func Saved(w *pb.Workflow) string { return w.Versions[len(w.Versions)-1].Id }
 // Runnable implements runner.Catalog.
 func (c *Catalog) Runnable(ctx context.Context, workflowID string) (*engine.Plan, error) {
 	w, err := c.Workflow(workflowID)
-	if err != nil {
+	if err = cmp.Or(err, checkNotArchived(w)); err != nil {
 		return nil, err
 	}
 	plan, err := c.Plan(ctx, cmp.Or(w.Published, Saved(w)))
@@ -52,6 +52,13 @@ func (c *Catalog) Runnable(ctx context.Context, workflowID string) (*engine.Plan
 		err = fmt.Errorf("workflow %q cannot run: %w", w.Name, err)
 	}
 	return plan, err
+}
+
+type authorKey struct{}
+
+// WithAuthor names the author of the versions that are saved under a context.
+func WithAuthor(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, authorKey{}, name)
 }
 
 // Save adds a version, and creates the workflow if need be. With publish, the
@@ -80,9 +87,13 @@ func (c *Catalog) addVersion(ctx context.Context, versionID string, w *workflow.
 		return nil, fmt.Errorf("storing the workflow's version: %w", err)
 	}
 	return change(ctx, c, workflowKey+w.ID, &pb.Workflow{}, func(stored *pb.Workflow) error {
+		if err := checkNotArchived(stored); err != nil {
+			return err
+		}
+		author, _ := ctx.Value(authorKey{}).(string)
 		now := time.Now().UnixNano()
 		stored.Id, stored.Name, stored.Created, stored.Updated = w.ID, w.Name, cmp.Or(stored.Created, now), now
-		stored.Versions = last(append(stored.Versions, &pb.Version{Id: versionID, Created: now}), listedVersions)
+		stored.Versions = last(append(stored.Versions, &pb.Version{Id: versionID, Created: now, Author: author}), listedVersions)
 		if stored.VersionCounter++; publish {
 			setPublished(stored, versionID)
 		}
@@ -114,12 +125,36 @@ func (c *Catalog) changeWorkflow(ctx context.Context, id string, edit func(*pb.W
 	})
 }
 
-// Publish makes a version the one that triggers run; an empty id means the saved version.
-func (c *Catalog) Publish(ctx context.Context, id, versionID string) (*pb.Workflow, error) {
+// Listed returns a workflow's version, or nil if it is not among the latest.
+func Listed(w *pb.Workflow, versionID string) *pb.Version {
+	if at := slices.IndexFunc(w.Versions, func(v *pb.Version) bool { return v.Id == versionID }); at >= 0 {
+		return w.Versions[at]
+	}
+	return nil
+}
+
+// Release is a version to publish, with what the history is to say of it. An empty id means the saved version.
+type Release struct{ VersionID, Name, Description string }
+
+// longestLabel bounds a version's name and description together, in bytes, since all the listed ones share an entry.
+const longestLabel = 2500
+
+// Publish makes a version the one that triggers run.
+func (c *Catalog) Publish(ctx context.Context, id string, release Release) (*pb.Workflow, error) {
+	if len(release.Name)+len(release.Description) > longestLabel {
+		return nil, refuse(ErrInvalid, "a version's name and description have at most %d bytes together", longestLabel)
+	}
 	return c.changeWorkflow(ctx, id, func(w *pb.Workflow) error {
-		chosen := cmp.Or(versionID, Saved(w))
-		if chosen != w.Published && !slices.ContainsFunc(w.Versions, func(v *pb.Version) bool { return v.Id == chosen }) {
+		if err := checkNotArchived(w); err != nil {
+			return err
+		}
+		chosen := cmp.Or(release.VersionID, Saved(w))
+		v := Listed(w, chosen)
+		if v == nil && chosen != w.Published {
 			return refuse(ErrNotFound, "workflow %q has no version %s", id, chosen)
+		}
+		if v != nil && release.Name+release.Description != "" {
+			v.Name, v.Description, v.Updated = cmp.Or(release.Name, v.Name), cmp.Or(release.Description, v.Description), time.Now().UnixNano()
 		}
 		setPublished(w, chosen)
 		return c.checkVersion(ctx, chosen)
@@ -129,6 +164,9 @@ func (c *Catalog) Publish(ctx context.Context, id, versionID string) (*pb.Workfl
 // Rollback publishes the version that was published before the present one.
 func (c *Catalog) Rollback(ctx context.Context, id string) (*pb.Workflow, error) {
 	return c.changeWorkflow(ctx, id, func(w *pb.Workflow) error {
+		if err := checkNotArchived(w); err != nil {
+			return err
+		}
 		earlier := len(w.PublishedBefore) - 1
 		if earlier < 0 {
 			return refuse(ErrConflict, "no earlier version of workflow %q was published", id)
