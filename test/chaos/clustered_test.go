@@ -56,15 +56,6 @@ func TestANATSClusterLosesANode(t *testing.T) {
 	l.audit(refusals)
 }
 
-func (r *rig) awaitReplica(server *fleet.Process) {
-	client := r.redisClient(server)
-	testbed.Eventually(r, server.Name+" to follow its master", func() bool {
-		return strings.Contains(client.Info(r.Context(), "replication").Val(), "master_link_status:up")
-	})
-}
-
-const syncAtOnce = "repl-diskless-sync-delay 0"
-
 func TestRedisSentinelFailsOver(t *testing.T) {
 	r := newRig(t)
 	r.addNATS()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -224,6 +225,22 @@ func TestRedisComesBackOlder(t *testing.T) {
 	if reply := r.api.Ask(http.MethodPost, "dead-letters/"+advanced+"/replay", "{}"); reply.Status == http.StatusOK {
 		t.Errorf("a replay went on from the older state with no confirmation: %s", reply.Text)
 	}
+}
+
+func TestRedisComesBackOlderThanTheReceipts(t *testing.T) {
+	r := newFleet(t, 1, 1)
+	r.deploy("park", "onReceived", sketch.Wait("Wait", 3600))
+	parked := r.trigger("park", "")
+	r.awaitStatus(parked, "waiting")
+	r.awaitMark()
+	r.schedulers[0].Kill()
+	client := r.redisClient(r.redis)
+	for _, holder := range client.Keys(t.Context(), "belay:*:holder").Val() {
+		r.must(client.HSet(t.Context(), holder, "mark", time.Now().Add(-2*time.Hour).UnixMilli()).Err())
+	}
+	r.redis.Kill()
+	r.start(r.redis, r.schedulers[0])
+	r.wantReported(parked, "state_lost")
 }
 
 func TestRedisComesBackOlderUnderRunningExecutions(t *testing.T) {

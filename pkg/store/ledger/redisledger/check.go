@@ -18,9 +18,10 @@ var ErrRecovering = errors.New("the server has been restarted, replaced or empti
 // holder is what a shard knows of the server that holds it.
 type holder struct {
 	epoch, life string
-	// mark is the latest time given to Mark. lostWrites is when writes were last found to be missing.
-	mark, lostWrites time.Time
-	lossy, paired    bool
+	// mark is the latest time given to Mark. lostWrites is when writes were last found to be missing,
+	// and recovered when the latest recovery began.
+	mark, lostWrites, recovered time.Time
+	lossy, paired               bool
 }
 
 // accepts refuses a proof that rests on a tombstone which may have been lost.
@@ -45,6 +46,7 @@ func (l *Ledger) onHolders(ctx context.Context, anyServer bool, args func(shard 
 			holders[i] = &holder{
 				epoch: fields[0].(string), life: fields[1].(string), mark: time.UnixMilli(fields[2].(int64)),
 				lossy: fields[3] == "1", lostWrites: time.UnixMilli(fields[4].(int64)), paired: fields[5] == "1",
+				recovered: time.UnixMilli(fields[6].(int64)),
 			}
 			return nil
 		})
@@ -55,11 +57,13 @@ func (l *Ledger) onHolders(ctx context.Context, anyServer bool, args func(shard 
 
 // survey is Redis as it is now.
 type survey struct {
+	at time.Time
 	masters
 	holders [shards]*holder
 }
 
 func (l *Ledger) survey(ctx context.Context) (found survey, err error) {
+	found.at = time.Now()
 	if found.masters, err = l.inspectMasters(ctx); err == nil {
 		found.holders, err = l.onHolders(ctx, true, func(int) []any { return []any{"read"} })
 	}
@@ -94,6 +98,9 @@ func (l *Ledger) Check(ctx context.Context) error {
 		return fmt.Errorf("redis: %w", context.Cause(ctx))
 	}
 	found, err := l.survey(ctx)
+	if err == nil && l.Supervised {
+		found, err = l.reportLateWrites(ctx, found)
+	}
 	if err == nil && l.Supervised && anyShard(found.needsRecovery) {
 		l.pass.Store(l.passFor("no server")) // an emptied server still knows the last pass
 		return fmt.Errorf("redis: %w", ErrRecovering)
@@ -111,6 +118,42 @@ func (l *Ledger) Check(ctx context.Context) error {
 	}
 	l.memory.note(found.all)
 	return l.renewPass(ctx, found.masters)
+}
+
+// checkedWithin is how long after one Check a process is taken to use the same servers, unless it has seen others.
+const checkedWithin = time.Second
+
+// reportLateWrites covers a failover from a master that went on taking writes. If this process may have
+// used it after another began to recover its successor, that recovery missed something, and is undone.
+func (l *Ledger) reportLateWrites(ctx context.Context, found survey) (survey, error) {
+	failedOver := func(i int) bool {
+		before := l.shards[i].holder.Load().life
+		return before != "" && before != found.ofShard[i].life && found.ofShard[i].promoted
+	}
+	if !anyShard(failedOver) {
+		l.usedUntil = found.at.Add(checkedWithin)
+		return found, nil
+	}
+	if found.at.Before(l.usedUntil) {
+		l.usedUntil = found.at
+	}
+	missed := func(i int) bool {
+		return failedOver(i) && !found.needsRecovery(i) && found.holders[i].recovered.Before(l.usedUntil.Truncate(time.Millisecond))
+	}
+	if !anyShard(missed) {
+		return found, nil
+	}
+	_, err := l.onHolders(ctx, true, func(i int) []any {
+		if missed(i) {
+			return []any{"disown"}
+		}
+		return nil
+	})
+	if err != nil {
+		return found, err
+	}
+	l.usedUntil = time.Time{}
+	return l.survey(ctx)
 }
 
 func (l *Ledger) renewPass(ctx context.Context, passed masters) error {
@@ -134,14 +177,11 @@ func (l *Ledger) adopt(ctx context.Context, found survey, findings Findings) err
 		if !found.isForeign(i) {
 			return nil
 		}
-		epoch, lostWrites := rand.Text()[:10], int64(0)
+		epoch := rand.Text()[:10]
 		if len(findings.Epochs) == shards {
 			epoch = findings.Epochs[i]
 		}
-		if findings.LostWrites {
-			lostWrites = now
-		}
-		return []any{"adopt", now, lossy[found.ofShard[i]], found.ofShard[i].life, epoch, lostWrites}
+		return []any{"adopt", now, lossy[found.ofShard[i]], found.ofShard[i].life, epoch, findings.LostWrites, found.at.UnixMilli()}
 	})
 	return err
 }

@@ -36,6 +36,8 @@ type Ledger struct {
 	memory    memory
 	// checking makes Checks take turns, so that an older finding never replaces a newer one.
 	checking chan struct{}
+	// usedUntil is when this process may last have written to the servers that it last passed. Checking guards it.
+	usedUntil time.Time
 }
 
 type shard struct {
