@@ -866,14 +866,16 @@ func (x *Event) GetBody() []byte {
 type LedgerEntry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The lease: its fencing token, and when it runs out, or 0 if it was released.
-	Token         uint64 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
-	Until         int64  `protobuf:"varint,2,opt,name=until,proto3" json:"until,omitempty"`
-	Parts         uint32 `protobuf:"varint,3,opt,name=parts,proto3" json:"parts,omitempty"`
-	Takeovers     uint32 `protobuf:"varint,4,opt,name=takeovers,proto3" json:"takeovers,omitempty"`
-	Head          []byte `protobuf:"bytes,5,opt,name=head,proto3" json:"head,omitempty"`
-	Stop          string `protobuf:"bytes,6,opt,name=stop,proto3" json:"stop,omitempty"`
-	Forgotten     bool   `protobuf:"varint,7,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
-	Expires       int64  `protobuf:"varint,8,opt,name=expires,proto3" json:"expires,omitempty"`
+	Token     uint64 `protobuf:"varint,1,opt,name=token,proto3" json:"token,omitempty"`
+	Until     int64  `protobuf:"varint,2,opt,name=until,proto3" json:"until,omitempty"`
+	Parts     uint32 `protobuf:"varint,3,opt,name=parts,proto3" json:"parts,omitempty"`
+	Takeovers uint32 `protobuf:"varint,4,opt,name=takeovers,proto3" json:"takeovers,omitempty"`
+	Head      []byte `protobuf:"bytes,5,opt,name=head,proto3" json:"head,omitempty"`
+	Stop      string `protobuf:"bytes,6,opt,name=stop,proto3" json:"stop,omitempty"`
+	Forgotten bool   `protobuf:"varint,7,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	Expires   int64  `protobuf:"varint,8,opt,name=expires,proto3" json:"expires,omitempty"`
+	// How many of the last parts belong to a write that is not finished.
+	Unfinished    uint32 `protobuf:"varint,60,opt,name=unfinished,proto3" json:"unfinished,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -960,6 +962,13 @@ func (x *LedgerEntry) GetForgotten() bool {
 func (x *LedgerEntry) GetExpires() int64 {
 	if x != nil {
 		return x.Expires
+	}
+	return 0
+}
+
+func (x *LedgerEntry) GetUnfinished() uint32 {
+	if x != nil {
+		return x.Unfinished
 	}
 	return 0
 }
@@ -1208,7 +1217,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x05Event\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\fR\asubject\x12\x18\n" +
 	"\aheaders\x18\x02 \x03(\fR\aheaders\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"\xcd\x01\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"\xed\x01\n" +
 	"\vLedgerEntry\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\x04R\x05token\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x14\n" +
@@ -1217,7 +1226,10 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x04head\x18\x05 \x01(\fR\x04head\x12\x12\n" +
 	"\x04stop\x18\x06 \x01(\tR\x04stop\x12\x1c\n" +
 	"\tforgotten\x18\a \x01(\bR\tforgotten\x12\x18\n" +
-	"\aexpires\x18\b \x01(\x03R\aexpires\"\x98\x01\n" +
+	"\aexpires\x18\b \x01(\x03R\aexpires\x12\x1e\n" +
+	"\n" +
+	"unfinished\x18< \x01(\rR\n" +
+	"unfinished\"\x98\x01\n" +
 	"\x05Claim\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1c\n" +
 	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x0e\n" +

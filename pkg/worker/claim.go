@@ -19,6 +19,7 @@ import (
 // an execution can carry it on, whichever one the last owner had.
 func (j *job) claim(ctx context.Context) error {
 	l := j.newLease(ctx, j.task.Id)
+	defer l.keeper.stop()
 	entry, err := j.acquire(ctx, l)
 	if errors.Is(err, ledger.ErrEnded) {
 		j.refuseCall(nil)
@@ -55,7 +56,7 @@ func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, err er
 		switch {
 		case parkedErr == nil:
 			j.task.Journal, claim.Create = first.Journal, true
-			entry, err = j.request(ctx, claim)
+			entry, err = j.acquireInPages(ctx, l, claim)
 			entry.Lost = entry.Lost || entry.Parts == 0
 		case !errors.Is(parkedErr, streams.ErrNotFound):
 			err = parkedErr
@@ -66,7 +67,12 @@ func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, err er
 	if err != nil {
 		return entry, err
 	}
-	l.journal, l.parts = append(l.journal, entry.Journal...), entry.Parts
+	if l.journal == nil {
+		l.journal = entry.Journal
+	} else {
+		l.journal = append(l.journal, entry.Journal...)
+	}
+	l.parts = entry.Parts
 	l.saved = len(l.journal)
 	l.stopFor(entry.Stop)
 	return entry, nil
@@ -91,7 +97,7 @@ func (j *job) acquireCached(ctx context.Context, l *lease, claim ledger.Claim) (
 	if cached := j.parked.take(l.id); cached != nil {
 		resumed := claim
 		resumed.Known = cached.parts - 1
-		entry, err := j.request(ctx, resumed)
+		entry, err := j.acquireInPages(ctx, l, resumed)
 		if err != nil {
 			return entry, err
 		}
@@ -100,7 +106,7 @@ func (j *job) acquireCached(ctx context.Context, l *lease, claim ledger.Claim) (
 			return entry, nil
 		}
 	}
-	return j.request(ctx, claim)
+	return j.acquireInPages(ctx, l, claim)
 }
 
 func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -50,7 +51,9 @@ type lease struct {
 	renewed  atomic.Int64
 	renewing atomic.Bool
 	stop     atomic.Pointer[string]
-	held     int
+	keeper   keeper
+	// journalBytes is the length of journal, for Hold.
+	journalBytes atomic.Int64
 }
 
 func (w *Worker) newLease(ctx context.Context, id uint64) *lease {
@@ -72,7 +75,10 @@ func (l *lease) needsRenewal(now time.Time) bool {
 
 func (l *lease) Fresh() bool { return l.renewed.Load() >= 0 && l.unrenewed(time.Now()) < freshFor }
 
-func (l *lease) Hold(ctx context.Context, bytes int) { l.worker.memory.hold(ctx, l, bytes) }
+// Hold takes an estimate of which half stands for the journal. That is longer if it keeps results which the execution has dropped.
+func (l *lease) Hold(ctx context.Context, bytes int) {
+	capacity.AccountOf(ctx).Hold(ctx, max(bytes, bytes/2+int(l.journalBytes.Load())))
+}
 
 func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 	l.journal = append(l.journal, part...)
@@ -89,16 +95,14 @@ func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 	ends := l.head.GetSummary().GetStatus().Ended()
 	write.CanWait = !ends && l.startCanWait()
 	l.worker.committing.Add(1)
-	err := l.commit(write)
+	err := l.commitInPieces(write)
 	l.worker.committing.Add(-1)
 	if err != nil {
 		l.interrupt(err)
 		return err
 	}
-	if len(write.Part) > 0 {
-		l.lastPart = write.Part
-	}
-	l.saved, l.parts, l.creation = len(l.journal), l.parts+min(len(write.Part), 1), nil
+	l.saved, l.creation = len(l.journal), nil
+	l.journalBytes.Store(int64(l.saved))
 	if !ends {
 		l.sendAnswer()
 		l.endIfJammed()
@@ -116,7 +120,13 @@ func (l *lease) sendAnswer() {
 // commit waits out a ledger that is down: the result of an operation is worth keeping for as long as it takes.
 func (l *lease) commit(write ledger.Write) error {
 	write.ID, write.Token = l.id, l.token
+	l.keeper.stop()
 	return streams.Persist(l.ctx, "writing to the ledger", func() error {
+		done, err := l.worker.inTransit(l.ctx, len(write.Part))
+		if err != nil {
+			return err
+		}
+		defer done()
 		began := time.Since(l.taken)
 		stop, err := l.worker.Ledger.Commit(l.ctx, write)
 		if errors.Is(err, ledger.ErrFenced) {

@@ -10,10 +10,6 @@ import (
 
 type memory struct{}
 
-func (memory) hold(ctx context.Context, _ *lease, bytes int) {
-	capacity.AccountOf(ctx).Hold(ctx, bytes)
-}
-
 func (memory) release(*lease) {}
 
 // reserveLoading waits for room for the state that a journal will give. Its JSON's punctuation tells how many values that has.

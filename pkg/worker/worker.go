@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -64,6 +66,8 @@ type Worker struct {
 	floor  floor
 	// committing counts the running executions that wait on the ledger.
 	committing atomic.Int64
+	// transit counts the bytes of large journals on their way to or from the ledger.
+	transit *semaphore.Weighted
 
 	mu      sync.Mutex
 	jobs    map[*job]struct{}
@@ -74,6 +78,7 @@ type Worker struct {
 func New(config Config) *Worker {
 	config.Outlet = roomyOutlet{config.Outlet}
 	w := &Worker{Config: config, parked: newParkedCache(config.Memory / 4), jobs: map[*job]struct{}{}}
+	w.transit = semaphore.NewWeighted(mostInTransit)
 	w.floor.open()
 	return w
 }

@@ -73,6 +73,7 @@ func TestLargeWorkWaitsForRoomAndLeavesSomeForOthers(t *testing.T) {
 		"csv": {"a,b,c\n" + strings.Repeat("1,2,3\n", 10_000), "text/csv", func(api string) []sketch.Node {
 			return []sketch.Node{sketch.New("Read", "extractFromFile", 1, `{"operation":"csv"}`), first, hold(api)}
 		}},
+		"journal":  {strings.Repeat("x", 2*mib), "application/pdf", func(api string) []sketch.Node { return []sketch.Node{hold(api)} }},
 		"download": {"{}", "application/json", func(api string) []sketch.Node { return []sketch.Node{get(api, "/file"), hold(api)} }},
 		"json":     {"{}", "application/json", func(api string) []sketch.Node { return []sketch.Node{get(api, "/json"), hold(api)} }},
 		"script": {"{}", "application/json", func(api string) []sketch.Node {

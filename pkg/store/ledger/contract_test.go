@@ -32,6 +32,8 @@ func contract() map[string]func(subject) {
 		"suspects":                 suspects,
 		"the journal grows":        journalGrows,
 		"a long journal":           longJournal,
+		"unfinished writes":        unfinishedWrites,
+		"pages":                    pages,
 		"repeated writes":          repeatedWrites,
 		"creation by a write":      creationByWrite,
 		"tombstones":               tombstones,

@@ -67,6 +67,8 @@ type Claim struct {
 	Create bool
 	// Known is how many parts of the journal the caller has, and need not be sent.
 	Known int
+	// MostBytes, if set, leaves out the parts that would make the journal longer. The claim can be repeated for those.
+	MostBytes int
 	// SuspectFrom, if set, refuses the claim if it would leave the entry with at least that many takeovers.
 	SuspectFrom int
 	// Untouched names the message that brought the task, if no worker has acted on it yet. Should the
@@ -79,7 +81,9 @@ type Entry struct {
 	// Journal is the parts after the known ones, joined. Parts counts all of them.
 	Journal []byte
 	Parts   int
-	Head    []byte
+	// NextBytes is the length of the first part that was left out, if any. PartsRead then counts those before it.
+	NextBytes, PartsRead int
+	Head                 []byte
 	// Takeovers counts the leases that ran out since the journal last grew.
 	Takeovers int
 	// Stop is why the execution has been asked to stop, if it has.
@@ -96,6 +100,8 @@ type Write struct {
 	// Part, unless empty, is appended after the first Known parts.
 	Part  []byte
 	Known int
+	// Unfinished hides the part until one is written without it. If another claim comes first, the part is dropped.
+	Unfinished bool
 	// Head and Label replace the stored ones unless they are empty.
 	Head  []byte
 	Label string

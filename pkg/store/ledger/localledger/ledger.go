@@ -126,10 +126,15 @@ func expire(t table, most int) {
 	}
 }
 
-func view(t table, id uint64, e *pb.LedgerEntry, known int) ledger.Entry {
-	entry := ledger.Entry{Parts: int(e.Parts), Head: e.Head, Takeovers: int(e.Takeovers), Stop: e.Stop, Forgotten: e.Forgotten}
+func view(t table, id uint64, e *pb.LedgerEntry, known, mostBytes int) ledger.Entry {
+	entry := ledger.Entry{Parts: int(e.Parts - e.Unfinished), Head: e.Head, Takeovers: int(e.Takeovers), Stop: e.Stop, Forgotten: e.Forgotten}
 	for part := known + 1; part <= entry.Parts; part++ {
-		entry.Journal = append(entry.Journal, t.get(key(partKind, id, uint64(part)))...)
+		data := t.get(key(partKind, id, uint64(part)))
+		if mostBytes > 0 && len(entry.Journal)+len(data) > mostBytes {
+			entry.PartsRead, entry.NextBytes = part-1, len(data)
+			break
+		}
+		entry.Journal = append(entry.Journal, data...)
 	}
 	return entry
 }
@@ -153,12 +158,21 @@ func (l *Ledger) Acquire(ctx context.Context, claim ledger.Claim) (entry ledger.
 		if claim.SuspectFrom > 0 && int(e.Takeovers) >= claim.SuspectFrom {
 			return ledger.ErrSuspect
 		}
+		if e.Token != claim.Token {
+			dropUnfinished(t, claim.ID, e)
+		}
 		e.Token, e.Until, e.Expires = claim.Token, now.Add(claim.Lease).UnixNano(), 0
 		t.put(k, pb.Encode(e))
-		entry = view(t, claim.ID, e, claim.Known)
+		entry = view(t, claim.ID, e, claim.Known, claim.MostBytes)
 		return nil
 	})
 	return entry, err
+}
+
+func dropUnfinished(t table, id uint64, e *pb.LedgerEntry) {
+	for ; e.Unfinished > 0; e.Parts, e.Unfinished = e.Parts-1, e.Unfinished-1 {
+		t.delete(key(partKind, id, uint64(e.Parts)))
+	}
 }
 
 // Commit implements ledger.Ledger.
@@ -184,7 +198,11 @@ func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (stop string, err e
 			e.Until = now.Add(w.Lease).UnixNano()
 		}
 		if len(w.Part) > 0 {
-			e.Parts, e.Takeovers = parts, 0
+			if w.Unfinished {
+				e.Parts, e.Unfinished = parts, e.Unfinished+parts-e.Parts
+			} else {
+				e.Parts, e.Unfinished, e.Takeovers = parts, 0, 0
+			}
 			t.put(key(partKind, w.ID, uint64(parts)), w.Part)
 		}
 		if len(w.Head) > 0 {
@@ -216,7 +234,7 @@ func (l *Ledger) Peek(_ context.Context, id uint64, withJournal bool) (entry led
 		if withJournal {
 			known = 0
 		}
-		entry, found = view(t, id, e, known), e.Token != 0
+		entry, found = view(t, id, e, known, 0), e.Token != 0
 	})
 	if err == nil && !found {
 		return ledger.Entry{}, ledger.ErrNotFound

@@ -101,7 +101,7 @@ func (l *Ledger) locate(id uint64) (*shard, string) {
 func (l *Ledger) Acquire(ctx context.Context, claim ledger.Claim) (ledger.Entry, error) {
 	s, key := l.locate(claim.ID)
 	return decodeEntry(l.run(ctx, l.acquire, []string{key, s.epochKey},
-		claim.Token, claim.Lease.Milliseconds(), claim.Create, claim.Known, claim.SuspectFrom, l.Epoch(claim.ID), claim.Untouched))
+		claim.Token, claim.Lease.Milliseconds(), claim.Create, claim.Known, claim.SuspectFrom, l.Epoch(claim.ID), claim.Untouched, claim.MostBytes))
 }
 
 // Peek implements ledger.Ledger.
@@ -133,8 +133,9 @@ func decodeEntry(reply *redis.Cmd, err error) (ledger.Entry, error) {
 	entry := ledger.Entry{
 		Forgotten: fields[0] == "forgotten", Parts: int(fields[1].(int64)), Takeovers: int(fields[2].(int64)),
 		Stop: fields[3].(string), Head: []byte(fields[4].(string)), Lost: fields[0] == "lost",
+		PartsRead: int(fields[5].(int64)), NextBytes: int(fields[6].(int64)),
 	}
-	for _, part := range fields[5:] {
+	for _, part := range fields[7:] {
 		entry.Journal = append(entry.Journal, part.(string)...)
 	}
 	return entry, nil
@@ -148,7 +149,7 @@ func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (string, error) {
 	if w.Forget > 0 {
 		reply, err = l.run(ctx, l.forget, []string{key, s.labels}, w.Token, w.Forget.Milliseconds(), w.Head, w.ID)
 	} else {
-		args := append(make([]any, 0, 9), w.Token, w.Lease.Milliseconds(), w.Known, w.Part, w.Head, w.ID, w.Label)
+		args := append(make([]any, 0, 10), w.Token, w.Lease.Milliseconds(), w.Known, w.Part, w.Head, w.ID, w.Label, w.Unfinished)
 		if w.Creation != nil && s.holder.Load().accepts(w.Creation) {
 			args = append(args, w.Creation.Epoch, w.Creation.NotAfter.UnixMilli())
 		}
