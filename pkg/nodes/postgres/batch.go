@@ -7,13 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -37,7 +33,11 @@ type batch struct {
 	committing, committed bool
 }
 
-var errTooLarge = errors.New("too large")
+var (
+	errTooLarge = errors.New("too large")
+	errNoRow    = errors.New("no row matches the one that is to be updated")
+	errSettings = errors.New("a query needs client_encoding to be UTF8 and standard_conforming_strings to be on")
+)
 
 // execute returns the result, or a failure that says whether anything can have been committed.
 func (b *batch) execute(ctx context.Context, conn *pgconn.PgConn, db database) ([]byte, error) {
@@ -55,6 +55,8 @@ func (b *batch) execute(ctx context.Context, conn *pgconn.PgConn, db database) (
 	switch {
 	case answered:
 		return nil, serverFailure(reply, delivery)
+	case errors.Is(err, errNoRow), errors.Is(err, errSettings):
+		return nil, &fault.Error{Code: fault.NodeFailed, Message: err.Error(), Delivery: delivery, Detail: item.NewObject(0)}
 	case errors.Is(err, errTooLarge):
 		failure := fault.New(fault.Limit, "the rows are larger than the limit of %d bytes (BELAY_MAX_RESPONSE_BYTES)", b.limit)
 		failure.Delivery, failure.Permanent = delivery, true
@@ -123,13 +125,17 @@ var commits = regexp.MustCompile(`(?i)^(commit|end)\b`)
 
 // send runs a statement and adds its rows to the result.
 func (b *batch) send(ctx context.Context, statement query.Statement) (tag pgconn.CommandTag, err error) {
+	// The quoting of values relies on both, and an earlier statement can have changed them.
+	if b.conn.ParameterStatus("client_encoding") != "UTF8" || b.conn.ParameterStatus("standard_conforming_strings") != "on" {
+		return tag, errSettings
+	}
 	types, err := b.parameterTypes(ctx, statement)
 	if err != nil {
 		return tag, err
 	}
 	values := make([][]byte, len(statement.Arguments))
 	for i, argument := range statement.Arguments {
-		values[i] = encode(argument.Value, types[i])
+		values[i] = encode(argument, types[i])
 	}
 	b.committing = b.conn.TxStatus() == 'I' || commits.MatchString(statement.SQL)
 	rows := b.conn.ExecParams(ctx, statement.SQL, values, types, nil, nil)
@@ -142,60 +148,30 @@ func (b *batch) send(ctx context.Context, statement query.Statement) (tag pgconn
 			return tag, errTooLarge
 		}
 	}
-	if tag, err = rows.Close(); err == nil {
-		b.committed, b.committing = b.committed || b.committing, false
+	if tag, err = rows.Close(); err != nil {
+		return tag, err
 	}
-	return tag, err
+	if statement.NeedsRow && tag.RowsAffected() == 0 {
+		b.committing = false
+		return tag, errNoRow
+	}
+	b.committed, b.committing = b.committed || b.committing, false
+	return tag, nil
 }
-
-var placeholder = regexp.MustCompile(`\$(\d+)`)
 
 // parameterTypes asks the server what each value's place calls for.
 func (b *batch) parameterTypes(ctx context.Context, statement query.Statement) ([]uint32, error) {
-	given := make([]uint32, len(statement.Arguments))
-	for i, argument := range statement.Arguments {
-		given[i] = literalType(argument)
+	types, described := b.types[statement.SQL]
+	if described || statement.Arguments == nil {
+		return types, nil
 	}
-	key := fmt.Sprint(given, statement.SQL)
-	switch known, described := b.types[key]; {
-	case described:
-		return known, nil
-	case !slices.Contains(given, 0):
-		return given, nil
-	}
-	for {
-		types, err := b.describe(ctx, statement.SQL, given)
-		reply, answered := errors.AsType[*pgconn.PgError](err)
-		if !answered || reply.Code != "42P18" {
-			b.types[key] = types
-			return types, err
-		}
-		// A place that takes any type, as in concat($1), gets text, as a quoted constant would.
-		number, _ := strconv.Atoi(strings.TrimPrefix(placeholder.FindString(reply.Message), "$"))
-		if number < 1 || number > len(given) || given[number-1] != 0 {
-			return nil, err
-		}
-		given[number-1] = pgtype.TextOID
-	}
-}
-
-// describe leaves an open transaction usable, even if the server refuses the statement.
-func (b *batch) describe(ctx context.Context, sql string, given []uint32) ([]uint32, error) {
-	inTransaction := b.conn.TxStatus() == 'T'
-	if inTransaction {
-		if err := b.command(ctx, "SAVEPOINT belay_describe"); err != nil {
-			return nil, err
-		}
-	}
-	description, err := b.conn.Prepare(ctx, "", sql, given)
-	if inTransaction {
-		err = cmp.Or(err, b.command(ctx, "ROLLBACK TO belay_describe; RELEASE belay_describe"))
-	}
+	description, err := b.conn.Prepare(ctx, "", statement.SQL, nil)
 	if err != nil {
 		return nil, err
 	}
-	if len(description.ParamOIDs) != len(given) {
+	if len(description.ParamOIDs) != len(statement.Arguments) {
 		return nil, errors.New("the server counted other parameters than were sent")
 	}
+	b.types[statement.SQL] = description.ParamOIDs
 	return description.ParamOIDs, nil
 }

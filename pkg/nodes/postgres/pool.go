@@ -56,7 +56,7 @@ func (db database) connect(ctx context.Context, limit time.Duration, stores []ne
 		return nil, err
 	}
 	config.Host, config.Database, config.User, config.Password = db.host, db.name, db.user, db.password
-	config.RuntimeParams = map[string]string{"application_name": "belay", "client_encoding": "UTF8", "DateStyle": "ISO"}
+	config.RuntimeParams = map[string]string{"application_name": "belay", "client_encoding": "UTF8", "DateStyle": "ISO", "standard_conforming_strings": "on"}
 	config.ConnectTimeout, config.MaxProtocolMessageBodyLen = limit, 256<<20
 	if db.tls {
 		config.TLSConfig = &tls.Config{ServerName: db.host, InsecureSkipVerify: db.anyCertificate}

@@ -18,12 +18,12 @@ func Specs() []node.Spec {
 	connections := &pools{}
 	return []node.Spec{{
 		Type: "n8n-nodes-base.postgres", Name: "Postgres", Versions: []float64{1, 2, 2.1, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7},
-		Doc: "Inserts, upserts or selects rows, or runs a query. All the items are one transaction, unless Query Batching is `independently`.\n\n" +
-			"Unlike n8n: values reach SQL only as bound parameters, also where an expression stands in the query, so an expression cannot give a name or a clause. " +
+		Doc: "Inserts, updates, upserts, deletes or selects rows, or runs a query. All the items are one transaction, unless Query Batching is `independently`.\n\n" +
+			"Unlike n8n: [a value stays a value](alerts.md#values-in-sql), also where an expression stands in the query, so an expression cannot give a name or a clause. " +
 			"A comma in a parameter's value does not split it. When a transaction fails, all its items fail.",
 		Parameters: slices.Concat([]node.Parameter{
-			{Path: "operation", Doc: "What to do.", Default: item.String("insert"), Before: 2, Choices: []string{"insert", "executeQuery"}},
-			{Path: "operation", Doc: "What to do.", Default: item.String("insert"), Since: 2, Choices: []string{"insert", "upsert", "select", "executeQuery"}},
+			{Path: "operation", Doc: "What to do.", Default: item.String("insert"), Before: 2, Choices: []string{"insert", "update", "executeQuery"}},
+			{Path: "operation", Doc: "What to do.", Default: item.String("insert"), Since: 2, Choices: []string{"insert", "update", "upsert", "deleteTable", "select", "executeQuery"}},
 			{Path: "query", Doc: "SQL, with expressions and with `$1`, `$1:name`, `$1:csv` or `$1:json`."},
 			{Path: "additionalFields.queryParams", Doc: "The item's fields for `$1`, `$2` and so on, separated by commas.", Before: 2},
 			{Path: "additionalFields.mode", Doc: "`independently` sends each item on its own.", Before: 2},
@@ -32,7 +32,7 @@ func Specs() []node.Spec {
 			{Path: "options.queryBatching", Doc: "How items are sent.", Since: 2, Default: item.String("single"), Choices: []string{"single", "transaction", "independently"}},
 			{Path: "options.largeNumbersOutput", Doc: "`numbers` gives bigint and numeric as numbers, and not as text.", Since: 2},
 			{Path: "options.connectionTimeout", Doc: "Seconds to wait for the server to take a connection.", Default: item.Number(30)},
-			{Path: "options.treatQueryParametersInSingleQuotesAsText", Doc: "A `$1` inside quotes is always text.", Since: 2},
+			{Path: "options.treatQueryParametersInSingleQuotesAsText", Doc: "Keeps `'$1'` as it is written.", Since: 2},
 		}, tableParameters()),
 		Compile: func(config *node.Config) (node.Program, error) { return compile(connections, config) },
 	}}
@@ -57,6 +57,10 @@ func compile(connections *pools, config *node.Config) (program node.Program, err
 		n.statements = insert
 	case "upsert":
 		n.statements, n.effect = upsert, node.Idempotent
+	case "update":
+		n.statements, n.effect = update, node.Idempotent
+	case "deleteTable": // a repeat would also remove what has been added since
+		n.statements = deleteRows
 	case "select":
 		n.statements, n.effect = selectRows, node.Read
 	case "executeQuery": // even a SELECT can call a function that writes
@@ -120,7 +124,7 @@ func describe(statements []query.Statement) (text []byte) {
 	for _, statement := range statements {
 		text = append(text, statement.SQL+";"...)
 		for _, argument := range statement.Arguments {
-			text = item.AppendJSON(append(text, ' '), argument.Value)
+			text = item.AppendJSON(append(text, ' '), argument)
 		}
 	}
 	return text

@@ -74,7 +74,7 @@ const (
 func TestPostgres(t *testing.T) {
 	db := start(t)
 	for name, test := range map[string]func(*testing.T){
-		"tables": db.testTables, "types": db.testTypes, "binding": db.testBinding,
+		"tables": db.testTables, "types": db.testTypes, "values": db.testValues, "queries": db.testQueries, "update": db.testUpdate, "delete": db.testDelete,
 		"batches": db.testBatches, "delivery": db.testDelivery, "sessions": db.testSessions,
 	} {
 		t.Run(name, test)
@@ -111,19 +111,65 @@ func (db database) testTypes(t *testing.T) {
 	db.run(t, sql(`SELECT 2::int8 a, '2020-01-02'::date b`, `"largeNumbersOutput":"numbers"`).With(`{"typeVersion":2.7}`), "").Gives(t, `[{"a":2,"b":"2020-01-02"}]`)
 }
 
-func (db database) testBinding(t *testing.T) {
-	const input = `{"text":"a', 'b","n":2,"ids":[1,2]}`
-	db.run(t, sql(`SELECT 1 WHERE false; SELECT '<{{ $json.text }}>' a, {{ $json.n }} b, concat('{{ $json.n }}', {{ $json.text }}) c,
-		2 IN ({{ $json.ids }}) d, 2 = ANY({{ $json.ids }}) e, INTERVAL '{{ $json.n }} days' f`, ""), input).
-		Gives(t, `[{"a":"<a', 'b>","b":2,"c":"2a', 'b","d":true,"e":true,"f":{"days":2}}]`)
-	db.run(t, sql(`SELECT current_query() a, '{{ $json.text }}' = '' b`, ""), input).Gives(t, `[{"a":"SELECT current_query() a, $1 = '' b","b":false}]`)
-	for replacement, want := range map[string]string{
-		"x, 2":                            `[{"a":"x","b":"2"}]`,
-		"={{ $json.text }},{{ $json.n }}": `[{"a":"a', 'b","b":"2"}]`,
-		"={{ [null, $json.n] }}":          `[{"a":null,"b":2}]`,
-	} {
-		db.run(t, sql(`SELECT $1 a, $2 b`, fmt.Sprintf(`"queryReplacement":%q`, replacement)), input).Gives(t, want)
+func (db database) testValues(t *testing.T) {
+	const text = `a', 'b\\'; $$ $1 -- /* é`
+	const input = `{"text":"` + text + `","id":9007199254740993}`
+	db.run(t, sql(`SELECT '{{ $json.text }}' a, concat({{ $json.text }}) b, $x${{ $json.text }}$x$ c, $1 d, '$1:value' e, ($1:json::jsonb) f, {{ $json.id }} g`,
+		`"queryReplacement":"={{ $json.text }}","largeNumbersOutput":"numbers"`), input).
+		Gives(t, strings.ReplaceAll(`[{"a":"@","b":"@","c":"@","d":"@","e":"@","f":"@","g":9007199254740993}]`, "@", text))
+	for _, setting := range []string{"standard_conforming_strings = off", "client_encoding = SJIS"} {
+		db.run(t, sql(`SET `+setting+`; SELECT '{{ $json.text }}'`, ""), input).Fails(t, fault.NodeFailed, fault.Refused, "a query needs")
 	}
+	db.run(t, sql(`SELECT '{{ $json.text }}'`, ""), `{"text":"a\u0000"}`).Fails(t, fault.NodeFailed, fault.Answered, "NUL")
+	first := sketch.New("SQL", "postgres", 1, `{"operation":"executeQuery","query":"SELECT interval '$1 days' a, $2 b","additionalFields":{"queryParams":"n,text"}}`)
+	db.run(t, first, `{"n":90,"text":"a,b"}`).Gives(t, `[{"a":{"days":90},"b":"a,b"}]`)
+}
+
+// on fills a table anew, and returns what makes a node for it.
+func (db database) on(t *testing.T, name string) func(version float64, operation, parameters string) sketch.Node {
+	db.must(t, strings.ReplaceAll(`DROP TABLE IF EXISTS @; CREATE TABLE @ (id serial, name text, doc jsonb); INSERT INTO @ (name) VALUES ('a'), ('b'), ('b')`, "@", name), success)
+	return func(version float64, operation, parameters string) sketch.Node {
+		return sketch.New("SQL", "postgres", version, fmt.Sprintf(`{"operation":%q,"table":%q,%s}`, operation, name, parameters))
+	}
+}
+
+// testUpdate has the items that n8n 2.39.4 gives.
+func (db database) testUpdate(t *testing.T) {
+	on := db.on(t, "changed")
+	const oneMissing = `[{"id":1,"name":"x"},{"id":9,"name":"y"}]`
+	db.run(t, on(2.6, "update", autoMap), oneMissing).Fails(t, fault.NodeFailed, fault.Refused, "no row matches")
+	db.run(t, on(2.6, "update", autoMap), `{"name":"x"}`).Fails(t, fault.NodeFailed, fault.Refused, "no row matches")
+	db.run(t, on(2.6, "update", autoMap), `{"id":1}`).Fails(t, fault.NodeFailed, fault.Answered, "another to change")
+	db.run(t, on(2.6, "update", `"columns":{"value":{"name":"x"}}`), "").Fails(t, fault.NodeFailed, fault.Answered, "columns to match on")
+	db.must(t, `SELECT name FROM changed WHERE id = 1`, `[{"name":"a"}]`)
+
+	db.run(t, on(2.6, "update", autoMap+`,"options":{"queryBatching":"independently"}`).ErrorOutput(), oneMissing).Gives(t, `[{"id":1,"name":"x","doc":null}]`)
+	db.run(t, on(2.6, "update", `"columns":{"value":{"name":"b","doc":"={{ [1] }}"},"matchingColumns":["name"]}`), "").
+		Gives(t, `[{"id":2,"name":"b","doc":[1]},{"id":3,"name":"b","doc":[1]}]`)
+	db.run(t, on(2.6, "update", `"columns":{"value":{"id":2,"name":"={{ $json.name }}"},"matchingColumns":["id"]},"options":{"replaceEmptyStrings":true,"outputColumns":["name"]}`),
+		`{"name":""}`).Gives(t, `[{"name":null}]`)
+	older := on(2.1, "update", `"dataMode":"defineBelow","columnToMatchOn":"id","valueToMatchOn":"={{ $json.id }}","valuesToSend":{"values":[{"column":"name","value":"z"}]}`)
+	db.run(t, older, `{"id":1}`).Gives(t, `[{"id":1,"name":"z","doc":null}]`)
+	db.run(t, older, `{"id":9}`).Gives(t, success)
+	db.run(t, on(1, "update", `"columns":"name:text"`), oneMissing).Gives(t, `[{"id":1,"name":"x","doc":null}]`)
+}
+
+// testDelete has the items that n8n 2.39.4 gives.
+func (db database) testDelete(t *testing.T) {
+	on := db.on(t, "removed")
+	where := func(rule string) sketch.Node { return on(2.6, "deleteTable", `"deleteCommand":"delete","where":`+rule) }
+	const ids = `SELECT string_agg(id::text, '' ORDER BY id) ids FROM removed`
+	db.run(t, where(`{"values":[{"column":"name","condition":"!=","value":"={{ $json.absent }}"}]}`), "").Gives(t, success)
+	db.run(t, where(`"={{ $json.absent }}"`), "").Fails(t, fault.NodeFailed, fault.Answered, "must be a list")
+	db.run(t, where(`{"values":[{"column":"id","value":"={{ $json.id }}"}]}`), `[{"id":1},{"id":9}]`).Gives(t, success)
+	db.must(t, ids, `[{"ids":"23"}]`)
+	db.run(t, where(`{}`), "").Gives(t, success)
+	db.must(t, `INSERT INTO removed DEFAULT VALUES; CREATE VIEW dependent AS TABLE removed;`+ids, `[{"ids":"4"}]`)
+	db.run(t, on(2.6, "deleteTable", `"restartSequences":true,"options":{"queryBatching":"transaction"}`), `[{},{}]`).Gives(t, `[{"success":true},{"success":true}]`)
+	db.must(t, `INSERT INTO removed DEFAULT VALUES;`+ids, `[{"ids":"1"}]`)
+	db.run(t, on(2.6, "deleteTable", `"deleteCommand":"drop"`), "").Fails(t, "postgres_2BP01", fault.Refused, "depend")
+	db.run(t, on(2.6, "deleteTable", `"deleteCommand":"drop","options":{"cascade":true}`), `[{},{}]`).Gives(t, success)
+	db.must(t, `SELECT to_regclass('removed') v`, `[{"v":null}]`)
 }
 
 func (db database) testBatches(t *testing.T) {

@@ -1,8 +1,6 @@
 package postgres
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,13 +14,17 @@ func tableParameters() []node.Parameter {
 	return []node.Parameter{
 		{Path: "schema", Doc: "The table's schema.", Default: item.String("public")},
 		{Path: "table", Doc: "The table."},
-		{Path: "columns", Doc: "The item's fields to insert, separated by commas.", Before: 2},
+		{Path: "columns", Doc: "The item's fields to write, separated by commas.", Before: 2},
+		{Path: "updateKey", Doc: "The columns by which an update finds its rows, separated by commas.", Before: 2, Default: item.String("id")},
 		{Path: "returnFields", Doc: "The columns to return, separated by commas.", Before: 2},
 		{Path: "dataMode", Doc: "`defineBelow` takes the row from `valuesToSend`, and not from the item.", Since: 2, Before: 2.2},
-		{Path: "columnToMatchOn", Doc: "The unique column of an upsert, whose value is `valueToMatchOn`.", Since: 2, Before: 2.2},
+		{Path: "columnToMatchOn", Doc: "The column by which an update or an upsert finds its row, whose value is `valueToMatchOn`.", Since: 2, Before: 2.2},
 		{Path: "columns.mappingMode", Doc: "Whether the row is the item or `columns.value`.", Since: 2.2, Default: item.String("defineBelow"), Choices: []string{"defineBelow", "autoMapInputData"}},
-		{Path: "columns.matchingColumns", Doc: "The unique columns of an upsert.", Since: 2.2},
-		{Path: "where.values", Doc: "The conditions of a select, each a `column`, a `condition` and a `value`.", Since: 2},
+		{Path: "columns.matchingColumns", Doc: "The columns by which an update or an upsert finds its row. An update that finds none fails.", Since: 2.2},
+		{Path: "deleteCommand", Doc: "Whether a delete empties the table, removes the rows that match, or drops the table.", Since: 2, Default: item.String("truncate"), Choices: []string{"truncate", "delete", "drop"}},
+		{Path: "restartSequences", Doc: "Makes `truncate` restart the table's sequences.", Since: 2},
+		{Path: "options.cascade", Doc: "Makes `truncate` and `drop` take what depends on the table too.", Since: 2},
+		{Path: "where.values", Doc: "The conditions of a select or a delete, each a `column`, a `condition` and a `value`.", Since: 2},
 		{Path: "combineConditions", Doc: "`AND` or `OR`.", Since: 2, Default: item.String("AND")},
 		{Path: "sort.values", Doc: "Each a `column` and a `direction`.", Since: 2},
 		{Path: "returnAll", Doc: "Selects with no limit.", Since: 2},
@@ -58,13 +60,21 @@ func outputColumns(c *node.Context) string {
 	return query.Names(names...)
 }
 
+// columnList drops the casts of version 1, since each column's own type stands in for them.
+func columnList(text string) []string {
+	names := commaList(text)
+	for i, name := range names {
+		names[i], _, _ = strings.Cut(name, ":")
+	}
+	return names
+}
+
 // row returns the columns to write, in an object that the caller may change.
 func row(c *node.Context) *item.Object {
-	columns := item.NewObject(8)
+	columns, blankIsNull := item.NewObject(8), c.Bool("options.replaceEmptyStrings")
 	switch version := c.Node.Version; {
 	case version < 2:
-		for _, column := range commaList(c.Text("columns")) {
-			name, _, _ := strings.Cut(column, ":") // the column's own type stands in for a cast
+		for _, name := range columnList(c.Text("columns")) {
 			columns.Set(name, c.Item().Object().Get(name))
 		}
 	case version < 2.2 && c.Text("dataMode") == "defineBelow":
@@ -72,9 +82,14 @@ func row(c *node.Context) *item.Object {
 			columns.Set(item.AsObject(pair).Text("column"), item.At(pair, "value"))
 		}
 	case version >= 2.2 && c.Text("columns.mappingMode") == "defineBelow":
-		return item.AsObject(c.Value("columns.value")).Clone()
+		for name, value := range item.AsObject(c.Value("columns.value")).All() {
+			// The option is about the item's texts, so one that is written stays.
+			if blankIsNull && value == item.String("") && c.Config.Param("columns.value").Field(name).Raw() != value {
+				value = item.Null{}
+			}
+			columns.Set(name, value)
+		}
 	default:
-		blankIsNull := c.Bool("options.replaceEmptyStrings")
 		for name, value := range c.Item().Object().All() {
 			if blankIsNull && value == item.String("") {
 				value = item.Null{}
@@ -83,82 +98,4 @@ func row(c *node.Context) *item.Object {
 		}
 	}
 	return columns
-}
-
-func insertRow(c *node.Context, columns *item.Object, onConflict string) []query.Statement {
-	var b query.Builder
-	var placeholders []string
-	for _, value := range columns.All() {
-		placeholders = append(placeholders, b.Bind(query.Argument{Value: value}))
-	}
-	if b.Write("INSERT INTO ", tableName(c)); placeholders == nil {
-		b.Write(" DEFAULT VALUES")
-	} else {
-		b.Write("(", query.Names(columns.Keys()...), ") VALUES (", strings.Join(placeholders, ","), ")")
-	}
-	b.Write(onConflict, " RETURNING ", outputColumns(c))
-	return []query.Statement{b.Statement()}
-}
-
-func insert(c *node.Context) []query.Statement {
-	if c.Bool("options.skipOnConflict") {
-		return insertRow(c, row(c), " ON CONFLICT DO NOTHING")
-	}
-	return insertRow(c, row(c), "")
-}
-
-func upsert(c *node.Context) []query.Statement {
-	columns := row(c)
-	var unique, updates []string
-	for _, name := range item.AsArray(c.Value("columns.matchingColumns")) {
-		unique = append(unique, item.Text(name))
-	}
-	if name := c.Text("columnToMatchOn"); c.Node.Version < 2.2 && name != "" {
-		if unique = []string{name}; c.Text("dataMode") == "defineBelow" {
-			columns.Set(name, c.Value("valueToMatchOn"))
-		}
-	}
-	// Without its key a row would be inserted anew by every repeat.
-	if unique == nil || slices.ContainsFunc(unique, func(name string) bool { return item.IsMissing(columns.Get(name)) }) {
-		c.Fail(errors.New("an upsert needs columns to match on, and a value for each"))
-	}
-	for name := range columns.All() {
-		if !slices.Contains(unique, name) || columns.Len() == len(unique) {
-			updates = append(updates, query.Names(name)+" = EXCLUDED."+query.Names(name))
-		}
-	}
-	return insertRow(c, columns, " ON CONFLICT ("+query.Names(unique...)+") DO UPDATE SET "+strings.Join(updates, ", "))
-}
-
-// keyword returns a parameter that goes into the SQL as it is, so it must be one of a list.
-func keyword(c *node.Context, what, given string, allowed ...string) string {
-	if given = cmp.Or(given, allowed[0]); !slices.Contains(allowed, given) {
-		c.Fail(fmt.Errorf("%s must be one of %s, not %q", what, strings.Join(allowed, ", "), given))
-		return ""
-	}
-	return given
-}
-
-func selectRows(c *node.Context) []query.Statement {
-	var b query.Builder
-	b.Write("SELECT ", outputColumns(c), " FROM ", tableName(c))
-	joint := " WHERE "
-	for _, given := range item.AsArray(c.Value("where.values")) {
-		rule := item.AsObject(given)
-		operator := keyword(c, "a condition", strings.Replace(rule.Text("condition"), "equal", "=", 1), "=", "!=", "LIKE", ">", "<", ">=", "<=", "IS NULL", "IS NOT NULL")
-		if b.Write(joint, query.Names(rule.Text("column")), " ", operator); !strings.HasPrefix(operator, "IS") {
-			b.Write(" ", b.Bind(query.Argument{Value: cmp.Or[item.Value](rule.Get("value"), item.String(""))}))
-		}
-		joint = " " + keyword(c, "combineConditions", c.Text("combineConditions"), "AND", "OR") + " "
-	}
-	joint = " ORDER BY "
-	for _, given := range item.AsArray(c.Value("sort.values")) {
-		rule := item.AsObject(given)
-		b.Write(joint, query.Names(rule.Text("column")), " ", keyword(c, "a direction", rule.Text("direction"), "ASC", "DESC"))
-		joint = ", "
-	}
-	if !c.Bool("returnAll") {
-		b.Write(" LIMIT ", b.Bind(query.Argument{Value: item.Number(c.Int("limit"))}))
-	}
-	return []query.Statement{b.Statement()}
 }

@@ -1,9 +1,7 @@
 package postgres
 
 import (
-	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -14,23 +12,6 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes/postgres/query"
 )
 
-// literalType is the type that SQL gives a number or a boolean written out, or 0.
-func literalType(argument query.Argument) uint32 {
-	n, isNumber := item.AsNumber(argument.Value)
-	_, isBool := argument.Value.(item.Bool)
-	switch size := math.Abs(float64(n)); {
-	case !argument.Literal || !isNumber && !isBool:
-		return 0
-	case isBool:
-		return pgtype.BoolOID
-	case size != math.Trunc(size) || size > 1<<53:
-		return pgtype.NumericOID
-	case size > math.MaxInt32:
-		return pgtype.Int8OID
-	}
-	return pgtype.Int4OID
-}
-
 // encode returns a value as the text for a parameter of a type, or nil for NULL.
 func encode(value item.Value, oid uint32) []byte {
 	list, isList := value.(item.Array)
@@ -38,28 +19,11 @@ func encode(value item.Value, oid uint32) []byte {
 	case item.IsMissing(value):
 		return nil
 	case isList && oid != pgtype.JSONOID && oid != pgtype.JSONBOID && oid != pgtype.TextOID && oid != pgtype.VarcharOID:
-		return []byte(arrayText(list))
+		return []byte(query.ArrayText(list))
 	case field.IsComposite(value):
 		return item.AppendJSON(nil, value)
 	}
 	return append([]byte{}, item.Text(value)...)
-}
-
-var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
-func arrayText(list item.Array) string {
-	elements := make([]string, len(list))
-	for i, element := range list {
-		switch inner, nested := element.(item.Array); {
-		case nested:
-			elements[i] = arrayText(inner)
-		case item.IsMissing(element):
-			elements[i] = "NULL"
-		default:
-			elements[i] = `"` + arrayEscapes.Replace(string(encode(element, pgtype.TextOID))) + `"`
-		}
-	}
-	return "{" + strings.Join(elements, ",") + "}"
 }
 
 // decoder turns the server's text into the values that n8n gives. A type that it does not know stays text.
