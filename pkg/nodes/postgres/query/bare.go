@@ -88,6 +88,8 @@ func (b bareExpression) sql(values Values) (string, error) {
 	value := values.Expressions[b.index]
 	list, isList := value.(item.Array)
 	switch {
+	case value == nil: // as NULL, a field's misspelled name would wipe a column in silence
+		return "", fmt.Errorf("{{ %.60s }} gives undefined; write ?? null after it if NULL is meant", b.code)
 	case isList && b.place == inAny:
 		return apart(quote(ArrayText(list))), nil
 	case b.place != inList:
