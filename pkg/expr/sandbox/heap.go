@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"math"
 	"os"
 	"unsafe"
 
@@ -12,6 +13,9 @@ const (
 	regionSize = 8 << 20
 	// headroom is how far a run may grow the region before it spills, which bounds an idle machine.
 	headroom = 384 << 10
+
+	// largestBlock keeps sums of sizes from overflowing.
+	largestBlock = math.MaxInt / 2
 
 	headerSize = 16
 	granule    = 64
@@ -92,6 +96,9 @@ func (h *heap) sizeOf(block uintptr) uintptr {
 
 // allocate returns 0 when the system has no memory left.
 func (h *heap) allocate(size uintptr) uintptr {
+	if size > largestBlock {
+		return 0
+	}
 	rounded := (size + granule - 1) &^ (granule - 1)
 	if rounded <= maxReused {
 		if block := h.reusable[rounded/granule]; block != 0 {

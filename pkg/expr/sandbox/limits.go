@@ -61,6 +61,7 @@ func (m *Machine) guard(run func() error) (err error) {
 		revoked := m.heap.watchdog.finish()
 		m.guarded, m.broken = false, !finished || revoked != nil
 		thrown := recover()
+		m.exitIfCorrupt(thrown)
 		switch stopped, isAbort := thrown.(abort); {
 		case isAbort:
 			err = stopped.err

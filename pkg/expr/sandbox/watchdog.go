@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"maps"
 	"sync"
 	"time"
 )
@@ -22,8 +23,8 @@ type watchdog struct {
 	warned         bool
 	// cause is set once the memory is gone.
 	cause error
-	// blocks maps the addresses of the machine's large blocks to their sizes.
-	blocks map[uintptr]uintptr
+	// blocks maps the addresses of the machine's large blocks to their sizes, and taken does so for those that are gone.
+	blocks, taken map[uintptr]uintptr
 }
 
 func (w *watchdog) start(limits Limits) {
@@ -56,10 +57,22 @@ func (w *watchdog) look() {
 		time.AfterFunc(watchEvery, w.look)
 		return
 	}
-	w.cause = overdue
+	w.cause, w.taken = overdue, maps.Clone(w.blocks)
 	for block, size := range w.blocks {
 		revoke(block, size)
 	}
+}
+
+// revoked reports whether an address is in the memory that was taken away.
+func (w *watchdog) revoked(address uintptr) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for block, size := range w.taken {
+		if address-block < size {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *watchdog) watch(block, size uintptr) {
