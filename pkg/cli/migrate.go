@@ -17,6 +17,7 @@ import (
 	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/n8n/migrate"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
 // origin is the n8n that a command reads, and the workflows that it is about.
@@ -32,7 +33,11 @@ func (o *origin) addFlags(command *cobra.Command) {
 
 func (o *origin) connect(ids []string) (*n8n.Client, error) {
 	o.IDs = ids
-	address, key := cmp.Or(o.address, os.Getenv("BELAY_N8N_URL")), os.Getenv("BELAY_N8N_API_KEY")
+	key, err := settings.Read(os.Getenv, "BELAY_N8N_API_KEY")
+	if err != nil {
+		return nil, err
+	}
+	address := cmp.Or(o.address, os.Getenv("BELAY_N8N_URL"))
 	if address == "" || key == "" {
 		return nil, errors.New("give n8n's address with --from, and an API key of n8n in BELAY_N8N_API_KEY")
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/server"
+	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
 // remote is one run of a command that talks to a server.
@@ -74,7 +75,11 @@ func explain(err error) error {
 
 func connect(command *cobra.Command) (*remote, error) {
 	address := cmp.Or(command.Flag("url").Value.String(), os.Getenv("BELAY_URL"), "http://"+defaultListen)
-	key := cmp.Or(os.Getenv("BELAY_API_KEY"), localKey(address))
+	key, err := settings.Read(os.Getenv, "BELAY_API_KEY")
+	if err != nil {
+		return nil, err
+	}
+	key = cmp.Or(key, localKey(address))
 	c, err := client.New(address, key)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -38,6 +39,22 @@ func (t *Template) SyntaxError() error {
 		}
 	}
 	return nil
+}
+
+// foreignVariable matches what n8n gives a credential's expressions, and Belay does not.
+var foreignVariable = regexp.MustCompile(`\$(secrets|self|credentials)\b`)
+
+// ForeignVariable returns the first variable in the template that only n8n has, or "".
+func (t *Template) ForeignVariable() string {
+	for _, part := range t.parts {
+		if part.expression == nil {
+			continue
+		}
+		if name := foreignVariable.FindString(part.expression.source); name != "" {
+			return name
+		}
+	}
+	return ""
 }
 
 // lone returns the expression that is the whole template, or nil.

@@ -3,6 +3,7 @@ package node
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
@@ -13,6 +14,8 @@ type Config struct {
 	Node     *workflow.Node
 	Workflow *workflow.Workflow
 	params   map[string]*Param
+	// credentialFields caches a *fieldTemplate for each credential type and field.
+	credentialFields sync.Map
 }
 
 // Build checks a node against its spec and compiles it.

@@ -101,10 +101,10 @@ type Host interface {
 	// Respond answers the webhook's caller once this node's run is committed. The first answer counts.
 	Respond(Response)
 
-	// Credential returns the fields of the node's credential of a type.
+	// Credential returns the stored fields of the node's credential of a type. Nodes use Context.Credential, which evaluates them.
 	Credential(credentialType string) (*item.Object, error)
-	// UpdateCredential changes those fields for the whole fleet, as when a token
-	// is refreshed. The function may be called more than once.
+	// UpdateCredential changes those fields for the whole fleet, as when a token is
+	// refreshed. The function is called once, while no other worker's is.
 	UpdateCredential(credentialType string, change func(*item.Object) (*item.Object, error)) error
 	// Conceal keeps further texts, such as a fresh token, out of history.
 	Conceal(secrets ...string)

@@ -403,9 +403,15 @@ type Credential struct {
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Type  string                 `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"`
 	// A sealed JSON object.
-	SealedData    []byte `protobuf:"bytes,4,opt,name=sealed_data,json=sealedData,proto3" json:"sealed_data,omitempty"`
-	Created       int64  `protobuf:"varint,5,opt,name=created,proto3" json:"created,omitempty"`
-	Updated       int64  `protobuf:"varint,6,opt,name=updated,proto3" json:"updated,omitempty"`
+	SealedData []byte `protobuf:"bytes,4,opt,name=sealed_data,json=sealedData,proto3" json:"sealed_data,omitempty"`
+	Created    int64  `protobuf:"varint,5,opt,name=created,proto3" json:"created,omitempty"`
+	Updated    int64  `protobuf:"varint,6,opt,name=updated,proto3" json:"updated,omitempty"`
+	// Set while a worker renews the credential's tokens.
+	Lease *CredentialLease `protobuf:"bytes,70,opt,name=lease,proto3" json:"lease,omitempty"`
+	// True if a worker fetched the present tokens, and false if an operator gave them.
+	Renewed bool `protobuf:"varint,71,opt,name=renewed,proto3" json:"renewed,omitempty"`
+	// Hashes of the tokens that operators gave and workers have replaced since, oldest first.
+	Spent         [][]byte `protobuf:"bytes,72,rep,name=spent,proto3" json:"spent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -482,6 +488,81 @@ func (x *Credential) GetUpdated() int64 {
 	return 0
 }
 
+func (x *Credential) GetLease() *CredentialLease {
+	if x != nil {
+		return x.Lease
+	}
+	return nil
+}
+
+func (x *Credential) GetRenewed() bool {
+	if x != nil {
+		return x.Renewed
+	}
+	return false
+}
+
+func (x *Credential) GetSpent() [][]byte {
+	if x != nil {
+		return x.Spent
+	}
+	return nil
+}
+
+// CredentialLease lets one worker at a time change a credential.
+type CredentialLease struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Holder string                 `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
+	// Goes up for as long as the holder lives, so that no two clocks are compared.
+	Beat          uint32 `protobuf:"varint,2,opt,name=beat,proto3" json:"beat,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CredentialLease) Reset() {
+	*x = CredentialLease{}
+	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CredentialLease) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CredentialLease) ProtoMessage() {}
+
+func (x *CredentialLease) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CredentialLease.ProtoReflect.Descriptor instead.
+func (*CredentialLease) Descriptor() ([]byte, []int) {
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CredentialLease) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *CredentialLease) GetBeat() uint32 {
+	if x != nil {
+		return x.Beat
+	}
+	return 0
+}
+
 // Variable is one entry of $vars.
 type Variable struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -494,7 +575,7 @@ type Variable struct {
 
 func (x *Variable) Reset() {
 	*x = Variable{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	mi := &file_belay_v1_catalog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +587,7 @@ func (x *Variable) String() string {
 func (*Variable) ProtoMessage() {}
 
 func (x *Variable) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[6]
+	mi := &file_belay_v1_catalog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +600,7 @@ func (x *Variable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variable.ProtoReflect.Descriptor instead.
 func (*Variable) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Variable) GetId() string {
@@ -553,7 +634,7 @@ type Keys struct {
 
 func (x *Keys) Reset() {
 	*x = Keys{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[7]
+	mi := &file_belay_v1_catalog_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +646,7 @@ func (x *Keys) String() string {
 func (*Keys) ProtoMessage() {}
 
 func (x *Keys) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[7]
+	mi := &file_belay_v1_catalog_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +659,7 @@ func (x *Keys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keys.ProtoReflect.Descriptor instead.
 func (*Keys) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Keys) GetKeys() [][]byte {
@@ -598,7 +679,7 @@ type Pauses struct {
 
 func (x *Pauses) Reset() {
 	*x = Pauses{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[8]
+	mi := &file_belay_v1_catalog_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +691,7 @@ func (x *Pauses) String() string {
 func (*Pauses) ProtoMessage() {}
 
 func (x *Pauses) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[8]
+	mi := &file_belay_v1_catalog_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +704,7 @@ func (x *Pauses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pauses.ProtoReflect.Descriptor instead.
 func (*Pauses) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Pauses) GetPauses() []*Pause {
@@ -649,7 +730,7 @@ type Pause struct {
 
 func (x *Pause) Reset() {
 	*x = Pause{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[9]
+	mi := &file_belay_v1_catalog_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +742,7 @@ func (x *Pause) String() string {
 func (*Pause) ProtoMessage() {}
 
 func (x *Pause) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[9]
+	mi := &file_belay_v1_catalog_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +755,7 @@ func (x *Pause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pause.ProtoReflect.Descriptor instead.
 func (*Pause) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Pause) GetKey() string {
@@ -724,7 +805,7 @@ type NodeType struct {
 
 func (x *NodeType) Reset() {
 	*x = NodeType{}
-	mi := &file_belay_v1_catalog_proto_msgTypes[10]
+	mi := &file_belay_v1_catalog_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -736,7 +817,7 @@ func (x *NodeType) String() string {
 func (*NodeType) ProtoMessage() {}
 
 func (x *NodeType) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_catalog_proto_msgTypes[10]
+	mi := &file_belay_v1_catalog_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -749,7 +830,7 @@ func (x *NodeType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeType.ProtoReflect.Descriptor instead.
 func (*NodeType) Descriptor() ([]byte, []int) {
-	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{10}
+	return file_belay_v1_catalog_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *NodeType) GetType() string {
@@ -805,7 +886,7 @@ const file_belay_v1_catalog_proto_rawDesc = "" +
 	"\acreated\x18\x03 \x01(\x03R\acreated\x12\x18\n" +
 	"\aupdated\x18\x04 \x01(\x03R\aupdated\"\x1a\n" +
 	"\x06TagIds\x12\x10\n" +
-	"\x03ids\x18\x01 \x03(\tR\x03ids\"\x99\x01\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\"\xfa\x01\n" +
 	"\n" +
 	"Credential\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -814,7 +895,13 @@ const file_belay_v1_catalog_proto_rawDesc = "" +
 	"\vsealed_data\x18\x04 \x01(\fR\n" +
 	"sealedData\x12\x18\n" +
 	"\acreated\x18\x05 \x01(\x03R\acreated\x12\x18\n" +
-	"\aupdated\x18\x06 \x01(\x03R\aupdated\"B\n" +
+	"\aupdated\x18\x06 \x01(\x03R\aupdated\x12/\n" +
+	"\x05lease\x18F \x01(\v2\x19.belay.v1.CredentialLeaseR\x05lease\x12\x18\n" +
+	"\arenewed\x18G \x01(\bR\arenewed\x12\x14\n" +
+	"\x05spent\x18H \x03(\fR\x05spent\"=\n" +
+	"\x0fCredentialLease\x12\x16\n" +
+	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x12\n" +
+	"\x04beat\x18\x02 \x01(\rR\x04beat\"B\n" +
 	"\bVariable\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
@@ -846,29 +933,31 @@ func file_belay_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_belay_v1_catalog_proto_rawDescData
 }
 
-var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_belay_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_belay_v1_catalog_proto_goTypes = []any{
-	(*Workflow)(nil),   // 0: belay.v1.Workflow
-	(*Version)(nil),    // 1: belay.v1.Version
-	(*Tags)(nil),       // 2: belay.v1.Tags
-	(*Tag)(nil),        // 3: belay.v1.Tag
-	(*TagIds)(nil),     // 4: belay.v1.TagIds
-	(*Credential)(nil), // 5: belay.v1.Credential
-	(*Variable)(nil),   // 6: belay.v1.Variable
-	(*Keys)(nil),       // 7: belay.v1.Keys
-	(*Pauses)(nil),     // 8: belay.v1.Pauses
-	(*Pause)(nil),      // 9: belay.v1.Pause
-	(*NodeType)(nil),   // 10: belay.v1.NodeType
+	(*Workflow)(nil),        // 0: belay.v1.Workflow
+	(*Version)(nil),         // 1: belay.v1.Version
+	(*Tags)(nil),            // 2: belay.v1.Tags
+	(*Tag)(nil),             // 3: belay.v1.Tag
+	(*TagIds)(nil),          // 4: belay.v1.TagIds
+	(*Credential)(nil),      // 5: belay.v1.Credential
+	(*CredentialLease)(nil), // 6: belay.v1.CredentialLease
+	(*Variable)(nil),        // 7: belay.v1.Variable
+	(*Keys)(nil),            // 8: belay.v1.Keys
+	(*Pauses)(nil),          // 9: belay.v1.Pauses
+	(*Pause)(nil),           // 10: belay.v1.Pause
+	(*NodeType)(nil),        // 11: belay.v1.NodeType
 }
 var file_belay_v1_catalog_proto_depIdxs = []int32{
-	1, // 0: belay.v1.Workflow.versions:type_name -> belay.v1.Version
-	3, // 1: belay.v1.Tags.tags:type_name -> belay.v1.Tag
-	9, // 2: belay.v1.Pauses.pauses:type_name -> belay.v1.Pause
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	1,  // 0: belay.v1.Workflow.versions:type_name -> belay.v1.Version
+	3,  // 1: belay.v1.Tags.tags:type_name -> belay.v1.Tag
+	6,  // 2: belay.v1.Credential.lease:type_name -> belay.v1.CredentialLease
+	10, // 3: belay.v1.Pauses.pauses:type_name -> belay.v1.Pause
+	4,  // [4:4] is the sub-list for method output_type
+	4,  // [4:4] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_catalog_proto_init() }
@@ -882,7 +971,7 @@ func file_belay_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_catalog_proto_rawDesc), len(file_belay_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -2,9 +2,10 @@ package conformance
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dlclark/regexp2/v2"
 
 	"github.com/belay-engine/belay/pkg/model/item"
 )
@@ -56,7 +57,8 @@ func matches(want string, got item.Value) bool {
 	if !ok {
 		text = item.String(item.JSON(got))
 	}
-	return regexp.MustCompile(pattern).MatchString(string(text))
+	found, err := regexp2.MustCompile(pattern).MatchString(string(text)) // some cases look ahead
+	return found && err == nil
 }
 
 func objectDifference(want, got *item.Object, at string) string {

@@ -240,7 +240,7 @@ func quoted(names []string) string {
 }
 
 // deploy saves everything unpublished, so that no trigger is live, and returns the workflow to run.
-func (j *job) deploy(ctx context.Context, into *catalog.Catalog) (*engine.Plan, error) {
+func (j *job) deploy(ctx context.Context, into *catalog.Catalog, say func(format string, args ...any)) (*engine.Plan, error) {
 	for _, e := range j.workflows {
 		if _, err := into.Save(ctx, e.ID, e.Workflow, false); err != nil {
 			return nil, refused(e.path, err)
@@ -248,9 +248,16 @@ func (j *job) deploy(ctx context.Context, into *catalog.Catalog) (*engine.Plan, 
 	}
 	for _, c := range j.credentials {
 		// An instance's export also holds credentials for nodes that Belay lacks.
-		_, err := into.SaveCredential(ctx, cmp.Or(c.ID, catalog.NewID()), c.Name, c.Type, c.Data)
+		data, notes := credential.Adopt(c.Type, c.Data)
+		if notes != nil && !credential.HoldsSecret(c.Type, data) {
+			data = c.Data // the unknown field may be the secret, misspelt, and the run would send without it
+		}
+		_, err := into.SaveCredential(ctx, cmp.Or(c.ID, catalog.NewID()), c.Name, c.Type, data)
 		if err != nil && j.uses(c) {
 			return nil, refused(j.credentialsPath, fmt.Errorf("credential %q: %w", c.Name, err))
+		}
+		for i := 0; i < len(notes) && j.uses(c); i++ {
+			say("Credential %q: %s.", c.Name, notes[i])
 		}
 	}
 	return into.Runnable(ctx, j.workflows[0].ID)

@@ -67,7 +67,7 @@ func Run(ctx context.Context, request Request) ([]byte, error) {
 		return nil, err
 	}
 	defer s.Close()
-	plan, err := job.deploy(ctx, s.Catalog)
+	plan, err := job.deploy(ctx, s.Catalog, watcher.say)
 	if err != nil {
 		return nil, err
 	}

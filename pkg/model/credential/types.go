@@ -1,15 +1,16 @@
 package credential
 
 import (
-	"encoding/base64"
 	"fmt"
-	"net/url"
-	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay-engine/belay/pkg/model/item"
 )
+
+// TokenField is where an OAuth2 credential keeps the tokens that its provider gave.
+const TokenField = "oauthTokenData"
 
 // Type is a kind of credential, under n8n's names.
 type Type struct {
@@ -77,9 +78,11 @@ func Types() []Type {
 	}, serviceTypes()...)
 }
 
+var knownTypes = sync.OnceValue(Types)
+
 // TypeNamed returns the kind of credential of that name.
 func TypeNamed(name string) (Type, bool) {
-	for _, candidate := range Types() {
+	for _, candidate := range knownTypes() {
 		if candidate.Name == name {
 			return candidate, true
 		}
@@ -87,14 +90,36 @@ func TypeNamed(name string) (Type, bool) {
 	return Type{}, false
 }
 
+// Field returns the field of that name.
+func (t Type) Field(name string) (Field, bool) {
+	if at := slices.IndexFunc(t.Fields, func(f Field) bool { return f.Name == name }); at >= 0 {
+		return t.Fields[at], true
+	}
+	return Field{}, false
+}
+
+// IsExpression reports whether a field's value is an expression. Tokens come from outside, so they never are.
+func IsExpression(name string, value item.Value) bool {
+	text, isText := value.(item.String)
+	return isText && strings.HasPrefix(string(text), "=") && name != TokenField
+}
+
 // Check says why data is not a credential of a type. Its errors never quote a value.
-func Check(credentialType string, data *item.Object) error {
+// An expression may stand for any value.
+func Check(credentialType string, data *item.Object) error { return check(credentialType, data, true) }
+
+// CheckEvaluated is Check for fields whose expressions have been evaluated, so that a leading "=" is only text.
+func CheckEvaluated(credentialType string, data *item.Object) error {
+	return check(credentialType, data, false)
+}
+
+func check(credentialType string, data *item.Object, expressions bool) error {
 	known, ok := TypeNamed(credentialType)
 	if !ok {
 		return fmt.Errorf("credential type %q is not supported", credentialType)
 	}
 	for key := range data.All() {
-		if !slices.ContainsFunc(known.Fields, func(f Field) bool { return f.Name == key }) {
+		if _, found := known.Field(key); !found {
 			return fmt.Errorf("credential type %s has no field %q", credentialType, key)
 		}
 	}
@@ -103,7 +128,7 @@ func Check(credentialType string, data *item.Object) error {
 		switch {
 		case value == nil && field.Required:
 			return fmt.Errorf("credential type %s needs the field %q", credentialType, field.Name)
-		case value == nil:
+		case value == nil, expressions && IsExpression(field.Name, value):
 		case field.Kind != "json" && field.Kind != "notice" && item.TypeName(value) != field.Kind:
 			return fmt.Errorf("credential field %q must be a %s", field.Name, field.Kind)
 		case field.Choices != nil && !slices.Contains(field.Choices, item.Text(value)):
@@ -128,83 +153,4 @@ func ObjectField(data *item.Object, name string) (*item.Object, error) {
 		return object, nil
 	}
 	return nil, fmt.Errorf("credential field %q is not a JSON object", name)
-}
-
-// Secrets returns the texts of a credential that must stay out of history, in
-// each form in which a server could echo them.
-func Secrets(credentialType string, data *item.Object) []string {
-	known, _ := TypeNamed(credentialType)
-	var texts []string
-	for _, field := range known.Fields {
-		if text, ok := data.Get(field.Name).(item.String); ok && field.Secret {
-			texts = append(texts, string(text))
-		}
-	}
-	switch credentialType {
-	case "httpBasicAuth":
-		texts = append(texts, basicToken(data.Text("user"), data.Text("password")))
-	case "discordWebhookApi":
-		texts = appendSecretLeaves(texts, item.String(path.Base(data.Text("webhookUri"))))
-	case "slackOAuth2Api":
-		texts = append(texts, SlackToken(data))
-	case "httpCustomAuth":
-		custom, _ := ObjectField(data, "json")
-		texts = appendSecretLeaves(texts, item.Array{custom.Get("headers"), custom.Get("qs")})
-	case "oAuth2Api":
-		tokens, _ := ObjectField(data, "oauthTokenData")
-		texts = append(texts, basicToken(data.Text("clientId"), data.Text("clientSecret")),
-			tokens.Text("access_token"), tokens.Text("refresh_token"), tokens.Text("id_token"))
-	}
-	return withEncodings(texts)
-}
-
-// BodySecrets returns the texts among the fields that Custom Auth adds to a
-// body. They become part of the workflow's data, which an API may return as
-// such, so they are masked only once a call has failed.
-func BodySecrets(fields *item.Object) []string { return withEncodings(appendSecretLeaves(nil, fields)) }
-
-func withEncodings(texts []string) []string {
-	var forms []string
-	for _, text := range texts {
-		escaped := url.QueryEscape(text)
-		forms = append(forms, text, withoutScheme(text), escaped, strings.ReplaceAll(escaped, "+", "%20"))
-	}
-	slices.Sort(forms)
-	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return form == "" })
-}
-
-func basicToken(user, password string) string {
-	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
-}
-
-// shortestSecretPart keeps words such as a version or a region, which sit
-// beside the secret in a credential, from being blanked all over history.
-const shortestSecretPart = 8
-
-// withoutScheme returns the token of a text such as "Bearer token", or "".
-func withoutScheme(text string) string {
-	if words := strings.Fields(text); len(words) == 2 && len(words[1]) >= shortestSecretPart {
-		return words[1]
-	}
-	return ""
-}
-
-func appendSecretLeaves(texts []string, value item.Value) []string {
-	switch value := value.(type) {
-	case item.String:
-		if len(value) >= shortestSecretPart {
-			texts = append(texts, string(value))
-		}
-	case item.Array:
-		for _, element := range value {
-			texts = appendSecretLeaves(texts, element)
-		}
-	case *item.Object:
-		for key, field := range value.All() {
-			if !strings.EqualFold(key, "content-type") && !strings.EqualFold(key, "accept") {
-				texts = appendSecretLeaves(texts, field)
-			}
-		}
-	}
-	return texts
 }

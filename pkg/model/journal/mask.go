@@ -1,91 +1,141 @@
 package journal
 
 import (
-	"cmp"
 	"crypto/rand"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
+// A placeholder is a label and a closing mark, as in "[redacted abcdefgh2345]".
 const (
-	placeholderPrefix = "[redacted "
-	// shortSecret is the length below which a secret is masked only where it is
-	// a whole value; inside other text it would match by chance.
-	shortSecret = 6
+	labelPrefix = "[redacted "
+	labelRandom = 12
+	labelLength = len(labelPrefix) + labelRandom
+	closingMark = ']'
+	// overlapMark and a number follow the label of a secret that began so many bytes inside the one before.
+	overlapMark = '+'
+	// literalMark follows a label that was in the text itself.
+	literalMark = '\''
 )
 
 // Mask keeps secrets out of what is stored. It works by value, so a secret
 // stays hidden wherever a workflow copies it. Each is replaced with a random
-// placeholder, which only a holder of the keyring can turn back. A nil *Mask
-// changes nothing.
+// placeholder, which only a holder of the keyring can turn back.
+//
+// Reveal undoes Hide for every text. So a placeholder that someone has read in
+// history and sends in again, by any way, stays the text that it is.
+// A nil *Mask changes nothing.
 type Mask struct {
-	// secrets are longest first, so that one inside another does not split it.
-	secrets []secret
+	// labels maps each secret to its label, and secrets is the reverse.
+	labels, secrets map[string]string
+	finder          finder
 }
-
-type secret struct{ text, placeholder string }
 
 // New returns placeholders for those texts that the mask lacks, or nil if it has them all.
 func (m *Mask) New(texts []string) *pb.Secrets {
 	var fresh *pb.Secrets
 	for _, text := range texts {
-		if text == "" || slices.ContainsFunc(m.secrets, func(s secret) bool { return s.text == text }) {
+		if text == "" || m.labels[text] != "" {
 			continue
 		}
 		if fresh == nil {
 			fresh = &pb.Secrets{ByPlaceholder: map[string]string{}}
 		}
-		fresh.ByPlaceholder[placeholderPrefix+strings.ToLower(rand.Text()[:12])+"]"] = text
+		fresh.ByPlaceholder[labelPrefix+strings.ToLower(rand.Text()[:labelRandom])+string(closingMark)] = text
 	}
 	return fresh
 }
 
 func (m *Mask) add(secrets *pb.Secrets) {
-	for placeholder, text := range secrets.GetByPlaceholder() {
-		m.secrets = append(m.secrets, secret{text, placeholder})
+	if m.labels == nil {
+		m.labels, m.secrets = map[string]string{}, map[string]string{}
 	}
-	slices.SortStableFunc(m.secrets, func(a, b secret) int { return cmp.Compare(len(b.text), len(a.text)) })
+	for placeholder, text := range secrets.GetByPlaceholder() {
+		label := strings.TrimSuffix(placeholder, string(closingMark))
+		m.labels[text], m.secrets[label] = label, text
+		m.finder.add(text)
+	}
 }
 
 // Texts returns the secrets themselves, for an execution that takes over this one's items.
-func (m *Mask) Texts() []string {
-	var texts []string
-	for _, s := range m.secrets {
-		texts = append(texts, s.text)
-	}
-	return texts
-}
+func (m *Mask) Texts() []string { return slices.Sorted(maps.Keys(m.labels)) }
 
 func (m *Mask) empty() bool { return m == nil || len(m.secrets) == 0 }
 
-// Hide replaces each secret in text.
+// Hide replaces each secret in text. Its time does not grow with the number of secrets.
 func (m *Mask) Hide(text string) string {
 	if m.empty() {
 		return text
 	}
-	for _, s := range m.secrets {
-		if text == s.text {
-			return s.placeholder
-		}
-		if len(s.text) >= shortSecret {
-			text = strings.ReplaceAll(text, s.text, s.placeholder)
-		}
+	if label := m.labels[text]; label != "" {
+		return label + string(closingMark)
 	}
-	return text
+	var hidden []byte
+	done := 0
+	for start, end := range m.finder.cover(text, m.labels) {
+		hidden = append(hidden, m.markLiterals(text[done:max(start, done)])...)
+		hidden = append(hidden, m.labels[text[start:end]]...)
+		if start < done {
+			hidden = strconv.AppendInt(append(hidden, overlapMark), int64(done-start), 10)
+		}
+		hidden, done = append(hidden, closingMark), end
+	}
+	if done == 0 {
+		return m.markLiterals(text)
+	}
+	return string(hidden) + m.markLiterals(text[done:])
+}
+
+func (m *Mask) markLiterals(text string) string {
+	return m.replaceLabels(text, func(label, rest string) (string, string) { return label + string(literalMark), rest })
 }
 
 // Reveal reverses Hide.
 func (m *Mask) Reveal(text string) string {
-	if m.empty() || !strings.Contains(text, placeholderPrefix) {
+	return m.reveal(text, func(secret string) string { return secret })
+}
+
+// reveal makes one pass, so a secret that holds a placeholder is not read again.
+func (m *Mask) reveal(text string, spell func(secret string) string) string {
+	return m.replaceLabels(text, func(label, rest string) (string, string) {
+		if after, closed := strings.CutPrefix(rest, string(closingMark)); closed {
+			return spell(m.secrets[label]), after
+		}
+		if overlap, overlaps := strings.CutPrefix(rest, string(overlapMark)); overlaps {
+			number, after, _ := strings.Cut(overlap, string(closingMark))
+			if shared, err := strconv.ParseUint(number, 10, 31); err == nil && int(shared) < len(m.secrets[label]) {
+				return spell(m.secrets[label][shared:]), after
+			}
+		}
+		return label, strings.TrimPrefix(rest, string(literalMark))
+	})
+}
+
+// replaceLabels calls replace for each of the mask's labels in text, with what follows it, and goes on with the rest that it returns.
+func (m *Mask) replaceLabels(text string, replace func(label, rest string) (replacement, unread string)) string {
+	if m.empty() || !strings.Contains(text, labelPrefix) {
 		return text
 	}
-	for _, s := range slices.Backward(m.secrets) {
-		text = strings.ReplaceAll(text, s.placeholder, s.text)
+	var replaced strings.Builder
+	for {
+		at := strings.Index(text, labelPrefix)
+		if at < 0 || at+labelLength > len(text) {
+			return replaced.String() + text
+		}
+		replaced.WriteString(text[:at])
+		piece, rest := labelPrefix, text[at+len(labelPrefix):]
+		if label := text[at : at+labelLength]; m.secrets[label] != "" {
+			piece, rest = replace(label, text[at+labelLength:])
+		}
+		replaced.WriteString(piece)
+		text = rest
 	}
-	return text
 }
 
 func (m *Mask) appendJSON(out []byte, value item.Value) []byte {
@@ -97,14 +147,7 @@ func (m *Mask) appendJSON(out []byte, value item.Value) []byte {
 }
 
 func (m *Mask) decode(data []byte) (item.Value, error) {
-	text := string(data)
-	if !m.empty() && strings.Contains(text, placeholderPrefix) {
-		for _, s := range slices.Backward(m.secrets) {
-			quoted := item.JSON(item.String(s.text))
-			text = strings.ReplaceAll(text, s.placeholder, quoted[1:len(quoted)-1])
-		}
-	}
-	return item.ParseStored(text)
+	return item.ParseStored(m.reveal(string(data), credential.JSONEscaped))
 }
 
 // EncodeObject gives nothing for a nil object.

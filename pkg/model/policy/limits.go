@@ -22,6 +22,8 @@ type Limits struct {
 	QueuedTasks   int
 	// StallTime is how long a request's body, or its answer, may make no progress.
 	StallTime time.Duration
+	// Hosts are all that workflows may call, unless it is nil.
+	Hosts *AllowList
 }
 
 // DefaultLimits returns the limits that hold unless a setting changes them.

@@ -125,7 +125,7 @@ func (d *Delegator) adopt(config *node.Config, native node.Program, refusal erro
 	return program, nil
 }
 
-// withFallback hands a native node to n8n whenever Belay lacks its credential.
+// withFallback hands a native node to n8n whenever Belay lacks its credential, or cannot evaluate it.
 // That is decided as it runs, because a plan outlives changes to the credentials.
 func (d *Delegator) withFallback(w *workflow.Workflow, n *workflow.Node, program node.Program) node.Program {
 	if d == nil || !mayFallBack(n, program) {
@@ -141,7 +141,7 @@ func (d *Delegator) withFallback(w *workflow.Workflow, n *workflow.Node, program
 	}
 	native, delegated := *function, d.runner(h, program.Each == nil)
 	*function = func(c *node.Context) error {
-		if err := native(c); !errors.Is(err, catalog.ErrNotFound) {
+		if err := native(c); !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, node.ErrCannotEvaluate) {
 			return err
 		}
 		return delegated(c)

@@ -6,12 +6,27 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/node"
 )
 
 // forbiddenError is the refusal to connect to an address.
 type forbiddenError struct{ kind string }
 
 func (e *forbiddenError) Error() string { return "workflows may not call " + e.kind }
+
+var errNotAllowed = &forbiddenError{"a host that is not in BELAY_ALLOW_HOSTS"}
+
+// Boundary says where a node may connect.
+type Boundary struct {
+	// Stores are Belay's own, which no list can allow.
+	Stores  []netip.AddrPort
+	Allowed *policy.AllowList
+}
+
+// BoundaryOf returns the boundary of a node's calls.
+func BoundaryOf(c *node.Context) Boundary { return Boundary{c.Host.Stores(), c.Limits.Hosts} }
 
 // checkAddress refuses link-local and cloud metadata addresses and Belay's own stores.
 func checkAddress(target netip.AddrPort, stores []netip.AddrPort) error {

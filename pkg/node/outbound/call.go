@@ -16,6 +16,7 @@ import (
 	"github.com/icholy/digest"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/wire"
 	"github.com/belay-engine/belay/pkg/telemetry"
@@ -32,6 +33,7 @@ const (
 type call struct {
 	client  *Client
 	host    node.Host
+	allowed *policy.AllowList
 	request Request
 	key     string
 	limit   int
@@ -42,7 +44,7 @@ type call struct {
 // Send sends a request and records nothing. It is for the Send of a node's own
 // operation, where the status alone does not tell whether that succeeded.
 func (cl *Client) Send(ctx context.Context, c *node.Context, request *Request, idempotencyKey string) (*Response, error) {
-	call := call{client: cl, host: c.Host, request: *request, key: idempotencyKey, limit: c.Limits.ResponseBytes}
+	call := call{client: cl, host: c.Host, allowed: c.Limits.Hosts, request: *request, key: idempotencyKey, limit: c.Limits.ResponseBytes}
 	encoded, err := call.run(ctx)
 	if err != nil {
 		return nil, err
@@ -127,7 +129,7 @@ func (c *call) authenticated(ctx context.Context) (*Response, *fault.Error) {
 }
 
 func (c *call) roundTrip(parent context.Context, authorization string) (*Response, *fault.Error) {
-	transport, err := c.client.pool(c.request.TLS)
+	transport, err := c.client.pool(c.request.TLS, c.allowed)
 	if err != nil {
 		return nil, coded("ERR_TLS_SETTINGS", fault.Unsent, "%v", err)
 	}
@@ -135,7 +137,7 @@ func (c *call) roundTrip(parent context.Context, authorization string) (*Respons
 	defer cancel(nil)
 	timer := time.AfterFunc(c.request.Timeout, func() { cancel(errTimedOut) })
 	defer timer.Stop()
-	ctx = context.WithValue(ctx, routeKey{}, &route{proxy: c.request.Proxy, stores: c.host.Stores})
+	ctx = c.routed(ctx)
 
 	for stale := 0; ; stale++ {
 		attempt := attempt{abandon: cancel}
@@ -154,6 +156,12 @@ func (c *call) roundTrip(parent context.Context, authorization string) (*Respons
 		}
 	}
 }
+
+func (c *call) routed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, routeKey{}, &route{proxy: c.request.Proxy, boundary: c.boundary})
+}
+
+func (c *call) boundary() Boundary { return Boundary{c.host.Stores(), c.allowed} }
 
 // prepare joins the request, its credential, its idempotency key and its trace. Only the first is in its hash.
 func (c *call) prepare(ctx context.Context, authorization string) *http.Request {

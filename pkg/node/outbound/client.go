@@ -8,10 +8,13 @@ import (
 	"net/netip"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/belay-engine/belay/pkg/model/policy"
 )
 
 const (
@@ -30,14 +33,23 @@ type Client struct {
 	Resolver *net.Resolver
 
 	mu     sync.Mutex
-	pools  map[TLS]*http.Transport
+	pools  map[poolKey]*http.Transport
 	tokens singleflight.Group
+}
+
+// poolKey holds all that a connection was checked against when it was made.
+type poolKey struct {
+	tls     TLS
+	allowed *policy.AllowList
 }
 
 // route is what the transport learns about a request through its context.
 type route struct {
-	proxy  *url.URL
-	stores func() []netip.AddrPort
+	proxy *url.URL
+	// boundary is asked only for a new connection or a proxy.
+	boundary func() Boundary
+	// byOperatorsProxy is set if the connection goes to the environment's proxy, which need not be on the list.
+	byOperatorsProxy atomic.Bool
 }
 
 type routeKey struct{}
@@ -46,10 +58,11 @@ func routeOf(ctx context.Context) *route { return ctx.Value(routeKey{}).(*route)
 
 // pool returns the transport for some TLS settings. It speaks HTTP/1.1 only, as
 // n8n does: with one request on a connection, its bytes tell whether that request left.
-func (cl *Client) pool(settings TLS) (*http.Transport, error) {
+func (cl *Client) pool(settings TLS, allowed *policy.AllowList) (*http.Transport, error) {
+	key := poolKey{settings, allowed}
 	cl.mu.Lock()
 	defer cl.mu.Unlock()
-	if transport := cl.pools[settings]; transport != nil {
+	if transport := cl.pools[key]; transport != nil {
 		return transport, nil
 	}
 	config, err := settings.config()
@@ -59,9 +72,9 @@ func (cl *Client) pool(settings TLS) (*http.Transport, error) {
 	config.ClientSessionCache = tls.NewLRUClientSessionCache(0)
 	if cl.pools == nil || len(cl.pools) >= mostPools {
 		// The connections of a forgotten pool close when they have been idle.
-		cl.pools = map[TLS]*http.Transport{}
+		cl.pools = map[poolKey]*http.Transport{}
 	}
-	cl.pools[settings] = &http.Transport{
+	cl.pools[key] = &http.Transport{
 		Proxy:                  chooseProxy,
 		DialContext:            cl.dial,
 		TLSClientConfig:        config,
@@ -72,7 +85,7 @@ func (cl *Client) pool(settings TLS) (*http.Transport, error) {
 		IdleConnTimeout:        idleTimeout,
 		MaxResponseHeaderBytes: 1 << 20,
 	}
-	return cl.pools[settings], nil
+	return cl.pools[key], nil
 }
 
 // CloseIdleConnections closes the connections that no call is using.
@@ -92,12 +105,22 @@ func chooseProxy(request *http.Request) (*url.URL, error) {
 		if proxy, err = http.ProxyFromEnvironment(request); proxy == nil {
 			return nil, err
 		}
+		route.byOperatorsProxy.Store(true)
 	}
-	return proxy, checkProxied(request.URL, route.stores())
+	boundary := route.boundary()
+	if !boundary.Allowed.Names(hostOf(request.URL)) {
+		return nil, errNotAllowed
+	}
+	return proxy, checkProxied(request.URL, boundary.Stores)
 }
 
 func (cl *Client) dial(ctx context.Context, _, address string) (net.Conn, error) {
-	conn, err := cl.Dial(ctx, address, routeOf(ctx).stores())
+	route := routeOf(ctx)
+	boundary := route.boundary()
+	if route.byOperatorsProxy.Load() {
+		boundary.Allowed = nil
+	}
+	conn, err := cl.Dial(ctx, address, boundary)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +128,11 @@ func (cl *Client) dial(ctx context.Context, _, address string) (net.Conn, error)
 }
 
 // Dial opens a TCP connection. It checks each address after DNS has given it, just before connecting.
-func (cl *Client) Dial(ctx context.Context, address string, stores []netip.AddrPort) (net.Conn, error) {
+func (cl *Client) Dial(ctx context.Context, address string, boundary Boundary) (net.Conn, error) {
+	named := boundary.Allowed.Names(address)
+	if !named && !boundary.Allowed.HasNetworks() { // even a lookup would carry data out
+		return nil, errNotAllowed
+	}
 	dialer := net.Dialer{
 		Timeout:  connectTimeout,
 		Resolver: cl.Resolver,
@@ -114,7 +141,10 @@ func (cl *Client) Dial(ctx context.Context, address string, stores []netip.AddrP
 			if err != nil {
 				return err
 			}
-			return checkAddress(target, stores)
+			if !named && !boundary.Allowed.Holds(target.Addr()) {
+				return errNotAllowed
+			}
+			return checkAddress(target, boundary.Stores)
 		},
 	}
 	return dialer.DialContext(ctx, "tcp", address)

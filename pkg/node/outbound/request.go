@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/node"
 )
@@ -57,12 +58,10 @@ type Credential struct {
 	// Query is encoded, and added to the URL's own.
 	Query string
 	// Body, if set, is the request's body with the credential's fields in it.
-	Body []byte
-	// SecretsOnFailure are masked if the call fails.
-	SecretsOnFailure []string
-	Digest           *url.Userinfo
-	OAuth2           *OAuth2
-	AWS              *AWS
+	Body   []byte
+	Digest *url.Userinfo
+	OAuth2 *OAuth2
+	AWS    *AWS
 }
 
 // Do sends a request as one operation, or returns its recorded response. The
@@ -74,12 +73,8 @@ func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
 		Effect:  effectOf(request.Method),
 		Host:    hostOf(request.URL),
 		Send: func(ctx context.Context, key string) ([]byte, error) {
-			call := call{client: cl, host: c.Host, request: *request, key: key, limit: c.Limits.ResponseBytes}
-			result, err := call.paced(ctx)
-			if err != nil {
-				c.Host.Conceal(request.Credential.SecretsOnFailure...)
-			}
-			return result, err
+			call := call{client: cl, host: c.Host, allowed: c.Limits.Hosts, request: *request, key: key, limit: c.Limits.ResponseBytes}
+			return call.paced(ctx)
 		},
 	})
 	if err != nil || recorded == nil {
@@ -106,7 +101,7 @@ func (r *Request) describe() [][]byte {
 	head := append(make([]byte, 0, 256), r.Method+" "+address.String()...)
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		value := strings.Join(r.Header[name], ", ")
-		if isSensitive(name) {
+		if credential.SuggestsSecret(name) {
 			value = "[hidden]"
 		}
 		head = append(append(append(append(head, '\n'), name...), ": "...), value...)
@@ -117,20 +112,13 @@ func (r *Request) describe() [][]byte {
 	return [][]byte{head, r.Body}
 }
 
-// isSensitive reports whether a header that the workflow wrote itself is likely to be a credential.
-func isSensitive(name string) bool {
-	name = strings.ToLower(name)
-	words := []string{"auth", "cookie", "token", "secret", "password", "api-key", "api_key", "apikey", "access-key", "subscription-key"}
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
-}
-
 // Anonymize takes everything that identifies the caller out of a request, for
 // an address that a response chose. It leaves the old header map as it is.
 func (r *Request) Anonymize() {
 	r.Credential = Credential{}
 	r.TLS.Certificate, r.TLS.Key, r.TLS.Passphrase = "", "", ""
 	r.Header = r.Header.Clone()
-	maps.DeleteFunc(r.Header, func(name string, _ []string) bool { return name == "Host" || isSensitive(name) })
+	maps.DeleteFunc(r.Header, func(name string, _ []string) bool { return name == "Host" || credential.SuggestsSecret(name) })
 }
 
 // SameOrigin reports whether credentials meant for one URL may go to another:

@@ -56,7 +56,7 @@ func (d discord) sendByWebhook(c *node.Context) error {
 	if c.Node.Version < 2 {
 		secret, message = parseURL(c, c.Text("webhookUri")), discordMessageV1(c)
 	} else {
-		data, err := c.Host.Credential("discordWebhookApi")
+		data, err := c.Credential("discordWebhookApi")
 		if err != nil {
 			return err
 		}
@@ -75,7 +75,7 @@ func (d discord) sendByWebhook(c *node.Context) error {
 }
 
 func (d discord) sendAsBot(c *node.Context) error {
-	data, err := c.Host.Credential("discordBotApi")
+	data, err := c.Credential("discordBotApi")
 	if err != nil {
 		return err
 	}

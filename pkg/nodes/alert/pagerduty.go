@@ -42,7 +42,7 @@ func (p pagerDuty) spec() node.Spec {
 }
 
 func (p pagerDuty) create(c *node.Context) error {
-	data, err := c.Host.Credential("pagerDutyApi")
+	data, err := c.Credential("pagerDutyApi")
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (s slack) post(c *node.Context) error {
 	if c.Text("authentication") == "oAuth2" {
 		credentialType = "slackOAuth2Api"
 	}
-	data, err := c.Host.Credential(credentialType)
+	data, err := c.Credential(credentialType)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (t telegram) spec() node.Spec {
 }
 
 func (t telegram) sendMessage(c *node.Context) error {
-	data, err := c.Host.Credential("telegramApi")
+	data, err := c.Credential("telegramApi")
 	if err != nil {
 		return err
 	}

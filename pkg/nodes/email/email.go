@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
 // Specs returns the family's node types.
@@ -42,7 +43,7 @@ func Specs() []node.Spec {
 }
 
 func send(c *node.Context) error {
-	data, err := c.Host.Credential("smtp")
+	data, err := c.Credential("smtp")
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func send(c *node.Context) error {
 		Request: m.describe(),
 		Host:    server.address(),
 		Send: func(ctx context.Context, key string) ([]byte, error) {
-			receipt, failure := server.deliver(ctx, c.Host.Stores(), m, key)
+			receipt, failure := server.deliver(ctx, outbound.BoundaryOf(c), m, key)
 			if failure != nil {
 				return nil, failure
 			}

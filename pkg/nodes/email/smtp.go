@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/mail"
-	"net/netip"
 	"net/textproto"
 	"slices"
 	"strconv"
@@ -70,7 +69,7 @@ type boundedConn struct {
 func (c boundedConn) Read(buffer []byte) (int, error) { return c.replies.Read(buffer) }
 
 // deliver sends a message and returns the node's output.
-func (s server) deliver(ctx context.Context, stores []netip.AddrPort, m *message, key string) (*item.Object, *fault.Error) {
+func (s server) deliver(ctx context.Context, boundary outbound.Boundary, m *message, key string) (*item.Object, *fault.Error) {
 	id := m.id(key)
 	encoded, err := m.encode(id)
 	if s.host == "" {
@@ -80,7 +79,7 @@ func (s server) deliver(ctx context.Context, stores []netip.AddrPort, m *message
 		return nil, &fault.Error{Code: fault.NodeFailed, Message: err.Error(), Delivery: fault.Unsent, Permanent: true}
 	}
 	talk := &session{server: s, step: "the connection", delivery: fault.Unsent}
-	conn, err := new(outbound.Client).Dial(ctx, s.address(), stores)
+	conn, err := new(outbound.Client).Dial(ctx, s.address(), boundary)
 	if err != nil {
 		return nil, talk.failure(err)
 	}

@@ -114,7 +114,7 @@ func cryptoSecret(c *node.Context, parameter, credentialField string) string {
 }
 
 func credentialSecret(c *node.Context, name string) string {
-	credential, err := c.Host.Credential("crypto")
+	credential, err := c.Credential("crypto")
 	if c.Fail(err); credential.Text(name) == "" {
 		c.Fail(fmt.Errorf("the crypto credential has no %s", name))
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"net/netip"
 	"strings"
 	"sync"
 	"time"
@@ -50,7 +49,7 @@ func databaseOf(data *item.Object) (database, error) {
 }
 
 // connect uses the credential alone, and none of the PG variables or files of the worker's own account.
-func (db database) connect(ctx context.Context, limit time.Duration, stores []netip.AddrPort) (*pgconn.PgConn, error) {
+func (db database) connect(ctx context.Context, limit time.Duration, boundary outbound.Boundary) (*pgconn.PgConn, error) {
 	config, err := pgconn.ParseConfig("host=unused password=unused sslmode=disable sslrootcert='' sslnegotiation=postgres target_session_attrs=any")
 	if err != nil {
 		return nil, err
@@ -63,7 +62,7 @@ func (db database) connect(ctx context.Context, limit time.Duration, stores []ne
 	}
 	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
 	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(outbound.Client).Dial(ctx, db.address, stores)
+		return new(outbound.Client).Dial(ctx, db.address, boundary)
 	}
 	return pgconn.ConnectConfig(ctx, config)
 }
@@ -84,7 +83,7 @@ type pool struct {
 }
 
 // acquire returns a live connection with nothing left of an earlier session.
-func (ps *pools) acquire(ctx context.Context, db database, limit time.Duration, stores []netip.AddrPort) (conn *pgconn.PgConn, release func(), err error) {
+func (ps *pools) acquire(ctx context.Context, db database, limit time.Duration, boundary outbound.Boundary) (conn *pgconn.PgConn, release func(), err error) {
 	p := ps.join(db)
 	select {
 	case p.places <- struct{}{}:
@@ -93,7 +92,7 @@ func (ps *pools) acquire(ctx context.Context, db database, limit time.Duration, 
 		return nil, nil, context.Cause(ctx)
 	}
 	if conn = ps.takeIdle(p); conn == nil || !reset(ctx, conn, limit) {
-		conn, err = db.connect(ctx, limit, stores)
+		conn, err = db.connect(ctx, limit, boundary)
 	}
 	release = func() {
 		ps.leave(db, conn)

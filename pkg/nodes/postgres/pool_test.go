@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
 func TestBelaysOwnStoreIsNoDatabase(t *testing.T) {
@@ -19,7 +20,7 @@ func TestBelaysOwnStoreIsNoDatabase(t *testing.T) {
 	address := store.Addr().(*net.TCPAddr).AddrPort()
 	db, _ := databaseOf(item.NewObject(2).SetText("host", "127.0.0.1").Set("port", item.Number(address.Port())))
 	var connections pools
-	_, _, err = connections.acquire(t.Context(), db, time.Minute, []netip.AddrPort{address})
+	_, _, err = connections.acquire(t.Context(), db, time.Minute, outbound.Boundary{Stores: []netip.AddrPort{address}})
 	if failure := connectFailure(db, time.Minute, err); failure.Code != "ERR_ADDRESS_FORBIDDEN" || failure.Delivery != fault.Unsent || len(connections.byName) > 0 {
 		t.Errorf("got %+v, and %d pools", failure, len(connections.byName))
 	}

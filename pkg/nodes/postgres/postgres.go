@@ -10,6 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/outbound"
 	"github.com/belay-engine/belay/pkg/nodes/postgres/query"
 )
 
@@ -79,7 +80,7 @@ func compile(connections *pools, config *node.Config) (program node.Program, err
 
 // run sends the statements of some items as one operation.
 func (n *client) run(c *node.Context, first, count int) error {
-	data, err := c.Host.Credential("postgres")
+	data, err := c.Credential("postgres")
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (n *client) run(c *node.Context, first, count int) error {
 	recorded, err := c.Do(node.Operation{
 		Summary: "Postgres " + n.operation + " on " + db.address + "/" + db.name, Request: request, Effect: n.effect, Host: db.address,
 		Send: func(ctx context.Context, _ string) ([]byte, error) {
-			conn, release, err := n.pools.acquire(ctx, db, connectTimeout, c.Host.Stores())
+			conn, release, err := n.pools.acquire(ctx, db, connectTimeout, outbound.BoundaryOf(c))
 			if err != nil {
 				return nil, connectFailure(db, connectTimeout, err)
 			}

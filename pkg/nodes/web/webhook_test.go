@@ -12,6 +12,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/web/hook"
@@ -79,8 +80,8 @@ func TestWebhookSecrets(t *testing.T) {
 	secrets := b.mustAnswer(200, `"authentication":"headerAuth"`, "",
 		"X-Key", "made-up-key", "Authorization", "Bearer made-up-token", "Cookie", "lang=en; id=made-up-session").Secrets
 	want := []string{"Bearer made-up-token", "made-up-token", "made-up-key", "made-up-session", "lang=en; id=made-up-session"}
-	if !slices.Equal(secrets, want) {
-		t.Errorf("got %q; want %q", secrets, want)
+	if !slices.Equal(secrets, credential.Echoes(want)) {
+		t.Errorf("got %q; want the forms of %q", secrets, want)
 	}
 }
 

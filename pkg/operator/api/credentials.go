@@ -6,7 +6,6 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/credential"
-	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
@@ -71,22 +70,13 @@ func (a *api) updateCredential(r *http.Request) (body client.Credential, err err
 	if err := cmp.Or(badBody, given.check(), missing); err != nil {
 		return body, err
 	}
-	data := item.NewObject(0)
-	if given.Data == nil || given.IsPartialData {
-		if data, err = a.Catalog.OpenCredential(stored); err != nil {
-			return body, err
-		}
-	}
+	patch := catalog.CredentialPatch{Name: given.Name, Type: given.Type, Partial: given.IsPartialData}
 	if given.Data != nil {
-		fields, err := objectOf("data", given.Data)
-		if err != nil {
+		if patch.Fields, err = objectOf("data", given.Data); err != nil {
 			return body, err
 		}
-		for name, value := range fields.All() {
-			data.Set(name, value)
-		}
 	}
-	stored, err = a.Catalog.SaveCredential(r.Context(), stored.Id, cmp.Or(given.Name, stored.Name), cmp.Or(given.Type, stored.Type), data)
+	stored, err = a.Catalog.PatchCredential(r.Context(), stored.Id, patch)
 	return credentialBody(stored), err
 }
 

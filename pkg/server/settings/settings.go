@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -74,7 +73,10 @@ func Load(getenv func(string) string) (Settings, error) {
 	s := Defaults()
 	var problems []error
 	for _, variable := range s.Variables(getenv) {
-		if text := strings.TrimSpace(getenv(variable.Name)); text != "" {
+		text, err := Read(getenv, variable.Name)
+		if err != nil {
+			problems = append(problems, err)
+		} else if text != "" {
 			if err := variable.Value.Set(text); err != nil {
 				problems = append(problems, fmt.Errorf("%s: %w", variable.Name, err))
 			}
@@ -115,6 +117,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"EXECUTIONS_TIMEOUT_MAX", "The most seconds that any timeout may be.", seconds(&s.MaxTimeout)},
 		{"BELAY_ERROR_WORKFLOW", "The id of the error workflow for workflows that have none.", text(&s.ErrorWorkflow)},
 		{"BELAY_ALLOW_ENV", "The environment variables that `$env` shows, with commas between them.", allowed(s.Env, getenv)},
+		{"BELAY_ALLOW_HOSTS", "The only hosts that workflows [may call](http.md#addresses), with commas between them, such as `api.example.com,*.slack.com,db:5432,10.0.0.0/8`.", hosts(&limits.Hosts)},
 		{"BELAY_DISPATCH", "`node` makes each node a task of its own; `run` goes straight on to the next.", dispatch(&s.HandBackEachNode)},
 
 		{"BELAY_N8N_URL", "An n8n that runs the nodes that Belay cannot. Set it, and its key, in every process.", address(&s.N8N.URL)},

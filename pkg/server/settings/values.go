@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/policy"
 )
 
 // Value reads a variable into its field, and shows what the field holds.
@@ -145,4 +146,8 @@ func allowed(into *item.Object, getenv func(string) string) Value {
 		},
 		Show: func() string { return strings.Join(into.Keys(), ",") },
 	}
+}
+
+func hosts(into **policy.AllowList) Value {
+	return bind(into, policy.ParseAllowList, (*policy.AllowList).String)
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -30,16 +31,66 @@ func (c *Catalog) StoredCredential(id string) (*pb.Credential, error) {
 	return nil, refuse(ErrNotFound, "there is no credential %q", id)
 }
 
-// SaveCredential creates or replaces a credential.
+// SaveCredential creates or replaces a credential. Tokens that a worker has spent do not replace their successors.
 func (c *Catalog) SaveCredential(ctx context.Context, id, name, credentialType string, data *item.Object) (*pb.Credential, error) {
-	if err := cmp.Or(checkID("credential", id), credential.Check(credentialType, data)); err != nil {
-		return nil, refuse(ErrInvalid, "%v", err)
+	if err := checkID("credential", id); err != nil {
+		return nil, err
 	}
 	return change(ctx, c, credentialKey+id, &pb.Credential{}, func(stored *pb.Credential) error {
-		now := time.Now().UnixNano()
-		stored.Id, stored.Name, stored.Type, stored.Created, stored.Updated = id, name, credentialType, cmp.Or(stored.Created, now), now
-		stored.SealedData = c.keyring.Seal(item.AppendJSON(nil, data))
-		return nil
+		stored.Id, stored.Name, stored.Type = id, name, credentialType
+		return c.setFields(stored, data)
+	})
+}
+
+// CredentialPatch changes part of a credential. What it leaves empty stays as it is.
+type CredentialPatch struct {
+	Name, Type string
+	Fields     *item.Object
+	// Partial keeps the fields that Fields leaves out.
+	Partial bool
+}
+
+// PatchCredential works on the stored credential and not on this copy, which may hold tokens that are spent by now.
+func (c *Catalog) PatchCredential(ctx context.Context, id string, patch CredentialPatch) (*pb.Credential, error) {
+	return c.editCredential(ctx, id, func(stored *pb.Credential) (err error) {
+		data := item.NewObject(patch.Fields.Len())
+		if patch.Fields == nil || patch.Partial {
+			if data, err = c.OpenCredential(stored); err != nil {
+				return err
+			}
+		}
+		for name, value := range patch.Fields.All() {
+			data.Set(name, value)
+		}
+		stored.Name, stored.Type = cmp.Or(patch.Name, stored.Name), cmp.Or(patch.Type, stored.Type)
+		return c.setFields(stored, data)
+	})
+}
+
+// setFields stores what an operator gave.
+func (c *Catalog) setFields(stored *pb.Credential, given *item.Object) error {
+	if err := credential.Check(stored.Type, given); err != nil {
+		return refuse(ErrInvalid, "%v", err)
+	}
+	before, _ := c.OpenCredential(stored) // a new credential has no fields yet
+	data := withoutSpentTokens(stored, before, given)
+	stored.Renewed = stored.Renewed && bytes.Equal(tokenHash(before), tokenHash(data))
+	stored.Updated = time.Now().UnixNano()
+	stored.Created, stored.SealedData = cmp.Or(stored.Created, stored.Updated), c.sealFields(data)
+	return nil
+}
+
+func (c *Catalog) sealFields(data *item.Object) []byte {
+	return c.keyring.Seal(item.AppendJSON(nil, data))
+}
+
+// editCredential is change for a credential that must exist.
+func (c *Catalog) editCredential(ctx context.Context, id string, edit func(*pb.Credential) error) (*pb.Credential, error) {
+	return change(ctx, c, credentialKey+id, &pb.Credential{}, func(stored *pb.Credential) error {
+		if stored.Id == "" {
+			return refuse(ErrNotFound, "credential %q has been deleted", id)
+		}
+		return edit(stored)
 	})
 }
 
@@ -93,30 +144,6 @@ func (c *Catalog) Credential(ref workflow.CredentialRef, credentialType string) 
 	return c.OpenCredential(stored)
 }
 
-// ChangeCredential implements runner.Catalog.
-func (c *Catalog) ChangeCredential(ctx context.Context, ref workflow.CredentialRef, credentialType string, edit func(*item.Object) (*item.Object, error)) error {
-	found, err := c.find(ref, credentialType)
-	if err != nil {
-		return err
-	}
-	return streams.Persist(ctx, "storing a credential", func() error { return c.reseal(ctx, found.Id, edit) })
-}
-
-func (c *Catalog) reseal(ctx context.Context, id string, edit func(*item.Object) (*item.Object, error)) error {
-	_, err := change(ctx, c, credentialKey+id, &pb.Credential{}, func(stored *pb.Credential) error {
-		if stored.Id == "" {
-			return refuse(ErrNotFound, "credential %q has been deleted", id)
-		}
-		data, err := c.OpenCredential(stored)
-		if err == nil {
-			data, err = edit(data)
-		}
-		stored.SealedData = c.keyring.Seal(item.AppendJSON(nil, data))
-		return err
-	})
-	return err
-}
-
 // RotateKey seals all that is written from now on, and every credential, with
 // a fresh key that only the present BELAY_ENCRYPTION_KEY opens. Every process
 // must have that key already. It returns how many credentials it sealed again.
@@ -137,9 +164,15 @@ func (c *Catalog) RotateKey(ctx context.Context) (int, error) {
 	}
 	all := c.Credentials()
 	for done, stored := range all {
-		if err := c.reseal(ctx, stored.Id, func(data *item.Object) (*item.Object, error) { return data, nil }); err != nil {
+		if _, err := c.editCredential(ctx, stored.Id, c.reseal); err != nil {
 			return done, err
 		}
 	}
 	return len(all), nil
+}
+
+func (c *Catalog) reseal(stored *pb.Credential) error {
+	data, err := c.OpenCredential(stored)
+	stored.SealedData = c.sealFields(data)
+	return err
 }

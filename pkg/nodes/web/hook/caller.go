@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/wire"
@@ -86,7 +87,7 @@ func authenticate(c *node.Context, scheme string, request *http.Request) (identi
 }
 
 func checkLogin(c *node.Context, request *http.Request) error {
-	login, err := c.Host.Credential("httpBasicAuth")
+	login, err := c.Credential("httpBasicAuth")
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func checkLogin(c *node.Context, request *http.Request) error {
 }
 
 func checkKey(c *node.Context, request *http.Request) (identity, error) {
-	key, err := c.Host.Credential("httpHeaderAuth")
+	key, err := c.Credential("httpHeaderAuth")
 	if err != nil {
 		return identity{}, err
 	}
@@ -127,14 +128,24 @@ func sameSecret(given, secret string) bool {
 // shortestCookieSecret keeps a cookie such as a language from being blanked all over history.
 const shortestCookieSecret = 12
 
+// mostSecretBytes bounds what a caller can make an execution mask. n8n takes no more than 16 KiB of headers in all.
+const mostSecretBytes = 64 << 10
+
 // secretsOf returns the texts in a call's headers that must stay out of history.
-func secretsOf(request *http.Request, keyHeader string) []string {
+func secretsOf(request *http.Request, keyHeader string) ([]string, error) {
 	var secrets []string
 	for _, name := range []string{"Authorization", "Proxy-Authorization", keyHeader} {
 		for _, value := range request.Header.Values(name) {
 			value = wire.HeaderText(value)
 			_, token, _ := strings.Cut(value, " ")
 			secrets = append(secrets, value, strings.TrimSpace(token))
+		}
+	}
+	for name, values := range request.Header {
+		for _, value := range values {
+			if len(value) >= credential.ShortestGuess && provesCaller(name) {
+				secrets = append(secrets, wire.HeaderText(value))
+			}
 		}
 	}
 	cookies := wire.HeaderText(strings.Join(request.Header["Cookie"], "; "))
@@ -146,5 +157,20 @@ func secretsOf(request *http.Request, keyHeader string) []string {
 	if cookies != "" {
 		secrets = append(secrets, cookies)
 	}
-	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
+	slices.Sort(secrets)
+	secrets = slices.Compact(secrets)
+	size := 0
+	for _, secret := range secrets {
+		size += len(secret)
+	}
+	if size > mostSecretBytes {
+		return nil, refuse(http.StatusRequestHeaderFieldsTooLarge, "the call's cookies, keys and tokens are larger than the limit of %d bytes", mostSecretBytes)
+	}
+	return credential.Echoes(secrets), nil
+}
+
+// provesCaller reports whether a header, by its canonical name, is likely to hold a key or a signature.
+// With a signature and the body beside it, a reader of history could make the call again.
+func provesCaller(name string) bool {
+	return name != "Cookie" && credential.SuggestsSecret(name) || strings.Contains(name, "Signature") || strings.Contains(name, "Hmac")
 }

@@ -17,7 +17,7 @@ import (
 
 // jwtKey returns the credential's one algorithm, and its key to sign or to verify with.
 func jwtKey(c *node.Context, signing bool) (jwt.SigningMethod, crypto.PrivateKey, error) {
-	data, err := c.Host.Credential("jwtAuth")
+	data, err := c.Credential("jwtAuth")
 	if err != nil {
 		return nil, nil, err
 	}

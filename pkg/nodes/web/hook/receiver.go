@@ -83,6 +83,10 @@ func (r *receiver) admit(c *node.Context, call *node.Call) (node.Admission, erro
 	if err != nil {
 		return node.Admission{}, err
 	}
+	secrets, err := secretsOf(request, caller.header)
+	if err != nil {
+		return node.Admission{}, err
+	}
 	body, files, err := readBody(c, request)
 	if err != nil {
 		return node.Admission{}, err
@@ -96,7 +100,7 @@ func (r *receiver) admit(c *node.Context, call *node.Call) (node.Admission, erro
 	return node.Admission{
 		Items:    c.Inputs[0],
 		Output:   max(slices.Index(r.methods, request.Method), 0),
-		Secrets:  secretsOf(request, caller.header),
+		Secrets:  secrets,
 		Response: response,
 	}, err
 }

@@ -62,7 +62,7 @@ func basicAuthorization(user, password string) string {
 // authenticate gives the draft the node's credentials.
 func (d *draft) authenticate(c *node.Context, credentialType string) error {
 	if c.Bool("provideSslCertificates") {
-		ssl, err := c.Host.Credential(sslType)
+		ssl, err := c.Credential(sslType)
 		if err != nil {
 			return err
 		}
@@ -72,7 +72,11 @@ func (d *draft) authenticate(c *node.Context, credentialType string) error {
 	if credentialType == "" {
 		return nil
 	}
-	data, err := c.Host.Credential(credentialType)
+	stored, err := c.Host.Credential(credentialType)
+	if err != nil {
+		return err
+	}
+	data, err := c.EvalCredential(credentialType, stored)
 	if err != nil {
 		return err
 	}
@@ -90,14 +94,17 @@ func (d *draft) authenticate(c *node.Context, credentialType string) error {
 	case "aws":
 		d.Credential.AWS = &outbound.AWS{Data: data}
 	case "httpHeaderAuth":
-		headers = item.NewObject(1).SetText(data.Text("name"), data.Text("value"))
+		// An expression that gives nothing leaves the header out, as in n8n.
+		if data.Has("value") || !stored.Has("value") {
+			headers = item.NewObject(1).SetText(data.Text("name"), data.Text("value"))
+		}
 	case "httpQueryAuth":
 		query = item.NewObject(1).SetText(data.Text("name"), data.Text("value"))
 	case "httpDigestAuth":
 		d.Credential.Digest = url.UserPassword(data.Text("user"), data.Text("password"))
 	case outbound.OAuth2Type:
 		reference := c.Node.Credentials[credentialType]
-		d.Credential.OAuth2 = &outbound.OAuth2{ID: reference.ID + "/" + reference.Name, Data: data}
+		d.Credential.OAuth2 = &outbound.OAuth2{ID: reference.ID + "/" + reference.Name, Data: data, Evaluated: data != stored}
 	case "httpCustomAuth":
 		custom, err := credential.ObjectField(data, "json")
 		if err != nil {

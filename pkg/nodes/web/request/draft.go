@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/outbound"
@@ -106,8 +105,5 @@ func (d *draft) send(c *node.Context, client *outbound.Client) (*outbound.Respon
 		request.Header["Content-Type"] = []string{wire.HeaderValue(contentType)}
 	}
 	request.Body = body
-	if d.secretFields != nil {
-		request.Credential.SecretsOnFailure = credential.BodySecrets(d.secretFields)
-	}
 	return client.Do(c, &request)
 }
