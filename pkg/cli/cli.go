@@ -66,7 +66,7 @@ func Belay(nodes []node.Spec) *cobra.Command {
 	root.AddCommand(applyCommand(), workflowsCommand(), executionsCommand(), credentialsCommand(), dlqCommand())
 	root.AddCommand(keysCommand(), auditCommand())
 	root.AddCommand(policyCommand(), pauseCommand(), resumeCommand())
-	root.AddCommand(serveCommand(nodes))
+	root.AddCommand(serveCommand(nodes), backupCommand(), restoreCommand(nodes))
 	root.AddCommand(runCommand(nodes), validateCommand(nodes))
 	root.AddCommand(lintCommand())
 	root.AddCommand(eventsCommand())

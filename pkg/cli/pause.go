@@ -9,16 +9,28 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 )
 
-var errPauseTarget = errors.New("name what is meant as `workflow ID` or `host NAME`")
+var errPauseTarget = errors.New("name what is meant as `workflow ID`, `host NAME` or `all`")
+
+// pauseOf returns the kind and the target that arguments name.
+func pauseOf(args []string) (kind, target string, err error) {
+	switch {
+	case len(args) == 1 && args[0] == "all":
+		return client.PauseWorkflow, client.EveryWorkflow, nil
+	case len(args) == 2 && (args[0] == client.PauseWorkflow || args[0] == client.PauseHost):
+		return args[0], args[1], nil
+	}
+	return "", "", errPauseTarget
+}
 
 func pauseTarget(_ *cobra.Command, args []string) error {
-	if len(args) != 2 || args[0] != client.PauseWorkflow && args[0] != client.PauseHost {
-		return errPauseTarget
-	}
-	return nil
+	_, _, err := pauseOf(args)
+	return err
 }
 
 func describePause(p client.Pause) string {
+	if p.Kind == client.PauseWorkflow && p.Target == client.EveryWorkflow {
+		return p.Name
+	}
 	if p.Kind == client.PauseWorkflow {
 		return "workflow " + titled(p.Name, p.Target)
 	}
@@ -33,18 +45,19 @@ func pauseCommand() *cobra.Command {
 		}
 		return pauseTarget(command, args)
 	}
-	command := remoteCommand("pause [workflow ID | host NAME]", "Hold a workflow's work or the calls to a host, or list the pauses", args, nil,
+	command := remoteCommand("pause [workflow ID | host NAME | all]", "Hold a workflow's work or the calls to a host, or list the pauses", args, nil,
 		func(r *remote, args []string) error {
 			if len(args) == 0 {
 				return listPauses(r)
 			}
-			pause, err := r.Pause(r.ctx, args[0], args[1], reason)
+			kind, target, _ := pauseOf(args) // they have been checked
+			pause, err := r.Pause(r.ctx, kind, target, reason)
 			if err != nil {
 				return err
 			}
 			return present(r, pause, func() { r.say("Paused %s. Events are still accepted.", describePause(pause)) })
 		})
-	command.Long = `Hold a workflow's work, or every call to a host. With no arguments, list the pauses.
+	command.Long = `Hold a workflow's work, every call to a host, or all work. With no arguments, list the pauses.
 
 Events are still accepted. Calls under way finish, and the rest of the work is
 parked, with its timeout stopped, until belay resume.`
@@ -68,9 +81,10 @@ func listPauses(r *remote) error {
 
 func resumeCommand() *cobra.Command {
 	var rate string
-	command := remoteCommand("resume (workflow ID | host NAME)", "Lift a pause, and let what it held go on at a given rate", pauseTarget, nil,
+	command := remoteCommand("resume (workflow ID | host NAME | all)", "Lift a pause, and let what it held go on at a given rate", pauseTarget, nil,
 		func(r *remote, args []string) error {
-			resumed, err := r.Resume(r.ctx, args[0], args[1], rate)
+			kind, target, _ := pauseOf(args) // they have been checked
+			resumed, err := r.Resume(r.ctx, kind, target, rate)
 			if err != nil {
 				return err
 			}

@@ -92,6 +92,9 @@ const (
 	PauseHost     = "host"
 )
 
+// EveryWorkflow, as the target of a workflow's pause, stands for them all.
+const EveryWorkflow = "*"
+
 // Pause holds a workflow's work, or the calls to a host.
 type Pause struct {
 	Kind string `json:"kind"`

@@ -7,18 +7,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/ledger"
 )
-
-// epochProbes is enough ids to touch every shard of a ledger.
-const epochProbes = 64
 
 // lostFinder returns a chore that runs at start and whenever the ledger's epoch
 // changes. It sends a worker to each execution that parked under another epoch,
 // so that its dead letter comes now and not when its wait would have ended.
 func (s *Scheduler) lostFinder() func(context.Context) error {
-	var swept [epochProbes]string
+	var swept [ledger.EpochPeriod]string
 	return func(ctx context.Context) error {
-		var epochs [epochProbes]string
+		var epochs [ledger.EpochPeriod]string
 		for id := range epochs {
 			epochs[id] = s.Ledger.Epoch(uint64(id))
 		}

@@ -26,7 +26,7 @@ func (s *Scheduler) LiftPause(ctx context.Context, key string, spacing time.Dura
 // wakeHeld is safe to do twice: a wake-up names its park, and ends no other.
 func (s *Scheduler) wakeHeld(ctx context.Context, pause *pb.Pause) (int, error) {
 	var filter history.Filter
-	if kind, target := policy.SplitPauseKey(pause.Key); kind == policy.PauseWorkflow {
+	if kind, target := policy.SplitPauseKey(pause.Key); kind == policy.PauseWorkflow && target != policy.EveryWorkflow {
 		filter.WorkflowID = target
 	}
 	held, err := s.History.Open(ctx, filter, math.MaxInt)

@@ -134,6 +134,9 @@ func (s *Scheduler) enqueue(ctx context.Context, task *pb.Task) error {
 	return nil
 }
 
+// idsKey, in STATE, holds the last id that has been reserved.
+const idsKey = "ids"
+
 // ids hands out execution ids from blocks that it reserves, larger as it gets busier.
 type ids struct {
 	mu               sync.Mutex
@@ -149,7 +152,7 @@ func (s *Scheduler) nextID(ctx context.Context) (uint64, error) {
 		defer cancel()
 		block := min(max(2*ids.block, 100), 100_000)
 		var taken uint64
-		_, err := streams.ChangeKey(ctx, s.Streams.State, "ids", func(old []byte) (value []byte, err error) {
+		_, err := streams.ChangeKey(ctx, s.Streams.State, idsKey, func(old []byte) (value []byte, err error) {
 			if taken = 0; old != nil {
 				taken, err = strconv.ParseUint(string(old), 10, 64)
 			}

@@ -30,7 +30,7 @@ func (s *Server) openEmbedded(ctx context.Context) error {
 	if s.Transient {
 		dir, err = s.openTransientLedger()
 	} else {
-		err = s.openDataDir()
+		err = s.openDataDir(ctx)
 	}
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (s *Server) openTransientLedger() (dir string, err error) {
 }
 
 // openDataDir opens the ledger first, because its lock guards the whole folder.
-func (s *Server) openDataDir() error {
+func (s *Server) openDataDir(ctx context.Context) error {
 	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
 		return err
 	}
@@ -69,6 +69,9 @@ func (s *Server) openDataDir() error {
 		return err
 	}
 	s.ledger, s.closers = l, append(s.closers, func() { _ = l.Close() })
+	if err := s.seed(ctx, l); err != nil {
+		return err
+	}
 	if s.APIKey, err = StoredKey(s.APIKey, filepath.Join(s.DataDir, APIKeyFile)); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/server/health"
 	"github.com/belay-engine/belay/pkg/server/settings"
+	"github.com/belay-engine/belay/pkg/store/backup"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -76,6 +77,9 @@ type Server struct {
 
 	capacity *capacity.Pool
 
+	// restoring is set while the stores are filled from a backup.
+	restoring *backup.Survey
+
 	// life ends when the process lets go of everything, and working when its worker must drain.
 	life, working          context.Context
 	endLife, stopWorking   context.CancelFunc
@@ -107,14 +111,10 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err := s.openDelegator(); err != nil {
 		return err
 	}
-	keys := []string{s.EncryptionKey}
-	if s.PreviousEncryptionKey != "" {
-		keys = append(keys, s.PreviousEncryptionKey)
-	}
-	if s.Catalog, err = catalog.Open(ctx, s.streams, engine.NewTypes(s.Nodes), keys...); err != nil {
+	if err := s.openCatalog(ctx); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, s.Catalog.Close)
+	s.warnIfPaused()
 	if s.Delegator != nil {
 		s.Delegator.Attach(s.Catalog)
 	}
@@ -154,6 +154,20 @@ func (s *Server) start(ctx context.Context) (err error) {
 		s.serve()
 	}
 	return nil
+}
+
+func (s *Server) operatorKeys() []string {
+	if s.PreviousEncryptionKey == "" {
+		return []string{s.EncryptionKey}
+	}
+	return []string{s.EncryptionKey, s.PreviousEncryptionKey}
+}
+
+func (s *Server) openCatalog(ctx context.Context) (err error) {
+	if s.Catalog, err = catalog.Open(ctx, s.streams, engine.NewTypes(s.Nodes), s.operatorKeys()...); err == nil {
+		s.closers = append(s.closers, s.Catalog.Close)
+	}
+	return err
 }
 
 func (s *Server) wake(ctx context.Context, task *pb.Task) error {

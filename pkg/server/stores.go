@@ -62,24 +62,36 @@ func NATSOptions(s settings.Settings) ([]nats.Option, error) {
 
 func (s *Server) openStreams(ctx context.Context, config streams.Config) (err error) {
 	config.Replicas, config.Owner, config.History = s.NATSReplicas, s.Schedules, s.History
+	config.Restoring = s.restoring != nil
 	if s.streams, err = streams.Open(ctx, config); err == nil {
 		s.closers = append(s.closers, s.streams.Close)
 	}
 	return err
 }
 
-func (s *Server) openRedis(ctx context.Context) error {
+func (s *Server) dialRedis() (*redisledger.Ledger, error) {
 	trust, err := tlsConfig(s.Redis)
 	if err != nil {
-		return fmt.Errorf("the TLS files for Redis: %w", err)
+		return nil, fmt.Errorf("the TLS files for Redis: %w", err)
 	}
 	redis.SetLogger(redisLog{})
 	l, err := redisledger.Open(s.Redis.URL, "belay", trust)
 	if err != nil {
-		return fmt.Errorf("BELAY_REDIS_URL: %w", err)
+		return nil, fmt.Errorf("BELAY_REDIS_URL: %w", err)
+	}
+	return l, nil
+}
+
+func (s *Server) openRedis(ctx context.Context) error {
+	l, err := s.dialRedis()
+	if err != nil {
+		return err
 	}
 	s.redis = recovery.Supervise(s.life, l, s.streams)
 	s.ledger, s.closers = s.redis, append(s.closers, func() { _ = l.Close() })
+	if err := s.seed(ctx, l); err != nil {
+		return err
+	}
 	if err := awaitStore(ctx, func() error { return s.redis.Check(ctx) }); err != nil {
 		return err
 	}

@@ -135,6 +135,21 @@ func TestARedisClusterLosesAMaster(t *testing.T) {
 	l := r.startLoad("onReceived")
 	servers[0].Kill()
 	l.audit(lostWrites)
+	r.belay("backup", t.TempDir()+"/belay.backup")
+}
+
+func TestABackupOfClusteredStoresRestores(t *testing.T) {
+	r := newRig(t)
+	r.addNATSCluster()
+	r.addRedisCluster()
+	r.addBelay(1, 2)
+	r.testBackup(func(file string) (said string) {
+		r.addNATSCluster()
+		r.addRedisCluster()
+		said = r.belay("restore", file)
+		r.addBelay(1, 2)
+		return said
+	})
 }
 
 func TestConformanceOnClusteredStores(t *testing.T) {

@@ -8,6 +8,9 @@ const (
 	PauseHost     = "host"
 )
 
+// EveryWorkflow, in place of a workflow's id, pauses them all.
+const EveryWorkflow = "*"
+
 // PauseKey names a pause: its kind, and a workflow's id or a host's pattern.
 func PauseKey(kind, target string) string { return kind + " " + target }
 
@@ -29,7 +32,7 @@ type InForce struct {
 func (f InForce) PauseOf(workflowID, host string) string {
 	for _, key := range f.Pauses {
 		kind, target := SplitPauseKey(key)
-		if kind == PauseWorkflow && target == workflowID || kind == PauseHost && MatchesHost([]string{target}, host) {
+		if kind == PauseWorkflow && (target == workflowID || target == EveryWorkflow) || kind == PauseHost && MatchesHost([]string{target}, host) {
 			return key
 		}
 	}

@@ -112,6 +112,8 @@ func (a *api) routes() map[string]route {
 		"DELETE /keys/{id}": {access.Administer, answering(a.revokeKey)},
 		"GET /audit":        {access.Administer, answering(a.listAudit)},
 
+		"POST /backup": {access.Administer, a.sendBackup},
+
 		"GET /openapi.yml": {access.Read, describe},
 	}
 }

@@ -586,6 +586,19 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/AuditPage'}
         default: {$ref: '#/components/responses/Refusal'}
+  /backup:
+    post:
+      operationId: backUp
+      tags: [access]
+      summary: Take a backup, for `belay restore`
+      description: The answer begins at once. If the backup then fails, its last part says why, and no restore accepts it.
+      responses:
+        '200':
+          description: The backup.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: {$ref: '#/components/responses/Refusal'}
   /policies:
     get:
       operationId: getPolicies

@@ -20,6 +20,9 @@ func (a *api) pauseBody(pause *pb.Pause) client.Pause {
 		stored, _ := a.Catalog.Workflow(body.Target) // it may have been deleted since
 		body.Name = stored.GetName()
 	}
+	if body.Kind == policy.PauseWorkflow && body.Target == policy.EveryWorkflow {
+		body.Name = "every workflow"
+	}
 	return body
 }
 
@@ -52,7 +55,7 @@ func (a *api) pause(r *http.Request) (body client.Pause, err error) {
 	if err != nil {
 		return body, err
 	}
-	if kind, target := policy.SplitPauseKey(key); kind == policy.PauseWorkflow {
+	if kind, target := policy.SplitPauseKey(key); kind == policy.PauseWorkflow && target != policy.EveryWorkflow {
 		if _, err := a.Catalog.Workflow(target); err != nil {
 			return body, err
 		}

@@ -53,12 +53,14 @@ const (
 	nodeTypeKey      = "nodetype."
 	executionTagsKey = "execution-tags."
 	tagsKey          = "tags"
-	keyringKey       = "keyring"
 	publicURLKey     = "url"
 	policiesKey      = "policies"
 	pausesKey        = "pauses"
 	consoleURLKey    = "console-url"
 )
+
+// KeyringKey holds the fleet's keys, sealed with the operator's.
+const KeyringKey = "keyring"
 
 // Catalog is a process's view of what is deployed. The messages that it returns must not be changed.
 type Catalog struct {
@@ -100,7 +102,7 @@ func Open(ctx context.Context, s *streams.Streams, types engine.Types, operatorK
 	}
 	c.types.all.Store(&types)
 	fresh := c.keyring.Export(operatorKeys[0])
-	_, err := streams.ChangeKey(ctx, s.Catalog, keyringKey, func(stored []byte) ([]byte, error) {
+	_, err := streams.ChangeKey(ctx, s.Catalog, KeyringKey, func(stored []byte) ([]byte, error) {
 		if stored == nil {
 			return fresh, nil
 		}
@@ -202,7 +204,7 @@ func (c *Catalog) apply(change streams.Change) {
 		err = c.policies.applyPauses(change.Data)
 	case consoleURLKey + ".":
 		c.consoleURL = string(change.Data)
-	case keyringKey + ".":
+	case KeyringKey + ".":
 		err = c.keyring.Import(change.Data, c.operatorKeys...)
 	}
 	if err != nil {

@@ -148,7 +148,7 @@ func (c *Catalog) Credential(ref workflow.CredentialRef, credentialType string) 
 // a fresh key that only the present BELAY_ENCRYPTION_KEY opens. Every process
 // must have that key already. It returns how many credentials it sealed again.
 func (c *Catalog) RotateKey(ctx context.Context) (int, error) {
-	revision, err := streams.ChangeKey(ctx, c.streams.Catalog, keyringKey, func(stored []byte) ([]byte, error) {
+	revision, err := streams.ChangeKey(ctx, c.streams.Catalog, KeyringKey, func(stored []byte) ([]byte, error) {
 		present := credential.NewKeyring()
 		if err := present.Import(stored, c.operatorKeys...); err != nil {
 			return nil, err

@@ -36,6 +36,7 @@ func contract() map[string]func(subject) {
 		"pages":                    pages,
 		"repeated writes":          repeatedWrites,
 		"creation by a write":      creationByWrite,
+		"copies":                   copies,
 		"tombstones":               tombstones,
 		"labels":                   labels,
 		"stops":                    stops,

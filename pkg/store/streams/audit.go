@@ -12,10 +12,7 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-const (
-	auditStream  = "AUDIT"
-	auditSubject = "belay.audit."
-)
+const auditSubject = "belay.audit."
 
 // Audit is the audit log. Only schedulers open it.
 type Audit struct{ streams *Streams }
@@ -23,13 +20,13 @@ type Audit struct{ streams *Streams }
 // OpenAudit creates the log if it is missing, and has it keep entries for an age.
 func (s *Streams) OpenAudit(ctx context.Context, age time.Duration) (Audit, error) {
 	config := jetstream.StreamConfig{
-		Name: auditStream, Subjects: []string{auditSubject + "*"}, MaxMsgsPerSubject: 1, MaxAge: age, Replicas: s.config.Replicas,
+		Name: AuditStream, Subjects: []string{auditSubject + "*"}, MaxMsgsPerSubject: 1, MaxAge: age, Replicas: s.config.Replicas,
 	}
 	if s.config.InMemory {
 		config.Storage = jetstream.MemoryStorage
 	}
 	if _, err := s.js.CreateOrUpdateStream(ctx, config); err != nil {
-		return Audit{}, fmt.Errorf("nats: setting up stream %s: %w", auditStream, err)
+		return Audit{}, fmt.Errorf("nats: setting up stream %s: %w", AuditStream, err)
 	}
 	return Audit{s}, nil
 }
@@ -43,7 +40,7 @@ func (a Audit) Write(ctx context.Context, entry *pb.AuditEntry) error {
 // Read returns the entries written before a position, the latest first; 0 is the log's end.
 // Next is the position for the following page, or 0 if there is none.
 func (a Audit) Read(ctx context.Context, before uint64, limit int) (entries []*pb.AuditEntry, next uint64, err error) {
-	handle, err := a.streams.js.Stream(ctx, auditStream)
+	handle, err := a.streams.js.Stream(ctx, AuditStream)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -31,7 +31,7 @@ func (s *Streams) consumer(ctx context.Context, stream, name, subject string) (j
 		MaxDeliver: -1, MaxAckPending: -1,
 	}
 	// The server lets nobody change this limit, and the consumer of EVENTS was first made with the default.
-	if stream != eventsStream {
+	if stream != EventsStream {
 		config.MaxWaiting = 4096
 	}
 	s.consumers.mu.Lock()

@@ -21,7 +21,6 @@ import (
 const EventsSubject = "belay.events."
 
 const (
-	eventsStream   = "EVENTS"
 	eventsConsumer = "scheduler"
 	// eventsAtOnce is how many events are pulled together. Their tasks share syncs.
 	eventsAtOnce = 1024
@@ -50,8 +49,8 @@ type Events struct {
 // not a work queue, which would sync the removal of each message; Trim removes many at once.
 func (s *Streams) Events(ctx context.Context, most int) (*Events, error) {
 	// What else an operator has set, such as the stream's sources, stays.
-	config := jetstream.StreamConfig{Name: eventsStream}
-	if existing, err := s.js.Stream(ctx, eventsStream); err == nil {
+	config := jetstream.StreamConfig{Name: EventsStream}
+	if existing, err := s.js.Stream(ctx, EventsStream); err == nil {
 		config = existing.CachedInfo().Config
 	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil, err
@@ -59,9 +58,9 @@ func (s *Streams) Events(ctx context.Context, most int) (*Events, error) {
 	config.Subjects, config.Replicas = []string{EventsSubject + ">"}, s.config.Replicas
 	config.MaxMsgs, config.Discard, config.AllowAtomicPublish = int64(most), jetstream.DiscardNew, true
 	if _, err := s.js.CreateOrUpdateStream(ctx, config); err != nil {
-		return nil, fmt.Errorf("setting up stream %s: %w", eventsStream, err)
+		return nil, fmt.Errorf("setting up stream %s: %w", EventsStream, err)
 	}
-	consumer, err := s.consumer(ctx, eventsStream, eventsConsumer, "")
+	consumer, err := s.consumer(ctx, EventsStream, eventsConsumer, "")
 	return &Events{s, consumer}, err
 }
 
@@ -74,7 +73,7 @@ func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take 
 		err := mayTake()
 		if err == nil {
 			err = pull(ctx, e.consumer, eventsAtOnce, func(message jetstream.Msg) {
-				ctx, account := capacity.Open(ctx, eventsStream)
+				ctx, account := capacity.Open(ctx, EventsStream)
 				// No more is pulled until there is room for what has come.
 				_ = capacity.Reserve(ctx, len(message.Data())) // it fails only when ctx ends, as take then does
 				running.Go(func() error {
@@ -110,7 +109,7 @@ func settleEvent(ctx context.Context, message jetstream.Msg, take func(context.C
 // Waiting returns how many events have not been acknowledged.
 func (e *Events) Waiting(ctx context.Context) (int, error) {
 	// It asks through a handle of its own, because a handle's cached info is not safe to share.
-	consumer, err := e.streams.js.Consumer(ctx, eventsStream, eventsConsumer)
+	consumer, err := e.streams.js.Consumer(ctx, EventsStream, eventsConsumer)
 	if err != nil {
 		return 0, err
 	}
@@ -120,7 +119,7 @@ func (e *Events) Waiting(ctx context.Context) (int, error) {
 
 // Trim removes the events that come before the first unacknowledged one.
 func (e *Events) Trim(ctx context.Context) error {
-	events, err := e.streams.js.Stream(ctx, eventsStream)
+	events, err := e.streams.js.Stream(ctx, EventsStream)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,12 @@ type Change struct {
 	Stored   time.Time
 }
 
+func keyOf(subject string) string {
+	_, key, _ := strings.Cut(subject, ".")
+	_, key, _ = strings.Cut(key, ".")
+	return key
+}
+
 // Deleted reports whether the change removes a bucket's key.
 func (c Change) Deleted() bool { return c.Header.Get("KV-Operation") != "" }
 
@@ -41,7 +47,7 @@ func (s *Streams) follow(name string, headersOnly bool) *Follower {
 }
 
 // FollowCatalog follows the catalog's bucket.
-func (s *Streams) FollowCatalog() *Follower { return s.follow(catalogStream, false) }
+func (s *Streams) FollowCatalog() *Follower { return s.follow(CatalogStream, false) }
 
 // FollowHistory follows the summaries in HISTORY.
 func (s *Streams) FollowHistory() *Follower { return s.follow(s.history.name, true) }
@@ -106,9 +112,7 @@ func (f *Follower) read(ctx context.Context, apply func(Change)) error {
 		if revision <= f.Revision() {
 			continue
 		}
-		_, key, _ := strings.Cut(message.Subject(), ".")
-		_, key, _ = strings.Cut(key, ".")
-		apply(Change{Key: key, Header: message.Headers(), Data: message.Data(), Revision: revision, Stored: metadata.Timestamp})
+		apply(Change{Key: keyOf(message.Subject()), Header: message.Headers(), Data: message.Data(), Revision: revision, Stored: metadata.Timestamp})
 		if metadata.NumPending == 0 {
 			revision = max(revision, state.LastSeq)
 		}

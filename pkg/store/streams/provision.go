@@ -18,13 +18,6 @@ const Format = 1
 
 const formatKey = "format"
 
-// The streams behind the buckets.
-const (
-	stateStream    = "KV_STATE"
-	catalogStream  = "KV_CATALOG"
-	versionsStream = "OBJ_VERSIONS"
-)
-
 // The subjects. An execution's id follows, or for a queue the size of the bundle.
 // On TASKS, the queue's name and its lane come before that size.
 const (
@@ -50,6 +43,11 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 	storage := jetstream.FileStorage
 	if s.config.InMemory {
 		storage = jetstream.MemoryStorage
+	}
+	if s.config.Restoring {
+		if err := s.refuseExisting(ctx); err != nil {
+			return err
+		}
 	}
 	if s.State, err = s.bucket(ctx, "STATE", storage); err != nil {
 		return err
@@ -78,13 +76,13 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 			Name: "WAKEUPS", Subjects: []string{wakeNowSubject + ".*", wakeLaterSubject + ">"}, Retention: jetstream.WorkQueuePolicy,
 			AllowMsgSchedules: true, AllowRollup: true,
 		}},
-		{&s.parked, 0, jetstream.StreamConfig{Name: "PARKED", Subjects: []string{parkedSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true}},
+		{&s.parked, 0, jetstream.StreamConfig{Name: ParkedStream, Subjects: []string{parkedSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true}},
 		{&s.history, leisure, jetstream.StreamConfig{
-			Name: "HISTORY", Subjects: []string{historySubject + "*"}, MaxMsgsPerSubject: 1, MaxAge: history.Age, MaxMsgs: history.Count,
+			Name: HistoryStream, Subjects: []string{historySubject + "*"}, MaxMsgsPerSubject: 1, MaxAge: history.Age, MaxMsgs: history.Count,
 		}},
 		{&s.failures, 0, jetstream.StreamConfig{Name: "FAILURES", Subjects: []string{alertSubject + ".*", quietSubject + ".*"}, Retention: jetstream.InterestPolicy}},
 		{&s.deadLetters, leisure, jetstream.StreamConfig{
-			Name: "DEADLETTERS", Subjects: []string{deadLetterSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
+			Name: DeadLettersStream, Subjects: []string{deadLetterSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
 		}},
 		{&s.receipts, 0, jetstream.StreamConfig{Name: "RECEIPTS", Subjects: []string{receiptsSubject + ">"}}},
 	} {
@@ -199,6 +197,10 @@ func (s *Streams) createBucket(ctx context.Context, config jetstream.StreamConfi
 
 // checkFormat runs before anything else is touched.
 func (s *Streams) checkFormat(ctx context.Context) error {
+	if s.config.Restoring {
+		_, err := s.State.Create(ctx, formatKey, []byte(restoringFormat))
+		return err
+	}
 	entry, err := s.State.Get(ctx, formatKey)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		if _, err = s.State.Create(ctx, formatKey, []byte(strconv.Itoa(Format))); IsConflict(err) {
@@ -214,6 +216,9 @@ func (s *Streams) checkFormat(ctx context.Context) error {
 
 // CheckFormat refuses a stored format version that this release does not know.
 func CheckFormat(stored string) error {
+	if stored == restoringFormat {
+		return errRestoring
+	}
 	if version, err := strconv.Atoi(stored); err != nil || version > Format {
 		return fmt.Errorf("the data is in format %s, %w; this release reads formats up to %d", stored, journal.ErrNewerFormat, Format)
 	}

@@ -89,7 +89,7 @@ func (b watchedBucket) Update(ctx context.Context, key string, value []byte, las
 // CheckWrites fails while a stream refuses this process's writes, or another's
 // if HearRefusals is on. It must be called a few times a second.
 func (s *Streams) CheckWrites(context.Context) error {
-	own := s.stateWrites.check(stateStream)
+	own := s.stateWrites.check(StateStream)
 	for _, st := range s.all() {
 		own = errors.Join(own, st.writes.check(st.name))
 	}

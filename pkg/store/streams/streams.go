@@ -26,6 +26,8 @@ type Config struct {
 	// Owner makes this process apply its limits to streams that already exist.
 	Owner   bool
 	History Retention
+	// Restoring refuses streams that exist, and keeps other processes off the new ones until FinishRestore.
+	Restoring bool
 }
 
 // Retention bounds history. The oldest executions go first.

@@ -33,12 +33,15 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T) *Streams {
+func open(t *testing.T) *Streams { return openWith(t, Config{}) }
+
+func openWith(t *testing.T, config Config) *Streams {
 	t.Parallel()
 	server := must(natsserver.NewServer(&natsserver.Options{DontListen: true, NoSigs: true, JetStream: true, StoreDir: t.TempDir()}))
 	server.Start()
 	t.Cleanup(func() { server.Shutdown(); server.WaitForShutdown() })
-	s := must(Open(t.Context(), Config{Options: []nats.Option{nats.InProcessServer(server)}}))
+	config.Options = []nats.Option{nats.InProcessServer(server)}
+	s := must(Open(t.Context(), config))
 	t.Cleanup(s.Close)
 	return s
 }
@@ -137,6 +140,54 @@ func TestHistoryIsHeldToItsSizeWithItsPayloads(t *testing.T) {
 	_, oldest := s.Archived(t.Context(), 1, false)
 	if objects := must(s.payloads.List(t.Context())); len(objects) != 2 || !errors.Is(oldest, ErrNotFound) || len(must(s.Archived(t.Context(), 2, true)).Journal) != 2<<20 {
 		t.Errorf("%d objects are left, and the second execution gives %v", len(objects), oldest)
+	}
+}
+
+func TestNoProcessStartsOnHalfARestore(t *testing.T) {
+	s := openWith(t, Config{Restoring: true})
+	process := s.config
+	process.Restoring = false
+	if _, err := Open(t.Context(), process); !errors.Is(err, errRestoring) {
+		t.Errorf("before the restore has finished, a start gives %v", err)
+	}
+	check(t, s.FinishRestore(t.Context()))
+	must(Open(t.Context(), process)).Close()
+}
+
+func TestABackupMissesNoTaskThatIsOnTheMove(t *testing.T) {
+	const tasks = 50
+	s := open(t)
+	wakeups, lanes := must(s.Wakeups(t.Context())), must(s.Tasks(t.Context(), "q"))
+	for id := range uint64(tasks) {
+		check(t, s.Wake(t.Context(), &pb.Task{Id: id, Queue: "q", WorkflowId: strconv.FormatUint(id, 10), Journal: make([]byte, id%10/9<<20)}))
+	}
+	// moveAll takes all the tasks that are left on a queue one step further.
+	moveAll := func(from *Queue, left uint64, to func(context.Context, *pb.Task) error) {
+		for range left {
+			d := next(t, from)[0]
+			check(t, to(t.Context(), taskOf(t, d)))
+			d.Ack(t.Context())
+		}
+		for must(from.stream.state(t.Context())).Msgs > 0 {
+			Pause(t.Context(), time.Millisecond)
+		}
+	}
+	// Each time the reader has met one task, the others get away from it.
+	moves := []func(){
+		func() { moveAll(wakeups, tasks, s.Enqueue) }, func() { moveAll(lanes[0], tasks, s.Wake) },
+	}
+	seen := map[uint64]bool{}
+	check(t, s.Export().Tasks(t.Context(), func(encoded []byte) error {
+		var task pb.Task
+		err := proto.Unmarshal(encoded, &task)
+		if seen[task.Id] = true; len(moves) > 0 {
+			moves[0]()
+			moves = moves[1:]
+		}
+		return err
+	}))
+	if len(seen) != tasks {
+		t.Errorf("the backup has %d of %d tasks", len(seen), tasks)
 	}
 }
 

@@ -104,8 +104,8 @@ func (s *Streams) Parked(ctx context.Context, id uint64) (*pb.Task, error) {
 // EachParked visits the id, queue and epoch of every parked execution.
 func (s *Streams) EachParked(ctx context.Context, visit func(*pb.Task)) error {
 	return s.follow(s.parked.name, true).Walk(ctx, func(change Change) {
-		if id, err := journal.ParseID(change.Key); err == nil && change.Header.Get(queueHeader) != "" {
-			visit(&pb.Task{Id: id, Queue: change.Header.Get(queueHeader), Epoch: change.Header.Get(epochHeader)})
+		if task := change.Parked(); task != nil {
+			visit(task)
 		}
 	})
 }

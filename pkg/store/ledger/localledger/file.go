@@ -22,8 +22,8 @@ type table interface {
 	get(key []byte) []byte
 	put(key, value []byte)
 	delete(key []byte)
-	// scan visits the keys of a kind in order, for as long as visit returns true.
-	scan(kind byte, visit func(key, value []byte) bool)
+	// scan visits in order the keys from one on that are of its kind, for as long as visit returns true.
+	scan(from []byte, visit func(key, value []byte) bool)
 }
 
 // ErrLocked means that another process has the file open.
@@ -77,9 +77,9 @@ func (t *fileTable) get(key []byte) []byte { return t.bucket.Get(key) }
 func (t *fileTable) put(key, value []byte) { t.err = cmp.Or(t.err, t.bucket.Put(key, value)) }
 func (t *fileTable) delete(key []byte)     { t.err = cmp.Or(t.err, t.bucket.Delete(key)) }
 
-func (t *fileTable) scan(kind byte, visit func(key, value []byte) bool) {
+func (t *fileTable) scan(from []byte, visit func(key, value []byte) bool) {
 	cursor := t.bucket.Cursor()
-	for key, value := cursor.Seek([]byte{kind}); key != nil && key[0] == kind && visit(key, value); {
+	for key, value := cursor.Seek(from); key != nil && key[0] == from[0] && visit(key, value); {
 		key, value = cursor.Next()
 	}
 }

@@ -111,7 +111,7 @@ func saveFor(t table, k []byte, e *pb.LedgerEntry, keep time.Duration) {
 func expire(t table, most int) {
 	var due [][]byte
 	now := uint64(time.Now().UnixNano())
-	t.scan(expiryKind, func(k, _ []byte) bool {
+	t.scan(key(expiryKind), func(k, _ []byte) bool {
 		if len(due) == most || binary.BigEndian.Uint64(k[1:]) > now {
 			return false
 		}
@@ -262,7 +262,7 @@ func (l *Ledger) RequestStop(ctx context.Context, id uint64, reason string) erro
 func (l *Ledger) Labels(context.Context) (map[uint64]string, error) {
 	labels := map[uint64]string{}
 	return labels, l.store.view(func(t table) {
-		t.scan(labelKind, func(k, label []byte) bool {
+		t.scan(key(labelKind), func(k, label []byte) bool {
 			labels[binary.BigEndian.Uint64(k[1:])] = string(label)
 			return true
 		})

@@ -30,12 +30,12 @@ func (m *memory) get(key []byte) []byte       { return m.values[string(key)] }
 func (m *memory) put(key, value []byte)       { m.values[string(key)] = value }
 func (m *memory) delete(key []byte)           { delete(m.values, string(key)) }
 
-func (m *memory) scan(kind byte, visit func(key, value []byte) bool) {
-	if kind == expiryKind {
+func (m *memory) scan(from []byte, visit func(key, value []byte) bool) {
+	if from[0] == expiryKind {
 		return // what has expired reads as missing, and goes with the process
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.values)) {
-		if key[0] == kind && !visit([]byte(key), m.values[key]) {
+		if key[0] == from[0] && key >= string(from) && !visit([]byte(key), m.values[key]) {
 			return
 		}
 	}
