@@ -119,6 +119,9 @@ func sourcePages(c *node.Context) (item.Array, error) {
 }
 
 func (e extraction) readPage(c *node.Context, source string, spending *budget.Budget) (*item.Object, error) {
+	if !spending.Spend(page.TreeSize(source)) {
+		return nil, spending.Err()
+	}
 	document, err := page.Parse(source)
 	if err != nil {
 		return nil, err

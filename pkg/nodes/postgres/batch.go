@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node/outbound"
@@ -29,9 +30,14 @@ type batch struct {
 	types map[string][]uint32
 	// result is a JSON array with {rows, selected} for each item.
 	result []byte
+	// loan counts the result. It does not wait for room, because whoever has room may be waiting for the connection.
+	loan capacity.Loan
 	// committing is true while a statement that would commit is unanswered, and committed once one has.
 	committing, committed bool
 }
+
+// resultCopies counts a result as it is held, as it is sealed and in the journal.
+const resultCopies = 3
 
 var (
 	errTooLarge = errors.New("too large")
@@ -42,7 +48,9 @@ var (
 // execute returns the result, or a failure that says whether anything can have been committed.
 func (b *batch) execute(ctx context.Context, conn *pgconn.PgConn, db database) ([]byte, error) {
 	b.conn, b.types = conn, map[string][]uint32{}
+	b.loan = capacity.Borrow(ctx)
 	err := b.transact(ctx)
+	b.loan.Keep(resultCopies * len(b.result))
 	if err == nil {
 		return b.result, nil
 	}
@@ -146,6 +154,9 @@ func (b *batch) send(ctx context.Context, statement query.Statement) (tag pgconn
 		}
 		if b.result = item.AppendJSON(separate(b.result), row); len(b.result) > b.limit {
 			return tag, errTooLarge
+		}
+		if size := resultCopies * cap(b.result); !b.loan.Covers(size) {
+			_ = b.loan.Reserve(capacity.WithoutWaiting(ctx), size) // only a wait can fail
 		}
 	}
 	if tag, err = rows.Close(); err != nil {

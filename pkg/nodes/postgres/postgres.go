@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
@@ -140,7 +141,11 @@ func (n *client) emit(c *node.Context, inputs []item.Item, recorded []byte) erro
 		}
 		return nil
 	}
-	results, err := item.ParseStored(string(recorded))
+	text := string(recorded)
+	if err := capacity.Take(c.Ctx, item.ParsedSize(text)); err != nil {
+		return err
+	}
+	results, err := item.ParseStored(text)
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,9 @@ var (
 
 // FromHTML returns the Markdown for a page or a part of one.
 func FromHTML(source string, style Style, spending *budget.Budget) (string, error) {
+	if !spending.Spend(page.TreeSize(source)) {
+		return "", spending.Err()
+	}
 	body, err := page.ParseBody(source)
 	if err != nil {
 		return "", err

@@ -10,6 +10,12 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
+// TreeSize estimates the memory that parsing HTML takes: each tag gives an element, or the text after one.
+func TreeSize(source string) int {
+	const nodeBytes = 160
+	return len(source) + nodeBytes*strings.Count(source, "<")
+}
+
 // Parse reads a whole page, as a browser would.
 func Parse(source string) (*html.Node, error) {
 	document, err := html.Parse(strings.NewReader(source))

@@ -15,6 +15,9 @@ import (
 
 // ReadHTML returns a page's first table. A cell that spans others has its text in the first of them.
 func ReadHTML(source string, spending *budget.Budget) (Grid, error) {
+	if !spending.Spend(page.TreeSize(source)) {
+		return Grid{}, spending.Err()
+	}
 	document, err := page.Parse(source)
 	if err != nil {
 		return Grid{}, err

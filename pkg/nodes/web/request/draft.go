@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/outbound"
@@ -87,6 +88,11 @@ func (d *draft) send(c *node.Context, client *outbound.Client) (*outbound.Respon
 	request := d.Request
 	request.URL = wire.WithQuery(d.URL, wire.EncodeQuery(d.query, d.arrays))
 	declared := request.Header.Get("Content-Type")
+	loan := capacity.Borrow(c.Ctx)
+	defer loan.Shrink(0)
+	if err := loan.Cover(c.Ctx, d.body.encodedSize()); err != nil {
+		return nil, err
+	}
 	body, contentType, err := d.body.encode(declared)
 	if err != nil {
 		return nil, err

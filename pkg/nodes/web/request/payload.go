@@ -50,6 +50,15 @@ func (p payload) encode(declared string) ([]byte, string, error) {
 	return p.bytes, cmp.Or(declared, p.contentType), nil
 }
 
+// encodedSize estimates the memory that encode takes.
+func (p payload) encodedSize() int {
+	size := item.EncodedSize(p.value)
+	for _, part := range p.parts {
+		size += len(part.Data)
+	}
+	return size
+}
+
 // with returns the payload with further fields. Without a body, they make a JSON one.
 func (p payload) with(fields *item.Object) (payload, error) {
 	switch {
