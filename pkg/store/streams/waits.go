@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/belay-engine/belay/pkg/model/journal"
 )
@@ -34,29 +34,25 @@ const staleAfter = 5 * time.Second
 // MendParked removes from PARKED what a crash has left there of ended executions: a marker whose
 // expiry the server forgot, or a task that was stored late. IsOpen spares it a look at HISTORY.
 func (s *Streams) MendParked(ctx context.Context, isOpen func(id uint64) bool) error {
-	var suspects []Change
+	var mends errgroup.Group
+	mends.SetLimit(maxBatch)
 	err := s.follow(s.parked.name, true).Walk(ctx, func(change Change) {
 		if id, err := journal.ParseID(change.Key); err == nil && !isOpen(id) && time.Since(change.Stored) > staleAfter {
-			suspects = append(suspects, change)
+			mends.Go(func() error { return s.dropIfEnded(ctx, id, change) })
 		}
 	})
-	if err != nil {
-		return err
-	}
-	for _, suspect := range suspects {
-		if suspect.Header.Get(queueHeader) != "" {
-			_, err := s.history.last(ctx, historySubject+suspect.Key)
-			if errors.Is(err, ErrNotFound) {
-				continue // the ledger has lost it, and it is still to be reported
-			}
-			if err != nil {
-				return err
-			}
+	return errors.Join(err, mends.Wait())
+}
+
+func (s *Streams) dropIfEnded(ctx context.Context, id uint64, parked Change) error {
+	if parked.Parked() != nil {
+		_, err := s.Archived(ctx, id, false)
+		if errors.Is(err, ErrNotFound) {
+			return nil // the ledger has lost it, and it is still to be reported
 		}
-		// Unlike a deletion, a purge does not fail if another scheduler came first.
-		if err := s.parked.handle.Purge(ctx, jetstream.WithPurgeSubject(parkedSubject+suspect.Key), jetstream.WithPurgeSequence(suspect.Revision+1)); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return s.DropParked(ctx, id)
 }

@@ -57,7 +57,7 @@ func (l *Ledger) everyMaster(ctx context.Context) ([]*redis.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	slots, err := live.ClusterSlots(ctx).Result()
+	slots, err := live.ClusterSlots(ctx).Result() //nolint:staticcheck // CLUSTER SHARDS lists the dead master too
 	var masters []*redis.Client
 	for _, slot := range slots {
 		master, ok := answering.Load(slot.Nodes[0].ID)
