@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -117,7 +118,7 @@ func (c Client) Ended(workflowID string, count int) []*item.Object {
 		rows = c.List("executions?status=running&workflowId=" + workflowID)
 		rows = append(rows, c.List("executions?includeData=true&workflowId="+workflowID)...)
 		return len(rows) >= count && !slices.ContainsFunc(rows, func(row *item.Object) bool {
-			return row.Text("status") == "running" || row.Text("status") == "waiting"
+			return !client.Status(row.Text("status")).Ended()
 		})
 	})
 	slices.Reverse(rows)

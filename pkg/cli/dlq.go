@@ -30,8 +30,8 @@ func listLettersCommand() *cobra.Command {
 				}
 			})
 		}
-		return presentList(r, r.DeadLetters(r.ctx, filter), limit, "ID,WORKFLOW,NODE,CODE,UNSETTLED,REPLAYS,FAILED,MESSAGE", func(l client.DeadLetter) []string {
-			return []string{l.ID.String(), l.WorkflowName, l.Node, l.Code, positive(l.Unsettled), positive(l.Replays), moment(l.FailedAt), l.Message}
+		return presentList(r, r.DeadLetters(r.ctx, filter), limit, "ID,STATE,WORKFLOW,NODE,CODE,UNSETTLED,REPLAYS,FAILED,MESSAGE", func(l client.DeadLetter) []string {
+			return []string{l.ID.String(), string(l.State), l.WorkflowName, l.Node, l.Code, positive(l.Unsettled), positive(l.Replays), moment(l.FailedAt), l.Message}
 		})
 	})
 	filterFlags(command, &filter)
@@ -47,7 +47,8 @@ func showLetter(r *remote, id client.ID) error {
 	}
 	return present(r, l, func() {
 		printFacts(r.out, []fact{
-			{"Dead letter", l.ID.String()}, {"Workflow", titled(l.WorkflowName, l.WorkflowID)}, {"Version", l.VersionID},
+			{"Dead letter", l.ID.String()}, {"State", string(l.State)}, {"Open replay", l.ReplayID.String()},
+			{"Workflow", titled(l.WorkflowName, l.WorkflowID)}, {"Version", l.VersionID},
 			{"Latest execution", l.ExecutionID.String()}, {"Replays", positive(l.Replays)}, {"Failed", moment(l.FailedAt)},
 			{"Node", l.Node}, {"Code", l.Code}, {"Message", l.Message}, {"Kept items", positive(l.Kept)},
 			{"Handled by", l.HandlerID.String()}, {"Handler problem", l.HandlerProblem},
@@ -72,9 +73,13 @@ func discardCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return present(r, result, func() {
+		err = present(r, result, func() {
 			r.say("%s %s.", chosen.verb("Would discard", "Discarded"), terminal.Counted(result.Discarded, "dead letter"))
+			if result.Replaying > 0 {
+				r.say("Left alone, because a replay is open: %d. Wait for its end, or stop it.", result.Replaying)
+			}
 		})
+		return errors.Join(err, exitIf(result.Replaying > 0 && !chosen.dryRun))
 	})
 	chosen.addFlags(command, filterFlags)
 	return command
@@ -104,6 +109,6 @@ func settleCommand() *cobra.Command {
 		})
 	})
 	command.Flags().BoolVar(&done, "done", false, "they took effect: a replay goes on without sending them")
-	command.Flags().BoolVar(&notDone, "not-done", false, "they did not: a replay sends them again")
+	command.Flags().BoolVar(&notDone, "not-done", false, "they did not: a replay sends them again, unless a later write stands in for them")
 	return command
 }

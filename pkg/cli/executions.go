@@ -31,8 +31,8 @@ func listExecutionsCommand() *cobra.Command {
 	})
 	filterFlags(command, &filter.Filter)
 	limitFlag(command, &limit)
-	command.Flags().StringVar((*string)(&filter.Status), "status", "", "running, waiting, success, error or canceled (default all but running)")
-	completeFlag(command, "status", cobra.FixedCompletions([]string{"running", "waiting", "success", "error", "canceled"}, cobra.ShellCompDirectiveNoFileComp))
+	command.Flags().StringVar((*string)(&filter.Status), "status", "", "new, running, waiting, success, error or canceled (default all but running)")
+	completeFlag(command, "status", cobra.FixedCompletions([]string{"new", "running", "waiting", "success", "error", "canceled"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
@@ -85,7 +85,7 @@ func stopCommand() *cobra.Command {
 	var deadLetter bool
 	var command *cobra.Command
 	short := "Stop an execution, or all the open ones that filters select"
-	command = remoteCommand("stop [ID]", short, cobra.MaximumNArgs(1), executionIDs(client.Running, client.Waiting), func(r *remote, args []string) error {
+	command = remoteCommand("stop [ID]", short, cobra.MaximumNArgs(1), executionIDs(client.Queued, client.Running, client.Waiting), func(r *remote, args []string) error {
 		selection, err := chosen.selection(args)
 		switch {
 		case err != nil:

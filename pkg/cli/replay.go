@@ -67,7 +67,9 @@ func (r *remote) sayReplayed(e client.Execution) {
 // presentReplay prints what a replay came to, would come to, or needs confirmed.
 func presentReplay(r *remote, replay client.Replay, err error) error {
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Replay != nil {
-		replay, err = *refusal.Replay, fmt.Errorf("%w; add --confirm to go ahead", refusal)
+		if replay = *refusal.Replay; len(replay.Unsettled) == 0 {
+			err = fmt.Errorf("%w; add --confirm to go ahead", refusal)
+		}
 	} else if err != nil {
 		return err
 	}
@@ -75,13 +77,17 @@ func presentReplay(r *remote, replay client.Replay, err error) error {
 		switch {
 		case replay.Execution != nil:
 			r.sayReplayed(*replay.Execution)
+		case len(replay.Unsettled) > 0:
+			r.say("Not started. Its writes in doubt must be settled first, with belay dlq settle.")
 		case replay.ProgressLost:
 			r.say("Not started. Its progress was lost, so a replay may repeat any of its effects.")
 		default:
 			r.say("Not started. A replay would go on from execution %s, and repeat %s.", replay.RetryOf, terminal.Counted(len(replay.Repeats), "effect"))
 		}
 		printSection(r.out, "Repeated effects", effectHeading, replay.Repeats, effectCells)
+		printSection(r.out, "Writes that their business keys keep from being sent again", effectHeading, replay.Keyed, effectCells)
 		printSection(r.out, "Writes in doubt, not sent until they are settled", effectHeading, replay.Unsettled, effectCells)
+		printSection(r.out, "Sub-workflows that are replayed with it", "ID", replay.Children, func(id client.ID) []string { return []string{id.String()} })
 	})
 	return errors.Join(err, unprinted, exitIf(replay.Execution != nil && replay.Execution.Code != ""))
 }

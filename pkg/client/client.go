@@ -91,7 +91,7 @@ func (e *Error) Is(kind error) bool {
 	case ErrConflict:
 		return e.Status == http.StatusConflict
 	case ErrNeedsConfirmation:
-		return e.Replay != nil
+		return e.Replay != nil && len(e.Replay.Unsettled) == 0
 	case ErrUnavailable:
 		return e.Status == http.StatusServiceUnavailable || e.Status == http.StatusTooManyRequests
 	}

@@ -12,6 +12,7 @@ type Status string
 
 // The statuses that Belay gives.
 const (
+	Queued   Status = "new"
 	Running  Status = "running"
 	Waiting  Status = "waiting"
 	Success  Status = "success"
@@ -167,7 +168,7 @@ func (c *Client) Stop(ctx context.Context, id ID, request StopRequest) (Executio
 
 // StopAllRequest selects the open executions to stop.
 type StopAllRequest struct {
-	// Status holds running, waiting or both.
+	// Status holds some of Queued, Running and Waiting. Running includes those that are queued.
 	Status        []Status `json:"status"`
 	WorkflowID    string   `json:"workflowId,omitempty"`
 	VersionID     string   `json:"versionId,omitempty"`

@@ -31,21 +31,35 @@ type Selection struct {
 	Filter
 }
 
+// LetterState is where a dead letter stands.
+type LetterState string
+
+// A letter is open or replaying until it is resolved or discarded. After that it is no longer listed.
+const (
+	LetterOpen      LetterState = "open"
+	LetterReplaying LetterState = "replaying"
+	LetterResolved  LetterState = "resolved"
+	LetterDiscarded LetterState = "discarded"
+)
+
 // DeadLetter is a failure that waits for an operator.
 type DeadLetter struct {
 	// ID is the first execution of the replay chain, and ExecutionID the latest.
-	ID           ID     `json:"id"`
-	ExecutionID  ID     `json:"executionId"`
-	WorkflowID   string `json:"workflowId"`
-	WorkflowName string `json:"workflowName"`
-	VersionID    string `json:"versionId"`
-	Mode         string `json:"mode"`
-	Status       Status `json:"status"`
-	Node         string `json:"node"`
-	Code         string `json:"code"`
-	Message      string `json:"message"`
-	FailedAt     Time   `json:"failedAt"`
-	Replays      int    `json:"replays"`
+	ID          ID `json:"id"`
+	ExecutionID ID `json:"executionId"`
+	// State is LetterReplaying while the execution ReplayID is open. The letter cannot be settled or discarded then.
+	State        LetterState `json:"state"`
+	ReplayID     ID          `json:"replayId"`
+	WorkflowID   string      `json:"workflowId"`
+	WorkflowName string      `json:"workflowName"`
+	VersionID    string      `json:"versionId"`
+	Mode         string      `json:"mode"`
+	Status       Status      `json:"status"`
+	Node         string      `json:"node"`
+	Code         string      `json:"code"`
+	Message      string      `json:"message"`
+	FailedAt     Time        `json:"failedAt"`
+	Replays      int         `json:"replays"`
 	// Kept counts the items whose failure the workflow handled, and that a replay does again.
 	Kept int `json:"kept"`
 	// InDoubt counts the writes in doubt, and Unsettled those of them that need an operator's word.
@@ -77,6 +91,8 @@ type Effect struct {
 	Summary string `json:"summary"`
 	// Repeatable is true if a replay may send it again without an operator's word.
 	Repeatable bool `json:"repeatable"`
+	// Final is true if no replay sends it again, because a later write went ahead on its failure.
+	Final bool `json:"final,omitempty"`
 }
 
 // Doubt is a write that may or may not have taken effect.
@@ -142,6 +158,8 @@ type DiscardRequest struct {
 // Discarded counts the dead letters that were closed.
 type Discarded struct {
 	Discarded int `json:"discarded"`
+	// Replaying counts those that were left alone because they are being replayed.
+	Replaying int `json:"replaying"`
 }
 
 // Discard closes dead letters.

@@ -40,8 +40,12 @@ type Replay struct {
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
 	Repeats      []Effect `json:"repeats"`
 	ProgressLost bool     `json:"progressLost"`
-	// Unsettled are the writes in doubt that the replay will not send.
+	// Keyed are the writes that the replay goes back past, and that their business keys keep from being sent again.
+	Keyed []Effect `json:"keyed"`
+	// Unsettled are the writes in doubt that must be settled before the replay can start.
 	Unsettled []Effect `json:"unsettled"`
+	// Children are the sub-workflows that nobody awaits, that were stopped with the execution and are replayed with it.
+	Children []ID `json:"children"`
 	// Execution is set if the request waited.
 	Execution *Execution `json:"execution,omitempty"`
 }

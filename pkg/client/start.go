@@ -94,12 +94,12 @@ func (e *ExecutionError) Error() string {
 }
 
 // Wait returns an execution, with its data, once it has ended. Unless it
-// succeeded, the error is an *ExecutionError. One that is still queued cannot be
-// told from one that does not exist, so give ctx a deadline.
+// succeeded, the error is an *ExecutionError. It also waits for one that does not
+// exist yet, such as an error workflow that is due, so give ctx a deadline.
 func (c *Client) Wait(ctx context.Context, id ID) (Execution, error) {
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		execution, err := call[Execution](ctx, c, http.MethodGet, executionPath(id), nil)
-		if err == nil && execution.Status != Running && execution.Status != Waiting {
+		if err == nil && execution.Status.Ended() {
 			if execution, err = c.Execution(ctx, id); err == nil && execution.Status != Success {
 				err = &ExecutionError{execution}
 			}

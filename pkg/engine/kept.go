@@ -18,6 +18,26 @@ func (n *Node) Keeps(choice policy.Keep) bool {
 	return n.OnError == workflow.ErrorOutput && (len(n.Outputs) <= errorOutput || len(n.Outputs[errorOutput]) == 0)
 }
 
+// Keeps reports whether a unit's failure gives a dead letter if it is handled. The operations are the unit's.
+func (w *Work) Keeps(choice policy.Keep, operations []*pb.Operation) bool {
+	// An awaited sub-workflow has no letter of its own, so what it leaves to an operator is in its parent's.
+	return w.Redo.GetOnward() || w.Node.Keeps(choice) || slices.ContainsFunc(operations, (*pb.Operation).GetNeedsLetter)
+}
+
+// kept lists the handled failures that give a dead letter, or returns nil.
+func (w *Work) kept(mask *journal.Mask) (kept *pb.Kept) {
+	for unit, result := range w.Results {
+		if result.Err == nil || !result.Keep {
+			continue
+		}
+		if kept == nil {
+			kept = journal.NewKept(w.Run, result.Err, mask)
+		}
+		kept.Items = append(kept.Items, w.Units[unit])
+	}
+	return kept
+}
+
 // addReleases makes a replay do every kept item again, oldest first, after what
 // was still due. They replace those that an interrupted replay did not reach.
 func addReleases(ready []*pb.Step, state *journal.State) []*pb.Step {

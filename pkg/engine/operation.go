@@ -4,6 +4,8 @@ import (
 	"bytes"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 )
@@ -23,135 +25,135 @@ const (
 	Skip
 	// Refuse fails the operation without sending it.
 	Refuse
+	// Diverge fails the whole try, whether or not the node catches the failure. The node
+	// has left the path that its recorded writes lie on, so nothing that it asks for next is safe.
+	Diverge
 )
 
 // Verdict is the engine's decision on an operation.
 type Verdict struct {
 	Action Action
-	// Operation is the state to go on from; for Refuse, the one to record, if any.
+	// Operation is the state to go on from. For Refuse and Diverge it is the one to record, if any.
 	Operation *pb.Operation
 	Refusal   *fault.Error
 }
 
-// Decide compares the operation that a node wants with what its slot has
-// recorded, which may be nil. It holds guarantees 2, 3 and 4.
-func Decide(recorded, wanted *pb.Operation, start *pb.Start) Verdict {
+// Request is an operation that a node wants, beside what the journal holds in its slot.
+type Request struct {
+	// Recorded may be nil. Decide takes Wanted over.
+	Recorded, Wanted *pb.Operation
+	// Final is true if a later write of the item went ahead on the recorded outcome.
+	Final bool
+	Start *pb.Start
+}
+
+// Decide holds guarantees 2, 3 and 4.
+func (r Request) Decide() Verdict {
+	recorded, wanted := r.Recorded, r.Wanted
 	wanted.State, wanted.Generation = pb.Operation_STATE_SENDING, recorded.GetGeneration()
-	if recorded.GetState() == pb.Operation_STATE_UNSPECIFIED {
+	if !IsRecorded(recorded) {
 		return Verdict{Action: Send, Operation: wanted}
 	}
 	// A changed policy must not give a repeat another key.
 	wanted.BusinessKey, wanted.KeyHeader = recorded.BusinessKey, recorded.KeyHeader
 	lost := recorded.State == pb.Operation_STATE_SENDING
-	changes := node.Effect(recorded.Effect) != node.Read
 	wanted.Reached = recorded.Reached || lost
-	wanted.InDoubt = recorded.InDoubt || lost && changes
-	succeeded := recorded.State == pb.Operation_STATE_SUCCEEDED
-
+	wanted.InDoubt = recorded.InDoubt || lost && IsWrite(recorded)
 	if !bytes.Equal(recorded.Hash, wanted.Hash) {
-		// A sub-workflow that failed half way cannot be resumed on other input.
-		replaysChild := recorded.Child != 0 && recorded.Reached && start.Replay != nil && recorded.Execution != start.Id
-		if changes && (succeeded || wanted.InDoubt || replaysChild) {
-			return decideChanged(recorded, wanted, start)
-		}
-		return Verdict{Action: Send, Operation: wanted}
+		return r.decideOther()
 	}
+	failed := recorded.State == pb.Operation_STATE_FAILED
 	switch {
-	case succeeded, recorded.State == pb.Operation_STATE_FAILED && recorded.Try == wanted.Try:
+	case recorded.State == pb.Operation_STATE_SUCCEEDED, failed && r.Final, failed && recorded.Try == wanted.Try:
 		return Verdict{Action: Reuse, Operation: recorded}
 	case wanted.InDoubt && !wanted.Repeatable && recorded.Child == 0:
-		return refuse(wanted, fault.OutcomeUnknown, "%s may or may not have taken effect, and is not safe to send again")
+		refusal := newRefusal(fault.OutcomeUnknown, "%s may or may not have taken effect, and is not safe to send again", wanted)
+		return Verdict{Action: Refuse, Operation: refused(wanted, refusal), Refusal: refusal}
 	case lost:
 		return Verdict{Action: Resend, Operation: wanted}
 	}
 	return Verdict{Action: Send, Operation: wanted}
 }
 
-// decideChanged handles another request in the slot of a write that took effect, or may have.
-func decideChanged(recorded, wanted *pb.Operation, start *pb.Start) Verdict {
-	if recorded.Execution == start.Id || start.Replay == nil {
-		verdict := refuse(Abandoned(recorded), fault.OutcomeUnknown, "the node ran again and asked for another request in place of %s")
-		if recorded.State == pb.Operation_STATE_SUCCEEDED {
-			verdict.Operation = nil
-		}
-		return verdict
+// decideOther handles a request that is not the one in its slot.
+func (r Request) decideOther() Verdict {
+	recorded, wanted := r.Recorded, r.Wanted
+	mayHaveTakenEffect := IsWrite(recorded) && (recorded.State == pb.Operation_STATE_SUCCEEDED || wanted.InDoubt)
+	// A sub-workflow that failed half way cannot be resumed on other input.
+	replacesChild := recorded.Kind == pb.Operation_KIND_CHILD && recorded.Reached && r.isFromEarlierExecution()
+	if mayHaveTakenEffect || replacesChild || r.Final && IsWrite(wanted) {
+		return r.decideChanged()
 	}
-	switch start.Replay.OnChange {
-	case pb.OnChange_ON_CHANGE_REPEAT:
+	// One key never carries two requests: an API would refuse the second, or answer it as it did the first.
+	seenUnderKey := recorded.Kind == pb.Operation_KIND_CALL && IsWrite(recorded) && (recorded.Reached || wasRefused(recorded))
+	if seenUnderKey {
 		wanted.Generation++
-		wanted.Execution, wanted.Reached, wanted.InDoubt = start.Id, false, false
-		return Verdict{Action: Send, Operation: wanted}
-	case pb.OnChange_ON_CHANGE_SKIP:
-		if recorded.State == pb.Operation_STATE_SUCCEEDED {
-			return Verdict{Action: Skip}
-		}
+		wanted.Reached = false
 	}
-	verdict := refuse(copyOf(recorded), fault.RequestChanged, "%s was sent before with other content; the replay must confirm a repeat")
-	verdict.Operation = nil
-	return verdict
+	return Verdict{Action: Send, Operation: wanted}
 }
 
-func refuse(op *pb.Operation, code fault.Code, format string) Verdict {
+func (r Request) isFromEarlierExecution() bool {
+	return r.Start.Replay != nil && r.Recorded.Execution != r.Start.Id
+}
+
+// decideChanged handles another request in place of one that must stay as it was. Only an operator can allow that.
+func (r Request) decideChanged() Verdict {
+	recorded, wanted := r.Recorded, r.Wanted
+	succeeded := recorded.State == pb.Operation_STATE_SUCCEEDED
+	if !r.isFromEarlierExecution() {
+		refusal := newRefusal(fault.OutcomeUnknown, "the node ran again and asked for another request in place of %s", recorded)
+		if succeeded || r.Final {
+			refusal.Fatal = true // an item whose write has succeeded must not pass for one that failed
+			return Verdict{Action: Diverge, Refusal: refusal}
+		}
+		return Verdict{Action: Diverge, Operation: refused(Abandoned(recorded), refusal), Refusal: refusal}
+	}
+	switch onChange := r.Start.Replay.OnChange; {
+	case onChange == pb.OnChange_ON_CHANGE_REPEAT:
+		wanted.Generation++
+		wanted.Execution, wanted.Reached, wanted.InDoubt = r.Start.Id, false, false
+		return Verdict{Action: Send, Operation: wanted}
+	case onChange == pb.OnChange_ON_CHANGE_SKIP && succeeded:
+		return Verdict{Action: Skip}
+	case onChange == pb.OnChange_ON_CHANGE_SKIP && r.Final:
+		return Verdict{Action: Reuse, Operation: recorded}
+	}
+	refusal := newRefusal(fault.RequestChanged, "%s was sent before with other content; the replay must confirm a repeat", recorded)
+	refusal.Fatal = true
+	return Verdict{Action: Diverge, Refusal: refusal}
+}
+
+func newRefusal(code fault.Code, format string, op *pb.Operation) *fault.Error {
 	refusal := fault.New(code, format, op.Summary)
 	refusal.Permanent, refusal.Delivery = true, fault.Unsent
-	op.State, op.Error = pb.Operation_STATE_FAILED, &pb.Error{Code: string(code), Message: refusal.Message, Permanent: true}
-	return Verdict{Action: Refuse, Operation: op, Refusal: refusal}
+	return refusal
 }
 
-// Succeeded is the state of an operation that gave a result. Its key makes
-// earlier attempts and this one the same effect, so no doubt remains.
-func Succeeded(intent *pb.Operation, sealedResult []byte) *pb.Operation {
-	op := copyOf(intent)
-	op.State, op.SealedResult, op.Error = pb.Operation_STATE_SUCCEEDED, sealedResult, nil
-	op.Reached, op.InDoubt, op.Due, op.ForCall = true, false, 0, false
+func refused(op *pb.Operation, refusal *fault.Error) *pb.Operation {
+	op.State = pb.Operation_STATE_FAILED
+	op.Error = &pb.Error{Code: string(refusal.Code), Message: refusal.Message, Permanent: true}
 	return op
 }
 
-// Failed is the state of an operation after a failed attempt.
-func Failed(intent *pb.Operation, failure *pb.Error) *pb.Operation {
-	op, delivery := copyOf(intent), fault.Delivery(failure.Delivery)
-	op.State, op.Error = pb.Operation_STATE_FAILED, failure
-	op.Reached = op.Reached || delivery == fault.Answered || delivery == fault.InDoubt
-	op.InDoubt = op.InDoubt || delivery == fault.InDoubt && node.Effect(op.Effect) != node.Read
-	return op
-}
-
-// AwaitsChild reports whether an operation's sub-workflow has yet to report.
-func AwaitsChild(op *pb.Operation) bool {
-	return op.State == pb.Operation_STATE_WAITING && op.Child != 0
-}
-
-// InFlight reports whether an operation has begun and its outcome is not recorded.
-func InFlight(op *pb.Operation) bool {
-	return op.State == pb.Operation_STATE_SENDING || AwaitsChild(op)
-}
-
-// Abandoned is the state of an operation whose outcome will never be recorded.
-func Abandoned(op *pb.Operation) *pb.Operation {
-	if !InFlight(op) {
-		return copyOf(op)
+// DecideSubNode is Decide for a call to a sub-node. Send means that the sub-node
+// runs, and each of its own operations is then decided on by itself.
+func (r Request) DecideSubNode(state *journal.State) Verdict {
+	recorded := r.Recorded
+	sameSubNode := recorded.GetSubNode() == r.Wanted.SubNode
+	if !IsRecorded(recorded) || sameSubNode && !r.Final || bytes.Equal(recorded.Hash, r.Wanted.Hash) {
+		return r.Decide()
 	}
-	abandoned := Failed(op, &pb.Error{
-		Code: string(fault.OutcomeUnknown), Message: "the worker was lost during " + op.Summary, Delivery: int32(fault.InDoubt), Permanent: true,
-	})
-	if AwaitsChild(op) { // without the child's journal there is nothing to resume
-		abandoned.Child, abandoned.Repeatable = 0, false
+	if r.Final || HasEffect(state, recorded) {
+		return r.decideChanged()
 	}
-	return abandoned
+	return r.Decide()
 }
 
-// Cleared is the state of a slot that will be sent afresh, under the given generation.
-func Cleared(op *pb.Operation, generation uint32) *pb.Operation {
-	return &pb.Operation{Slot: op.Slot, Generation: generation}
-}
-
-// copyOf is a shallow copy without the result. It is on every operation's
-// path, where a copy by reflection would show.
-func copyOf(op *pb.Operation) *pb.Operation {
-	return &pb.Operation{
-		Slot: op.Slot, Generation: op.Generation, State: op.State, Hash: op.Hash, Effect: op.Effect, Summary: op.Summary,
-		Execution: op.Execution, Tape: op.Tape, Try: op.Try, Error: op.Error, Reached: op.Reached, InDoubt: op.InDoubt,
-		Repeatable: op.Repeatable, Due: op.Due, ForCall: op.ForCall, Child: op.Child, ChildEpoch: op.ChildEpoch,
-		BusinessKey: op.BusinessKey, KeyHeader: op.KeyHeader,
+// EffectUnder returns an operation's effect under a rule's settings, which may be nil.
+func EffectUnder(settings *policy.Idempotency, effect node.Effect) node.Effect {
+	if settings != nil && settings.Safe && effect == node.Write {
+		return node.Idempotent
 	}
+	return effect
 }

@@ -16,7 +16,9 @@ func TestDecide(t *testing.T) {
 	write := func(request string, try uint32) *pb.Operation { return ask(node.Write, request, try, false) }
 	first := &pb.Start{Id: 1}
 	replay := func(onChange pb.OnChange) *pb.Start { return &pb.Start{Id: 2, Replay: &pb.Replay{OnChange: onChange}} }
-	lost := func(op *pb.Operation) *pb.Operation { return engine.Decide(nil, op, first).Operation }
+	lost := func(op *pb.Operation) *pb.Operation {
+		return engine.Request{Wanted: op, Start: first}.Decide().Operation
+	}
 	done := engine.Succeeded(lost(write("a", 1)), nil)
 	failed := func(delivery fault.Delivery) *pb.Operation {
 		return engine.Failed(lost(write("a", 1)), &pb.Error{Delivery: int32(delivery)})
@@ -37,14 +39,14 @@ func TestDecide(t *testing.T) {
 		"unless Retry On Fail allows it":            {lost(write("a", 1)), ask(node.Write, "a", 1, true), first, engine.Resend, "", 0},
 		"or it is safe":                             {lost(ask(node.Idempotent, "a", 1, false)), ask(node.Idempotent, "a", 1, false), first, engine.Resend, "", 0},
 		"a replay leaves a write in doubt alone":    {failed(fault.InDoubt), write("a", 2), replay(0), engine.Refuse, fault.OutcomeUnknown, 0},
-		"code that asks for another write is doubt": {done, write("b", 1), first, engine.Refuse, fault.OutcomeUnknown, 0},
+		"code that asks for another write is doubt": {done, write("b", 1), first, engine.Diverge, fault.OutcomeUnknown, 0},
 		"another read is just sent":                 {engine.Succeeded(ask(node.Read, "a", 1, false), nil), ask(node.Read, "b", 1, false), first, engine.Send, "", 0},
-		"a changed request needs confirming":        {done, write("b", 1), replay(0), engine.Refuse, fault.RequestChanged, 0},
+		"a changed request needs confirming":        {done, write("b", 1), replay(0), engine.Diverge, fault.RequestChanged, 0},
 		"and then gets a new key":                   {done, write("b", 1), replay(pb.OnChange_ON_CHANGE_REPEAT), engine.Send, "", 1},
 		"or is skipped":                             {done, write("b", 1), replay(pb.OnChange_ON_CHANGE_SKIP), engine.Skip, "", 0},
-		"but not if it is in doubt":                 {failed(fault.InDoubt), write("b", 2), replay(pb.OnChange_ON_CHANGE_SKIP), engine.Refuse, fault.RequestChanged, 0},
+		"but not if it is in doubt":                 {failed(fault.InDoubt), write("b", 2), replay(pb.OnChange_ON_CHANGE_SKIP), engine.Diverge, fault.RequestChanged, 0},
 	} {
-		verdict := engine.Decide(test.recorded, test.wanted, test.start)
+		verdict := engine.Request{Recorded: test.recorded, Wanted: test.wanted, Start: test.start}.Decide()
 		var code fault.Code
 		if verdict.Refusal != nil {
 			code = verdict.Refusal.Code

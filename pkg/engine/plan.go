@@ -8,6 +8,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
 )
 
 // Plan is a workflow version, compiled once and shared by all its executions.
@@ -15,6 +16,8 @@ type Plan struct {
 	*workflow.Workflow
 	VersionID string
 	nodes     map[string]*Node
+	// takesCalls is true if a node waits for a call to the resume URL.
+	takesCalls bool
 }
 
 // Node is a compiled node.
@@ -24,6 +27,10 @@ type Node struct {
 	Program node.Program
 	// Queue is the one that the node's type lives on, if any.
 	Queue string
+
+	// variables are those that the node can read, and leadsToStaticData is true if a node after it uses static data.
+	variables         variableUse
+	leadsToStaticData bool
 }
 
 // RetryPolicy is the node's Retry On Fail, or else what its type asks for.
@@ -32,6 +39,14 @@ func (n *Node) RetryPolicy() policy.Retry {
 		return n.Retry
 	}
 	return n.Program.Retry
+}
+
+// Function returns what is called for each of the node's units.
+func (n *Node) Function() func(*node.Context) error {
+	if n.Program.Each != nil {
+		return n.Program.Each
+	}
+	return n.Program.All
 }
 
 // Problems are all the reasons why a workflow cannot run.
@@ -67,7 +82,8 @@ func NewTypes(specs []node.Spec) Types {
 	return types
 }
 
-// Compile checks every node. Its error is a Problems.
+// Compile checks every node. Its error is a Problems, and the plan that comes
+// with that error tells the workflow's shape and settings but must not be run.
 func (t Types) Compile(w *workflow.Workflow, versionID string) (*Plan, error) {
 	plan := &Plan{Workflow: w, VersionID: versionID, nodes: make(map[string]*Node, len(w.Nodes))}
 	var problems Problems
@@ -75,13 +91,17 @@ func (t Types) Compile(w *workflow.Workflow, versionID string) (*Plan, error) {
 		compiled, err := t.compileNode(w, n)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("node %q: %w", n.Name, err))
+			compiled.Program = node.Program{Inputs: max(len(n.Inputs), 1), Outputs: max(len(n.Outputs), 1)}
 		}
+		compiled.variables = variableUseOf(compiled, w)
+		plan.takesCalls = plan.takesCalls || compiled.takesCalls()
 		if w.Node(n.Name) == n {
 			plan.nodes[n.Name] = compiled
 		}
 	}
+	plan.markPathsToStaticData()
 	if problems != nil {
-		return nil, problems
+		return plan, problems
 	}
 	return plan, nil
 }
@@ -151,4 +171,9 @@ func (p *Plan) Delegated() []string {
 		}
 	}
 	return names
+}
+
+// EmptyPlan stands in for a version that cannot be read at all, so that its execution can still end.
+func EmptyPlan(start *pb.Start) *Plan {
+	return &Plan{Workflow: &workflow.Workflow{ID: start.WorkflowId}, VersionID: start.VersionId}
 }

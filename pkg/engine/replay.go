@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
-	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -29,6 +28,18 @@ var ErrNothingToResume = errors.New("the execution succeeded, so there is nothin
 // ErrFailedAtTrigger means that an execution has no items to resume with.
 var ErrFailedAtTrigger = errors.New("the execution failed at its trigger; replay it with corrected input")
 
+// ReplayStart opens the next execution of a chain, with an operator's choices.
+func ReplayStart(before *pb.Start, after *Plan, choices *pb.Replay, now time.Time) *pb.Start {
+	choices.Number, choices.Of = before.Replay.GetNumber()+1, before.Id
+	return &pb.Start{
+		Id: journal.ReplayID(before.Origin, choices.Number), Origin: before.Origin, Root: before.Root, Mode: journal.ModeRetry,
+		WorkflowId: before.WorkflowId, VersionId: after.VersionID, Started: now.UnixNano(), Queue: before.Queue,
+		Manual: before.Manual, Depth: before.Depth, HandlerDepth: before.HandlerDepth, Handles: before.Handles, Replay: choices,
+	}
+}
+
+func (r Replay) rewinds() bool { return r.From != "" || r.FromScratch }
+
 // Begin turns the state of an ended execution into that of its replay. It
 // returns the earlier effects that the replay may repeat, under new keys.
 func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error) {
@@ -38,52 +49,32 @@ func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error)
 	}
 	replay := r.Start.Replay
 	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.ready), encodeSteps(agenda.waiting)
-	rewound := r.From != "" || r.FromScratch
 	// Only an operator releases kept items; a parent's retry of its sub-workflow does not.
-	releases := !rewound && replay.Number > 0 && len(state.Kept()) > 0
+	releases := !r.rewinds() && replay.Number > 0 && len(state.Kept()) > 0
 	if releases {
 		replay.Ready = addReleases(replay.Ready, state)
 	}
-	if !rewound && !releases && state.End.Status == pb.Status_STATUS_SUCCESS && !slices.ContainsFunc(state.Operations(), (*pb.Operation).GetInDoubt) {
+	inDoubt := slices.ContainsFunc(state.Operations(), (*pb.Operation).GetInDoubt)
+	if !r.rewinds() && !releases && !inDoubt && state.End.Status == pb.Status_STATUS_SUCCESS {
 		return nil, ErrNothingToResume
 	}
-	kept := state.Runs.First(agenda.seen)
-
-	var changed []*pb.Operation
-	for _, op := range state.Operations() {
-		finished := int(op.Slot.Run) < len(kept.Of(op.Slot.Node))
-		if releases && state.IsKept(journal.SlotOf(op.Slot)) {
-			finished = false
-		}
-		next := settle(op, state.Key(op), replay.Settled)
-		switch {
-		case next.State == pb.Operation_STATE_UNSPECIFIED:
-		case finished:
-			if op.InDoubt && next.State != pb.Operation_STATE_SUCCEEDED && (!next.InDoubt || next.Repeatable || op.Child != 0) {
-				replay.Ready, next = addRedo(replay.Ready, op.Slot, kept), copyOf(next)
-				next.Try, next.SealedResult = 0, op.SealedResult
-			}
-		case rewound && next.Reached && node.Effect(op.Effect) != node.Read:
-			repeats, next = append(repeats, op), Cleared(op, op.Generation+1)
-		case rewound, wasRefused(next):
-			next = Cleared(op, op.Generation+generationStep(next))
-		case next.State == pb.Operation_STATE_FAILED && next.Try > state.Tries(journal.Slot{Node: op.Slot.Node, Run: op.Slot.Run, Item: op.Slot.Item}).Failed:
-			// The execution ended in the middle of this try. The replay's first has the same number, and must not take this failure for its own.
-			next = copyOf(next)
-			next.Try, next.SealedResult = 0, op.SealedResult
-		}
-		if next != op {
-			changed = append(changed, next)
-		}
+	carried := newCarryOver(r, state, state.Runs.First(agenda.seen), releases)
+	if err := carried.decide(); err != nil {
+		return nil, err
 	}
 	if _, err := r.After.decodeSteps(slices.Concat(replay.Ready, replay.Waiting)); err != nil {
 		return nil, err
 	}
+	link := state.Link
+	if r.rewinds() {
+		link = linkAfterRewind(r.Before, carried.runs, link)
+	}
 	state.RecordStart(r.Start)
-	for _, op := range changed {
+	state.RecordLink(link)
+	for _, op := range carried.changed {
 		state.RecordOperation(op)
 	}
-	return repeats, nil
+	return carried.repeats, nil
 }
 
 // agenda returns what was due at the point where the replay begins.
@@ -117,45 +108,4 @@ func (r Replay) agenda(state *journal.State) (*Agenda, error) {
 		return nil, fmt.Errorf("the workflow has changed ahead of node %q; replay from the start", r.From)
 	}
 	return agenda, nil
-}
-
-// settle applies an operator's word to a write in doubt.
-func settle(op *pb.Operation, key string, settled map[string]bool) *pb.Operation {
-	done, known := settled[key]
-	switch {
-	case !op.InDoubt || !known:
-		return op
-	case done:
-		return Succeeded(op, nil)
-	}
-	next := copyOf(op)
-	next.InDoubt, next.Try = false, 0
-	return next
-}
-
-func wasRefused(op *pb.Operation) bool {
-	return op.State == pb.Operation_STATE_FAILED && !op.Reached && fault.Delivery(op.Error.GetDelivery()) == fault.Refused
-}
-
-// generationStep is 1 if every attempt was refused: an API may have stored that refusal under the key.
-func generationStep(op *pb.Operation) uint32 {
-	if wasRefused(op) {
-		return 1
-	}
-	return 0
-}
-
-// addRedo makes the replay send a write again whose failure the workflow had
-// handled. The workflow has gone on without it, so nothing after it runs twice.
-func addRedo(ready []*pb.Step, slot *pb.Slot, kept *journal.Runs) []*pb.Step {
-	for _, step := range ready {
-		if step.Node == slot.Node && step.Redo != nil && !step.Redo.Onward && step.Redo.Run == slot.Run {
-			if !slices.Contains(step.Redo.Items, slot.Item) {
-				step.Redo.Items = append(step.Redo.Items, slot.Item)
-			}
-			return ready
-		}
-	}
-	sources := journal.EncodeSources(kept.Of(slot.Node)[slot.Run].Sources)
-	return slices.Insert(ready, 0, &pb.Step{Node: slot.Node, Sources: sources, Redo: &pb.Redo{Run: slot.Run, Items: []uint32{slot.Item}}})
 }

@@ -49,7 +49,7 @@ func helpersLibrary() *library {
 				return sandbox.Input{}, errors.New("this node's code cannot make HTTP calls")
 			}
 			r.share.stepAside()
-			response, err := r.script.fetch(args.object(0), item.Truthy(args.value(1)))
+			response, err := r.script.fetch(Call{Options: args.object(0), Legacy: item.Truthy(args.value(1)), Alongside: item.Truthy(args.value(2))})
 			return sandbox.Data(response), err
 		},
 	}}

@@ -43,8 +43,17 @@ type Script struct {
 	program program
 }
 
-// Fetcher makes a script's HTTP call: helpers.httpRequest, or with legacy set helpers.request.
-type Fetcher func(options *item.Object, legacy bool) (item.Value, error)
+// Call is an HTTP call that a script asks for.
+type Call struct {
+	Options *item.Object
+	// Legacy is true for helpers.request, and false for helpers.httpRequest.
+	Legacy bool
+	// Alongside is true if the script cannot yet have seen the outcome of its previous call.
+	Alongside bool
+}
+
+// Fetcher makes a script's HTTP call.
+type Fetcher func(Call) (item.Value, error)
 
 // scriptState is what a realm knows of the script in it.
 type scriptState struct {
@@ -61,6 +70,12 @@ type scriptState struct {
 func CompileScript(source string, mode Mode) *Script {
 	return &Script{mode: mode, source: source, mayCall: strings.Contains(source, "helpers")}
 }
+
+// MayCall reports whether the source could make HTTP calls.
+func (s *Script) MayCall() bool { return s.mayCall }
+
+// UsesStaticData reports whether the source names the workflow's static data.
+func (s *Script) UsesStaticData() bool { return strings.Contains(s.source, "getWorkflowStaticData") }
 
 func (s *Script) function() string {
 	if s.mode == comparator {

@@ -82,7 +82,7 @@ func TestItemsOfOneRunShareGlobalsAndStaticData(t *testing.T) {
 func TestHTTPFailures(t *testing.T) {
 	const caught = `try { await helpers.httpRequest({}) } catch (e) { return e.status } finally { console.log('finally') }`
 	busy := &fault.Error{Code: "http_429", Message: "busy", RetryAfter: 5, Delivery: fault.Refused, Detail: item.NewObject(1).Set("status", item.Number(429))}
-	failWith := func(err error) Fetcher { return func(*item.Object, bool) (item.Value, error) { return nil, err } }
+	failWith := func(err error) Fetcher { return func(Call) (item.Value, error) { return nil, err } }
 
 	if got, err := CompileScript(caught, AllItems).Run(scopeOver(t), failWith(busy)); err != nil || shown(got) != "429" {
 		t.Errorf("a caught failure gave %v, %v", got, err)

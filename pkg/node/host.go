@@ -23,16 +23,16 @@ type Postponed struct {
 
 func (p *Postponed) Error() string { return p.Cause.Error() }
 
-// Effect says what repeating an operation would do.
+// Effect says what repeating an operation would do. Journals store these numbers.
 type Effect int32
 
 const (
 	// Write may take effect twice if it is sent twice.
-	Write Effect = iota
+	Write Effect = 0
 	// Idempotent changes something, and is safe to repeat.
-	Idempotent
+	Idempotent Effect = 1
 	// Read changes nothing.
-	Read
+	Read Effect = 2
 )
 
 // Operation is one effect on the outside world.
@@ -96,6 +96,14 @@ type Host interface {
 	// RunChild returns the items of the child's last node. One that descends from
 	// exactly one of the Child's items has that item's lineage, and any other has none.
 	RunChild(Child) ([]item.Item, error)
+	// CallSubNode runs another node of the workflow on some items, and returns its first output. The sub-node has
+	// its own tries, rules, credentials and keys. Once it has succeeded, a further try of the caller gets the same items.
+	CallSubNode(name string, items []item.Item) ([]item.Item, error)
+	// Alongside says that the next operation is asked for before the outcome of the previous one can be seen,
+	// as with Promise.all. Its success then does not make that one's failure final.
+	Alongside()
+	// IsPaused reports whether an operator holds back calls to a host, given as host:port.
+	IsPaused(host string) bool
 	// Wait returns the items of the call that ended the wait, or nil when its time came.
 	Wait(Wait) ([]item.Item, error)
 	// Respond answers the webhook's caller once this node's run is committed. The first answer counts.

@@ -87,8 +87,18 @@ type Program struct {
 	ReturnsAllRuns bool
 	// Responds is true for a node that answers the webhook's caller.
 	Responds bool
+	// Script is what is known of the node's JavaScript, if it runs any.
+	Script Script
 	// Children are the ids of the workflows that the node is known to run.
 	Children []string
+}
+
+// Script says what a node's JavaScript may do, as far as its text shows.
+type Script struct {
+	// SharesState is true if the items of a run leave each other things, such as globals.
+	SharesState    bool
+	MayCall        bool
+	UsesStaticData bool
 }
 
 // Trigger is what starts an execution at a node.

@@ -84,6 +84,8 @@ const (
 	Status_STATUS_SUCCESS     Status = 3
 	Status_STATUS_ERROR       Status = 4
 	Status_STATUS_CANCELED    Status = 5
+	// Queued, and not yet taken by a worker.
+	Status_STATUS_NEW Status = 6
 )
 
 // Enum value maps for Status.
@@ -95,6 +97,7 @@ var (
 		3: "STATUS_SUCCESS",
 		4: "STATUS_ERROR",
 		5: "STATUS_CANCELED",
+		6: "STATUS_NEW",
 	}
 	Status_value = map[string]int32{
 		"STATUS_UNSPECIFIED": 0,
@@ -103,6 +106,7 @@ var (
 		"STATUS_SUCCESS":     3,
 		"STATUS_ERROR":       4,
 		"STATUS_CANCELED":    5,
+		"STATUS_NEW":         6,
 	}
 )
 
@@ -131,6 +135,57 @@ func (x Status) Number() protoreflect.EnumNumber {
 // Deprecated: Use Status.Descriptor instead.
 func (Status) EnumDescriptor() ([]byte, []int) {
 	return file_belay_v1_journal_proto_rawDescGZIP(), []int{1}
+}
+
+type Turn_Kind int32
+
+const (
+	Turn_KIND_UNSPECIFIED Turn_Kind = 0
+	// To change static data, for one node's run.
+	Turn_KIND_STATIC_DATA Turn_Kind = 1
+	// To be the one scheduled execution that lies between two nodes that use static data.
+	Turn_KIND_SCHEDULE Turn_Kind = 2
+)
+
+// Enum value maps for Turn_Kind.
+var (
+	Turn_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "KIND_STATIC_DATA",
+		2: "KIND_SCHEDULE",
+	}
+	Turn_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED": 0,
+		"KIND_STATIC_DATA": 1,
+		"KIND_SCHEDULE":    2,
+	}
+)
+
+func (x Turn_Kind) Enum() *Turn_Kind {
+	p := new(Turn_Kind)
+	*p = x
+	return p
+}
+
+func (x Turn_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Turn_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_journal_proto_enumTypes[2].Descriptor()
+}
+
+func (Turn_Kind) Type() protoreflect.EnumType {
+	return &file_belay_v1_journal_proto_enumTypes[2]
+}
+
+func (x Turn_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Turn_Kind.Descriptor instead.
+func (Turn_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15, 0}
 }
 
 type Operation_State int32
@@ -175,11 +230,11 @@ func (x Operation_State) String() string {
 }
 
 func (Operation_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_belay_v1_journal_proto_enumTypes[2].Descriptor()
+	return file_belay_v1_journal_proto_enumTypes[3].Descriptor()
 }
 
 func (Operation_State) Type() protoreflect.EnumType {
-	return &file_belay_v1_journal_proto_enumTypes[2]
+	return &file_belay_v1_journal_proto_enumTypes[3]
 }
 
 func (x Operation_State) Number() protoreflect.EnumNumber {
@@ -188,7 +243,139 @@ func (x Operation_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation_State.Descriptor instead.
 func (Operation_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20, 0}
+}
+
+type Operation_Kind int32
+
+const (
+	// Format 1 has no kinds. They are filled in when a journal is read.
+	Operation_KIND_UNSPECIFIED Operation_Kind = 0
+	// A request to the outside world.
+	Operation_KIND_CALL Operation_Kind = 1
+	Operation_KIND_WAIT Operation_Kind = 2
+	// A sub-workflow that is awaited, and one that is not.
+	Operation_KIND_CHILD          Operation_Kind = 3
+	Operation_KIND_DETACHED_CHILD Operation_Kind = 4
+	// A call to a sub-node, whose own operations lie under this one's address.
+	Operation_KIND_SUB_NODE Operation_Kind = 5
+)
+
+// Enum value maps for Operation_Kind.
+var (
+	Operation_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "KIND_CALL",
+		2: "KIND_WAIT",
+		3: "KIND_CHILD",
+		4: "KIND_DETACHED_CHILD",
+		5: "KIND_SUB_NODE",
+	}
+	Operation_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED":    0,
+		"KIND_CALL":           1,
+		"KIND_WAIT":           2,
+		"KIND_CHILD":          3,
+		"KIND_DETACHED_CHILD": 4,
+		"KIND_SUB_NODE":       5,
+	}
+)
+
+func (x Operation_Kind) Enum() *Operation_Kind {
+	p := new(Operation_Kind)
+	*p = x
+	return p
+}
+
+func (x Operation_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Operation_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_journal_proto_enumTypes[4].Descriptor()
+}
+
+func (Operation_Kind) Type() protoreflect.EnumType {
+	return &file_belay_v1_journal_proto_enumTypes[4]
+}
+
+func (x Operation_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Operation_Kind.Descriptor instead.
+func (Operation_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20, 1}
+}
+
+type Park_Kind int32
+
+const (
+	// Format 1 has no kinds. They are filled in when a journal is read.
+	Park_KIND_UNSPECIFIED Park_Kind = 0
+	// To go on at once, on another worker or queue.
+	Park_KIND_HAND_OVER Park_Kind = 1
+	// For a retry, a Wait node or a policy's limit.
+	Park_KIND_TIMER Park_Kind = 2
+	// For a call to the resume URL.
+	Park_KIND_CALL  Park_Kind = 3
+	Park_KIND_CHILD Park_Kind = 4
+	// By an operator's pause.
+	Park_KIND_PAUSED Park_Kind = 5
+	Park_KIND_TURN   Park_Kind = 6
+	// For a worker that can run its workflow.
+	Park_KIND_UNRUNNABLE Park_Kind = 7
+)
+
+// Enum value maps for Park_Kind.
+var (
+	Park_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "KIND_HAND_OVER",
+		2: "KIND_TIMER",
+		3: "KIND_CALL",
+		4: "KIND_CHILD",
+		5: "KIND_PAUSED",
+		6: "KIND_TURN",
+		7: "KIND_UNRUNNABLE",
+	}
+	Park_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED": 0,
+		"KIND_HAND_OVER":   1,
+		"KIND_TIMER":       2,
+		"KIND_CALL":        3,
+		"KIND_CHILD":       4,
+		"KIND_PAUSED":      5,
+		"KIND_TURN":        6,
+		"KIND_UNRUNNABLE":  7,
+	}
+)
+
+func (x Park_Kind) Enum() *Park_Kind {
+	p := new(Park_Kind)
+	*p = x
+	return p
+}
+
+func (x Park_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Park_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_journal_proto_enumTypes[5].Descriptor()
+}
+
+func (Park_Kind) Type() protoreflect.EnumType {
+	return &file_belay_v1_journal_proto_enumTypes[5]
+}
+
+func (x Park_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Park_Kind.Descriptor instead.
+func (Park_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -252,6 +439,11 @@ type Entry struct {
 	//	*Entry_Caller
 	//	*Entry_Park
 	//	*Entry_End
+	//	*Entry_Outcome
+	//	*Entry_Variables
+	//	*Entry_Turn
+	//	*Entry_StaticRead
+	//	*Entry_Link
 	Fact          isEntry_Fact `protobuf_oneof:"fact"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -384,6 +576,51 @@ func (x *Entry) GetEnd() *End {
 	return nil
 }
 
+func (x *Entry) GetOutcome() *Outcome {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Outcome); ok {
+			return x.Outcome
+		}
+	}
+	return nil
+}
+
+func (x *Entry) GetVariables() []byte {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Variables); ok {
+			return x.Variables
+		}
+	}
+	return nil
+}
+
+func (x *Entry) GetTurn() *Turn {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Turn); ok {
+			return x.Turn
+		}
+	}
+	return nil
+}
+
+func (x *Entry) GetStaticRead() *StaticRead {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_StaticRead); ok {
+			return x.StaticRead
+		}
+	}
+	return nil
+}
+
+func (x *Entry) GetLink() *Link {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Link); ok {
+			return x.Link
+		}
+	}
+	return nil
+}
+
 type isEntry_Fact interface {
 	isEntry_Fact()
 }
@@ -415,7 +652,7 @@ type Entry_Deadline struct {
 }
 
 type Entry_StaticData struct {
-	// The workflow's static data as first read, in JSON.
+	// Format 1 only: the workflow's static data as first read, in JSON.
 	StaticData []byte `protobuf:"bytes,7,opt,name=static_data,json=staticData,proto3,oneof"`
 }
 
@@ -430,6 +667,27 @@ type Entry_Park struct {
 
 type Entry_End struct {
 	End *End `protobuf:"bytes,10,opt,name=end,proto3,oneof"`
+}
+
+type Entry_Outcome struct {
+	Outcome *Outcome `protobuf:"bytes,11,opt,name=outcome,proto3,oneof"`
+}
+
+type Entry_Variables struct {
+	// The variables from which a node built its requests, as a JSON object. Operations count these entries from 1.
+	Variables []byte `protobuf:"bytes,12,opt,name=variables,proto3,oneof"`
+}
+
+type Entry_Turn struct {
+	Turn *Turn `protobuf:"bytes,13,opt,name=turn,proto3,oneof"`
+}
+
+type Entry_StaticRead struct {
+	StaticRead *StaticRead `protobuf:"bytes,14,opt,name=static_read,json=staticRead,proto3,oneof"`
+}
+
+type Entry_Link struct {
+	Link *Link `protobuf:"bytes,15,opt,name=link,proto3,oneof"`
 }
 
 func (*Entry_Start) isEntry_Fact() {}
@@ -451,6 +709,16 @@ func (*Entry_Caller) isEntry_Fact() {}
 func (*Entry_Park) isEntry_Fact() {}
 
 func (*Entry_End) isEntry_Fact() {}
+
+func (*Entry_Outcome) isEntry_Fact() {}
+
+func (*Entry_Variables) isEntry_Fact() {}
+
+func (*Entry_Turn) isEntry_Fact() {}
+
+func (*Entry_StaticRead) isEntry_Fact() {}
+
+func (*Entry_Link) isEntry_Fact() {}
 
 // Start opens an execution. A replay's journal is that of the execution
 // before it, followed by another Start.
@@ -483,6 +751,8 @@ type Start struct {
 	// How long the ledger remembers the answer, for a call with an Idempotency-Key.
 	Remember int64   `protobuf:"varint,17,opt,name=remember,proto3" json:"remember,omitempty"`
 	Replay   *Replay `protobuf:"bytes,18,opt,name=replay,proto3" json:"replay,omitempty"`
+	// For a sub-workflow: the executions above it, from the one that a trigger started down to its parent.
+	Ancestors []*Ancestor `protobuf:"bytes,19,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
 	// Unset while tracing is off.
 	Trace         *Trace `protobuf:"bytes,30,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -645,11 +915,71 @@ func (x *Start) GetReplay() *Replay {
 	return nil
 }
 
+func (x *Start) GetAncestors() []*Ancestor {
+	if x != nil {
+		return x.Ancestors
+	}
+	return nil
+}
+
 func (x *Start) GetTrace() *Trace {
 	if x != nil {
 		return x.Trace
 	}
 	return nil
+}
+
+// Ancestor is an execution above a sub-workflow. Its stop, and a pause of its workflow, reach down.
+type Ancestor struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	WorkflowId    string                 `protobuf:"bytes,2,opt,name=workflow_id,json=workflowId,proto3" json:"workflow_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ancestor) Reset() {
+	*x = Ancestor{}
+	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ancestor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ancestor) ProtoMessage() {}
+
+func (x *Ancestor) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ancestor.ProtoReflect.Descriptor instead.
+func (*Ancestor) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Ancestor) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Ancestor) GetWorkflowId() string {
+	if x != nil {
+		return x.WorkflowId
+	}
+	return ""
 }
 
 // Trace is an execution's place in a trace. Its span is named when it starts,
@@ -669,7 +999,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	mi := &file_belay_v1_journal_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +1011,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	mi := &file_belay_v1_journal_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +1024,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Trace) GetSpan() *SpanContext {
@@ -738,7 +1068,7 @@ type SpanContext struct {
 
 func (x *SpanContext) Reset() {
 	*x = SpanContext{}
-	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +1080,7 @@ func (x *SpanContext) String() string {
 func (*SpanContext) ProtoMessage() {}
 
 func (x *SpanContext) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +1093,7 @@ func (x *SpanContext) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpanContext.ProtoReflect.Descriptor instead.
 func (*SpanContext) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SpanContext) GetTraceId() []byte {
@@ -808,7 +1138,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +1150,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +1163,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Caller) GetInbox() string {
@@ -870,7 +1200,7 @@ type Parent struct {
 
 func (x *Parent) Reset() {
 	*x = Parent{}
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1212,7 @@ func (x *Parent) String() string {
 func (*Parent) ProtoMessage() {}
 
 func (x *Parent) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1225,7 @@ func (x *Parent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parent.ProtoReflect.Descriptor instead.
 func (*Parent) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Parent) GetId() uint64 {
@@ -934,14 +1264,16 @@ type Replay struct {
 	// Sub-workflows resume on their published versions.
 	Published bool `protobuf:"varint,7,opt,name=published,proto3" json:"published,omitempty"`
 	// An operator's word on writes in doubt, by idempotency key: true if the write took effect.
-	Settled       map[string]bool `protobuf:"bytes,8,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Settled map[string]bool `protobuf:"bytes,8,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The items whose outcomes no longer count.
+	Reopened      []*Slot `protobuf:"bytes,9,rep,name=reopened,proto3" json:"reopened,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Replay) Reset() {
 	*x = Replay{}
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1285,7 @@ func (x *Replay) String() string {
 func (*Replay) ProtoMessage() {}
 
 func (x *Replay) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1298,7 @@ func (x *Replay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replay.ProtoReflect.Descriptor instead.
 func (*Replay) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Replay) GetNumber() uint32 {
@@ -1025,6 +1357,13 @@ func (x *Replay) GetSettled() map[string]bool {
 	return nil
 }
 
+func (x *Replay) GetReopened() []*Slot {
+	if x != nil {
+		return x.Reopened
+	}
+	return nil
+}
+
 // Step is a node with the data that it will run on.
 type Step struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1038,7 +1377,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1389,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1402,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Step) GetNode() string {
@@ -1100,7 +1439,7 @@ type Redo struct {
 
 func (x *Redo) Reset() {
 	*x = Redo{}
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1451,7 @@ func (x *Redo) String() string {
 func (*Redo) ProtoMessage() {}
 
 func (x *Redo) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1464,7 @@ func (x *Redo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redo.ProtoReflect.Descriptor instead.
 func (*Redo) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Redo) GetRun() uint32 {
@@ -1160,7 +1499,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1172,7 +1511,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1185,7 +1524,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Source) GetRun() int32 {
@@ -1214,7 +1553,7 @@ type Run struct {
 	Handled uint32                 `protobuf:"varint,7,opt,name=handled,proto3" json:"handled,omitempty"`
 	// Every item failed and was handled.
 	AllFailed bool `protobuf:"varint,8,opt,name=all_failed,json=allFailed,proto3" json:"all_failed,omitempty"`
-	// JSON objects. The last two are set if the run changed them.
+	// JSON objects. The last two are set if the run changed them; only format 1 has static data here.
 	Note       []byte   `protobuf:"bytes,9,opt,name=note,proto3" json:"note,omitempty"`
 	StaticData []byte   `protobuf:"bytes,10,opt,name=static_data,json=staticData,proto3" json:"static_data,omitempty"`
 	CustomData []byte   `protobuf:"bytes,11,opt,name=custom_data,json=customData,proto3" json:"custom_data,omitempty"`
@@ -1222,15 +1561,19 @@ type Run struct {
 	// The run did some items of an earlier one again, and fed no other node.
 	Redo bool `protobuf:"varint,13,opt,name=redo,proto3" json:"redo,omitempty"`
 	// For a redo: the kept items that it did again. Those that succeeded did feed other nodes.
-	Released      *Redo `protobuf:"bytes,14,opt,name=released,proto3" json:"released,omitempty"`
-	Kept          *Kept `protobuf:"bytes,15,opt,name=kept,proto3" json:"kept,omitempty"`
+	Released *Redo `protobuf:"bytes,14,opt,name=released,proto3" json:"released,omitempty"`
+	Kept     *Kept `protobuf:"bytes,15,opt,name=kept,proto3" json:"kept,omitempty"`
+	// Set if the run changed the workflow's static data.
+	StaticChange *StaticData `protobuf:"bytes,16,opt,name=static_change,json=staticChange,proto3" json:"static_change,omitempty"`
+	// Set if the run read the resume URL.
+	Link          *Link `protobuf:"bytes,17,opt,name=link,proto3" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1585,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1598,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Run) GetNode() string {
@@ -1363,6 +1706,332 @@ func (x *Run) GetKept() *Kept {
 	return nil
 }
 
+func (x *Run) GetStaticChange() *StaticData {
+	if x != nil {
+		return x.StaticChange
+	}
+	return nil
+}
+
+func (x *Run) GetLink() *Link {
+	if x != nil {
+		return x.Link
+	}
+	return nil
+}
+
+// StaticData is a workflow's static data.
+type StaticData struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Sealed []byte                 `protobuf:"bytes,1,opt,name=sealed,proto3" json:"sealed,omitempty"`
+	// The stored revision that was read, or that a change replaces.
+	Revision      uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StaticData) Reset() {
+	*x = StaticData{}
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StaticData) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StaticData) ProtoMessage() {}
+
+func (x *StaticData) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StaticData.ProtoReflect.Descriptor instead.
+func (*StaticData) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *StaticData) GetSealed() []byte {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
+}
+
+func (x *StaticData) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+// StaticRead is the static data from which a node's run built its requests.
+type StaticRead struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its item and call are unused.
+	Slot          *Slot       `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	Data          *StaticData `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	Execution     uint64      `protobuf:"varint,3,opt,name=execution,proto3" json:"execution,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StaticRead) Reset() {
+	*x = StaticRead{}
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StaticRead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StaticRead) ProtoMessage() {}
+
+func (x *StaticRead) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StaticRead.ProtoReflect.Descriptor instead.
+func (*StaticRead) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *StaticRead) GetSlot() *Slot {
+	if x != nil {
+		return x.Slot
+	}
+	return nil
+}
+
+func (x *StaticRead) GetData() *StaticData {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *StaticRead) GetExecution() uint64 {
+	if x != nil {
+		return x.Execution
+	}
+	return 0
+}
+
+// Turn is an execution's claim to something that a workflow's executions have one at a time.
+// It is committed before the turn is taken, so the claim alone tells whether a holder is still there.
+type Turn struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Kind      Turn_Kind              `protobuf:"varint,1,opt,name=kind,proto3,enum=belay.v1.Turn_Kind" json:"kind,omitempty"`
+	Execution uint64                 `protobuf:"varint,2,opt,name=execution,proto3" json:"execution,omitempty"`
+	// How many runs the execution had made when it asked, and when that was.
+	Runs          uint32 `protobuf:"varint,3,opt,name=runs,proto3" json:"runs,omitempty"`
+	Since         int64  `protobuf:"varint,4,opt,name=since,proto3" json:"since,omitempty"`
+	GivenBack     bool   `protobuf:"varint,5,opt,name=given_back,json=givenBack,proto3" json:"given_back,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Turn) Reset() {
+	*x = Turn{}
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Turn) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Turn) ProtoMessage() {}
+
+func (x *Turn) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Turn.ProtoReflect.Descriptor instead.
+func (*Turn) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Turn) GetKind() Turn_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Turn_KIND_UNSPECIFIED
+}
+
+func (x *Turn) GetExecution() uint64 {
+	if x != nil {
+		return x.Execution
+	}
+	return 0
+}
+
+func (x *Turn) GetRuns() uint32 {
+	if x != nil {
+		return x.Runs
+	}
+	return 0
+}
+
+func (x *Turn) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *Turn) GetGivenBack() bool {
+	if x != nil {
+		return x.GivenBack
+	}
+	return false
+}
+
+// Link names the resume URL of a replay chain's present or next wait for a call.
+type Link struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The execution whose id stands in the URL.
+	Id     uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Number uint32 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	// The first number that no URL of the chain has had.
+	Next          uint32 `protobuf:"varint,3,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Link) Reset() {
+	*x = Link{}
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Link) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Link) ProtoMessage() {}
+
+func (x *Link) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Link.ProtoReflect.Descriptor instead.
+func (*Link) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Link) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Link) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Link) GetNext() uint32 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+// Outcome is what an item gave that finished a node while others had not.
+type Outcome struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its call is unused.
+	Slot          *Slot    `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	Outputs       []*Items `protobuf:"bytes,2,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outcome) Reset() {
+	*x = Outcome{}
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outcome) ProtoMessage() {}
+
+func (x *Outcome) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
+func (*Outcome) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Outcome) GetSlot() *Slot {
+	if x != nil {
+		return x.Slot
+	}
+	return nil
+}
+
+func (x *Outcome) GetOutputs() []*Items {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
 // Kept names items whose failure the workflow handled, and that give a dead letter all the same.
 type Kept struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1378,7 +2047,7 @@ type Kept struct {
 
 func (x *Kept) Reset() {
 	*x = Kept{}
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1390,7 +2059,7 @@ func (x *Kept) String() string {
 func (*Kept) ProtoMessage() {}
 
 func (x *Kept) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1403,7 +2072,7 @@ func (x *Kept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kept.ProtoReflect.Descriptor instead.
 func (*Kept) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Kept) GetRun() uint32 {
@@ -1439,16 +2108,19 @@ type Slot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// Counts the node's runs, the run's items and the item's calls, each from 0.
-	Run           uint32 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
-	Item          uint32 `protobuf:"varint,3,opt,name=item,proto3" json:"item,omitempty"`
-	Call          uint32 `protobuf:"varint,4,opt,name=call,proto3" json:"call,omitempty"`
+	Run  uint32 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
+	Item uint32 `protobuf:"varint,3,opt,name=item,proto3" json:"item,omitempty"`
+	Call uint32 `protobuf:"varint,4,opt,name=call,proto3" json:"call,omitempty"`
+	// Empty for the node's own calls. A sub-node's calls are counted apart, under a path with one
+	// "CALL:NAME/" for each level: the caller's call, and the sub-node's name, escaped as in a URL.
+	Path          string `protobuf:"bytes,5,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Slot) Reset() {
 	*x = Slot{}
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1460,7 +2132,7 @@ func (x *Slot) String() string {
 func (*Slot) ProtoMessage() {}
 
 func (x *Slot) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1473,7 +2145,7 @@ func (x *Slot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slot.ProtoReflect.Descriptor instead.
 func (*Slot) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Slot) GetNode() string {
@@ -1502,6 +2174,13 @@ func (x *Slot) GetCall() uint32 {
 		return x.Call
 	}
 	return 0
+}
+
+func (x *Slot) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
 }
 
 // Operation is the whole state of one effect. It replaces any earlier entry for its slot.
@@ -1535,8 +2214,18 @@ type Operation struct {
 	// For a sub-workflow: its execution. Its result is a ChildResult.
 	Child uint64 `protobuf:"varint,17,opt,name=child,proto3" json:"child,omitempty"`
 	// What a policy chose when the operation was first recorded: a key in place of the derived one, and its header.
-	BusinessKey string `protobuf:"bytes,18,opt,name=business_key,json=businessKey,proto3" json:"business_key,omitempty"`
-	KeyHeader   string `protobuf:"bytes,19,opt,name=key_header,json=keyHeader,proto3" json:"key_header,omitempty"`
+	BusinessKey string         `protobuf:"bytes,18,opt,name=business_key,json=businessKey,proto3" json:"business_key,omitempty"`
+	KeyHeader   string         `protobuf:"bytes,19,opt,name=key_header,json=keyHeader,proto3" json:"key_header,omitempty"`
+	Kind        Operation_Kind `protobuf:"varint,20,opt,name=kind,proto3,enum=belay.v1.Operation_Kind" json:"kind,omitempty"`
+	// It was asked for before the outcome of the item's previous operation could be seen.
+	Alongside bool `protobuf:"varint,21,opt,name=alongside,proto3" json:"alongside,omitempty"`
+	// The number of the variables entry that its request was built from, or 0.
+	Variables uint32 `protobuf:"varint,22,opt,name=variables,proto3" json:"variables,omitempty"`
+	// It is in doubt, and a later write went ahead on its failure, so it is never sent again.
+	Final bool `protobuf:"varint,23,opt,name=final,proto3" json:"final,omitempty"`
+	// For a sub-workflow that failed: it holds work that an operator is to replay.
+	NeedsLetter bool   `protobuf:"varint,24,opt,name=needs_letter,json=needsLetter,proto3" json:"needs_letter,omitempty"`
+	SubNode     string `protobuf:"bytes,25,opt,name=sub_node,json=subNode,proto3" json:"sub_node,omitempty"`
 	// The ledger's epoch for the child when it was first asked for. Every copy of its first task carries it.
 	ChildEpoch    string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1545,7 +2234,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1557,7 +2246,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1570,7 +2259,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Operation) GetSlot() *Slot {
@@ -1706,6 +2395,48 @@ func (x *Operation) GetKeyHeader() string {
 	return ""
 }
 
+func (x *Operation) GetKind() Operation_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Operation_KIND_UNSPECIFIED
+}
+
+func (x *Operation) GetAlongside() bool {
+	if x != nil {
+		return x.Alongside
+	}
+	return false
+}
+
+func (x *Operation) GetVariables() uint32 {
+	if x != nil {
+		return x.Variables
+	}
+	return 0
+}
+
+func (x *Operation) GetFinal() bool {
+	if x != nil {
+		return x.Final
+	}
+	return false
+}
+
+func (x *Operation) GetNeedsLetter() bool {
+	if x != nil {
+		return x.NeedsLetter
+	}
+	return false
+}
+
+func (x *Operation) GetSubNode() string {
+	if x != nil {
+		return x.SubNode
+	}
+	return ""
+}
+
 func (x *Operation) GetChildEpoch() string {
 	if x != nil {
 		return x.ChildEpoch
@@ -1726,7 +2457,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1738,7 +2469,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1751,7 +2482,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -1790,14 +2521,16 @@ type Attempt struct {
 	// The host that the try last called, if a policy file is in force.
 	Host string `protobuf:"bytes,8,opt,name=host,proto3" json:"host,omitempty"`
 	// How many tries its policy allows in all; 0 if only a time budget bounds them.
-	Allowed       uint32 `protobuf:"varint,9,opt,name=allowed,proto3" json:"allowed,omitempty"`
+	Allowed uint32 `protobuf:"varint,9,opt,name=allowed,proto3" json:"allowed,omitempty"`
+	// For a sub-node: the try of its caller.
+	CallerTry     uint32 `protobuf:"varint,10,opt,name=caller_try,json=callerTry,proto3" json:"caller_try,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1809,7 +2542,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1822,7 +2555,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -1888,9 +2621,17 @@ func (x *Attempt) GetAllowed() uint32 {
 	return 0
 }
 
+func (x *Attempt) GetCallerTry() uint32 {
+	if x != nil {
+		return x.CallerTry
+	}
+	return 0
+}
+
 // Park is an execution giving up its worker.
 type Park struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  Park_Kind              `protobuf:"varint,9,opt,name=kind,proto3,enum=belay.v1.Park_Kind" json:"kind,omitempty"`
 	// From 1.
 	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// When to go on; 0 if only a call or a sub-workflow can wake it.
@@ -1906,15 +2647,19 @@ type Park struct {
 	// Where it wakes up, unless that is the queue on which it started.
 	Queue string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
 	// The operator's pause that holds it, and since when its timeout has stood still.
-	PausedBy      string `protobuf:"bytes,7,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
-	PausedAt      int64  `protobuf:"varint,8,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PausedBy string `protobuf:"bytes,7,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
+	PausedAt int64  `protobuf:"varint,8,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
+	// The pause that holds the sub-workflow that it awaits.
+	ChildPausedBy string `protobuf:"bytes,10,opt,name=child_paused_by,json=childPausedBy,proto3" json:"child_paused_by,omitempty"`
+	// Since when no worker has been able to run its workflow.
+	UnrunnableSince int64 `protobuf:"varint,11,opt,name=unrunnable_since,json=unrunnableSince,proto3" json:"unrunnable_since,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1926,7 +2671,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1939,7 +2684,14 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Park) GetKind() Park_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Park_KIND_UNSPECIFIED
 }
 
 func (x *Park) GetNumber() uint32 {
@@ -2005,6 +2757,20 @@ func (x *Park) GetPausedAt() int64 {
 	return 0
 }
 
+func (x *Park) GetChildPausedBy() string {
+	if x != nil {
+		return x.ChildPausedBy
+	}
+	return ""
+}
+
+func (x *Park) GetUnrunnableSince() int64 {
+	if x != nil {
+		return x.UnrunnableSince
+	}
+	return 0
+}
+
 // End closes an execution.
 type End struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -2025,7 +2791,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2037,7 +2803,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2050,7 +2816,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *End) GetStatus() Status {
@@ -2123,14 +2889,16 @@ type ChildResult struct {
 	// For each item, the index of the one input item that it descends from, or -1.
 	Origins []int32 `protobuf:"zigzag32,7,rep,packed,name=origins,proto3" json:"origins,omitempty"`
 	// How long pauses held its timeout, which the parent's must not count either.
-	PausedFor     int64 `protobuf:"varint,8,opt,name=paused_for,json=pausedFor,proto3" json:"paused_for,omitempty"`
+	PausedFor int64 `protobuf:"varint,8,opt,name=paused_for,json=pausedFor,proto3" json:"paused_for,omitempty"`
+	// It was stopped to be replayed, or has kept items.
+	NeedsLetter   bool `protobuf:"varint,9,opt,name=needs_letter,json=needsLetter,proto3" json:"needs_letter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[19]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2142,7 +2910,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[19]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2155,7 +2923,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{19}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -2214,13 +2982,20 @@ func (x *ChildResult) GetPausedFor() int64 {
 	return 0
 }
 
+func (x *ChildResult) GetNeedsLetter() bool {
+	if x != nil {
+		return x.NeedsLetter
+	}
+	return false
+}
+
 var File_belay_v1_journal_proto protoreflect.FileDescriptor
 
 const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"\x16belay/v1/journal.proto\x12\bbelay.v1\x1a\x13belay/v1/data.proto\"4\n" +
 	"\aJournal\x12)\n" +
-	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\x9e\x03\n" +
+	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\xf2\x04\n" +
 	"\x05Entry\x12'\n" +
 	"\x05start\x18\x01 \x01(\v2\x0f.belay.v1.StartH\x00R\x05start\x12!\n" +
 	"\x03run\x18\x02 \x01(\v2\r.belay.v1.RunH\x00R\x03run\x123\n" +
@@ -2233,8 +3008,14 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06caller\x18\b \x01(\v2\x10.belay.v1.CallerH\x00R\x06caller\x12$\n" +
 	"\x04park\x18\t \x01(\v2\x0e.belay.v1.ParkH\x00R\x04park\x12!\n" +
 	"\x03end\x18\n" +
-	" \x01(\v2\r.belay.v1.EndH\x00R\x03endB\x06\n" +
-	"\x04fact\"\xa7\x04\n" +
+	" \x01(\v2\r.belay.v1.EndH\x00R\x03end\x12-\n" +
+	"\aoutcome\x18\v \x01(\v2\x11.belay.v1.OutcomeH\x00R\aoutcome\x12\x1e\n" +
+	"\tvariables\x18\f \x01(\fH\x00R\tvariables\x12$\n" +
+	"\x04turn\x18\r \x01(\v2\x0e.belay.v1.TurnH\x00R\x04turn\x127\n" +
+	"\vstatic_read\x18\x0e \x01(\v2\x14.belay.v1.StaticReadH\x00R\n" +
+	"staticRead\x12$\n" +
+	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04linkB\x06\n" +
+	"\x04fact\"\xd9\x04\n" +
 	"\x05Start\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\x04R\x06origin\x12\x12\n" +
@@ -2256,8 +3037,13 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\ahandles\x18\x0f \x01(\x04R\ahandles\x12\x1a\n" +
 	"\bdeadline\x18\x10 \x01(\x03R\bdeadline\x12\x1a\n" +
 	"\bremember\x18\x11 \x01(\x03R\bremember\x12(\n" +
-	"\x06replay\x18\x12 \x01(\v2\x10.belay.v1.ReplayR\x06replay\x12%\n" +
-	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\"\x9d\x01\n" +
+	"\x06replay\x18\x12 \x01(\v2\x10.belay.v1.ReplayR\x06replay\x120\n" +
+	"\tancestors\x18\x13 \x03(\v2\x12.belay.v1.AncestorR\tancestors\x12%\n" +
+	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\";\n" +
+	"\bAncestor\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
+	"\vworkflow_id\x18\x02 \x01(\tR\n" +
+	"workflowId\"\x9d\x01\n" +
 	"\x05Trace\x12)\n" +
 	"\x04span\x18\x01 \x01(\v2\x15.belay.v1.SpanContextR\x04span\x12$\n" +
 	"\x0eparent_span_id\x18\x02 \x01(\fR\fparentSpanId\x12)\n" +
@@ -2275,7 +3061,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06Parent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\"\n" +
-	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\xe1\x02\n" +
+	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\x8d\x03\n" +
 	"\x06Replay\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x0e\n" +
 	"\x02of\x18\x02 \x01(\x04R\x02of\x12\x1b\n" +
@@ -2284,7 +3070,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\awaiting\x18\x05 \x03(\v2\x0e.belay.v1.StepR\awaiting\x12/\n" +
 	"\ton_change\x18\x06 \x01(\x0e2\x12.belay.v1.OnChangeR\bonChange\x12\x1c\n" +
 	"\tpublished\x18\a \x01(\bR\tpublished\x127\n" +
-	"\asettled\x18\b \x03(\v2\x1d.belay.v1.Replay.SettledEntryR\asettled\x1a:\n" +
+	"\asettled\x18\b \x03(\v2\x1d.belay.v1.Replay.SettledEntryR\asettled\x12*\n" +
+	"\breopened\x18\t \x03(\v2\x0e.belay.v1.SlotR\breopened\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"j\n" +
@@ -2298,7 +3085,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06onward\x18\x03 \x01(\bR\x06onward\"2\n" +
 	"\x06Source\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x11R\x03run\x12\x16\n" +
-	"\x06output\x18\x02 \x01(\rR\x06output\"\xcc\x03\n" +
+	"\x06output\x18\x02 \x01(\rR\x06output\"\xab\x04\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\asources\x18\x02 \x03(\v2\x10.belay.v1.SourceR\asources\x12\x18\n" +
@@ -2318,17 +3105,47 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04logs\x18\f \x03(\tR\x04logs\x12\x12\n" +
 	"\x04redo\x18\r \x01(\bR\x04redo\x12*\n" +
 	"\breleased\x18\x0e \x01(\v2\x0e.belay.v1.RedoR\breleased\x12\"\n" +
-	"\x04kept\x18\x0f \x01(\v2\x0e.belay.v1.KeptR\x04kept\"\\\n" +
+	"\x04kept\x18\x0f \x01(\v2\x0e.belay.v1.KeptR\x04kept\x129\n" +
+	"\rstatic_change\x18\x10 \x01(\v2\x14.belay.v1.StaticDataR\fstaticChange\x12\"\n" +
+	"\x04link\x18\x11 \x01(\v2\x0e.belay.v1.LinkR\x04link\"@\n" +
+	"\n" +
+	"StaticData\x12\x16\n" +
+	"\x06sealed\x18\x01 \x01(\fR\x06sealed\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"x\n" +
+	"\n" +
+	"StaticRead\x12\"\n" +
+	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12(\n" +
+	"\x04data\x18\x02 \x01(\v2\x14.belay.v1.StaticDataR\x04data\x12\x1c\n" +
+	"\texecution\x18\x03 \x01(\x04R\texecution\"\xdd\x01\n" +
+	"\x04Turn\x12'\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x13.belay.v1.Turn.KindR\x04kind\x12\x1c\n" +
+	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x12\n" +
+	"\x04runs\x18\x03 \x01(\rR\x04runs\x12\x14\n" +
+	"\x05since\x18\x04 \x01(\x03R\x05since\x12\x1d\n" +
+	"\n" +
+	"given_back\x18\x05 \x01(\bR\tgivenBack\"E\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10KIND_STATIC_DATA\x10\x01\x12\x11\n" +
+	"\rKIND_SCHEDULE\x10\x02\"B\n" +
+	"\x04Link\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\x12\x12\n" +
+	"\x04next\x18\x03 \x01(\rR\x04next\"X\n" +
+	"\aOutcome\x12\"\n" +
+	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12)\n" +
+	"\aoutputs\x18\x02 \x03(\v2\x0f.belay.v1.ItemsR\aoutputs\"\\\n" +
 	"\x04Kept\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\rR\x03run\x12\x14\n" +
 	"\x05items\x18\x02 \x03(\rR\x05items\x12\x12\n" +
 	"\x04code\x18\x03 \x01(\tR\x04code\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"T\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"h\n" +
 	"\x04Slot\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
-	"\x04call\x18\x04 \x01(\rR\x04call\"\xce\x05\n" +
+	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\x84\b\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -2354,7 +3171,13 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05child\x18\x11 \x01(\x04R\x05child\x12!\n" +
 	"\fbusiness_key\x18\x12 \x01(\tR\vbusinessKey\x12\x1d\n" +
 	"\n" +
-	"key_header\x18\x13 \x01(\tR\tkeyHeader\x12\x1f\n" +
+	"key_header\x18\x13 \x01(\tR\tkeyHeader\x12,\n" +
+	"\x04kind\x18\x14 \x01(\x0e2\x18.belay.v1.Operation.KindR\x04kind\x12\x1c\n" +
+	"\talongside\x18\x15 \x01(\bR\talongside\x12\x1c\n" +
+	"\tvariables\x18\x16 \x01(\rR\tvariables\x12\x14\n" +
+	"\x05final\x18\x17 \x01(\bR\x05final\x12!\n" +
+	"\fneeds_letter\x18\x18 \x01(\bR\vneedsLetter\x12\x19\n" +
+	"\bsub_node\x18\x19 \x01(\tR\asubNode\x12\x1f\n" +
 	"\vchild_epoch\x18\x1e \x01(\tR\n" +
 	"childEpoch\"k\n" +
 	"\x05State\x12\x15\n" +
@@ -2362,11 +3185,19 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\rSTATE_SENDING\x10\x01\x12\x11\n" +
 	"\rSTATE_WAITING\x10\x02\x12\x13\n" +
 	"\x0fSTATE_SUCCEEDED\x10\x03\x12\x10\n" +
-	"\fSTATE_FAILED\x10\x04\"F\n" +
+	"\fSTATE_FAILED\x10\x04\"v\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
+	"\tKIND_CALL\x10\x01\x12\r\n" +
+	"\tKIND_WAIT\x10\x02\x12\x0e\n" +
+	"\n" +
+	"KIND_CHILD\x10\x03\x12\x17\n" +
+	"\x13KIND_DETACHED_CHILD\x10\x04\x12\x11\n" +
+	"\rKIND_SUB_NODE\x10\x05\"F\n" +
 	"\x04Tape\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x14\n" +
 	"\x05clock\x18\x02 \x03(\x03R\x05clock\x12\x14\n" +
-	"\x05reads\x18\x03 \x03(\rR\x05reads\"\xf4\x01\n" +
+	"\x05reads\x18\x03 \x03(\rR\x05reads\"\x93\x02\n" +
 	"\aAttempt\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x10\n" +
 	"\x03try\x18\x02 \x01(\rR\x03try\x12\x18\n" +
@@ -2376,8 +3207,12 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\aretried\x18\x06 \x01(\bR\aretried\x12\x14\n" +
 	"\x05delay\x18\a \x01(\x03R\x05delay\x12\x12\n" +
 	"\x04host\x18\b \x01(\tR\x04host\x12\x18\n" +
-	"\aallowed\x18\t \x01(\rR\aallowed\"\xf6\x01\n" +
-	"\x04Park\x12\x16\n" +
+	"\aallowed\x18\t \x01(\rR\aallowed\x12\x1d\n" +
+	"\n" +
+	"caller_try\x18\n" +
+	" \x01(\rR\tcallerTry\"\x89\x04\n" +
+	"\x04Park\x12'\n" +
+	"\x04kind\x18\t \x01(\x0e2\x13.belay.v1.Park.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
 	"\x05until\x18\x02 \x01(\x03R\x05until\x12\x1a\n" +
 	"\bchildren\x18\x03 \x03(\fR\bchildren\x12\x1b\n" +
@@ -2386,7 +3221,21 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05spans\x18\x1e \x01(\rR\x05spans\x12\x14\n" +
 	"\x05queue\x18\x06 \x01(\tR\x05queue\x12\x1b\n" +
 	"\tpaused_by\x18\a \x01(\tR\bpausedBy\x12\x1b\n" +
-	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\"\xa6\x02\n" +
+	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\x12&\n" +
+	"\x0fchild_paused_by\x18\n" +
+	" \x01(\tR\rchildPausedBy\x12)\n" +
+	"\x10unrunnable_since\x18\v \x01(\x03R\x0funrunnableSince\"\x94\x01\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eKIND_HAND_OVER\x10\x01\x12\x0e\n" +
+	"\n" +
+	"KIND_TIMER\x10\x02\x12\r\n" +
+	"\tKIND_CALL\x10\x03\x12\x0e\n" +
+	"\n" +
+	"KIND_CHILD\x10\x04\x12\x0f\n" +
+	"\vKIND_PAUSED\x10\x05\x12\r\n" +
+	"\tKIND_TURN\x10\x06\x12\x13\n" +
+	"\x0fKIND_UNRUNNABLE\x10\a\"\xa6\x02\n" +
 	"\x03End\x12(\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x10.belay.v1.StatusR\x06status\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12%\n" +
@@ -2395,7 +3244,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x13handler_workflow_id\x18\x05 \x01(\tR\x11handlerWorkflowId\x12,\n" +
 	"\x12handler_version_id\x18\x06 \x01(\tR\x10handlerVersionId\x12'\n" +
 	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\x12#\n" +
-	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\"\x81\x02\n" +
+	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\"\xa4\x02\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
@@ -2405,18 +3254,21 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\asecrets\x18\x06 \x03(\tR\asecrets\x12\x18\n" +
 	"\aorigins\x18\a \x03(\x11R\aorigins\x12\x1d\n" +
 	"\n" +
-	"paused_for\x18\b \x01(\x03R\tpausedFor*O\n" +
+	"paused_for\x18\b \x01(\x03R\tpausedFor\x12!\n" +
+	"\fneeds_letter\x18\t \x01(\bR\vneedsLetter*O\n" +
 	"\bOnChange\x12\x19\n" +
 	"\x15ON_CHANGE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ON_CHANGE_REPEAT\x10\x01\x12\x12\n" +
-	"\x0eON_CHANGE_SKIP\x10\x02*\x83\x01\n" +
+	"\x0eON_CHANGE_SKIP\x10\x02*\x93\x01\n" +
 	"\x06Status\x12\x16\n" +
 	"\x12STATUS_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTATUS_RUNNING\x10\x01\x12\x12\n" +
 	"\x0eSTATUS_WAITING\x10\x02\x12\x12\n" +
 	"\x0eSTATUS_SUCCESS\x10\x03\x12\x10\n" +
 	"\fSTATUS_ERROR\x10\x04\x12\x13\n" +
-	"\x0fSTATUS_CANCELED\x10\x05B&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
+	"\x0fSTATUS_CANCELED\x10\x05\x12\x0e\n" +
+	"\n" +
+	"STATUS_NEW\x10\x06B&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
 
 var (
 	file_belay_v1_journal_proto_rawDescOnce sync.Once
@@ -2430,78 +3282,102 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 	return file_belay_v1_journal_proto_rawDescData
 }
 
-var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
-	(Operation_State)(0), // 2: belay.v1.Operation.State
-	(*Journal)(nil),      // 3: belay.v1.Journal
-	(*Entry)(nil),        // 4: belay.v1.Entry
-	(*Start)(nil),        // 5: belay.v1.Start
-	(*Trace)(nil),        // 6: belay.v1.Trace
-	(*SpanContext)(nil),  // 7: belay.v1.SpanContext
-	(*Caller)(nil),       // 8: belay.v1.Caller
-	(*Parent)(nil),       // 9: belay.v1.Parent
-	(*Replay)(nil),       // 10: belay.v1.Replay
-	(*Step)(nil),         // 11: belay.v1.Step
-	(*Redo)(nil),         // 12: belay.v1.Redo
-	(*Source)(nil),       // 13: belay.v1.Source
-	(*Run)(nil),          // 14: belay.v1.Run
-	(*Kept)(nil),         // 15: belay.v1.Kept
-	(*Slot)(nil),         // 16: belay.v1.Slot
-	(*Operation)(nil),    // 17: belay.v1.Operation
-	(*Tape)(nil),         // 18: belay.v1.Tape
-	(*Attempt)(nil),      // 19: belay.v1.Attempt
-	(*Park)(nil),         // 20: belay.v1.Park
-	(*End)(nil),          // 21: belay.v1.End
-	(*ChildResult)(nil),  // 22: belay.v1.ChildResult
-	nil,                  // 23: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 24: belay.v1.Items
-	(*Error)(nil),        // 25: belay.v1.Error
+	(Turn_Kind)(0),       // 2: belay.v1.Turn.Kind
+	(Operation_State)(0), // 3: belay.v1.Operation.State
+	(Operation_Kind)(0),  // 4: belay.v1.Operation.Kind
+	(Park_Kind)(0),       // 5: belay.v1.Park.Kind
+	(*Journal)(nil),      // 6: belay.v1.Journal
+	(*Entry)(nil),        // 7: belay.v1.Entry
+	(*Start)(nil),        // 8: belay.v1.Start
+	(*Ancestor)(nil),     // 9: belay.v1.Ancestor
+	(*Trace)(nil),        // 10: belay.v1.Trace
+	(*SpanContext)(nil),  // 11: belay.v1.SpanContext
+	(*Caller)(nil),       // 12: belay.v1.Caller
+	(*Parent)(nil),       // 13: belay.v1.Parent
+	(*Replay)(nil),       // 14: belay.v1.Replay
+	(*Step)(nil),         // 15: belay.v1.Step
+	(*Redo)(nil),         // 16: belay.v1.Redo
+	(*Source)(nil),       // 17: belay.v1.Source
+	(*Run)(nil),          // 18: belay.v1.Run
+	(*StaticData)(nil),   // 19: belay.v1.StaticData
+	(*StaticRead)(nil),   // 20: belay.v1.StaticRead
+	(*Turn)(nil),         // 21: belay.v1.Turn
+	(*Link)(nil),         // 22: belay.v1.Link
+	(*Outcome)(nil),      // 23: belay.v1.Outcome
+	(*Kept)(nil),         // 24: belay.v1.Kept
+	(*Slot)(nil),         // 25: belay.v1.Slot
+	(*Operation)(nil),    // 26: belay.v1.Operation
+	(*Tape)(nil),         // 27: belay.v1.Tape
+	(*Attempt)(nil),      // 28: belay.v1.Attempt
+	(*Park)(nil),         // 29: belay.v1.Park
+	(*End)(nil),          // 30: belay.v1.End
+	(*ChildResult)(nil),  // 31: belay.v1.ChildResult
+	nil,                  // 32: belay.v1.Replay.SettledEntry
+	(*Items)(nil),        // 33: belay.v1.Items
+	(*Error)(nil),        // 34: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
-	4,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
-	5,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
-	14, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
-	17, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	19, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
-	8,  // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	20, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	21, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
-	8,  // 8: belay.v1.Start.caller:type_name -> belay.v1.Caller
-	9,  // 9: belay.v1.Start.parent:type_name -> belay.v1.Parent
-	10, // 10: belay.v1.Start.replay:type_name -> belay.v1.Replay
-	6,  // 11: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	7,  // 12: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
-	7,  // 13: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
-	16, // 14: belay.v1.Parent.slot:type_name -> belay.v1.Slot
-	11, // 15: belay.v1.Replay.ready:type_name -> belay.v1.Step
-	11, // 16: belay.v1.Replay.waiting:type_name -> belay.v1.Step
-	0,  // 17: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	23, // 18: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
-	13, // 19: belay.v1.Step.sources:type_name -> belay.v1.Source
-	12, // 20: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	13, // 21: belay.v1.Run.sources:type_name -> belay.v1.Source
-	24, // 22: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	25, // 23: belay.v1.Run.error:type_name -> belay.v1.Error
-	12, // 24: belay.v1.Run.released:type_name -> belay.v1.Redo
-	15, // 25: belay.v1.Run.kept:type_name -> belay.v1.Kept
-	16, // 26: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	2,  // 27: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	18, // 28: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	25, // 29: belay.v1.Operation.error:type_name -> belay.v1.Error
-	16, // 30: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	25, // 31: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	1,  // 32: belay.v1.End.status:type_name -> belay.v1.Status
-	25, // 33: belay.v1.End.error:type_name -> belay.v1.Error
-	24, // 34: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	25, // 35: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	7,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
+	8,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
+	18, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
+	26, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
+	28, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	12, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
+	29, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	30, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	23, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
+	21, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
+	20, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
+	22, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
+	12, // 12: belay.v1.Start.caller:type_name -> belay.v1.Caller
+	13, // 13: belay.v1.Start.parent:type_name -> belay.v1.Parent
+	14, // 14: belay.v1.Start.replay:type_name -> belay.v1.Replay
+	9,  // 15: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
+	10, // 16: belay.v1.Start.trace:type_name -> belay.v1.Trace
+	11, // 17: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
+	11, // 18: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
+	25, // 19: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	15, // 20: belay.v1.Replay.ready:type_name -> belay.v1.Step
+	15, // 21: belay.v1.Replay.waiting:type_name -> belay.v1.Step
+	0,  // 22: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
+	32, // 23: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	25, // 24: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
+	17, // 25: belay.v1.Step.sources:type_name -> belay.v1.Source
+	16, // 26: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	17, // 27: belay.v1.Run.sources:type_name -> belay.v1.Source
+	33, // 28: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	34, // 29: belay.v1.Run.error:type_name -> belay.v1.Error
+	16, // 30: belay.v1.Run.released:type_name -> belay.v1.Redo
+	24, // 31: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	19, // 32: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
+	22, // 33: belay.v1.Run.link:type_name -> belay.v1.Link
+	25, // 34: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
+	19, // 35: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
+	2,  // 36: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
+	25, // 37: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
+	33, // 38: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	25, // 39: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	3,  // 40: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	27, // 41: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	34, // 42: belay.v1.Operation.error:type_name -> belay.v1.Error
+	4,  // 43: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
+	25, // 44: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	34, // 45: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	5,  // 46: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	1,  // 47: belay.v1.End.status:type_name -> belay.v1.Status
+	34, // 48: belay.v1.End.error:type_name -> belay.v1.Error
+	33, // 49: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	34, // 50: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -2521,14 +3397,19 @@ func file_belay_v1_journal_proto_init() {
 		(*Entry_Caller)(nil),
 		(*Entry_Park)(nil),
 		(*Entry_End)(nil),
+		(*Entry_Outcome)(nil),
+		(*Entry_Variables)(nil),
+		(*Entry_Turn)(nil),
+		(*Entry_StaticRead)(nil),
+		(*Entry_Link)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   21,
+			NumEnums:      6,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,11 +21,136 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// LetterState is where a dead letter stands.
+type LetterState int32
+
+const (
+	// It waits for an operator.
+	LetterState_LETTER_STATE_UNSPECIFIED LetterState = 0
+	// The next execution of its chain has not ended.
+	LetterState_LETTER_STATE_REPLAYING LetterState = 1
+	LetterState_LETTER_STATE_RESOLVED  LetterState = 2
+	LetterState_LETTER_STATE_DISCARDED LetterState = 3
+)
+
+// Enum value maps for LetterState.
+var (
+	LetterState_name = map[int32]string{
+		0: "LETTER_STATE_UNSPECIFIED",
+		1: "LETTER_STATE_REPLAYING",
+		2: "LETTER_STATE_RESOLVED",
+		3: "LETTER_STATE_DISCARDED",
+	}
+	LetterState_value = map[string]int32{
+		"LETTER_STATE_UNSPECIFIED": 0,
+		"LETTER_STATE_REPLAYING":   1,
+		"LETTER_STATE_RESOLVED":    2,
+		"LETTER_STATE_DISCARDED":   3,
+	}
+)
+
+func (x LetterState) Enum() *LetterState {
+	p := new(LetterState)
+	*p = x
+	return p
+}
+
+func (x LetterState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (LetterState) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_messages_proto_enumTypes[0].Descriptor()
+}
+
+func (LetterState) Type() protoreflect.EnumType {
+	return &file_belay_v1_messages_proto_enumTypes[0]
+}
+
+func (x LetterState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use LetterState.Descriptor instead.
+func (LetterState) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{0}
+}
+
+type Task_Kind int32
+
+const (
+	// Format 1 has no kinds. They are filled in when a task is decoded.
+	Task_KIND_UNSPECIFIED Task_Kind = 0
+	// An execution's first task, with its journal.
+	Task_KIND_START Task_Kind = 1
+	// Ends a park.
+	Task_KIND_WAKE Task_Kind = 2
+	// Only makes a worker look at the execution, as after a request to stop.
+	Task_KIND_LOOK Task_Kind = 3
+	// These carry a signal.
+	Task_KIND_CHILD_ENDED  Task_Kind = 4
+	Task_KIND_CHILD_PAUSED Task_Kind = 5
+	Task_KIND_CALL         Task_Kind = 6
+	// Asks what a replay would repeat. It names no execution.
+	Task_KIND_REHEARSE Task_Kind = 7
+)
+
+// Enum value maps for Task_Kind.
+var (
+	Task_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "KIND_START",
+		2: "KIND_WAKE",
+		3: "KIND_LOOK",
+		4: "KIND_CHILD_ENDED",
+		5: "KIND_CHILD_PAUSED",
+		6: "KIND_CALL",
+		7: "KIND_REHEARSE",
+	}
+	Task_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED":  0,
+		"KIND_START":        1,
+		"KIND_WAKE":         2,
+		"KIND_LOOK":         3,
+		"KIND_CHILD_ENDED":  4,
+		"KIND_CHILD_PAUSED": 5,
+		"KIND_CALL":         6,
+		"KIND_REHEARSE":     7,
+	}
+)
+
+func (x Task_Kind) Enum() *Task_Kind {
+	p := new(Task_Kind)
+	*p = x
+	return p
+}
+
+func (x Task_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Task_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_messages_proto_enumTypes[1].Descriptor()
+}
+
+func (Task_Kind) Type() protoreflect.EnumType {
+	return &file_belay_v1_messages_proto_enumTypes[1]
+}
+
+func (x Task_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Task_Kind.Descriptor instead.
+func (Task_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{0, 0}
+}
+
 // Task asks a worker to take an execution further. It travels on TASKS and
 // WAKEUPS, and PARKED keeps the first task of each execution that has parked.
-// With no journal, park or signal, it only makes a worker look at the execution.
 type Task struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  Task_Kind              `protobuf:"varint,11,opt,name=kind,proto3,enum=belay.v1.Task_Kind" json:"kind,omitempty"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Queue string                 `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
 	// In an execution's first task: its journal so far, an encoded Journal.
@@ -41,7 +166,8 @@ type Task struct {
 	// Workflows share a queue fairly.
 	WorkflowId string `protobuf:"bytes,9,opt,name=workflow_id,json=workflowId,proto3" json:"workflow_id,omitempty"`
 	// The task was given back out of a bundle, and must not join another.
-	Alone bool `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
+	Alone     bool       `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
+	Rehearsal *Rehearsal `protobuf:"bytes,12,opt,name=rehearsal,proto3" json:"rehearsal,omitempty"`
 	// A worker may have begun on it before it was given back.
 	Begun bool `protobuf:"varint,40,opt,name=begun,proto3" json:"begun,omitempty"`
 	// The span that sent the task. It is not a header, because a message is a bundle of tasks.
@@ -80,6 +206,13 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
 	return file_belay_v1_messages_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Task) GetKind() Task_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Task_KIND_UNSPECIFIED
 }
 
 func (x *Task) GetId() uint64 {
@@ -152,6 +285,13 @@ func (x *Task) GetAlone() bool {
 	return false
 }
 
+func (x *Task) GetRehearsal() *Rehearsal {
+	if x != nil {
+		return x.Rehearsal
+	}
+	return nil
+}
+
 func (x *Task) GetBegun() bool {
 	if x != nil {
 		return x.Begun
@@ -173,6 +313,113 @@ func (x *Task) GetOverflow() bool {
 	return false
 }
 
+// Rehearsal is a replay to try out, with nothing sent or stored. The answer holds a sealed Slots.
+type Rehearsal struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Journal []byte                 `protobuf:"bytes,1,opt,name=journal,proto3" json:"journal,omitempty"`
+	Caller  *Caller                `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
+	// When the caller stops waiting.
+	Until         int64 `protobuf:"varint,3,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rehearsal) Reset() {
+	*x = Rehearsal{}
+	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rehearsal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rehearsal) ProtoMessage() {}
+
+func (x *Rehearsal) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rehearsal.ProtoReflect.Descriptor instead.
+func (*Rehearsal) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Rehearsal) GetJournal() []byte {
+	if x != nil {
+		return x.Journal
+	}
+	return nil
+}
+
+func (x *Rehearsal) GetCaller() *Caller {
+	if x != nil {
+		return x.Caller
+	}
+	return nil
+}
+
+func (x *Rehearsal) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+// Slots is a list of operations' places.
+type Slots struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slots         []*Slot                `protobuf:"bytes,1,rep,name=slots,proto3" json:"slots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Slots) Reset() {
+	*x = Slots{}
+	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Slots) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Slots) ProtoMessage() {}
+
+func (x *Slots) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Slots.ProtoReflect.Descriptor instead.
+func (*Slots) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Slots) GetSlots() []*Slot {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
 // Bundle is a message on TASKS, WAKEUPS or FAILURES: encoded tasks or records
 // that were published together. The subject's last token is their number.
 type Bundle struct {
@@ -184,7 +431,7 @@ type Bundle struct {
 
 func (x *Bundle) Reset() {
 	*x = Bundle{}
-	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	mi := &file_belay_v1_messages_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -196,7 +443,7 @@ func (x *Bundle) String() string {
 func (*Bundle) ProtoMessage() {}
 
 func (x *Bundle) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	mi := &file_belay_v1_messages_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -209,7 +456,7 @@ func (x *Bundle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
 func (*Bundle) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{1}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Bundle) GetMembers() [][]byte {
@@ -219,24 +466,26 @@ func (x *Bundle) GetMembers() [][]byte {
 	return nil
 }
 
-// Signal ends a wait: a sub-workflow has ended, or a resume URL was called.
+// Signal is news of what an execution waits for: a sub-workflow, or a call to its resume URL.
 type Signal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// For a sub-workflow: the operation that awaits it, and its execution.
 	Slot  *Slot  `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
 	Child uint64 `protobuf:"varint,2,opt,name=child,proto3" json:"child,omitempty"`
-	// For a call: its caller, and how many calls the execution took before it.
-	Caller       *Caller `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
-	EarlierCalls uint32  `protobuf:"varint,4,opt,name=earlier_calls,json=earlierCalls,proto3" json:"earlier_calls,omitempty"`
+	// For a call: its caller, and the number of the link that it used.
+	Caller     *Caller `protobuf:"bytes,3,opt,name=caller,proto3" json:"caller,omitempty"`
+	LinkNumber uint32  `protobuf:"varint,4,opt,name=link_number,json=linkNumber,proto3" json:"link_number,omitempty"`
 	// A sealed ChildResult.
-	SealedResult  []byte `protobuf:"bytes,5,opt,name=sealed_result,json=sealedResult,proto3" json:"sealed_result,omitempty"`
+	SealedResult []byte `protobuf:"bytes,5,opt,name=sealed_result,json=sealedResult,proto3" json:"sealed_result,omitempty"`
+	// The pause that holds the sub-workflow.
+	PausedBy      string `protobuf:"bytes,6,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	mi := &file_belay_v1_messages_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -248,7 +497,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	mi := &file_belay_v1_messages_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -261,7 +510,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{2}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Signal) GetSlot() *Slot {
@@ -285,9 +534,9 @@ func (x *Signal) GetCaller() *Caller {
 	return nil
 }
 
-func (x *Signal) GetEarlierCalls() uint32 {
+func (x *Signal) GetLinkNumber() uint32 {
 	if x != nil {
-		return x.EarlierCalls
+		return x.LinkNumber
 	}
 	return 0
 }
@@ -297,6 +546,13 @@ func (x *Signal) GetSealedResult() []byte {
 		return x.SealedResult
 	}
 	return nil
+}
+
+func (x *Signal) GetPausedBy() string {
+	if x != nil {
+		return x.PausedBy
+	}
+	return ""
 }
 
 // Answer goes from a worker to the scheduler that holds a caller.
@@ -313,7 +569,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	mi := &file_belay_v1_messages_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -325,7 +581,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	mi := &file_belay_v1_messages_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -338,7 +594,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Answer) GetCall() uint64 {
@@ -396,8 +652,11 @@ type Summary struct {
 	// How many handled failures are kept for a replay.
 	Kept uint32 `protobuf:"varint,24,opt,name=kept,proto3" json:"kept,omitempty"`
 	// The operator's pause that holds it, and the number of that park.
-	PausedBy   string `protobuf:"bytes,25,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
-	PausedPark uint32 `protobuf:"varint,26,opt,name=paused_park,json=pausedPark,proto3" json:"paused_park,omitempty"`
+	PausedBy   string      `protobuf:"bytes,25,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
+	PausedPark uint32      `protobuf:"varint,26,opt,name=paused_park,json=pausedPark,proto3" json:"paused_park,omitempty"`
+	Ancestors  []*Ancestor `protobuf:"bytes,27,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
+	// On DEADLETTERS only.
+	LetterState LetterState `protobuf:"varint,28,opt,name=letter_state,json=letterState,proto3,enum=belay.v1.LetterState" json:"letter_state,omitempty"`
 	// The execution's trace and span, in hex. Both are empty unless the trace was sampled.
 	TraceId       string `protobuf:"bytes,30,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
 	SpanId        string `protobuf:"bytes,31,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
@@ -407,7 +666,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_belay_v1_messages_proto_msgTypes[4]
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +678,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[4]
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +691,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Summary) GetId() uint64 {
@@ -617,6 +876,20 @@ func (x *Summary) GetPausedPark() uint32 {
 	return 0
 }
 
+func (x *Summary) GetAncestors() []*Ancestor {
+	if x != nil {
+		return x.Ancestors
+	}
+	return nil
+}
+
+func (x *Summary) GetLetterState() LetterState {
+	if x != nil {
+		return x.LetterState
+	}
+	return LetterState_LETTER_STATE_UNSPECIFIED
+}
+
 func (x *Summary) GetTraceId() string {
 	if x != nil {
 		return x.TraceId
@@ -640,16 +913,20 @@ type Head struct {
 	// The latest answer, and where it goes.
 	Answer *Answer `protobuf:"bytes,3,opt,name=answer,proto3" json:"answer,omitempty"`
 	Inbox  string  `protobuf:"bytes,4,opt,name=inbox,proto3" json:"inbox,omitempty"`
-	// The Wait node that takes a call now, and how many calls were taken before.
-	CallNode      string `protobuf:"bytes,5,opt,name=call_node,json=callNode,proto3" json:"call_node,omitempty"`
-	EarlierCalls  uint32 `protobuf:"varint,6,opt,name=earlier_calls,json=earlierCalls,proto3" json:"earlier_calls,omitempty"`
+	// The Wait node that takes a call now, and the number of the present link.
+	CallNode   string `protobuf:"bytes,5,opt,name=call_node,json=callNode,proto3" json:"call_node,omitempty"`
+	LinkNumber uint32 `protobuf:"varint,6,opt,name=link_number,json=linkNumber,proto3" json:"link_number,omitempty"`
+	// The turns that it has or waits for.
+	Turns []*Turn `protobuf:"bytes,7,rep,name=turns,proto3" json:"turns,omitempty"`
+	// It refused its caller and ended without a write, so its de-duplication key may start another execution.
+	FreesKey      bool `protobuf:"varint,8,opt,name=frees_key,json=freesKey,proto3" json:"frees_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_belay_v1_messages_proto_msgTypes[5]
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +938,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[5]
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +951,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Head) GetSummary() *Summary {
@@ -712,11 +989,25 @@ func (x *Head) GetCallNode() string {
 	return ""
 }
 
-func (x *Head) GetEarlierCalls() uint32 {
+func (x *Head) GetLinkNumber() uint32 {
 	if x != nil {
-		return x.EarlierCalls
+		return x.LinkNumber
 	}
 	return 0
+}
+
+func (x *Head) GetTurns() []*Turn {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
+func (x *Head) GetFreesKey() bool {
+	if x != nil {
+		return x.FreesKey
+	}
+	return false
 }
 
 // Record is an ended execution. HISTORY, FAILURES and DEADLETTERS hold records.
@@ -729,6 +1020,8 @@ type Record struct {
 	CatalogRevision uint64 `protobuf:"varint,3,opt,name=catalog_revision,json=catalogRevision,proto3" json:"catalog_revision,omitempty"`
 	// On DEADLETTERS: an operator's word on writes in doubt, by idempotency key.
 	Settled map[string]bool `protobuf:"bytes,4,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// On DEADLETTERS: the replay that is open.
+	OpenReplay *OpenReplay `protobuf:"bytes,5,opt,name=open_replay,json=openReplay,proto3" json:"open_replay,omitempty"`
 	// On DEADLETTERS: a sealed Event that started no execution.
 	SealedEvent   []byte `protobuf:"bytes,20,opt,name=sealed_event,json=sealedEvent,proto3" json:"sealed_event,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -737,7 +1030,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +1042,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +1055,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Record) GetSummary() *Summary {
@@ -793,9 +1086,71 @@ func (x *Record) GetSettled() map[string]bool {
 	return nil
 }
 
+func (x *Record) GetOpenReplay() *OpenReplay {
+	if x != nil {
+		return x.OpenReplay
+	}
+	return nil
+}
+
 func (x *Record) GetSealedEvent() []byte {
 	if x != nil {
 		return x.SealedEvent
+	}
+	return nil
+}
+
+// OpenReplay is written to a dead letter before its task is enqueued, so that whoever finds it can enqueue that again.
+type OpenReplay struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its journal is only what follows the letter's.
+	Task *Task `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// A hash of what the operator asked for.
+	Options       []byte `protobuf:"bytes,2,opt,name=options,proto3" json:"options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenReplay) Reset() {
+	*x = OpenReplay{}
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenReplay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenReplay) ProtoMessage() {}
+
+func (x *OpenReplay) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenReplay.ProtoReflect.Descriptor instead.
+func (*OpenReplay) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *OpenReplay) GetTask() *Task {
+	if x != nil {
+		return x.Task
+	}
+	return nil
+}
+
+func (x *OpenReplay) GetOptions() []byte {
+	if x != nil {
+		return x.Options
 	}
 	return nil
 }
@@ -813,7 +1168,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +1180,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +1193,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Event) GetSubject() []byte {
@@ -882,7 +1237,7 @@ type LedgerEntry struct {
 
 func (x *LedgerEntry) Reset() {
 	*x = LedgerEntry{}
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +1249,7 @@ func (x *LedgerEntry) String() string {
 func (*LedgerEntry) ProtoMessage() {}
 
 func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +1262,7 @@ func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerEntry.ProtoReflect.Descriptor instead.
 func (*LedgerEntry) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LedgerEntry) GetToken() uint64 {
@@ -990,7 +1345,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	mi := &file_belay_v1_messages_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1357,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	mi := &file_belay_v1_messages_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1370,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Claim) GetOwner() string {
@@ -1068,14 +1423,16 @@ type Admitted struct {
 	// The answer, if the webhook gives it at once: a sealed Response.
 	SealedResponse []byte `protobuf:"bytes,3,opt,name=sealed_response,json=sealedResponse,proto3" json:"sealed_response,omitempty"`
 	// The dead letter, if the execution is the replay of an event that had started none.
-	Letter        uint64 `protobuf:"varint,4,opt,name=letter,proto3" json:"letter,omitempty"`
+	Letter uint64 `protobuf:"varint,4,opt,name=letter,proto3" json:"letter,omitempty"`
+	// A hash of the call's body, if the key is the caller's own.
+	BodyHash      []byte `protobuf:"bytes,5,opt,name=body_hash,json=bodyHash,proto3" json:"body_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Admitted) Reset() {
 	*x = Admitted{}
-	mi := &file_belay_v1_messages_proto_msgTypes[10]
+	mi := &file_belay_v1_messages_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1444,7 @@ func (x *Admitted) String() string {
 func (*Admitted) ProtoMessage() {}
 
 func (x *Admitted) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[10]
+	mi := &file_belay_v1_messages_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1457,7 @@ func (x *Admitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admitted.ProtoReflect.Descriptor instead.
 func (*Admitted) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{10}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Admitted) GetId() uint64 {
@@ -1131,12 +1488,20 @@ func (x *Admitted) GetLetter() uint64 {
 	return 0
 }
 
+func (x *Admitted) GetBodyHash() []byte {
+	if x != nil {
+		return x.BodyHash
+	}
+	return nil
+}
+
 var File_belay_v1_messages_proto protoreflect.FileDescriptor
 
 const file_belay_v1_messages_proto_rawDesc = "" +
 	"\n" +
-	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xf3\x02\n" +
-	"\x04Task\x12\x0e\n" +
+	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xeb\x04\n" +
+	"\x04Task\x12'\n" +
+	"\x04kind\x18\v \x01(\x0e2\x13.belay.v1.Task.KindR\x04kind\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x18\n" +
 	"\ajournal\x18\x03 \x01(\fR\ajournal\x12\x14\n" +
@@ -1148,22 +1513,41 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\vworkflow_id\x18\t \x01(\tR\n" +
 	"workflowId\x12\x14\n" +
 	"\x05alone\x18\n" +
-	" \x01(\bR\x05alone\x12\x14\n" +
+	" \x01(\bR\x05alone\x121\n" +
+	"\trehearsal\x18\f \x01(\v2\x13.belay.v1.RehearsalR\trehearsal\x12\x14\n" +
 	"\x05begun\x18( \x01(\bR\x05begun\x12-\n" +
 	"\x06sender\x18\x1e \x01(\v2\x15.belay.v1.SpanContextR\x06sender\x12\x1a\n" +
-	"\boverflow\x18< \x01(\bR\boverflow\"\"\n" +
+	"\boverflow\x18< \x01(\bR\boverflow\"\x99\x01\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"KIND_START\x10\x01\x12\r\n" +
+	"\tKIND_WAKE\x10\x02\x12\r\n" +
+	"\tKIND_LOOK\x10\x03\x12\x14\n" +
+	"\x10KIND_CHILD_ENDED\x10\x04\x12\x15\n" +
+	"\x11KIND_CHILD_PAUSED\x10\x05\x12\r\n" +
+	"\tKIND_CALL\x10\x06\x12\x11\n" +
+	"\rKIND_REHEARSE\x10\a\"e\n" +
+	"\tRehearsal\x12\x18\n" +
+	"\ajournal\x18\x01 \x01(\fR\ajournal\x12(\n" +
+	"\x06caller\x18\x02 \x01(\v2\x10.belay.v1.CallerR\x06caller\x12\x14\n" +
+	"\x05until\x18\x03 \x01(\x03R\x05until\"-\n" +
+	"\x05Slots\x12$\n" +
+	"\x05slots\x18\x01 \x03(\v2\x0e.belay.v1.SlotR\x05slots\"\"\n" +
 	"\x06Bundle\x12\x18\n" +
-	"\amembers\x18\x01 \x03(\fR\amembers\"\xb6\x01\n" +
+	"\amembers\x18\x01 \x03(\fR\amembers\"\xcf\x01\n" +
 	"\x06Signal\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x14\n" +
 	"\x05child\x18\x02 \x01(\x04R\x05child\x12(\n" +
-	"\x06caller\x18\x03 \x01(\v2\x10.belay.v1.CallerR\x06caller\x12#\n" +
-	"\rearlier_calls\x18\x04 \x01(\rR\fearlierCalls\x12#\n" +
-	"\rsealed_result\x18\x05 \x01(\fR\fsealedResult\"b\n" +
+	"\x06caller\x18\x03 \x01(\v2\x10.belay.v1.CallerR\x06caller\x12\x1f\n" +
+	"\vlink_number\x18\x04 \x01(\rR\n" +
+	"linkNumber\x12#\n" +
+	"\rsealed_result\x18\x05 \x01(\fR\fsealedResult\x12\x1b\n" +
+	"\tpaused_by\x18\x06 \x01(\tR\bpausedBy\"b\n" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\x94\x06\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\x80\a\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -1195,25 +1579,36 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x04kept\x18\x18 \x01(\rR\x04kept\x12\x1b\n" +
 	"\tpaused_by\x18\x19 \x01(\tR\bpausedBy\x12\x1f\n" +
 	"\vpaused_park\x18\x1a \x01(\rR\n" +
-	"pausedPark\x12\x19\n" +
+	"pausedPark\x120\n" +
+	"\tancestors\x18\x1b \x03(\v2\x12.belay.v1.AncestorR\tancestors\x128\n" +
+	"\fletter_state\x18\x1c \x01(\x0e2\x15.belay.v1.LetterStateR\vletterState\x12\x19\n" +
 	"\btrace_id\x18\x1e \x01(\tR\atraceId\x12\x17\n" +
-	"\aspan_id\x18\x1f \x01(\tR\x06spanId\"\xe5\x01\n" +
+	"\aspan_id\x18\x1f \x01(\tR\x06spanId\"\xa4\x02\n" +
 	"\x04Head\x12+\n" +
 	"\asummary\x18\x01 \x01(\v2\x11.belay.v1.SummaryR\asummary\x12.\n" +
 	"\x13sealed_first_answer\x18\x02 \x01(\fR\x11sealedFirstAnswer\x12(\n" +
 	"\x06answer\x18\x03 \x01(\v2\x10.belay.v1.AnswerR\x06answer\x12\x14\n" +
 	"\x05inbox\x18\x04 \x01(\tR\x05inbox\x12\x1b\n" +
-	"\tcall_node\x18\x05 \x01(\tR\bcallNode\x12#\n" +
-	"\rearlier_calls\x18\x06 \x01(\rR\fearlierCalls\"\x92\x02\n" +
+	"\tcall_node\x18\x05 \x01(\tR\bcallNode\x12\x1f\n" +
+	"\vlink_number\x18\x06 \x01(\rR\n" +
+	"linkNumber\x12$\n" +
+	"\x05turns\x18\a \x03(\v2\x0e.belay.v1.TurnR\x05turns\x12\x1b\n" +
+	"\tfrees_key\x18\b \x01(\bR\bfreesKey\"\xc9\x02\n" +
 	"\x06Record\x12+\n" +
 	"\asummary\x18\x01 \x01(\v2\x11.belay.v1.SummaryR\asummary\x12\x18\n" +
 	"\ajournal\x18\x02 \x01(\fR\ajournal\x12)\n" +
 	"\x10catalog_revision\x18\x03 \x01(\x04R\x0fcatalogRevision\x127\n" +
-	"\asettled\x18\x04 \x03(\v2\x1d.belay.v1.Record.SettledEntryR\asettled\x12!\n" +
+	"\asettled\x18\x04 \x03(\v2\x1d.belay.v1.Record.SettledEntryR\asettled\x125\n" +
+	"\vopen_replay\x18\x05 \x01(\v2\x14.belay.v1.OpenReplayR\n" +
+	"openReplay\x12!\n" +
 	"\fsealed_event\x18\x14 \x01(\fR\vsealedEvent\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"O\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"J\n" +
+	"\n" +
+	"OpenReplay\x12\"\n" +
+	"\x04task\x18\x01 \x01(\v2\x0e.belay.v1.TaskR\x04task\x12\x18\n" +
+	"\aoptions\x18\x02 \x01(\fR\aoptions\"O\n" +
 	"\x05Event\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\fR\asubject\x12\x18\n" +
 	"\aheaders\x18\x02 \x03(\fR\aheaders\x12\x12\n" +
@@ -1236,12 +1631,18 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x02at\x18\x03 \x01(\x03R\x02at\x12\x12\n" +
 	"\x04hash\x18\x04 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04done\x18\x05 \x01(\bR\x04done\x12#\n" +
-	"\rsealed_result\x18\x06 \x01(\fR\fsealedResult\"q\n" +
+	"\rsealed_result\x18\x06 \x01(\fR\fsealedResult\"\x8e\x01\n" +
 	"\bAdmitted\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x03R\x05since\x12'\n" +
 	"\x0fsealed_response\x18\x03 \x01(\fR\x0esealedResponse\x12\x16\n" +
-	"\x06letter\x18\x04 \x01(\x04R\x06letterB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
+	"\x06letter\x18\x04 \x01(\x04R\x06letter\x12\x1b\n" +
+	"\tbody_hash\x18\x05 \x01(\fR\bbodyHash*~\n" +
+	"\vLetterState\x12\x1c\n" +
+	"\x18LETTER_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16LETTER_STATE_REPLAYING\x10\x01\x12\x19\n" +
+	"\x15LETTER_STATE_RESOLVED\x10\x02\x12\x1a\n" +
+	"\x16LETTER_STATE_DISCARDED\x10\x03B&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
 
 var (
 	file_belay_v1_messages_proto_rawDescOnce sync.Once
@@ -1255,40 +1656,57 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 	return file_belay_v1_messages_proto_rawDescData
 }
 
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_belay_v1_messages_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_belay_v1_messages_proto_goTypes = []any{
-	(*Task)(nil),        // 0: belay.v1.Task
-	(*Bundle)(nil),      // 1: belay.v1.Bundle
-	(*Signal)(nil),      // 2: belay.v1.Signal
-	(*Answer)(nil),      // 3: belay.v1.Answer
-	(*Summary)(nil),     // 4: belay.v1.Summary
-	(*Head)(nil),        // 5: belay.v1.Head
-	(*Record)(nil),      // 6: belay.v1.Record
-	(*Event)(nil),       // 7: belay.v1.Event
-	(*LedgerEntry)(nil), // 8: belay.v1.LedgerEntry
-	(*Claim)(nil),       // 9: belay.v1.Claim
-	(*Admitted)(nil),    // 10: belay.v1.Admitted
-	nil,                 // 11: belay.v1.Record.SettledEntry
-	(*SpanContext)(nil), // 12: belay.v1.SpanContext
-	(*Slot)(nil),        // 13: belay.v1.Slot
-	(*Caller)(nil),      // 14: belay.v1.Caller
-	(Status)(0),         // 15: belay.v1.Status
+	(LetterState)(0),    // 0: belay.v1.LetterState
+	(Task_Kind)(0),      // 1: belay.v1.Task.Kind
+	(*Task)(nil),        // 2: belay.v1.Task
+	(*Rehearsal)(nil),   // 3: belay.v1.Rehearsal
+	(*Slots)(nil),       // 4: belay.v1.Slots
+	(*Bundle)(nil),      // 5: belay.v1.Bundle
+	(*Signal)(nil),      // 6: belay.v1.Signal
+	(*Answer)(nil),      // 7: belay.v1.Answer
+	(*Summary)(nil),     // 8: belay.v1.Summary
+	(*Head)(nil),        // 9: belay.v1.Head
+	(*Record)(nil),      // 10: belay.v1.Record
+	(*OpenReplay)(nil),  // 11: belay.v1.OpenReplay
+	(*Event)(nil),       // 12: belay.v1.Event
+	(*LedgerEntry)(nil), // 13: belay.v1.LedgerEntry
+	(*Claim)(nil),       // 14: belay.v1.Claim
+	(*Admitted)(nil),    // 15: belay.v1.Admitted
+	nil,                 // 16: belay.v1.Record.SettledEntry
+	(*SpanContext)(nil), // 17: belay.v1.SpanContext
+	(*Caller)(nil),      // 18: belay.v1.Caller
+	(*Slot)(nil),        // 19: belay.v1.Slot
+	(Status)(0),         // 20: belay.v1.Status
+	(*Ancestor)(nil),    // 21: belay.v1.Ancestor
+	(*Turn)(nil),        // 22: belay.v1.Turn
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
-	2,  // 0: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	12, // 1: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
-	13, // 2: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	14, // 3: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	15, // 4: belay.v1.Summary.status:type_name -> belay.v1.Status
-	4,  // 5: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	3,  // 6: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	4,  // 7: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	11, // 8: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	1,  // 0: belay.v1.Task.kind:type_name -> belay.v1.Task.Kind
+	6,  // 1: belay.v1.Task.signal:type_name -> belay.v1.Signal
+	3,  // 2: belay.v1.Task.rehearsal:type_name -> belay.v1.Rehearsal
+	17, // 3: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	18, // 4: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
+	19, // 5: belay.v1.Slots.slots:type_name -> belay.v1.Slot
+	19, // 6: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	18, // 7: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	20, // 8: belay.v1.Summary.status:type_name -> belay.v1.Status
+	21, // 9: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
+	0,  // 10: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
+	8,  // 11: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	7,  // 12: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	22, // 13: belay.v1.Head.turns:type_name -> belay.v1.Turn
+	8,  // 14: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	16, // 15: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	11, // 16: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
+	2,  // 17: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }
@@ -1302,13 +1720,14 @@ func file_belay_v1_messages_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   12,
+			NumEnums:      2,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_belay_v1_messages_proto_goTypes,
 		DependencyIndexes: file_belay_v1_messages_proto_depIdxs,
+		EnumInfos:         file_belay_v1_messages_proto_enumTypes,
 		MessageInfos:      file_belay_v1_messages_proto_msgTypes,
 	}.Build()
 	File_belay_v1_messages_proto = out.File

@@ -1,7 +1,6 @@
 package pb
 
 import (
-	"strconv"
 	"strings"
 )
 
@@ -9,17 +8,25 @@ import (
 func (s Status) Name() string { return strings.ToLower(strings.TrimPrefix(s.String(), "STATUS_")) }
 
 // Ended reports whether the status is final.
-func (s Status) Ended() bool { return s >= Status_STATUS_SUCCESS }
+func (s Status) Ended() bool {
+	return s == Status_STATUS_SUCCESS || s == Status_STATUS_ERROR || s == Status_STATUS_CANCELED
+}
 
 // Sampled reports whether the span's trace is recorded.
 func (c *SpanContext) Sampled() bool { return c.GetFlags()&1 != 0 }
 
-// Label is what the ledger lists of an open execution: enough to sort and filter by.
-func Label(s *Summary) string { return strconv.FormatInt(s.Started, 10) + " " + s.WorkflowId }
+// Name is the state as the API spells it.
+func (s LetterState) Name() string {
+	if s == LetterState_LETTER_STATE_UNSPECIFIED {
+		return "open"
+	}
+	return strings.ToLower(strings.TrimPrefix(s.String(), "LETTER_STATE_"))
+}
 
-// ParseLabel reverses Label.
-func ParseLabel(label string) (started int64, workflowID string) {
-	number, workflowID, _ := strings.Cut(label, " ")
-	started, _ = strconv.ParseInt(number, 10, 64) // only Label writes these
-	return started, workflowID
+// Tree returns the id of the execution that a trigger started, from which this one descends.
+func (s *Summary) Tree() uint64 {
+	if len(s.Ancestors) == 0 {
+		return s.Id
+	}
+	return s.Ancestors[0].Id
 }

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"net/http"
 	"sync"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 )
@@ -26,8 +30,8 @@ type callers struct {
 }
 
 // expect registers a caller. It must be forgotten when the request is over.
-func (c *callers) expect(n *engine.Node) (*pb.Caller, <-chan *pb.Answer) {
-	caller, answered := &pb.Caller{Inbox: c.inbox, Call: rand.Uint64() | 1, Node: n.Name}, make(chan *pb.Answer, 1)
+func (c *callers) expect(nodeName string) (*pb.Caller, <-chan *pb.Answer) {
+	caller, answered := &pb.Caller{Inbox: c.inbox, Call: rand.Uint64() | 1, Node: nodeName}, make(chan *pb.Answer, 1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.waiting == nil {
@@ -53,7 +57,7 @@ func (c *callers) deliver(answer *pb.Answer) {
 }
 
 // await returns the answer to a call that an execution took. Pick finds it in the execution's head.
-func (s *Scheduler) await(ctx context.Context, id uint64, answered <-chan *pb.Answer, firstLook time.Duration, pick func(*pb.Head) *pb.Answer) (*pb.Answer, error) {
+func (d *Dispatcher) await(ctx context.Context, id uint64, answered <-chan *pb.Answer, firstLook time.Duration, pick func(*pb.Head) *pb.Answer) (*pb.Answer, error) {
 	timer := time.NewTimer(firstLook)
 	defer timer.Stop()
 	for pause := firstLook; ; timer.Reset(pause) {
@@ -66,7 +70,7 @@ func (s *Scheduler) await(ctx context.Context, id uint64, answered <-chan *pb.An
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-		head, forgotten, _ := s.head(ctx, id) // while the ledger is down the caller goes on waiting
+		head, forgotten, _ := d.head(ctx, id) // while the ledger is down the caller goes on waiting
 		if answer := pick(head); answer != nil {
 			return answer, nil
 		}
@@ -78,8 +82,8 @@ func (s *Scheduler) await(ctx context.Context, id uint64, answered <-chan *pb.An
 }
 
 // head returns an execution's head, or nil if the ledger has none.
-func (s *Scheduler) head(ctx context.Context, id uint64) (head *pb.Head, forgotten bool, err error) {
-	entry, err := s.Ledger.Peek(ctx, id, false)
+func (d *Dispatcher) head(ctx context.Context, id uint64) (head *pb.Head, forgotten bool, err error) {
+	entry, err := d.intake.Ledger.Peek(ctx, id, false)
 	if errors.Is(err, ledger.ErrNotFound) {
 		return nil, false, nil
 	}
@@ -98,4 +102,22 @@ func answerTo(caller *pb.Caller) func(*pb.Head) *pb.Answer {
 		}
 		return nil
 	}
+}
+
+// compose lays a worker's answer, if there is one, over what the webhook prepared.
+func (d *Dispatcher) compose(id uint64, prepared node.Response, answer *pb.Answer, err error) (node.Response, error) {
+	response, header := prepared, http.Header{}
+	if sealed := answer.GetSealedResponse(); err == nil && sealed != nil {
+		response, err = d.intake.Environment.OpenResponse(sealed)
+		maps.Copy(header, prepared.Header)
+	}
+	maps.Copy(header, response.Header)
+	header.Set(ExecutionHeader, journal.FormatID(id))
+	response.Header = header
+	return response, err
+}
+
+func (d *Dispatcher) call(w http.ResponseWriter, r *http.Request, params *item.Object, path string) *node.Call {
+	r.Body = http.MaxBytesReader(w, r.Body, int64(d.intake.Environment.Limits.WebhookBytes))
+	return &node.Call{Request: r, Params: params, URL: d.intake.Environment.Catalog.PublicURL() + path}
 }

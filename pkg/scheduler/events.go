@@ -62,9 +62,9 @@ func (s *Scheduler) NewEventIntake(source *streams.Events, mostLetters int) *Eve
 // Run takes events until drain ends. If ctx ends, it returns at once.
 func (in *EventIntake) Run(ctx, drain context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { in.source.Consume(ctx, drain, in.mayAdmit, in.take) })
-	running.Go(func() { repeat(drain, time.Second, "trimming EVENTS", in.source.Trim) })
-	running.Go(func() { repeat(drain, time.Second, "dropping undelivered events", in.dropOldest) })
+	running.Go(func() { in.source.Consume(ctx, drain, in.MayAdmit, in.take) })
+	running.Go(func() { Repeat(drain, time.Second, "trimming EVENTS", in.source.Trim) })
+	running.Go(func() { Repeat(drain, time.Second, "dropping undelivered events", in.dropOldest) })
 	running.Wait()
 }
 

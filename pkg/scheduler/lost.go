@@ -27,7 +27,7 @@ func (s *Scheduler) lostFinder() func(context.Context) error {
 		nudges.SetLimit(256)
 		err := s.Streams.EachParked(ctx, func(parked *pb.Task) {
 			if parked.Epoch != s.Ledger.Epoch(parked.Id) {
-				nudges.Go(func() error { return s.enqueue(ctx, &pb.Task{Id: parked.Id, Queue: parked.Queue}) })
+				nudges.Go(func() error { return s.Enqueue(ctx, pb.Look(parked.Id, parked.Queue)) })
 			}
 		})
 		if err = errors.Join(err, nudges.Wait()); err == nil {

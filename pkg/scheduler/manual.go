@@ -19,5 +19,5 @@ func (s *Scheduler) StartManual(ctx context.Context, plan *engine.Plan, trigger 
 	}
 	draft := s.Environment.Draft(plan, &pb.Start{Id: id, Mode: journal.ModeManual, Manual: true, Alert: alert}, time.Now().UnixNano())
 	draft.Trigger(ctx, trigger, items, 0)
-	return id, s.enqueue(ctx, draft.Task(nil))
+	return id, s.Enqueue(ctx, draft.Task(nil))
 }

@@ -43,7 +43,7 @@ type waitSweep struct {
 func (s *Scheduler) watchWaits(ctx context.Context) {
 	sweep := &waitSweep{Scheduler: s}
 	var next time.Time
-	repeat(ctx, sweepEvery, "looking for overdue waits", func(ctx context.Context) error {
+	Repeat(ctx, sweepEvery, "looking for overdue waits", func(ctx context.Context) error {
 		began := time.Now()
 		if began.Before(next) || s.Health() != nil {
 			return nil
@@ -99,7 +99,7 @@ func (s *waitSweep) findOverdue(ctx context.Context, open map[uint64]string) (ov
 			defer found.Unlock()
 			waiting++
 			if err == nil && !due.IsZero() && time.Since(due) > overdueAfter {
-				overdue = append(overdue, overdueWait{&pb.Task{Id: id, Queue: summary.Queue, WorkflowId: summary.WorkflowId}, due})
+				overdue = append(overdue, overdueWait{&pb.Task{Kind: pb.Task_KIND_LOOK, Id: id, Queue: summary.Queue, WorkflowId: summary.WorkflowId}, due})
 			}
 			return err
 		})
@@ -155,7 +155,7 @@ func (s *waitSweep) nudge(ctx context.Context, overdue []overdueWait) error {
 	var sends errgroup.Group
 	sends.SetLimit(sweepWidth)
 	for _, task := range tasks {
-		sends.Go(func() error { return s.enqueue(ctx, task) })
+		sends.Go(func() error { return s.Enqueue(ctx, task) })
 	}
 	if err := sends.Wait(); err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/lineage"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -24,32 +25,33 @@ import (
 const earlyCallWaits = 30 * time.Second
 
 // ServeResume takes a call to an execution's resume URL.
-func (s *Scheduler) ServeResume(w http.ResponseWriter, r *http.Request) {
-	s.serve(w, r, s.resume)
+func (d *Dispatcher) ServeResume(w http.ResponseWriter, r *http.Request) {
+	d.serve(w, r, d.resume)
 }
 
 // resume publishes the call and lets the worker decide whether it came first,
 // so that a call and a time limit, or two calls, cannot both end the wait.
-func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Response, error) {
+func (d *Dispatcher) resume(w http.ResponseWriter, r *http.Request) (node.Response, error) {
 	ctx, unknown := r.Context(), node.Message(http.StatusNotFound, "no execution waits at this URL")
 	telemetry.Routed(r, runner.ResumePath, ":id/:token")
-	if err := s.Health(); err != nil {
+	if err := d.intake.Health(); err != nil {
 		return node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	number, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, runner.ResumePath), "/")
 	token, suffix, _ := strings.Cut(rest, "/")
-	id, idErr := journal.ParseID(number)
-	earlierCalls, genuine := s.Environment.CheckResumeToken(id, token)
+	linkID, idErr := journal.ParseID(number)
+	linkNumber, genuine := d.intake.Environment.CheckResumeToken(linkID, token)
 	if idErr != nil || !genuine {
 		return unknown, nil
 	}
-	head, refused, err := s.awaitWait(ctx, id, earlierCalls)
+	head, refused, err := d.awaitWait(ctx, linkID, linkNumber)
 	if head == nil {
 		return node.Message(http.StatusConflict, refused), err
 	}
-	plan, err := s.Catalog.Plan(ctx, head.Summary.VersionId)
+	id := head.Summary.Id
+	plan, err := d.intake.Environment.Catalog.Plan(ctx, head.Summary.VersionId)
 	if err != nil {
-		return node.Response{}, err
+		return node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	wait := plan.Compiled(head.CallNode)
 	webhook := wait.Program.Webhook
@@ -59,35 +61,41 @@ func (s *Scheduler) resume(w http.ResponseWriter, r *http.Request) (node.Respons
 
 	ctx, account := openAccount(r, plan.ID)
 	defer account.Close()
-	draft := s.Environment.Draft(plan, &pb.Start{Id: id}, 0)
-	admission, err := accept(ctx, draft, wait, s.call(w, r, item.NewObject(0), runner.ResumePath+number))
+	draft := d.intake.Environment.Draft(plan, &pb.Start{Id: id}, 0)
+	admission, err := accept(ctx, draft, wait, d.call(w, r, item.NewObject(0), runner.ResumePath+number))
 	if err != nil || admission.Items == nil {
 		return admission.Response, err
 	}
-	caller, answered := s.callers.expect(wait)
-	defer s.callers.forget(caller)
+	caller, answered := d.callers.expect(wait.Name)
+	defer d.callers.forget(caller)
 	result := &pb.ChildResult{Items: journal.EncodeItems(admission.Items), Secrets: draft.Secrets()}
-	signal := &pb.Signal{Caller: caller, EarlierCalls: earlierCalls, SealedResult: s.Environment.Keyring.SealMessage(result)}
-	task := &pb.Task{Id: id, Queue: head.Summary.Queue, WorkflowId: plan.ID, Signal: signal, CatalogRevision: s.Catalog.Revision()}
+	signal := &pb.Signal{Caller: caller, LinkNumber: linkNumber, SealedResult: d.intake.Environment.Keyring.SealMessage(result)}
+	task := &pb.Task{Kind: pb.Task_KIND_CALL, Id: id, Queue: head.Summary.Queue, WorkflowId: plan.ID, Signal: signal, CatalogRevision: d.intake.Environment.Catalog.Revision()}
 	task.Sender = telemetry.Encode(trace.SpanContextFromContext(ctx))
-	if err := s.enqueue(ctx, task); err != nil {
+	if err := d.Enqueue(ctx, task); err != nil {
 		return node.Response{}, err
 	}
 	prepared := admission.Response
 	account.Close()
-	answer, err := s.await(ctx, id, answered, lookEvery, answerTo(caller))
-	return s.compose(id, prepared, answer, err)
+	answer, err := d.await(ctx, id, answered, lookEvery, answerTo(caller))
+	return d.compose(id, prepared, answer, err)
 }
 
-// awaitWait returns the head of an execution that waits for this call, or else why it does not.
-func (s *Scheduler) awaitWait(ctx context.Context, id uint64, earlierCalls uint32) (head *pb.Head, refused string, err error) {
+// awaitWait returns the head of the execution that waits for a link's call, or else why none does.
+func (d *Dispatcher) awaitWait(ctx context.Context, linkID uint64, linkNumber uint32) (head *pb.Head, refused string, err error) {
 	began := time.Now()
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
-		head, _, err := s.head(ctx, id)
+		id, err := lineage.Heir(ctx, d.intake.Ledger, linkID)
+		if err != nil {
+			return nil, "", fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
+		head, _, err := d.head(ctx, id)
 		switch {
 		case err != nil:
 			return nil, "", err
-		case head == nil || head.Summary.Status.Ended() || head.EarlierCalls > earlierCalls:
+		case head == nil || head.Summary.Status.Ended():
+			return nil, "the execution has ended; if it is replayed, this resume URL leads to the replay", nil
+		case head.LinkNumber != linkNumber:
 			return nil, "this resume URL has been used, or its wait is over", nil
 		case head.CallNode != "":
 			return head, "", nil

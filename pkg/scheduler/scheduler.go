@@ -1,6 +1,6 @@
 // Package scheduler admits work, and is the only writer of TASKS. It takes
-// webhook calls, fires schedules, turns due wake-ups into tasks, and starts and
-// stops executions for operators. It keeps nothing that it cannot rebuild, so
+// webhook calls, fires schedules, turns due wake-ups into tasks, and enqueues
+// what operators ask for. It keeps nothing that it cannot rebuild, so
 // any number of schedulers may run.
 package scheduler
 
@@ -14,11 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
-	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -51,9 +48,8 @@ type Config struct {
 // Scheduler admits work.
 type Scheduler struct {
 	Config
-	Letters deadletter.Letters
+	*Dispatcher
 	ids     ids
-	callers callers
 	wakeups *streams.Queue
 	// overdue is how many overdue waits the latest sweep found.
 	overdue atomic.Int64
@@ -61,20 +57,22 @@ type Scheduler struct {
 
 // New returns a scheduler that hears workers' answers until ctx ends.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	s := &Scheduler{Config: config, Letters: deadletter.Letters{Store: config.Streams, Keyring: config.Environment.Keyring}}
+	s := &Scheduler{Config: config}
 	var err error
 	if s.wakeups, err = s.Streams.Wakeups(ctx); err != nil {
 		return nil, err
 	}
-	s.callers.inbox, err = s.Streams.ReceiveAnswers(ctx, s.callers.deliver)
+	s.Dispatcher, err = NewDispatcher(ctx, Intake{
+		Environment: s.Environment, Ledger: s.Ledger, Tasks: s.Streams, Health: s.Health, Backlog: s.Backlog, Room: s.Room,
+	})
 	return s, err
 }
 
 // Relay turns due wake-ups into tasks until drain ends. If ctx ends, it returns at once.
 func (s *Scheduler) Relay(ctx, drain context.Context) {
 	s.wakeups.Consume(ctx, drain, 4096, func(ctx context.Context, data []byte) error {
-		task := &pb.Task{}
-		if err := proto.Unmarshal(data, task); err != nil {
+		task, err := pb.DecodeTask(data)
+		if err != nil {
 			return err
 		}
 		return s.send(ctx, task)
@@ -86,18 +84,18 @@ func (s *Scheduler) Run(ctx, drain context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { s.Relay(ctx, drain) })
 	running.Go(func() { s.fireSchedules(drain) })
-	running.Go(func() { repeat(drain, time.Second, "looking for lost executions", s.lostFinder()) })
-	running.Go(func() { repeat(drain, time.Second, "finishing a resume", s.finishResumes) })
-	running.Go(func() { repeat(drain, 10*time.Second, "trimming FAILURES", s.Streams.TrimFailures) })
+	running.Go(func() { Repeat(drain, time.Second, "looking for lost executions", s.lostFinder()) })
+	running.Go(func() { Repeat(drain, 10*time.Second, "trimming FAILURES", s.Streams.TrimFailures) })
 	running.Go(func() { s.watchWaits(drain) })
-	running.Go(func() { repeat(drain, time.Minute, "tidying the stores", s.Streams.Tidy) })
+	running.Go(func() { Repeat(drain, time.Minute, "tidying the stores", s.Streams.Tidy) })
 	running.Wait()
 }
 
 // choreFailsFor is how long a chore must keep failing before that is logged as a warning.
 const choreFailsFor = 30 * time.Second
 
-func repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
+// Repeat does a chore at intervals until ctx ends.
+func Repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
 	succeeded, warned := time.Now(), false
 	for streams.Pause(ctx, every) {
 		switch err := do(ctx); {
@@ -108,30 +106,6 @@ func repeat(ctx context.Context, every time.Duration, what string, do func(conte
 			warned = true
 		}
 	}
-}
-
-// mayAdmit refuses new executions quickly while they could not be run.
-func (s *Scheduler) mayAdmit() error {
-	if err := s.Health(); err != nil {
-		return fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
-	if limit := s.Environment.Limits.QueuedTasks; s.Backlog() >= limit {
-		return fmt.Errorf("%w: the limit is %d (BELAY_MAX_QUEUED_TASKS)", ErrBusy, limit)
-	}
-	if s.Room() >= ledger.Tight {
-		return fmt.Errorf("%w: open executions have nearly filled Redis (maxmemory)", ErrBusy)
-	}
-	return nil
-}
-
-// enqueue returns once the task is on disk.
-func (s *Scheduler) enqueue(ctx context.Context, task *pb.Task) error {
-	ctx, cancel := context.WithTimeout(ctx, admitTimeout+time.Duration(len(task.Journal)>>20)*time.Second)
-	defer cancel()
-	if err := s.send(ctx, task); err != nil {
-		return fmt.Errorf("%w: nats: %w", ErrUnavailable, err)
-	}
-	return nil
 }
 
 // idsKey, in STATE, holds the last id that has been reserved.

@@ -35,7 +35,7 @@ func (s *Scheduler) fireSchedules(ctx context.Context) {
 	var due []time.Time
 	for streams.Pause(ctx, 100*time.Millisecond) {
 		published, err := s.Catalog.Published(ctx)
-		if err != nil || s.mayAdmit() != nil {
+		if err != nil || s.MayAdmit() != nil {
 			continue
 		}
 		if published != known {
@@ -76,14 +76,14 @@ func (s *Scheduler) fire(ctx context.Context, schedule catalog.Schedule, now tim
 	if owed.skipped > 0 {
 		draft := s.tickDraft(schedule, -owed.firstSkipped.UnixMilli(), owed.firstSkipped)
 		draft.Fail(schedule.Node, owed.failure())
-		if err := s.enqueue(ctx, draft.Task(nil)); err != nil {
+		if err := s.Enqueue(ctx, draft.Task(nil)); err != nil {
 			return time.Time{}, err
 		}
 	}
 	for _, tick := range owed.run {
 		draft := s.tickDraft(schedule, tick.UnixMilli(), tick)
 		draft.Trigger(ctx, schedule.Node, []item.Item{clock.Item(tick)}, 0)
-		if err := s.enqueue(ctx, draft.Task(nil)); err != nil {
+		if err := s.Enqueue(ctx, draft.Task(nil)); err != nil {
 			return time.Time{}, err
 		}
 	}

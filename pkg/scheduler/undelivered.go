@@ -3,7 +3,6 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -124,68 +123,4 @@ func (in *EventIntake) drop(ctx context.Context, id uint64) error {
 		return nil
 	}
 	return err
-}
-
-// replays makes an execution the first replay of an event's letter, so that its end closes or replaces the letter.
-func replays(start *pb.Start, letter uint64) {
-	start.Origin, start.Mode, start.Replay = letter, journal.ModeRetry, &pb.Replay{Number: 1, Of: letter}
-}
-
-// replayEvent offers an undelivered event to the webhooks that are published now. Corrected input replaces its body.
-func (s *Scheduler) replayEvent(ctx context.Context, letter *pb.Record, request ReplayRequest) (Replay, error) {
-	origin := letter.Summary.Origin
-	replay := Replay{ID: journal.ReplayID(origin, 1), Of: origin}
-	e, err := s.openEvent(ctx, letter, request)
-	if err != nil {
-		return Replay{}, err
-	}
-	call, err := s.acceptEvent(ctx, e, replay.ID, 0)
-	if refusal, refused := errors.AsType[*fault.Error](err); refused {
-		return Replay{}, fmt.Errorf("%w: %s", ErrCannotReplay, refusal.Message)
-	}
-	switch {
-	case err != nil:
-		return Replay{}, err
-	case call.admission.Items == nil:
-		return Replay{}, fmt.Errorf("%w: the webhook's Only Run If passes this event over; discard it", ErrCannotReplay)
-	case request.DryRun:
-		return replay, nil
-	}
-	replays(call.draft.Start(), origin)
-	if key := e.key(ctx, call); key != "" {
-		mine := &pb.Admitted{Id: replay.ID, Letter: origin, SealedResponse: s.Environment.SealResponse(call.admission.Response)}
-		first, err := s.reserve(ctx, call, key, mine)
-		if err != nil {
-			return Replay{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
-		}
-		if first.Id != replay.ID {
-			return Replay{}, fmt.Errorf("%w: execution %d took an event with the same key; discard this one", ErrCannotReplay, first.Id)
-		}
-		call.draft.Start().Remember = int64(keyLasts)
-	}
-	_, err = s.start(ctx, call, 0, nil)
-	replay.Started = err == nil
-	return replay, err
-}
-
-func (s *Scheduler) openEvent(ctx context.Context, letter *pb.Record, request ReplayRequest) (event, error) {
-	if request.From != "" || len(request.Input) > 1 {
-		return event{}, fmt.Errorf("%w: an undelivered event starts at its webhook, with one body", ErrCannotReplay)
-	}
-	if ran, err := s.hasRun(ctx, letter.Summary.Origin); err != nil {
-		return event{}, err
-	} else if ran {
-		return event{}, fmt.Errorf("%w: another delivery of the event started execution %d; discard this one", ErrCannotReplay, letter.Summary.Origin)
-	}
-	var encoded pb.Event
-	if err := s.Environment.Keyring.OpenMessage(letter.SealedEvent, &encoded); err != nil {
-		return event{}, err
-	}
-	e := decodeEvent(&encoded)
-	if request.Input != nil {
-		e.body = item.AppendJSON(nil, request.Input[0].JSON)
-		e.header.Del("Content-Type")
-		e.header.Del("Content-Encoding")
-	}
-	return e, nil
 }

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +34,7 @@ func (s *Scheduler) ServeWebhook(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Response, error) {
-	if err := s.mayAdmit(); err != nil {
+	if err := s.MayAdmit(); err != nil {
 		return node.Response{}, err
 	}
 	route, params, missing, err := s.route(r)
@@ -56,7 +55,11 @@ func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Respon
 		return admission.Response, err
 	}
 	call := admitted{route: route, admission: admission, draft: draft}
-	if key := cmp.Or(draft.DeduplicationKey(ctx, route.Node, admission.Items), r.Header.Get("Idempotency-Key")); key != "" {
+	if key := draft.DeduplicationKey(ctx, route.Node, admission.Items); key != "" {
+		return s.startOnce(ctx, call, key)
+	}
+	if key := r.Header.Get("Idempotency-Key"); key != "" {
+		call.bodyHash = hashBody(admission.Items)
 		return s.startOnce(ctx, call, key)
 	}
 	return s.start(ctx, call, lookEvery, answerTo)
@@ -69,15 +72,12 @@ type admitted struct {
 	draft     runner.Draft
 	// unattended is true for an event, whose answer nobody waits for.
 	unattended bool
+	// bodyHash is set if the caller chose the key, which then stands for one body.
+	bodyHash []byte
 }
 
 func (c admitted) answeredAtOnce() bool {
 	return c.unattended || c.route.Node.Program.Webhook.Mode == node.OnReceived
-}
-
-func (s *Scheduler) call(w http.ResponseWriter, r *http.Request, params *item.Object, path string) *node.Call {
-	r.Body = http.MaxBytesReader(w, r.Body, int64(s.Environment.Limits.WebhookBytes))
-	return &node.Call{Request: r, Params: params, URL: s.Environment.Catalog.PublicURL() + path}
 }
 
 // route returns the webhook for a request, or else the answer that says there is none.
@@ -121,11 +121,11 @@ func (s *Scheduler) start(ctx context.Context, call admitted, firstLook time.Dur
 	start, trigger := call.draft.Start(), call.route.Node
 	var answered <-chan *pb.Answer
 	if !call.answeredAtOnce() {
-		start.Caller, answered = s.callers.expect(trigger)
+		start.Caller, answered = s.callers.expect(trigger.Name)
 		defer s.callers.forget(start.Caller)
 	}
 	call.draft.Trigger(ctx, trigger, call.admission.Items, call.admission.Output)
-	if err := s.enqueue(ctx, call.draft.Task(nil)); err != nil {
+	if err := s.Enqueue(ctx, call.draft.Task(nil)); err != nil {
 		return node.Response{}, err
 	}
 	prepared := call.admission.Response
@@ -137,19 +137,6 @@ func (s *Scheduler) start(ctx context.Context, call admitted, firstLook time.Dur
 		answer, err = s.await(ctx, start.Id, answered, firstLook, pick(start.Caller))
 	}
 	return s.compose(start.Id, prepared, answer, err)
-}
-
-// compose lays a worker's answer, if there is one, over what the webhook prepared.
-func (s *Scheduler) compose(id uint64, prepared node.Response, answer *pb.Answer, err error) (node.Response, error) {
-	response, header := prepared, http.Header{}
-	if sealed := answer.GetSealedResponse(); err == nil && sealed != nil {
-		response, err = s.Environment.OpenResponse(sealed)
-		maps.Copy(header, prepared.Header)
-	}
-	maps.Copy(header, response.Header)
-	header.Set(ExecutionHeader, journal.FormatID(id))
-	response.Header = header
-	return response, err
 }
 
 func respond(w http.ResponseWriter, response node.Response, err error) (status int) {

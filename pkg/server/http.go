@@ -28,9 +28,9 @@ func (s *Server) serve() {
 		public.HandleFunc(scheduler.WebhookPath, s.Scheduler.ServeWebhook)
 		public.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)
 		keys := access.NewKeys(s.Catalog, s.APIKey)
-		handler := api.New(s.Scheduler, keys, s.audit)
+		handler := api.New(s.Operator, s.Scheduler.Config, keys, s.audit)
 		admin.Handle("/", handler)
-		console.Mount(admin, console.Config{Scheduler: s.Scheduler, Keys: keys, API: handler, TraceURL: s.TraceURL})
+		console.Mount(admin, console.Config{Scheduler: s.Scheduler, Operator: s.Operator, Keys: keys, API: handler, TraceURL: s.TraceURL})
 	}
 	s.http = &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

@@ -17,16 +17,19 @@ import (
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/server/health"
 	"github.com/belay-engine/belay/pkg/server/settings"
 	"github.com/belay-engine/belay/pkg/store/backup"
 	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/recovery"
 	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/store/turn"
 	"github.com/belay-engine/belay/pkg/telemetry"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
@@ -58,8 +61,9 @@ type Options struct {
 type Server struct {
 	Options
 	Catalog *catalog.Catalog
-	// Scheduler is nil unless the process is one.
+	// Scheduler and Operator are nil unless the process is a scheduler.
 	Scheduler *scheduler.Scheduler
+	Operator  *operator.Operator
 	// Delegator is nil unless an n8n is set.
 	Delegator *delegate.Delegator
 
@@ -121,10 +125,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 	s.env = &runner.Environment{
 		Settings: s.Settings.Settings, Catalog: s.Catalog, Keyring: s.Catalog.Keyring(), Epoch: s.ledger.Epoch,
+		Ledger: s.ledger, Turns: &turn.Lines{Ledger: s.ledger},
 		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer, Tracer: s.tracer, Metrics: s.metrics,
 	}
 	// With embedded stores there is no other worker, so a rule's queue would be one that nobody serves.
-	s.env.Policies = &runner.Policies{Source: s.Catalog, Store: s.ledger, IgnoreQueues: s.DataDir != "" || s.Transient}
+	s.env.Policies = &runner.Policies{Source: s.Catalog, IgnoreQueues: s.DataDir != "" || s.Transient}
 	if err := s.announceURL(ctx); err != nil {
 		return err
 	}
@@ -207,7 +212,10 @@ func urlOf(listener net.Listener) string {
 }
 
 func (s *Server) startScheduler() error {
-	executions, err := history.Open(s.streams, s.ledger, s.DataDir)
+	executions, err := history.Open(s.streams, s.ledger, s.DataDir, func(id string) string {
+		stored, _ := s.Catalog.Workflow(id) // it may have been deleted
+		return stored.GetName()
+	})
 	if err != nil {
 		return err
 	}
@@ -218,6 +226,10 @@ func (s *Server) startScheduler() error {
 	})
 	if err != nil {
 		return err
+	}
+	s.Operator = &operator.Operator{
+		Environment: s.env, Ledger: s.ledger, Executions: executions.Finder, Letters: deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring},
+		Dispatcher: s.Scheduler.Dispatcher, Workers: s.streams, Pauses: s.Catalog, Events: s.Scheduler,
 	}
 	if s.Delegator != nil && !s.Transient {
 		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
@@ -232,6 +244,7 @@ func (s *Server) startScheduler() error {
 		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })
 	} else {
 		s.workersRun.Go(func() { s.Scheduler.Run(s.life, s.working) })
+		s.workersRun.Go(func() { s.Operator.Run(s.working) })
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -146,7 +147,7 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		j.refuseCall(state.Caller)
 		return j.followUp(ctx, l)
 	}
-	if state.Park != nil && !entry.Lost && !j.wakes(l) {
+	if state.Park != nil && !entry.Lost && !engine.Wakes(j.task, state.Park, l.stop.Load() != nil) {
 		if err := l.release(); err != nil {
 			return err
 		}
@@ -166,11 +167,6 @@ func (j *job) obstacle(l *lease, entry ledger.Entry) *fault.Error {
 		return jamFailure()
 	}
 	return nil
-}
-
-// wakes reports whether the task has any business with a parked execution.
-func (j *job) wakes(l *lease) bool {
-	return j.task.Signal != nil || j.task.Park == l.runner.State.Park.Number || l.stop.Load() != nil
 }
 
 // forget leaves a tombstone.

@@ -5,11 +5,10 @@ import (
 	"context"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/lineage"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
@@ -34,67 +33,70 @@ func inOrder(ctx context.Context, steps []func() error) error {
 }
 
 func (j *job) afterPark(ctx context.Context, l *lease) error {
-	state := l.runner.State
-	park := state.Park
+	r := l.runner
+	park := r.State.Park
 	var steps []func() error
 	if j.task.Journal != nil {
 		steps = append(steps, func() error { return j.Outlet.KeepParked(ctx, j.task) })
 	}
-	if l.stop.Load() != nil {
-		steps = append(steps, j.stopChildren(ctx, l)...)
+	if reason := l.stop.Load(); reason != nil {
+		steps = append(steps, j.stopChildren(ctx, r.State, *reason)...)
 	}
 	for _, encoded := range park.Children {
-		child := &pb.Task{}
-		if err := proto.Unmarshal(encoded, child); err != nil {
+		child, err := pb.DecodeTask(encoded)
+		if err != nil {
 			return err
 		}
 		if child.Id != 0 {
 			steps = append(steps, func() error { return j.Outlet.Wake(ctx, child) })
 		}
 	}
+	report, err := r.Report(l.journal)
+	if err != nil {
+		return err
+	}
+	if report != nil {
+		steps = append(steps, func() error { return j.Outlet.Wake(ctx, report) })
+	}
+	start := r.State.Start
+	wake := &pb.Task{
+		Kind: pb.Task_KIND_WAKE, Id: l.id, Queue: cmp.Or(park.Queue, start.Queue), WorkflowId: start.WorkflowId, Park: park.Number,
+		CatalogRevision: j.Environment.Catalog.Revision(), Sender: r.Sender(),
+	}
 	if park.Until != 0 {
-		wake := &pb.Task{
-			Id: l.id, Queue: cmp.Or(park.Queue, state.Start.Queue), WorkflowId: state.Start.WorkflowId, Park: park.Number,
-			CatalogRevision: j.Environment.Catalog.Revision(),
-		}
-		wake.Sender = l.runner.Sender()
 		steps = append(steps, func() error { return j.Outlet.WakeAt(ctx, wake, time.Unix(0, park.Until)) })
 	}
-	if park.PausedBy != "" {
-		steps = append(steps, j.wakeIfResumed(ctx, l))
+	if park.Kind == pb.Park_KIND_PAUSED {
+		steps = append(steps, func() error { return j.wakeIfLifted(ctx, park.PausedBy, wake) })
 	}
 	// From here on, the next task of this execution may use the runner.
-	if park.Children != nil || park.Until != 0 && time.Until(time.Unix(0, park.Until)) < cachedFor {
+	soonBack := park.Kind == pb.Park_KIND_CHILD || park.Until != 0 && time.Until(time.Unix(0, park.Until)) < cachedFor
+	if soonBack && r.Problem == nil {
 		j.parked.put(l)
 	}
 	return inOrder(ctx, steps)
 }
 
-// wakeIfResumed covers a pause that was lifted before this park could be seen.
+// wakeIfLifted covers a pause that was lifted before its park could be seen.
 // Either whoever lifts it finds the park, or this finds it lifted.
-func (j *job) wakeIfResumed(ctx context.Context, l *lease) func() error {
-	start, park := l.runner.State.Start, l.runner.State.Park
-	return func() error {
-		if holds, err := j.Environment.Policies.Holds(ctx, park.PausedBy); holds || err != nil {
-			return err
-		}
-		return j.Outlet.Wake(ctx, &pb.Task{
-			Id: l.id, Queue: start.Queue, WorkflowId: start.WorkflowId, Park: park.Number, CatalogRevision: j.Environment.Catalog.Revision(),
-		})
+func (j *job) wakeIfLifted(ctx context.Context, pause string, wake *pb.Task) error {
+	if holds, err := j.Environment.Policies.Holds(ctx, pause); holds || err != nil {
+		return err
 	}
+	wake.CatalogRevision = j.Environment.Catalog.Revision()
+	return j.Outlet.Wake(ctx, wake)
 }
 
 // stopChildren flags each child in the ledger, and then has a worker look at it.
-func (j *job) stopChildren(ctx context.Context, l *lease) []func() error {
-	var steps []func() error
-	queue := l.runner.State.Start.Queue
-	for _, id := range l.runner.Children() {
+func (j *job) stopChildren(ctx context.Context, state *journal.State, reason string) (steps []func() error) {
+	reason, queue := engine.StopBelow(reason), state.Start.Queue
+	for _, id := range engine.ChildrenToStop(state) {
 		steps = append(steps, func() error {
-			if err := j.Ledger.RequestStop(ctx, id, string(fault.Canceled)); err != nil {
+			if err := j.Ledger.RequestStop(ctx, id, reason); err != nil {
 				return err
 			}
-			j.Outlet.SendStop(id, string(fault.Canceled))
-			return j.Outlet.Wake(ctx, &pb.Task{Id: id, Queue: queue})
+			j.Outlet.SendStop(id, reason)
+			return j.Outlet.Wake(ctx, pb.Look(id, queue))
 		})
 	}
 	return steps
@@ -103,24 +105,25 @@ func (j *job) stopChildren(ctx context.Context, l *lease) []func() error {
 func (j *job) afterEnd(ctx context.Context, l *lease) error {
 	r, summary := l.runner, l.head.Summary
 	state := r.State
-	// Static data goes before the answer, so that the caller's next call sees it.
-	if state.StaticChanged && !state.Start.Manual {
-		err := streams.Persist(ctx, "saving static data", func() error { return j.Catalog.SaveStaticData(ctx, summary.WorkflowId, state.StaticData) })
-		if err != nil {
-			return err
-		}
-	}
 	l.sendAnswer()
 	j.slot.free()
 
 	var steps []func() error
-	if report := r.Report(l.journal); report != nil {
+	report, err := r.Report(l.journal)
+	if err != nil {
+		return err
+	}
+	if report != nil {
 		steps = append(steps, func() error { return j.Outlet.Wake(ctx, report) })
 	}
 	if summary.Status == pb.Status_STATUS_CANCELED {
-		steps = append(steps, j.stopChildren(ctx, l)...)
+		steps = append(steps, j.stopChildren(ctx, state, summary.ErrorCode)...)
 	}
-	if event := j.failureEvent(l); event != nil {
+	if engine.InheritsLink(r.Plan, state) {
+		steps = append(steps, func() error { return lineage.Disinherit(ctx, j.Ledger, state.Link, state.Start) })
+	}
+	if engine.IsReported(state.Start, summary) {
+		event := &pb.Record{Summary: summary, Journal: l.journal, CatalogRevision: j.Environment.Catalog.Revision()}
 		steps = append(steps, func() error { return j.Outlet.Report(ctx, event) })
 	}
 	// HISTORY comes last: an execution that is there has nothing left to publish.
@@ -132,17 +135,5 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 	if err := inOrder(ctx, steps); err != nil {
 		return err
 	}
-	return j.forget(ctx, l, state.Parks > 0 || state.End.Error.GetCode() == string(fault.StateLost))
-}
-
-// failureEvent returns what the ended execution puts on FAILURES, or nil.
-func (j *job) failureEvent(l *lease) *pb.Record {
-	summary, start := l.head.Summary, l.runner.State.Start
-	// An awaited child's failure is its parent's, but the parent never hears of doubts that the child handled.
-	// Nor need it be there to hear that the child's progress was lost.
-	reportsToParent := start.Parent.GetSlot() != nil && summary.Status != pb.Status_STATUS_SUCCESS && summary.ErrorCode != string(fault.StateLost)
-	if start.Manual && summary.Handler == 0 || reportsToParent || !engine.NeedsDeadLetter(summary) && summary.Replay == 0 {
-		return nil
-	}
-	return &pb.Record{Summary: summary, Journal: l.journal, CatalogRevision: j.Environment.Catalog.Revision()}
+	return j.forget(ctx, l, state.Parks > 0 || engine.IsLost(state))
 }

@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -36,10 +34,7 @@ type Lane interface {
 }
 
 // DecodeTask is Source.Decode for TASKS.
-func DecodeTask(_ context.Context, data []byte) (*pb.Task, error) {
-	task := &pb.Task{}
-	return task, proto.Unmarshal(data, task)
-}
+func DecodeTask(_ context.Context, data []byte) (*pb.Task, error) { return pb.DecodeTask(data) }
 
 const (
 	// One request asks for at most mostPulled messages, and for about tasksPulled

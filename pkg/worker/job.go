@@ -3,16 +3,17 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync/atomic"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/lineage"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -99,7 +100,10 @@ func (j *job) onFloor(ctx context.Context) error {
 	if err := j.Catalog.Await(ctx, j.task.CatalogRevision); err != nil {
 		return err
 	}
-	if j.task.Journal != nil && j.delivery.Count() == 1 && !j.alone {
+	if j.task.Kind == pb.Task_KIND_REHEARSE {
+		return j.rehearse(ctx, j.task.Rehearsal)
+	}
+	if j.task.Kind == pb.Task_KIND_START && j.delivery.Count() == 1 && !j.alone {
 		if tried, err := j.runUnclaimed(ctx); tried {
 			return err
 		}
@@ -136,29 +140,37 @@ func (j *job) isArchived(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
-func (j *job) load(ctx context.Context, written []byte) (*runner.Runner, error) {
-	state, err := journal.Load(written, j.Environment.Keyring)
+// load also returns a runner for a workflow that this worker cannot compile, so that such an execution can park and end.
+func (j *job) load(ctx context.Context, encoded []byte) (*runner.Runner, error) {
+	state, err := journal.Load(encoded, j.Environment.Keyring)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := j.Environment.Catalog.Plan(ctx, state.Start.VersionId)
-	if err != nil {
-		return nil, fmt.Errorf("this worker cannot run workflow %s: %w", state.Start.WorkflowId, err)
+	plan, problem := j.Environment.Catalog.Plan(ctx, state.Start.VersionId)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-	return j.Environment.New(plan, state), nil
+	if plan == nil {
+		plan = engine.EmptyPlan(state.Start)
+	}
+	r := j.Environment.New(plan, state)
+	r.Problem = problem
+	return r, nil
 }
 
 // run takes the execution to its next park or its end, or ends it with the
 // failure if there is one, and publishes what follows.
 func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
+	if err := j.joinLineage(ctx, l); err != nil {
+		return err
+	}
 	running, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	l.interrupt = interrupt
 	if reason := l.stop.Swap(nil); reason != nil {
 		l.stopFor(*reason)
 	}
-	l.runner.Queue = j.task.Queue
-	l.runner.Attach(l, l.head, j.handBack)
+	l.runner.Attach(ctx, runner.Hire{Lease: l, Head: l.head, Queue: j.task.Queue, Drain: j.handBack})
 	running, process := l.runner.TraceTask(running, j.task, j.delivery.Count())
 	if err := j.deliver(l); err != nil {
 		process.End(err)
@@ -173,7 +185,6 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 	}
 	j.lease.Store(nil)
 	process.End(err)
-	defer j.memory.release(l)
 	if err != nil {
 		return err
 	}
@@ -183,11 +194,24 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 	return j.followUp(ctx, l)
 }
 
+// joinLineage takes up a stop from above, and leads the resume URLs of earlier executions of the chain to this one.
+func (j *job) joinLineage(ctx context.Context, l *lease) error {
+	state := l.runner.State
+	return streams.Persist(ctx, "consulting related executions", func() error {
+		reason, err := lineage.StopFromAbove(ctx, j.Ledger, state.Start)
+		l.stopFor(reason)
+		if err == nil && engine.InheritsLink(l.runner.Plan, state) {
+			err = lineage.Inherit(ctx, j.Ledger, state.Link, state.Start)
+		}
+		return err
+	})
+}
+
 func (j *job) deliver(l *lease) error {
 	if j.task.Signal == nil {
 		return nil
 	}
-	taken, err := l.runner.Deliver(j.task.Signal)
+	taken, err := l.runner.Deliver(j.task)
 	if err == nil && !taken {
 		j.refuseCall(l.runner.State.Caller)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/capacity"
-	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -151,6 +151,6 @@ func (l *lease) stopFor(reason string) {
 		return
 	}
 	if l.interrupt != nil {
-		l.interrupt(fault.Fatal(fault.Code(reason), "the execution was stopped"))
+		l.interrupt(engine.Stopped(reason))
 	}
 }

@@ -8,10 +8,6 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-type memory struct{}
-
-func (memory) release(*lease) {}
-
 // reserveLoading waits for room for the state that a journal will give. Its JSON's punctuation tells how many values that has.
 func reserveLoading(ctx context.Context, journal []byte) error {
 	const copies, bytesPerValue = 2, 48

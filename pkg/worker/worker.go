@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -39,7 +38,6 @@ type Outlet interface {
 // Catalog is what a worker needs of the catalog besides what its runners do.
 type Catalog interface {
 	Await(ctx context.Context, revision uint64) error
-	SaveStaticData(ctx context.Context, workflowID string, data *item.Object) error
 }
 
 // Config is a worker's parts and bounds.
@@ -61,7 +59,6 @@ type Config struct {
 // Worker runs tasks. It is safe for concurrent use.
 type Worker struct {
 	Config
-	memory memory
 	parked *parkedCache
 	floor  floor
 	// committing counts the running executions that wait on the ledger.

@@ -13,7 +13,6 @@ import (
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
@@ -144,7 +143,7 @@ func (w *world) audit() {
 func account(succeeded map[string]bool, written []byte) {
 	state, _ := journal.Load(written, nil)
 	for _, op := range state.Operations() {
-		succeeded[state.Key(op)] = succeeded[state.Key(op)] || op.State == pb.Operation_STATE_SUCCEEDED
+		succeeded[state.Key(op)] = succeeded[state.Key(op)] || op.State == pb.Operation_STATE_SUCCEEDED || op.Final && !op.InDoubt
 	}
 }
 
@@ -201,7 +200,7 @@ func (w *world) auditDoubts(accounted map[string]bool) {
 		if letter.Closed {
 			continue
 		}
-		doubts, _ := deadletter.JournalDoubts(letter.Journal, w.env.Keyring)
+		doubts, _ := engine.JournalDoubts(letter.Journal, w.env.Keyring)
 		for _, doubt := range doubts {
 			// A sub-workflow that never reported is in doubt as a whole.
 			if letter.Summary.ErrorCode == string(fault.WorkerLost) && w.keys[doubt.Key] == nil {

@@ -55,3 +55,7 @@ func (s stores) Members(ctx context.Context, roster string) (map[string]time.Dur
 	}
 	return s.world.store().Members(ctx, roster)
 }
+
+func (s stores) Swap(ctx context.Context, key string, old, value []byte, keep time.Duration) ([]byte, error) {
+	return s.world.store().Swap(ctx, key, old, value, keep)
+}

@@ -43,7 +43,8 @@ func (w *world) spawn() {
 	env.Wake = func(ctx context.Context, task *pb.Task) error {
 		return streams.Persist(ctx, "waking", func() error { return stores.Wake(ctx, task) })
 	}
-	env.Policies = &runner.Policies{Source: w.rules, Store: stores}
+	env.Policies = &runner.Policies{Source: w.rules}
+	env.Ledger = stores
 	running := worker.New(worker.Config{
 		Environment: &env, Ledger: stores, Outlet: stores, Catalog: env.Catalog.(catalog), Memory: 1 << 30, Healthy: func() bool { return true },
 	})

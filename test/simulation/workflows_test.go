@@ -134,12 +134,11 @@ type catalog struct {
 	plans map[string]*engine.Plan
 }
 
-func (catalog) Revision() uint64                                           { return 0 }
-func (catalog) PublicURL() string                                          { return "" }
-func (catalog) ConsoleURL() string                                         { return "" }
-func (catalog) Variables() *item.Object                                    { return nil }
-func (catalog) Await(context.Context, uint64) error                        { return nil }
-func (catalog) SaveStaticData(context.Context, string, *item.Object) error { return nil }
+func (catalog) Revision() uint64                    { return 0 }
+func (catalog) PublicURL() string                   { return "" }
+func (catalog) ConsoleURL() string                  { return "" }
+func (catalog) Variables() *item.Object             { return nil }
+func (catalog) Await(context.Context, uint64) error { return nil }
 
 func (c catalog) Plan(_ context.Context, id string) (*engine.Plan, error) { return c.plans[id], nil }
 func (c catalog) Runnable(_ context.Context, id string) (*engine.Plan, error) {

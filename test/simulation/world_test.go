@@ -18,7 +18,6 @@ import (
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/server/settings"
-	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/ledger/localledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -201,7 +200,7 @@ func (w *world) replayAll() bool {
 	})
 	for _, letter := range letters {
 		state, err := journal.Load(letter.Journal, w.env.Keyring)
-		doubts, doubtsErr := deadletter.JournalDoubts(letter.Journal, w.env.Keyring)
+		doubts, doubtsErr := engine.JournalDoubts(letter.Journal, w.env.Keyring)
 		if err != nil || doubtsErr != nil {
 			w.t.Fatal(err, doubtsErr)
 		}

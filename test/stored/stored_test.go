@@ -7,6 +7,7 @@ package stored
 
 import (
 	"archive/zip"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -27,6 +28,9 @@ import (
 var write = flag.Bool("write", false, "write the folder for the present format")
 
 const token = "token-of-the-stored-credential"
+
+// linkFile holds the resume URL of the waiting execution. Format 1 has it in history instead.
+const linkFile = "resume-url.txt"
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -53,7 +57,9 @@ func writeFolder(t *testing.T, path string) {
 		sketch.New("Pause", "wait", 1.1, `{"resume":"webhook","responseMode":"lastNode"}`), sketch.Code("Approved", "return [$('In').first().json.body];")).JSON())
 	s.Send(http.MethodPost, "/webhook/orders", `{"rows":[{"id":1,"fail":0}]}`)
 	s.Send(http.MethodPost, "/webhook/orders", `{"rows":[{"id":2,"fail":1}]}`)
-	s.Send(http.MethodPost, "/webhook/approval", `{"order":3}`)
+	// History masks the link, and a Wait for a call answers its caller with the items so far.
+	link := item.AsObject(s.Send(http.MethodPost, "/webhook/approval", `{"order":3}`).JSON()).Text("url")
+	check(t, os.WriteFile(filepath.Join(dir, linkFile), []byte(link), 0o600))
 	s.Ended(orders, 2)
 	testbed.Eventually(t, "the dead letter", func() bool { return len(s.List("dead-letters?limit=10")) == 1 })
 	s.Server.Shutdown(t.Context())
@@ -94,7 +100,8 @@ func openFolder(t *testing.T, path string) {
 		t.Errorf("the replay sent %v", calls)
 	}
 
-	_, url, _ := strings.Cut(output(s.List("executions?status=waiting&includeData=true")[0], "Ask"), runner.ResumePath)
+	link, _ := os.ReadFile(filepath.Join(dir, linkFile))
+	_, url, _ := strings.Cut(cmp.Or(string(link), output(s.List("executions?status=waiting&includeData=true")[0], "Ask")), runner.ResumePath)
 	url, _, _ = strings.Cut(url, `"`)
 	if reply := s.Send(http.MethodGet, runner.ResumePath+url, ""); reply.Text != `{"order":3}` {
 		t.Errorf("the waiting execution answered %d %s", reply.Status, reply.Text)

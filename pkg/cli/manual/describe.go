@@ -110,7 +110,7 @@ func destinations(n *engine.Node, output int) string {
 // describeWait is empty for a park that is no Wait node's: a retry has said how long it waits.
 func describeWait(r *runner.Runner) string {
 	for _, op := range slices.Backward(r.State.Operations()) {
-		if op.State != pb.Operation_STATE_WAITING || op.Child != 0 {
+		if op.State != pb.Operation_STATE_WAITING || op.Kind != pb.Operation_KIND_WAIT {
 			continue
 		}
 		until := " until " + time.Unix(0, op.Due).In(time.Local).Format(time.DateTime)

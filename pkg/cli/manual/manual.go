@@ -117,7 +117,7 @@ func cancel(ctx context.Context, s *server.Server, watcher *watcher) error {
 	ctx, release := context.WithTimeout(ctx, stopsWithin)
 	defer release()
 	for _, open := range watcher.open() {
-		if err := s.Scheduler.Stop(ctx, open, false); err != nil {
+		if err := s.Operator.Stop(ctx, open, false); err != nil {
 			return err
 		}
 	}

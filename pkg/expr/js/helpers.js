@@ -17,13 +17,24 @@ function bytesOf(file) {
 // A Buffer crosses to Go and back in its JSON form.
 const revived = (body) => (body?.type === 'Buffer' && Array.isArray(body.data) ? buffers().from(body.data) : body);
 
+// True from a call until the next job of the promise queue, before which no script can see that call's outcome.
+let outcomeUnseen = false;
+
+async function markUnseen() {
+  outcomeUnseen = true;
+  await undefined;
+  outcomeUnseen = false;
+}
+
 function send(options, legacy) {
   if (typeof options !== 'object' || options === null) throw new TypeError('an HTTP call needs an object of options');
   if (options.body?.[Symbol.toStringTag] === 'URLSearchParams') {
     const headers = { 'content-type': 'application/x-www-form-urlencoded', ...options.headers };
     options = { ...options, headers, body: String(options.body) };
   }
-  const response = host.fetch(options, legacy);
+  const alongside = outcomeUnseen;
+  if (!alongside) markUnseen();
+  const response = host.fetch(options, legacy, alongside);
   if (options.encoding !== 'arraybuffer' && options.encoding !== null) return response;
   if (response?.statusCode === undefined) return revived(response);
   return { ...response, body: revived(response.body) };

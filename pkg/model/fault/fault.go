@@ -29,6 +29,7 @@ const (
 	CircuitOpen    Code = "circuit_open"
 	StateLost      Code = "state_lost"
 	WorkerLost     Code = "worker_lost"
+	Unrunnable     Code = "workflow_unrunnable"
 	TriggerFailed  Code = "trigger_failed"
 	NoWebhook      Code = "no_webhook"
 	EventRefused   Code = "event_refused"
@@ -36,17 +37,19 @@ const (
 )
 
 // Delivery is what a failure tells about the request behind it.
+//
+// Journals store these numbers.
 type Delivery int32
 
 const (
 	// Answered means that the other side took the request and failed, as with a 503.
-	Answered Delivery = iota
+	Answered Delivery = 0
 	// Unsent means that the request cannot have left, as with a DNS failure.
-	Unsent
+	Unsent Delivery = 1
 	// Refused means that the other side did nothing: a 4xx other than 409.
-	Refused
+	Refused Delivery = 2
 	// InDoubt means that the request may have taken effect: a timeout or a dropped connection.
-	InDoubt
+	InDoubt Delivery = 3
 )
 
 // Error is a coded failure.

@@ -49,6 +49,9 @@ func encodeItems(items []item.Item, runs *Runs, mask *Mask) *pb.Items {
 	for i, it := range items {
 		out, parent := &slab[i], runs.parent(it)
 		encoded[i] = out
+		if it.JSON == nil { // as a node may emit it
+			it.JSON = item.NewObject(0)
+		}
 		if !sharesJSON(it, parent) {
 			if cap(room) < itemRoom {
 				room = make([]byte, 0, itemRoom*min(len(items)-i, 128))
@@ -107,6 +110,24 @@ func decodeItems(encoded *pb.Items, runs *Runs, mask *Mask) ([]item.Item, error)
 	return items, nil
 }
 
+func encodeOutputs(outputs [][]item.Item, runs *Runs, mask *Mask) (encoded []*pb.Items) {
+	for _, items := range outputs {
+		encoded = append(encoded, encodeItems(items, runs, mask))
+	}
+	return encoded
+}
+
+func decodeOutputs(encoded []*pb.Items, runs *Runs, mask *Mask) (outputs [][]item.Item, err error) {
+	for _, output := range encoded {
+		items, err := decodeItems(output, runs, mask)
+		if err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, items)
+	}
+	return outputs, nil
+}
+
 // EncodeError gives nil for nil.
 func (m *Mask) EncodeError(e *fault.Error) *pb.Error {
 	if e == nil {
@@ -155,11 +176,9 @@ func encodeRun(run *Run, runs *Runs, mask *Mask) *pb.Run {
 		Node: run.Node, Sources: EncodeSources(run.Sources), Started: run.Started.UnixNano(), Took: int64(run.Took),
 		Error: mask.EncodeError(run.Error), Handled: uint32(run.Handled), AllFailed: run.AllFailed, Redo: run.Redo,
 		Released: run.Released, Kept: run.Kept,
-		Note: mask.EncodeObject(run.Note), StaticData: mask.EncodeObject(run.StaticData), CustomData: mask.EncodeObject(run.CustomData),
+		Note: mask.EncodeObject(run.Note), StaticChange: run.StaticChange, Link: run.Link, CustomData: mask.EncodeObject(run.CustomData),
 	}
-	for _, items := range run.Outputs {
-		encoded.Outputs = append(encoded.Outputs, encodeItems(items, runs, mask))
-	}
+	encoded.Outputs = encodeOutputs(run.Outputs, runs, mask)
 	for _, line := range run.Logs {
 		encoded.Logs = append(encoded.Logs, mask.Hide(line))
 	}
@@ -170,18 +189,11 @@ func decodeRun(encoded *pb.Run, runs *Runs, mask *Mask) (*Run, error) {
 	run := &Run{
 		Node: encoded.Node, Sources: DecodeSources(encoded.Sources), Started: time.Unix(0, encoded.Started), Took: time.Duration(encoded.Took),
 		Error: mask.DecodeError(encoded.Error), Handled: int(encoded.Handled), AllFailed: encoded.AllFailed, Redo: encoded.Redo, Logs: encoded.Logs,
-		Released: encoded.Released, Kept: encoded.Kept,
+		Released: encoded.Released, Kept: encoded.Kept, StaticChange: encoded.StaticChange, Link: encoded.Link,
 	}
-	for _, output := range encoded.Outputs {
-		items, err := decodeItems(output, runs, mask)
-		if err != nil {
-			return nil, err
-		}
-		run.Outputs = append(run.Outputs, items)
-	}
-	var noteErr, staticErr, customErr error
+	var outputsErr, noteErr, customErr error
+	run.Outputs, outputsErr = decodeOutputs(encoded.Outputs, runs, mask)
 	run.Note, noteErr = mask.DecodeObject(encoded.Note)
-	run.StaticData, staticErr = mask.DecodeObject(encoded.StaticData)
 	run.CustomData, customErr = mask.DecodeObject(encoded.CustomData)
-	return run, errors.Join(noteErr, staticErr, customErr)
+	return run, errors.Join(outputsErr, noteErr, customErr)
 }

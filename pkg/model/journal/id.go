@@ -3,11 +3,8 @@ package journal
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"strconv"
-
-	"github.com/belay-engine/belay/pkg/pb"
 )
 
 // The modes of an execution, as n8n names them.
@@ -73,39 +70,4 @@ func TickID(workflowID, node string, tickMillis int64) uint64 {
 // from a message that had the same number before the stream was made anew.
 func EventID(sequence uint64, stored int64) uint64 {
 	return derive(fmt.Sprintf("event %d %d", sequence, stored))
-}
-
-// Slot is an operation's place: a node's run, an item of it, and a call for that item.
-type Slot struct {
-	Node            string
-	Run, Item, Call uint32
-}
-
-// SlotOf decodes a slot.
-func SlotOf(s *pb.Slot) Slot { return Slot{s.GetNode(), s.GetRun(), s.GetItem(), s.GetCall()} }
-
-// Encode encodes a slot.
-func (s Slot) Encode() *pb.Slot {
-	return &pb.Slot{Node: s.Node, Run: s.Run, Item: s.Item, Call: s.Call}
-}
-
-// KeyOf is the idempotency key of an operation of the replay chain with that root.
-func KeyOf(root string, op *pb.Operation) string {
-	if op.BusinessKey != "" {
-		return op.BusinessKey
-	}
-	return Key(root, SlotOf(op.Slot), op.Generation)
-}
-
-// Key is the idempotency key of the operation in a slot. It has the form of a
-// UUID, which some APIs insist on. Stored journals depend on this derivation.
-func Key(root string, slot Slot, generation uint32) string {
-	text := append(append(append(make([]byte, 0, 128), root...), 0), slot.Node...)
-	for _, n := range [...]uint32{slot.Run, slot.Item, slot.Call, generation} {
-		text = binary.BigEndian.AppendUint32(text, n)
-	}
-	sum := sha256.Sum256(text)
-	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80
-	digits := hex.EncodeToString(sum[:16])
-	return digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:]
 }

@@ -32,8 +32,7 @@ func (s *State) noteKept(run *Run) {
 
 // IsKept reports whether the item in a slot failed, was handled, and waits for a replay.
 func (s *State) IsKept(slot Slot) bool {
-	slot.Call = 0
-	return s.kept[slot] != nil
+	return s.kept[slot.OfItem()] != nil
 }
 
 // Kept returns the slots of those items, in the order in which they last failed.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -32,11 +31,6 @@ func (s *State) RecordAttempt(attempt *pb.Attempt) {
 // RecordDeadline sets when the execution times out.
 func (s *State) RecordDeadline(deadline time.Time) {
 	s.record(&pb.Entry{Fact: &pb.Entry_Deadline{Deadline: deadline.UnixNano()}})
-}
-
-// RecordStaticData fixes the static data that the execution starts from.
-func (s *State) RecordStaticData(data *item.Object) {
-	s.record(&pb.Entry{Fact: &pb.Entry_StaticData{StaticData: s.Mask.EncodeObject(data)}})
 }
 
 // RecordCaller notes a call to the resume URL.
@@ -71,7 +65,7 @@ func (s *State) RecordRun(run *Run, footprint int) {
 // output stands for them. Those not yet saved are then never written. An item
 // that is kept, or has a write in doubt, keeps them, because a replay may run it again.
 func (s *State) DropResults(slot Slot) {
-	operations := s.ItemOperations(slot)
+	operations := s.OperationsUnder(slot)
 	if s.IsKept(slot) || slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
 		return
 	}

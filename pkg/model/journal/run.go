@@ -52,8 +52,11 @@ type Run struct {
 	Note *item.Object
 	// Logs are the lines that the node's code printed.
 	Logs []string
-	// StaticData and CustomData are set if the run changed them.
-	StaticData, CustomData *item.Object
+	// StaticChange and CustomData are set if the run changed them.
+	StaticChange *pb.StaticData
+	CustomData   *item.Object
+	// Link is set if the run read the resume URL.
+	Link *pb.Link
 }
 
 // Runs are an execution's finished node runs. The zero value is empty.

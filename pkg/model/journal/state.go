@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -31,10 +32,19 @@ type State struct {
 	// PausedAt is set while a pause holds the timeout. PausedFor is how far pauses have moved the deadline.
 	PausedAt  int64
 	PausedFor time.Duration
-	// StaticData is nil until it is first read.
-	StaticData    *item.Object
-	StaticChanged bool
-	CustomData    *item.Object
+	// StaticChange is the latest that a run made. UnsharedStatic is set only by journals in format 1.
+	StaticChange   *pb.StaticData
+	UnsharedStatic UnsharedStatic
+	CustomData     *item.Object
+	// Variables are those that requests were built from. The first EarlierVariables belong to executions before this one.
+	Variables        []*item.Object
+	EarlierVariables int
+	// Turns are those that the execution has or waits for.
+	Turns []*pb.Turn
+	// Link is that of the present or next wait for a call.
+	Link *pb.Link
+	// Children counts the sub-workflows that the replay chain has asked for.
+	Children int
 	// Parks counts the parks so far. Park is set while the latest entry is one.
 	Parks uint32
 	Park  *pb.Park
@@ -49,24 +59,14 @@ type State struct {
 	Bytes int
 	Mask  *Mask
 
-	keyring    *credential.Keyring
-	operations []*pb.Operation
-	bySlot     map[Slot]int
-	tries      map[Slot]Tries
-	kept       map[Slot]*Run
-	unsaved    []*pb.Entry
-}
-
-// Tries is how an item of a node's run has fared.
-type Tries struct {
-	// Failed counts the failed tries, of which Forgiven came before a replay.
-	Failed, Forgiven uint32
-	// Since is when the first try that is not forgiven began.
-	Since int64
-	// Last is the latest failed try that is not forgiven.
-	Last *pb.Attempt
-	// Recovered is true once a later try has succeeded.
-	Recovered bool
+	keyring     *credential.Keyring
+	operations  []*pb.Operation
+	bySlot      map[Slot]int
+	tries       map[Slot]Tries
+	kept        map[Slot]*Run
+	outcomes    map[Slot][][]item.Item
+	staticReads map[Slot]*pb.StaticRead
+	unsaved     []*pb.Entry
 }
 
 // NewState returns an empty state. Without a keyring, secrets stay masked in what it loads.
@@ -111,8 +111,26 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 			return err
 		}
 		s.addRun(run, s.Runs.footprint(run))
+		if fact.Run.StaticData != nil {
+			s.UnsharedStatic.Changed, err = s.Mask.DecodeObject(fact.Run.StaticData)
+		}
+		return err
 	case *pb.Entry_Operation:
-		s.setOperation(fact.Operation)
+		s.setOperation(withOperationKind(fact.Operation))
+	case *pb.Entry_Outcome:
+		outputs, err := decodeOutputs(fact.Outcome.Outputs, s.Runs, s.Mask)
+		s.setOutcome(SlotOf(fact.Outcome.Slot), outputs)
+		return err
+	case *pb.Entry_Variables:
+		variables, err := s.Mask.DecodeObject(fact.Variables)
+		s.Variables = append(s.Variables, variables)
+		return err
+	case *pb.Entry_Turn:
+		s.setTurn(fact.Turn)
+	case *pb.Entry_StaticRead:
+		s.setStaticRead(fact.StaticRead)
+	case *pb.Entry_Link:
+		s.Link = fact.Link
 	case *pb.Entry_Attempt:
 		s.addAttempt(fact.Attempt)
 	case *pb.Entry_SealedSecrets:
@@ -127,12 +145,12 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 		}
 		s.Deadline, s.PausedAt = time.Unix(0, fact.Deadline), 0
 	case *pb.Entry_StaticData:
-		s.StaticData, err = s.Mask.DecodeObject(fact.StaticData)
+		s.UnsharedStatic.Read, err = s.Mask.DecodeObject(fact.StaticData)
 	case *pb.Entry_Caller:
-		s.Caller = fact.Caller
+		s.Caller, s.Link = fact.Caller, NextLink(s.Link)
 		s.Calls++
 	case *pb.Entry_Park:
-		s.Park, s.Parks, s.NodeStarted = fact.Park, fact.Park.Number, fact.Park.NodeStarted
+		s.Park, s.Parks, s.NodeStarted = withParkKind(fact.Park), fact.Park.Number, fact.Park.NodeStarted
 		s.PausedAt = fact.Park.PausedAt
 	case *pb.Entry_End:
 		s.End = fact.End
@@ -145,7 +163,7 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 // start opens the execution. For a replay it also drops the runs that no
 // longer count, and gives each item that had failed its tries back.
 func (s *State) start(start *pb.Start) error {
-	s.Start, s.Caller = start, start.Caller
+	s.Start, s.Caller, s.Link = start, start.Caller, &pb.Link{Id: start.Id, Next: 1}
 	if start.Replay == nil {
 		return nil
 	}
@@ -154,14 +172,18 @@ func (s *State) start(start *pb.Start) error {
 	}
 	s.Runs = s.Runs.First(int(start.Replay.KeptRuns))
 	s.End, s.Deadline, s.Parks, s.Calls, s.NodeStarted = nil, time.Time{}, 0, 0, 0
-	s.StaticData, s.StaticChanged, s.Attempts, s.Handled = nil, false, nil, 0
+	s.StaticChange, s.UnsharedStatic, s.Attempts, s.Handled = nil, UnsharedStatic{}, nil, 0
+	s.Turns, s.EarlierVariables = nil, len(s.Variables)
 	s.PausedAt, s.PausedFor, s.kept = 0, 0, nil
 	for _, run := range s.Runs.All() {
 		s.Handled += run.Handled
 		s.noteKept(run)
 	}
 	for slot, tries := range s.tries {
-		s.tries[slot] = Tries{Failed: tries.Failed, Forgiven: tries.Failed}
+		s.tries[slot] = tries.forgiven()
+	}
+	for _, slot := range start.Replay.Reopened {
+		delete(s.outcomes, SlotOf(slot))
 	}
 	return nil
 }
@@ -172,8 +194,9 @@ func (s *State) addRun(run *Run, footprint int) {
 	s.Bytes += footprint
 	s.Handled += run.Handled
 	s.noteKept(run)
-	if run.StaticData != nil {
-		s.StaticData, s.StaticChanged = run.StaticData, true
+	s.StaticChange = cmp.Or(run.StaticChange, s.StaticChange)
+	if run.Error == nil && len(s.outcomes) > 0 {
+		maps.DeleteFunc(s.outcomes, func(slot Slot, _ [][]item.Item) bool { return slot.Node == run.Node })
 	}
 	if run.CustomData != nil {
 		s.CustomData = run.CustomData
@@ -181,65 +204,6 @@ func (s *State) addRun(run *Run, footprint int) {
 }
 
 const recordOverhead = 512
-
-func (s *State) setOperation(op *pb.Operation) {
-	s.Bytes += recordOverhead + len(op.SealedResult) + len(op.Error.GetDetail())
-	slot := SlotOf(op.Slot)
-	if op.State == pb.Operation_STATE_WAITING && op.Child != 0 {
-		s.Awaited = new(slot)
-	} else if s.Awaited != nil && *s.Awaited == slot {
-		s.Awaited = nil
-	}
-	if at, known := s.bySlot[slot]; known {
-		s.operations[at] = op
-		return
-	}
-	if s.bySlot == nil {
-		s.bySlot = map[Slot]int{}
-	}
-	s.bySlot[slot] = len(s.operations)
-	s.operations = append(s.operations, op)
-}
-
-func (s *State) addAttempt(attempt *pb.Attempt) {
-	s.Bytes += recordOverhead + len(attempt.Error.GetDetail())
-	s.Attempts = append(s.Attempts, attempt)
-	if s.tries == nil {
-		s.tries = map[Slot]Tries{}
-	}
-	slot := SlotOf(attempt.Slot)
-	tries := s.tries[slot]
-	if tries.Recovered = attempt.Error == nil; !tries.Recovered {
-		tries.Failed, tries.Last, tries.Since = attempt.Try, attempt, cmp.Or(tries.Since, attempt.Started)
-	}
-	s.tries[slot] = tries
-}
-
-// Operation returns the operation in a slot, or nil. It must not be changed.
-func (s *State) Operation(slot Slot) *pb.Operation {
-	if at, known := s.bySlot[slot]; known {
-		return s.operations[at]
-	}
-	return nil
-}
-
-// ItemOperations returns the operations of the item in a slot, in order; the slot's call is 0.
-func (s *State) ItemOperations(slot Slot) []*pb.Operation {
-	var operations []*pb.Operation
-	for ; s.Operation(slot) != nil; slot.Call++ {
-		operations = append(operations, s.Operation(slot))
-	}
-	return operations
-}
-
-// Operations returns every operation of the replay chain, in the order in which they began.
-func (s *State) Operations() []*pb.Operation { return s.operations }
-
-// Key returns an operation's idempotency key.
-func (s *State) Key(op *pb.Operation) string { return KeyOf(s.Start.Root, op) }
-
-// Tries returns how the item in a slot has fared; the slot's call is 0.
-func (s *State) Tries(slot Slot) Tries { return s.tries[slot] }
 
 // Keyring returns the keyring that opens the state's sealed parts.
 func (s *State) Keyring() *credential.Keyring { return s.keyring }

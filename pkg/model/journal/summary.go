@@ -2,7 +2,11 @@ package journal
 
 import (
 	"encoding/hex"
+	"errors"
+	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -17,20 +21,27 @@ func (s *State) Summary(workflowName string) *pb.Summary {
 		Id: start.Id, WorkflowId: start.WorkflowId, WorkflowName: shorten(workflowName), VersionId: start.VersionId, Mode: start.Mode,
 		Status: pb.Status_STATUS_RUNNING, Started: start.Started, Queue: start.Queue,
 		Origin: start.Origin, Replay: start.Replay.GetNumber(), RetryOf: start.Replay.GetOf(),
-		Parent: start.Parent.GetId(), Handles: start.Handles, Handled: uint32(s.Handled),
+		Parent: start.Parent.GetId(), Handles: start.Handles, Handled: uint32(s.Handled), Ancestors: start.Ancestors,
 	}
 	if span := start.Trace.GetSpan(); span.Sampled() {
 		summary.TraceId, summary.SpanId = hex.EncodeToString(span.TraceId), hex.EncodeToString(span.SpanId)
 	}
-	switch {
-	case s.End != nil:
+	if s.End != nil {
 		s.summarizeEnd(summary)
-	case s.Park.GetPausedBy() != "":
-		summary.Status, summary.PausedBy, summary.PausedPark = pb.Status_STATUS_WAITING, s.Park.PausedBy, s.Park.Number
-	case s.Park != nil && (s.Park.Until > AtOnce || s.Park.CallNode != ""):
-		summary.Status, summary.WaitTill = pb.Status_STATUS_WAITING, s.Park.Until
+	} else if s.Park != nil {
+		summarizePark(summary, s.Park)
 	}
 	return summary
+}
+
+func summarizePark(summary *pb.Summary, park *pb.Park) {
+	switch {
+	case park.Kind == pb.Park_KIND_PAUSED:
+		summary.Status, summary.PausedBy, summary.PausedPark = pb.Status_STATUS_WAITING, park.PausedBy, park.Number
+	case park.Kind == pb.Park_KIND_HAND_OVER, park.Kind == pb.Park_KIND_CHILD && park.ChildPausedBy == "":
+	default:
+		summary.Status, summary.WaitTill = pb.Status_STATUS_WAITING, park.Until
+	}
 }
 
 // AtOnce is the Until of a park that only hands the execution to another worker.
@@ -67,4 +78,20 @@ func shorten(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:summaryMessageBytes], "") + "…"
+}
+
+// QueuedSummary describes the execution that a first task's journal opens, without reading its items.
+func QueuedSummary(encoded []byte) (*pb.Summary, error) {
+	var whole pb.Journal
+	if err := proto.Unmarshal(encoded, &whole); err != nil {
+		return nil, err
+	}
+	for _, entry := range slices.Backward(whole.Entries) {
+		if start := entry.GetStart(); start != nil {
+			summary := (&State{Start: start}).Summary("")
+			summary.Status = pb.Status_STATUS_NEW
+			return summary, nil
+		}
+	}
+	return nil, errors.New("the journal is empty")
 }

@@ -14,6 +14,8 @@ type Limits struct {
 	// FailuresInARow stops an error output that is wired in a circle.
 	FailuresInARow int
 	ChildDepth     int
+	// Descendants bounds the sub-workflows, awaited or not, that descend from one trigger.
+	Descendants int
 	// Takeovers is how often a task may lose its worker without making progress.
 	Takeovers  int
 	RetryAfter time.Duration
@@ -38,6 +40,7 @@ func DefaultLimits() Limits {
 		NodeRuns:       1_000_000,
 		FailuresInARow: 1000,
 		ChildDepth:     32,
+		Descendants:    100_000,
 		Takeovers:      5,
 		RetryAfter:     time.Hour,
 		ParallelItems:  64,

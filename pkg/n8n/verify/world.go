@@ -9,11 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/expr"
-	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
-	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
@@ -43,68 +40,6 @@ type world struct {
 	read []string
 	// stop ends the run, so that a script cannot catch a refusal and try again.
 	stop context.CancelCauseFunc
-}
-
-// run calls the node for each of its units. It returns nil if the node asked for the outside world.
-func (w *world) run(ctx context.Context, step *engine.Step) *journal.Run {
-	ctx, w.stop = context.WithCancelCause(ctx)
-	defer w.stop(nil)
-	defer w.scope.Session.Close()
-	n, runs := step.Node, w.scope.Runs
-	run := &journal.Run{Node: n.Name, Sources: step.Sources, Started: w.now}
-	scope := expr.Scope{
-		Execution: &w.scope, Ctx: ctx, Node: n.Node, RunIndex: len(runs.Of(n.Name)), World: w,
-		Inputs: make([][]item.Item, max(len(step.Sources), n.Program.Inputs)), Sources: step.Sources,
-	}
-	for i, source := range step.Sources {
-		scope.Inputs[i] = runs.Input(source)
-	}
-	w.noteUnknowns(&scope)
-
-	var results []engine.Result
-	for index, inputs := range units(n, &scope) {
-		scope.Index = index
-		c := &node.Context{Scope: scope, Config: n.Config, Host: w, Started: run.Started}
-		result := engine.Result{Inputs: inputs, Err: call(n, c)}
-		if ctx.Err() != nil {
-			return nil
-		}
-		if result.Outputs = c.Outputs; result.Err == nil && c.Note != nil {
-			run.Note = c.Note
-		}
-		if results = append(results, result); result.Err != nil && n.Stops(result.Err) {
-			break
-		}
-	}
-	n.Route(run, results, runs)
-	return run
-}
-
-// units returns the items that each call of the node's function works on.
-func units(n *engine.Node, scope *expr.Scope) [][]item.Item {
-	switch items := scope.Items(); {
-	case n.ExecuteOnce && len(items) > 0:
-		return [][]item.Item{items[:1]}
-	case n.Program.Each != nil:
-		return slices.Collect(slices.Chunk(items, 1))
-	}
-	return [][]item.Item{slices.Concat(scope.Inputs...)}
-}
-
-func call(n *engine.Node, c *node.Context) (failure *fault.Error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			failure = fault.Fatal(fault.Internal, "internal error in %s: %v", n.Type, cause)
-		}
-	}()
-	function := n.Program.All
-	if n.Program.Each != nil {
-		function = n.Program.Each
-	}
-	if c.Fail(function(c)); c.Err() != nil {
-		return fault.From(c.Err())
-	}
-	return nil
 }
 
 // noteUnknowns covers what a node reads without going through World.
@@ -186,6 +121,10 @@ func (w *world) UpdateCredential(string, func(*item.Object) (*item.Object, error
 
 func (w *world) Remember(string, func([]byte) ([]byte, error)) error { return w.refuse() }
 
+func (w *world) CallSubNode(string, []item.Item) ([]item.Item, error) { return nil, w.refuse() }
+
+func (*world) Alongside()               {}
+func (*world) IsPaused(string) bool     { return false }
 func (*world) Respond(node.Response)    {}
 func (*world) Conceal(...string)        {}
 func (*world) Stores() []netip.AddrPort { return nil }

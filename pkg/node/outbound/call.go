@@ -39,6 +39,9 @@ type call struct {
 	limit   int
 	// exchanges counts the requests so far.
 	exchanges int
+	// detours are the redirects that it has followed. Unless mayStop is set, it follows them whatever is paused.
+	detours []*Response
+	mayStop bool
 }
 
 // Send sends a request and records nothing. It is for the Send of a node's own
@@ -68,9 +71,14 @@ func (c *call) run(ctx context.Context) ([]byte, error) {
 		case c.request.follows(response) && hops >= c.request.Redirects.Most:
 			failure = coded("ERR_TOO_MANY_REDIRECTS", fault.Answered, "%s redirected the call more than %d times", c.request.URL.Host, hops)
 		case c.request.follows(response):
-			if failure = c.request.redirect(response); failure == nil {
-				continue
+			if failure = c.request.redirect(response); failure != nil {
+				break
 			}
+			c.detours = append(c.detours, response)
+			if c.mayStop && c.host.IsPaused(hostOf(c.request.URL)) {
+				return stoppedAt(c.detours).encode(true), nil
+			}
+			continue
 		default:
 			if failure = c.request.judge(response); failure == nil {
 				return response.encode(c.request.AllHeaders), nil

@@ -3,6 +3,7 @@ package outbound
 import (
 	"maps"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
@@ -45,4 +46,30 @@ func (r *Request) redirect(response *Response) *fault.Error {
 		maps.DeleteFunc(r.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Content-") })
 	}
 	return nil
+}
+
+// statusStopped marks the recorded result of a call that was redirected to a paused host. What has been sent is
+// then done, and the rest of the way is an operation of its own, which waits for the pause like any other.
+const statusStopped = 0
+
+func stoppedAt(redirects []*Response) *Response {
+	stopped := &Response{Status: statusStopped, Header: http.Header{}}
+	for _, redirect := range redirects {
+		stopped.Header.Add("Location", strconv.Itoa(redirect.Status)+" "+redirect.Header.Get("Location"))
+	}
+	return stopped
+}
+
+// after returns the request that goes on from where a call has stopped.
+func (r *Request) after(stopped *Response) (*Request, *fault.Error) {
+	rest := *r
+	for _, hop := range stopped.Header.Values("Location") {
+		number, location, _ := strings.Cut(hop, " ")
+		status, _ := strconv.Atoi(number) // only stoppedAt writes these
+		if failure := rest.redirect(&Response{Status: status, Header: http.Header{"Location": {location}}}); failure != nil {
+			return nil, failure
+		}
+		rest.Redirects.Most--
+	}
+	return &rest, nil
 }

@@ -73,14 +73,22 @@ func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
 		Effect:  effectOf(request.Method),
 		Host:    hostOf(request.URL),
 		Send: func(ctx context.Context, key string) ([]byte, error) {
-			call := call{client: cl, host: c.Host, allowed: c.Limits.Hosts, request: *request, key: key, limit: c.Limits.ResponseBytes}
+			call := call{client: cl, host: c.Host, allowed: c.Limits.Hosts, request: *request, key: key, limit: c.Limits.ResponseBytes, mayStop: true}
 			return call.paced(ctx)
 		},
 	})
 	if err != nil || recorded == nil {
 		return nil, err
 	}
-	return decodeResponse(recorded)
+	response, err := decodeResponse(recorded)
+	if err != nil || response.Status != statusStopped {
+		return response, err
+	}
+	rest, failure := request.after(response)
+	if failure != nil {
+		return nil, failure
+	}
+	return cl.Do(c, rest)
 }
 
 func effectOf(method string) node.Effect {

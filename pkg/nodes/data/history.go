@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math"
 	"slices"
 
@@ -32,8 +33,9 @@ func digestOf(text string) digest {
 }
 
 // history is what Remove Duplicates keeps across executions. It only grows, so
-// one number tells how it stood before a change. Each change leaves a receipt
-// with that number, and a run that is repeated after a crash judges its items by it.
+// one number tells how it stood before a change. Each change leaves a receipt with that number, which
+// says whose the additions up to the next receipt are. A value passes if it is new or the writer's own. So a run
+// that is repeated, after a crash or in a replay with other input, lets its own values pass again and no others.
 type history struct {
 	// values are the values seen, oldest first.
 	values []digest
@@ -62,54 +64,78 @@ func (h *history) sign(writer digest, before field.Exact) {
 	h.receipts = append(h.receipts[max(len(h.receipts)+1-maxReceipts, 0):], receipt{writer, before})
 }
 
-// add remembers values, and reports which of them are new.
-func (h *history) add(writer digest, sightings []sighting) []bool {
-	known := h.values
-	before, repeated := h.receipt(writer)
-	if repeated {
-		known = known[:min(int(before.Nearest), len(known))]
+// ownSpans visits how the history stood before and after each of a writer's changes. Present is how it stands now.
+func (h *history) ownSpans(writer digest, present field.Exact) iter.Seq2[field.Exact, field.Exact] {
+	return func(yield func(before, after field.Exact) bool) {
+		for i, r := range h.receipts {
+			after := present
+			if i+1 < len(h.receipts) {
+				after = h.receipts[i+1].before
+			}
+			if r.writer == writer && !yield(r.before, after) {
+				return
+			}
+		}
 	}
+}
+
+// add remembers values, and reports which of them pass.
+func (h *history) add(writer digest, sightings []sighting) []bool {
+	count := field.Exact{Nearest: float64(len(h.values))}
 	digests, unseen := make([]digest, len(sightings)), make(map[digest]bool, len(sightings))
 	for i, sighted := range sightings {
 		digests[i] = digestOf(sighted.value)
 		unseen[digests[i]] = true
 	}
-	for _, value := range known {
+	for _, value := range h.values {
 		delete(unseen, value)
 	}
-	fresh := make([]bool, len(sightings))
+	own := map[digest]bool{}
+	for before, after := range h.ownSpans(writer, count) {
+		for at := int(before.Nearest); at < min(int(after.Nearest), len(h.values)); at++ {
+			own[h.values[at]] = true
+		}
+	}
+	passes := make([]bool, len(sightings))
 	for i, value := range digests {
-		if fresh[i] = unseen[value]; fresh[i] && !repeated {
+		passes[i] = unseen[value] || own[value]
+		if unseen[value] {
 			h.values = append(h.values, value)
 		}
 	}
-	if !repeated && len(unseen) > 0 {
-		h.sign(writer, field.Exact{Nearest: float64(len(known))})
+	if len(unseen) > 0 {
+		h.sign(writer, count)
 	}
-	return fresh
+	return passes
 }
 
-// raise remembers the highest level, and reports which levels are above the one before.
-// Unless there was none, it first sorts the sightings by level, as n8n does.
+// raise remembers the highest level, and reports which levels pass.
+// Unless there was none before, it first sorts the sightings by level, as n8n does.
 func (h *history) raise(writer digest, sightings []sighting) []bool {
-	before, repeated := h.receipt(writer)
+	before := h.highest
+	first, repeated := h.receipt(writer)
 	if !repeated {
-		before = h.highest
+		first = before
 	}
-	if before != noLevel {
+	if first != noLevel {
 		slices.SortStableFunc(sightings, func(a, b sighting) int { return a.level.Compare(b.level) })
 	}
-	fresh := make([]bool, len(sightings))
+	passes := make([]bool, len(sightings))
+	for from, to := range h.ownSpans(writer, before) {
+		for i, sighted := range sightings {
+			passes[i] = passes[i] || sighted.level.Compare(from) > 0 && sighted.level.Compare(to) <= 0
+		}
+	}
 	for i, sighted := range sightings {
-		fresh[i] = sighted.level.Compare(before) > 0
+		passes[i] = passes[i] || sighted.level.Compare(before) > 0
 		if sighted.level.Compare(h.highest) > 0 {
 			h.highest = sighted.level
 		}
 	}
-	if !repeated && h.highest != before {
+	if h.highest != before {
 		h.sign(writer, before)
 	}
-	return fresh
+	return passes
 }
 
 // clear forgets everything, unless this writer has done so already.

@@ -56,11 +56,14 @@ func removeSeen(c *node.Context) error {
 			fresh = h.raise(writer, sightings)
 			return nil
 		}
-		if _, repeated := h.receipt(writer); !repeated && len(h.values)+len(c.Batch()) > capacity {
-			return fmt.Errorf("%d items and %d remembered values are more than the history size of %d; raise it or clear the history",
-				len(c.Batch()), len(h.values), capacity)
-		}
+		_, repeated := h.receipt(writer)
+		remembered := len(h.values)
 		fresh = h.add(writer, sightings)
+		// A run that is repeated on the same items adds nothing, and must not fail where it had passed.
+		if remembered+len(c.Batch()) > capacity && (!repeated || len(h.values) > remembered) {
+			return fmt.Errorf("%d items and %d remembered values are more than the history size of %d; raise it or clear the history",
+				len(c.Batch()), remembered, capacity)
+		}
 		return nil
 	})
 	if err != nil {

@@ -41,10 +41,11 @@ func compileCode(config *node.Config) (node.Program, error) {
 	}
 	source := sourceOf(config, "jsCode")
 	if config.Literal("mode") == forEachItem {
-		return node.Program{Each: codeForEachItem(source)}, nil
+		script := expr.CompileScript(source, expr.EachItem)
+		return node.Program{Script: factsOf(script), Each: codeForEachItem(source, script)}, nil
 	}
 	script := expr.CompileScript(source, expr.AllItems)
-	return node.Program{FailsAsOne: true, All: func(c *node.Context) error {
+	return node.Program{Script: factsOf(script), FailsAsOne: true, All: func(c *node.Context) error {
 		returned, err := run(c, script)
 		if err != nil || returned == (item.Null{}) {
 			return err
@@ -58,13 +59,12 @@ func compileCode(config *node.Config) (node.Program, error) {
 	}}, nil
 }
 
-func codeForEachItem(source string) func(*node.Context) error {
+func codeForEachItem(source string, script *expr.Script) func(*node.Context) error {
 	if method := wholeInputMethod(source); method != "" {
 		return func(*node.Context) error {
 			return refuse("%s is only for the mode Run Once for All Items; use $input.item", method)
 		}
 	}
-	script := expr.CompileScript(source, expr.EachItem)
 	return func(c *node.Context) error {
 		returned, err := run(c, script)
 		if err != nil || !item.Truthy(returned) {

@@ -19,7 +19,7 @@ func function() node.Spec {
 		}},
 		Compile: func(config *node.Config) (node.Program, error) {
 			script := expr.CompileScript(sourceOf(config, "functionCode"), expr.Function)
-			return node.Program{FailsAsOne: true, All: func(c *node.Context) error {
+			return node.Program{Script: factsOf(script), FailsAsOne: true, All: func(c *node.Context) error {
 				returned, err := run(c, script)
 				if err != nil {
 					return err

@@ -19,7 +19,7 @@ func functionItem() node.Spec {
 		}},
 		Compile: func(config *node.Config) (node.Program, error) {
 			script := expr.CompileScript(sourceOf(config, "functionCode"), expr.FunctionItem)
-			return node.Program{Each: func(c *node.Context) error { return runFunctionItem(c, script) }}, nil
+			return node.Program{Script: factsOf(script), Each: func(c *node.Context) error { return runFunctionItem(c, script) }}, nil
 		},
 	}
 }

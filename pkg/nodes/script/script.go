@@ -23,15 +23,23 @@ func sourceOf(config *node.Config, path string) string {
 
 // run runs a script with its HTTP calls as the node's operations.
 func run(c *node.Context, script *expr.Script) (item.Value, error) {
-	return script.Run(&c.Scope, func(options *item.Object, legacy bool) (item.Value, error) {
+	return script.Run(&c.Scope, func(call expr.Call) (item.Value, error) {
 		fetch := web.Fetch
-		if legacy {
+		if call.Legacy {
 			fetch = web.FetchLegacy
 		}
-		response, err := fetch(c, options)
+		if call.Alongside {
+			c.Host.Alongside()
+		}
+		response, err := fetch(c, call.Options)
 		if errors.Is(err, node.ErrSuspended) {
 			return nil, expr.Halt(err)
 		}
 		return response, err
 	})
+}
+
+// factsOf tells the engine what a script may do.
+func factsOf(script *expr.Script) node.Script {
+	return node.Script{SharesState: true, MayCall: script.MayCall(), UsesStaticData: script.UsesStaticData()}
 }

@@ -148,3 +148,5 @@ func writeJSON(w http.ResponseWriter, text string) {
 }
 
 const post = `"method":"POST","sendBody":true,"specifyBody":"json","jsonBody":"{\"n\":1}"`
+
+func (*bench) IsPaused(string) bool { return false }

@@ -9,16 +9,22 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/operator/access"
 	"github.com/belay-engine/belay/pkg/scheduler"
+	"github.com/belay-engine/belay/pkg/store/catalog"
+	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
 type api struct {
-	*scheduler.Scheduler
-	keys  *access.Keys
-	audit streams.Audit
-	mux   *http.ServeMux
+	*operator.Operator
+	Catalog *catalog.Catalog
+	History *history.History
+	Streams *streams.Streams
+	keys    *access.Keys
+	audit   streams.Audit
+	mux     *http.ServeMux
 }
 
 // endpoint answers a request, unless it fails.
@@ -119,8 +125,8 @@ func (a *api) routes() map[string]route {
 }
 
 // New returns the handler for the API, and for any path that nothing else serves.
-func New(s *scheduler.Scheduler, keys *access.Keys, audit streams.Audit) http.Handler {
-	a := &api{s, keys, audit, http.NewServeMux()}
+func New(o *operator.Operator, stores scheduler.Config, keys *access.Keys, audit streams.Audit) http.Handler {
+	a := &api{o, stores.Catalog, stores.History, stores.Streams, keys, audit, http.NewServeMux()}
 	routes := a.routes()
 	for pattern, reason := range lacking() {
 		routes[pattern] = route{access.Read, func(http.ResponseWriter, *http.Request) error { return badRequest("%s", reason) }}

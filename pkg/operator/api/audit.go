@@ -78,7 +78,10 @@ func noteResult[T any](r *http.Request, body T) {
 func resultOf(body any) string {
 	switch body := body.(type) {
 	case client.Workflow:
-		return fmt.Sprintf("workflow %s %q, saved version %s, published: %t", body.ID, body.Name, body.VersionID, body.Active)
+		if body.ActiveVersionID != nil { // after a rollback, the saved version is the one that was replaced
+			return fmt.Sprintf("workflow %s %q, published version %s", body.ID, body.Name, *body.ActiveVersionID)
+		}
+		return fmt.Sprintf("workflow %s %q, saved version %s, not published", body.ID, body.Name, body.VersionID)
 	case client.Credential:
 		return fmt.Sprintf("credential %s %q", body.ID, body.Name)
 	case client.Variable:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/journal"
@@ -19,8 +20,10 @@ const pageBytes = 64 << 20
 func statusesNamed(name client.Status) ([]pb.Status, error) {
 	switch name {
 	case "":
-		return []pb.Status{pb.Status_STATUS_WAITING, pb.Status_STATUS_SUCCESS, pb.Status_STATUS_ERROR, pb.Status_STATUS_CANCELED}, nil
-	case "crashed", "new", "queued", "unknown":
+		return []pb.Status{pb.Status_STATUS_NEW, pb.Status_STATUS_WAITING, pb.Status_STATUS_SUCCESS, pb.Status_STATUS_ERROR, pb.Status_STATUS_CANCELED}, nil
+	case client.Queued, "queued":
+		return []pb.Status{pb.Status_STATUS_NEW}, nil
+	case "crashed", "unknown":
 		return []pb.Status{}, nil
 	}
 	for status := pb.Status_STATUS_RUNNING; status <= pb.Status_STATUS_CANCELED; status++ {
@@ -28,7 +31,7 @@ func statusesNamed(name client.Status) ([]pb.Status, error) {
 			return []pb.Status{status}, nil
 		}
 	}
-	return nil, badRequest("status must be running, waiting, success, error or canceled, not %q", name)
+	return nil, badRequest("status must be new, running, waiting, success, error or canceled, not %q", name)
 }
 
 func (a *api) listExecutions(r *http.Request) (page client.Page[client.Execution], err error) {
@@ -90,7 +93,7 @@ func (a *api) getExecution(r *http.Request) (body client.Execution, err error) {
 		return body, err
 	}
 	// The index may not yet have a replay that has just ended.
-	next, err := a.History.Get(r.Context(), journal.ReplayID(record.Summary.Origin, record.Summary.Replay+1), false)
+	next, err := a.History.Begun(r.Context(), journal.ReplayID(record.Summary.Origin, record.Summary.Replay+1), false)
 	if err != nil && !errors.Is(err, history.ErrNotFound) {
 		return body, err
 	}
@@ -114,7 +117,7 @@ func (a *api) deleteExecution(r *http.Request) (body deletedExecution, err error
 		return body, err
 	}
 	summary := record.Summary
-	if summary.Status == pb.Status_STATUS_WAITING {
+	if summary.Status == pb.Status_STATUS_WAITING || summary.Status == pb.Status_STATUS_NEW {
 		if err := a.Stop(ctx, summary, false); err != nil {
 			return body, err
 		}
@@ -146,7 +149,7 @@ func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
 		return body, err
 	}
 	if len(request.Status) == 0 {
-		return body, badRequest("status must list running, waiting or both")
+		return body, badRequest("status must list some of queued, running and waiting")
 	}
 	filter := filterOf(client.Filter{WorkflowID: request.WorkflowID, VersionID: request.VersionID, Since: request.StartedAfter, Until: request.StartedBefore})
 	if filter.WorkflowID == "all" {
@@ -156,9 +159,12 @@ func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
 	for _, name := range request.Status {
 		statuses, err := statusesNamed(name)
 		if err != nil || len(statuses) > 0 && statuses[len(statuses)-1].Ended() {
-			return body, badRequest("status must list running, waiting or both, not %q", name)
+			return body, badRequest("status must list some of queued, running and waiting, not %q", name)
 		}
 		filter.Statuses = append(filter.Statuses, statuses...)
+	}
+	if slices.Contains(filter.Statuses, pb.Status_STATUS_RUNNING) { // one that is queued is about to be
+		filter.Statuses = append(filter.Statuses, pb.Status_STATUS_NEW)
 	}
 	open, err := a.Stoppable(r.Context(), filter)
 	if err == nil && !request.DryRun {
@@ -167,4 +173,4 @@ func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
 	return client.Stopped{Stopped: len(open)}, err
 }
 
-func (a *api) reader() view.Reader { return view.Reader{Catalog: a.Catalog, Letters: a.Letters} }
+func (a *api) reader() view.Reader { return view.Reader{Catalog: a.Catalog, Settled: a.Settled} }

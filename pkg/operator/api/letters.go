@@ -7,7 +7,6 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/operator/view"
-	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
 func (a *api) listLetters(r *http.Request) (page client.Page[client.DeadLetter], err error) {
@@ -33,16 +32,12 @@ func (a *api) listGroups(r *http.Request) (page client.Page[client.Group], err e
 	return pageOf(r, groups, view.Group)
 }
 
-func (a *api) findLetter(r *http.Request, withJournal bool) (streams.Stored, error) {
+func (a *api) getLetter(r *http.Request) (body client.DeadLetterDetails, err error) {
 	id, err := pathID(r)
 	if err != nil {
-		return streams.Stored{}, err
+		return body, err
 	}
-	return a.Letters.Get(r.Context(), id, withJournal)
-}
-
-func (a *api) getLetter(r *http.Request) (body client.DeadLetterDetails, err error) {
-	letter, err := a.findLetter(r, true)
+	letter, err := a.Letters.Get(r.Context(), id, true)
 	if err != nil {
 		return body, err
 	}
@@ -58,7 +53,7 @@ func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) 
 	if request.Done == nil {
 		return body, badRequest("done must say whether the writes took effect: true or false")
 	}
-	settled, err := a.Letters.Settle(r.Context(), id, request.Keys, *request.Done)
+	settled, err := a.Settle(r.Context(), id, request.Keys, *request.Done)
 	if err != nil {
 		return body, err
 	}
@@ -66,11 +61,15 @@ func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) 
 }
 
 func (a *api) discardLetter(r *http.Request) (body client.DeadLetter, err error) {
-	letter, err := a.findLetter(r, false)
+	id, err := pathID(r)
 	if err != nil {
 		return body, err
 	}
-	return view.Letter(letter.Summary), a.Letters.Discard(r.Context(), letter.Summary.Origin)
+	discarded, err := a.Discard(r.Context(), id)
+	if err != nil {
+		return body, err
+	}
+	return view.Letter(discarded), nil
 }
 
 func (a *api) discardLetters(r *http.Request) (body client.Discarded, err error) {
@@ -82,10 +81,11 @@ func (a *api) discardLetters(r *http.Request) (body client.Discarded, err error)
 		return body, badRequest("give ids or a filter, or set all to discard every dead letter")
 	}
 	ids, err := a.selected(r.Context(), request.Selection)
-	if body.Discarded = len(ids); err == nil && !request.DryRun {
-		body.Discarded, err = a.DiscardAll(r.Context(), ids)
+	if err != nil {
+		return body, err
 	}
-	return body, err
+	discarded, err := a.DiscardAll(r.Context(), ids, request.DryRun)
+	return client.Discarded{Discarded: discarded.Closed, Replaying: discarded.Replaying}, err
 }
 
 // selected fails if a letter that is named is not there.

@@ -725,7 +725,7 @@ components:
     status:
       name: status
       in: query
-      description: Without it, running executions are left out. Belay has none that are crashed, new or unknown.
+      description: Without it, running executions are left out. A queued execution is new. Belay has none that are crashed or unknown.
       schema: {type: string, enum: [running, waiting, success, error, canceled, crashed, new, unknown]}
   responses:
     Refusal:
@@ -829,7 +829,7 @@ components:
   schemas:
     Id: {type: string, nullable: true, pattern: '^[0-9]+$', description: An execution's id.}
     Time: {type: string, nullable: true, format: date-time}
-    Status: {type: string, enum: [running, waiting, success, error, canceled]}
+    Status: {type: string, enum: [new, running, waiting, success, error, canceled]}
     Refusal:
       type: object
       required: [message]
@@ -1214,6 +1214,7 @@ components:
         item: {type: integer}
         summary: {type: string}
         repeatable: {type: boolean, description: "A replay may send it again without an operator's word."}
+        final: {type: boolean, description: "No replay sends it again, because a later write went ahead on its failure."}
         done: {type: boolean, nullable: true, description: "For a write in doubt, an operator's word."}
     StopRequest:
       type: object
@@ -1223,7 +1224,7 @@ components:
       type: object
       required: [status]
       properties:
-        status: {type: array, items: {type: string, enum: [running, waiting, queued]}}
+        status: {type: array, items: {type: string, enum: [running, waiting, queued, new]}, description: "Running includes queued."}
         workflowId: {type: string}
         versionId: {type: string}
         startedAfter: {$ref: '#/components/schemas/Time'}
@@ -1238,10 +1239,12 @@ components:
     DeadLetter:
       type: object
       description: Its id is the first execution of its replay chain. The fields from failedItems on are there when one letter is read.
-      required: [id, executionId, workflowId, workflowName, versionId, mode, status, node, code, message, failedAt, replays, kept, inDoubt, unsettled, handlerId]
+      required: [id, state, executionId, replayId, workflowId, workflowName, versionId, mode, status, node, code, message, failedAt, replays, kept, inDoubt, unsettled, handlerId]
       properties:
         id: {$ref: '#/components/schemas/Id'}
+        state: {type: string, enum: [open, replaying, discarded], description: "While it is replaying, it cannot be settled or discarded."}
         executionId: {$ref: '#/components/schemas/Id'}
+        replayId: {$ref: '#/components/schemas/Id'}
         workflowId: {type: string}
         workflowName: {type: string}
         versionId: {type: string}
@@ -1299,7 +1302,7 @@ components:
         wait: {type: boolean, description: "Answer once the replay has ended or begun a long wait. A retry always does."}
     Replay:
       type: object
-      required: [id, retryOf, started, needsConfirmation, repeats, progressLost, unsettled]
+      required: [id, retryOf, started, needsConfirmation, repeats, progressLost, keyed, unsettled, children]
       properties:
         id: {$ref: '#/components/schemas/Id'}
         retryOf: {$ref: '#/components/schemas/Id'}
@@ -1307,7 +1310,9 @@ components:
         needsConfirmation: {type: boolean}
         repeats: {type: array, items: {$ref: '#/components/schemas/Effect'}}
         progressLost: {type: boolean, description: "There may be other repeats than those listed."}
-        unsettled: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes in doubt that the replay will not send."}
+        unsettled: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes in doubt that must be settled first."}
+        keyed: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes that their business keys keep from being sent again."}
+        children: {type: array, items: {$ref: '#/components/schemas/Id'}, description: "Sub-workflows that nobody awaits, that were stopped with it and are replayed with it."}
         execution: {$ref: '#/components/schemas/Execution'}
     ReplayAllRequest:
       type: object
@@ -1364,9 +1369,10 @@ components:
         dryRun: {type: boolean}
     Discarded:
       type: object
-      required: [discarded]
+      required: [discarded, replaying]
       properties:
         discarded: {type: integer}
+        replaying: {type: integer, description: "Dead letters that were left alone because they are being replayed."}
     SettleRequest:
       type: object
       required: [done]

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/deadletter"
@@ -38,7 +39,8 @@ func refuse(w http.ResponseWriter, err error) {
 // statusOf takes an error of no known kind to be a store's.
 func statusOf(err error) int {
 	switch {
-	case errors.Is(err, scheduler.ErrCannotReplay), errors.Is(err, scheduler.ErrEnded), errors.Is(err, catalog.ErrConflict):
+	case errors.Is(err, operator.ErrCannotReplay), errors.Is(err, operator.ErrEnded), errors.Is(err, deadletter.ErrReplaying),
+		errors.Is(err, catalog.ErrConflict):
 		return http.StatusConflict
 	case errors.Is(err, catalog.ErrNotFound), errors.Is(err, history.ErrNotFound), errors.Is(err, deadletter.ErrNoLetter):
 		return http.StatusNotFound

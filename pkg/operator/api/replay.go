@@ -8,12 +8,12 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/operator/view"
-	"github.com/belay-engine/belay/pkg/scheduler"
 )
 
-func replayRequest(options client.ReplayOptions, dryRun bool) (scheduler.ReplayRequest, error) {
-	request := scheduler.ReplayRequest{
+func replayRequest(options client.ReplayOptions, dryRun bool) (operator.ReplayRequest, error) {
+	request := operator.ReplayRequest{
 		Published: options.LoadWorkflow, From: options.From, Confirm: options.Confirm, SkipChanged: options.SkipChanged, DryRun: dryRun,
 	}
 	if options.Input == nil || string(options.Input) == "null" {
@@ -42,22 +42,24 @@ func replayRequest(options client.ReplayOptions, dryRun bool) (scheduler.ReplayR
 }
 
 // replay starts a replay, or refuses with the effects that must be confirmed first.
-func (a *api) replay(ctx context.Context, id uint64, given client.ReplayRequest) (client.Replay, error) {
+func (a *api) replay(ctx context.Context, id uint64, ofLetter bool, given client.ReplayRequest) (client.Replay, error) {
 	request, err := replayRequest(given.ReplayOptions, given.DryRun)
 	if err != nil {
 		return client.Replay{}, err
 	}
-	request.ID = id
+	request.ID, request.OfLetter = id, ofLetter
 	replay, err := a.Replay(ctx, request)
 	if err != nil {
 		return client.Replay{}, err
 	}
 	body := client.Replay{
-		ID: client.ID(replay.ID), RetryOf: client.ID(replay.Of), Started: replay.Started, NeedsConfirmation: replay.NeedsConfirmation,
-		Repeats: view.Each(replay.Repeats, view.Effect), ProgressLost: replay.ProgressLost, Unsettled: view.Each(replay.Unsettled, view.Effect),
+		ID: client.ID(replay.ID), RetryOf: client.ID(replay.Of), Started: replay.Started,
+		NeedsConfirmation: replay.NeedsConfirmation(), Repeats: view.Each(replay.Repeats, view.Effect), ProgressLost: replay.ProgressLost,
+		Keyed: view.Each(replay.Keyed, view.Effect), Unsettled: view.Each(replay.Unsettled, view.Effect),
+		Children: view.Each(replay.Children, func(id uint64) client.ID { return client.ID(id) }),
 	}
-	if !replay.Started && !given.DryRun {
-		return body, &client.Error{Status: http.StatusConflict, Message: replay.Objection(), Replay: &body}
+	if replay.Objection != "" && !given.DryRun {
+		return body, &client.Error{Status: http.StatusConflict, Message: replay.Objection, Replay: &body}
 	}
 	return body, nil
 }
@@ -68,7 +70,7 @@ func (a *api) retryExecution(w http.ResponseWriter, r *http.Request) error {
 	if err := cmp.Or(badID, badBody); err != nil {
 		return err
 	}
-	replay, err := a.replay(r.Context(), id, request)
+	replay, err := a.replay(r.Context(), id, false, request)
 	if err != nil {
 		return err
 	}
@@ -93,11 +95,11 @@ func (a *api) replayLetter(r *http.Request) (client.Replay, error) {
 	if err != nil {
 		return client.Replay{}, err
 	}
-	letter, err := a.findLetter(r, false)
+	id, err := pathID(r)
 	if err != nil {
 		return client.Replay{}, err
 	}
-	replay, err := a.replay(r.Context(), letter.Summary.Origin, request)
+	replay, err := a.replay(r.Context(), id, true, request)
 	if err != nil || !replay.Started || !request.Wait {
 		return replay, err
 	}
@@ -122,7 +124,7 @@ func (a *api) replayLetters(w http.ResponseWriter, r *http.Request) error {
 	if given.Rate < 0 || given.MaxFailures < 0 {
 		return badRequest("rate and maxFailures cannot be negative")
 	}
-	bulk := scheduler.BulkReplay{Rate: cmp.Or(given.Rate, defaultRate), MaxFailures: cmp.Or(given.MaxFailures, defaultMaxFailures)}
+	bulk := operator.BulkReplay{Rate: cmp.Or(given.Rate, defaultRate), MaxFailures: cmp.Or(given.MaxFailures, defaultMaxFailures)}
 	if bulk.Each, err = replayRequest(given.ReplayOptions, given.DryRun); err != nil {
 		return err
 	}
@@ -146,7 +148,7 @@ func (a *api) replayLetters(w http.ResponseWriter, r *http.Request) error {
 		begin(w, http.StatusOK, client.JSONLines)
 	}
 	report()
-	err = a.ReplayAll(r.Context(), bulk, func(outcome scheduler.Outcome) {
+	err = a.ReplayAll(r.Context(), bulk, func(outcome operator.Outcome) {
 		count(&progress, outcome)
 		report()
 	})
@@ -160,20 +162,20 @@ func (a *api) replayLetters(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func count(progress *client.Progress, outcome scheduler.Outcome) {
+func count(progress *client.Progress, outcome operator.Outcome) {
 	progress.Outcomes = append(progress.Outcomes, client.Outcome{
 		ID: client.ID(outcome.ID), ExecutionID: client.ID(outcome.Execution), Result: string(outcome.Result), Reason: outcome.Reason,
 	})
 	switch outcome.Result {
-	case scheduler.Resolved:
+	case operator.Resolved:
 		progress.Resolved++
-	case scheduler.Failed:
+	case operator.Failed:
 		progress.Failed++
-	case scheduler.Waiting:
+	case operator.Waiting:
 		progress.Waiting++
-	case scheduler.Skipped:
+	case operator.Skipped:
 		progress.Skipped++
-	case scheduler.Ready:
+	case operator.Ready:
 		progress.Ready++
 	}
 }

@@ -242,16 +242,18 @@ func TestAWriteInDoubtIsSentAgainOnlyOnceSettled(t *testing.T) {
 			equal(t, "the doubts", []int{letter.InDoubt, letter.Unsettled}, []int{2, 2})
 			b.fail(nil)
 
-			equal(t, "an unsettled replay's code", b.retry(letter.ID, resume, client.Failed).Code, "outcome_unknown")
+			_, err := b.api.Retry(t.Context(), letter.ID, resume)
+			refused(t, err, client.ErrConflict)
 			equal(t, "the calls", b.calls(), []string{"/charge 1", "/charge 2", "/charge 3"})
 
-			_, err := b.api.Settle(t.Context(), letter.ID, []string{"no-such-key"}, true)
+			_, err = b.api.Settle(t.Context(), letter.ID, []string{"no-such-key"}, true)
 			refused(t, err, client.ErrInvalid)
 			equal(t, "left to settle", must(b.api.Settle(t.Context(), letter.ID, b.keys("/charge 1"), true)).Unsettled, 1)
-			b.retry(letter.ID, resume, client.Failed)
-			equal(t, "the doubts left", len(must(b.api.DeadLetter(t.Context(), letter.ID)).Doubts), 1)
-			must(b.api.Settle(t.Context(), letter.ID, nil, false))
-			equal(t, "the word shown", must(b.api.DeadLetter(t.Context(), letter.ID)).Doubts[0].Done, new(false))
+			equal(t, "the doubts left", len(must(b.api.Replay(t.Context(), letter.ID, client.ReplayRequest{DryRun: true})).Unsettled), 1)
+			must(b.api.Settle(t.Context(), letter.ID, b.keys("/charge 2"), false))
+			for _, doubt := range must(b.api.DeadLetter(t.Context(), letter.ID)).Doubts {
+				equal(t, "the word shown", doubt.Done, new(doubt.Key == b.keys("/charge 1")[0]))
+			}
 
 			b.retry(letter.ID, resume, client.Success)
 			equal(t, "the calls", b.calls(), []string{"/charge 1", "/charge 2", "/charge 2", "/charge 3"})

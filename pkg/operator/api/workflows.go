@@ -131,7 +131,7 @@ func (a *api) rollBackWorkflow(r *http.Request) (client.Workflow, error) {
 	return a.describing(r)(a.Catalog.Rollback(r.Context(), r.PathValue("id")))
 }
 
-// deleteWorkflow lets running executions finish, and cancels those that wait.
+// deleteWorkflow lets running executions finish, and makes dead letters of those that wait.
 func (a *api) deleteWorkflow(r *http.Request) (client.Workflow, error) {
 	ctx := r.Context()
 	body, err := a.getWorkflow(r)
@@ -145,7 +145,7 @@ func (a *api) deleteWorkflow(r *http.Request) (client.Workflow, error) {
 	if err != nil {
 		return body, err
 	}
-	if err := a.StopAll(ctx, waiting, false); err != nil {
+	if err := a.StopAll(ctx, waiting, true); err != nil {
 		return body, err
 	}
 	a.AwaitStopped(ctx, waiting...)

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"net/http"
 
+	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/operator/access"
 	"github.com/belay-engine/belay/pkg/scheduler"
 )
@@ -23,8 +24,9 @@ const (
 // Config is the console's parts.
 type Config struct {
 	*scheduler.Scheduler
-	Keys *access.Keys
-	API  http.Handler
+	Operator *operator.Operator
+	Keys     *access.Keys
+	API      http.Handler
 	// TraceURL has {traceId} in place of a trace's id, or is empty.
 	TraceURL string
 }

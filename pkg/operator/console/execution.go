@@ -22,6 +22,8 @@ type executionView struct {
 	client.Execution
 	// Letter is the open dead letter of the execution's replay chain, or nil.
 	Letter *client.DeadLetter
+	// LetterClosed says how the letter was closed, if it was.
+	LetterClosed string
 	// Chain is empty unless there has been a replay.
 	Chain    []chainLink
 	TraceURL string
@@ -61,7 +63,7 @@ func (c *console) execution(r *http.Request) (page, error) {
 	}
 	record, err := c.History.Get(r.Context(), id, true)
 	if errors.Is(err, history.ErrNotFound) { // a dead letter outlives history
-		if letter, err := c.Letters.Get(r.Context(), id, true); err == nil {
+		if letter, err := c.Operator.Letters.Get(r.Context(), id, true); err == nil {
 			return c.executionPage(r, letter.Record, true)
 		}
 	}
@@ -76,7 +78,7 @@ func (c *console) letter(r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	letter, err := c.Letters.Get(r.Context(), id, true)
+	letter, err := c.Operator.Letters.Get(r.Context(), id, true)
 	if errors.Is(err, deadletter.ErrNoLetter) { // it has been closed, and history may know how
 		return c.execution(r)
 	} else if err != nil {
@@ -87,11 +89,14 @@ func (c *console) letter(r *http.Request) (page, error) {
 
 func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter bool) (page, error) {
 	ctx, shown := r.Context(), executionView{Execution: view.Execution(record.Summary)}
-	letter, err := c.Letters.Get(ctx, record.Summary.Origin, false)
-	if err == nil {
-		shown.Letter = new(view.Letter(letter.Summary))
-	} else if !errors.Is(err, deadletter.ErrNoLetter) {
+	letter, err := c.Operator.Letters.Read(ctx, record.Summary.Origin, false)
+	switch {
+	case err != nil:
 		return page{}, err
+	case letter.Closed:
+		shown.LetterClosed = letter.Summary.LetterState.Name()
+	case letter.Record != nil:
+		shown.Letter = new(view.Letter(letter.Summary))
 	}
 	if shown.Chain, err = c.chainOf(ctx, record.Summary); err != nil {
 		return page{}, err
@@ -99,7 +104,7 @@ func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter b
 	if trace := shown.TracingContext; trace != nil {
 		shown.TraceURL = strings.ReplaceAll(c.TraceURL, "{traceId}", trace.TraceID)
 	}
-	reader := view.Reader{Catalog: c.Catalog, Letters: c.Letters}
+	reader := view.Reader{Catalog: c.Catalog, Settled: c.Operator.Settled}
 	section, read := "executions", reader.ExecutionContents
 	if fromLetter {
 		section, read = "letters", reader.LetterContents

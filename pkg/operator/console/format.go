@@ -93,6 +93,8 @@ func outcome(e client.Execution) state {
 		return state{"canceled", "Canceled"}
 	case e.Status == client.Waiting:
 		return state{"open", "Waiting"}
+	case e.Status == client.Queued:
+		return state{"open", "Queued"}
 	}
 	return state{"open", "Running"}
 }

@@ -42,7 +42,7 @@ func (c *console) workflowsByName() []*pb.Workflow {
 func filterOf(r *http.Request) history.Filter {
 	query := r.URL.Query()
 	filter := history.Filter{WorkflowID: query.Get("workflow"), VersionID: query.Get("version"), Node: query.Get("node"), Code: query.Get("code")}
-	for status := pb.Status_STATUS_RUNNING; status <= pb.Status_STATUS_CANCELED; status++ {
+	for status := pb.Status_STATUS_RUNNING; status <= pb.Status_STATUS_NEW; status++ {
 		if status.Name() == query.Get("status") {
 			filter.Statuses = []pb.Status{status}
 		}

@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"errors"
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/engine"
@@ -11,13 +10,13 @@ import (
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
-	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
 
 // Reader opens journals for an operator.
 type Reader struct {
 	Catalog *catalog.Catalog
-	Letters deadletter.Letters
+	// Settled returns an operator's word on the writes that an ended execution left in doubt.
+	Settled func(context.Context, *pb.Summary) (map[string]bool, error)
 }
 
 // Contents is what an execution's journal holds, with its secrets masked.
@@ -65,16 +64,12 @@ func (r Reader) ExecutionContents(ctx context.Context, record *pb.Record) (*Cont
 	if status.Ended() && !contents.workflow.Settings.SavesData(contents.State.Start.Manual, status == pb.Status_STATUS_SUCCESS) {
 		return nil, nil
 	}
-	if len(contents.Doubts) == 0 {
+	if len(contents.Doubts) == 0 || !status.Ended() {
 		return contents, nil
 	}
-	// An operator's word on a write is kept with the chain's letter.
-	letter, err := r.Letters.Get(ctx, record.Summary.Origin, true)
-	if err != nil && !errors.Is(err, deadletter.ErrNoLetter) {
-		return nil, err
-	}
-	settle(contents.Doubts, letter.GetSettled())
-	return contents, nil
+	settled, err := r.Settled(ctx, record.Summary)
+	settle(contents.Doubts, settled)
+	return contents, err
 }
 
 // LetterContents gives nil for a record without a journal. A letter keeps its data whatever the workflow's settings say.
@@ -89,7 +84,9 @@ func (r Reader) LetterContents(ctx context.Context, record *pb.Record) (c *Conte
 	if c.workflow, err = r.Catalog.Definition(ctx, record.Summary.VersionId); err != nil {
 		return nil, err
 	}
-	c.plan, _ = r.Catalog.Plan(ctx, record.Summary.VersionId)
+	if plan, err := r.Catalog.Plan(ctx, record.Summary.VersionId); err == nil {
+		c.plan = plan
+	}
 	if c.Attempts, err = chainAttempts(c.State, record.Journal); err != nil {
 		return nil, err
 	}

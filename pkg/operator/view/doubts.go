@@ -2,15 +2,15 @@ package view
 
 import (
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/journal"
-	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
 
 // Doubts returns an execution's writes in doubt, with those of the sub-workflows that failed under it.
 func Doubts(state *journal.State, keyring *credential.Keyring) ([]client.Doubt, error) {
-	effects, err := deadletter.Doubts(state, keyring)
-	return Each(effects, func(effect deadletter.Effect) client.Doubt { return client.Doubt{Effect: Effect(effect)} }), err
+	effects, err := engine.Doubts(state, keyring)
+	return Each(effects, func(effect engine.Effect) client.Doubt { return client.Doubt{Effect: Effect(effect)} }), err
 }
 
 // settle adds an operator's word, which is given by key.
@@ -29,6 +29,8 @@ func DoubtState(d client.Doubt) string {
 		return "settled as done"
 	case d.Done != nil:
 		return "settled as not done"
+	case d.Final:
+		return "unsettled; a later write stands in for it"
 	case d.Repeatable:
 		return "safe to repeat"
 	}

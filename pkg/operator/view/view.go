@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
 )
 
@@ -34,7 +35,12 @@ func tracingContext(s *pb.Summary) *client.TracingContext {
 
 // Letter describes a dead letter without its data.
 func Letter(s *pb.Summary) client.DeadLetter {
+	var replay client.ID
+	if s.LetterState == pb.LetterState_LETTER_STATE_REPLAYING {
+		replay = client.ID(journal.ReplayID(s.Origin, s.Replay+1))
+	}
 	return client.DeadLetter{
+		State: client.LetterState(s.LetterState.Name()), ReplayID: replay,
 		ID: client.ID(s.Origin), ExecutionID: client.ID(s.Id), WorkflowID: s.WorkflowId, WorkflowName: s.WorkflowName, VersionID: s.VersionId,
 		Mode: s.Mode, Status: client.Status(s.Status.Name()), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
 		FailedAt: Time(s.Stopped), Replays: int(s.Replay), Kept: int(s.Kept), InDoubt: int(s.InDoubt), Unsettled: int(s.Unsettled),
@@ -51,8 +57,8 @@ func Group(g *history.Group) client.Group {
 }
 
 // Effect describes an operation.
-func Effect(effect deadletter.Effect) client.Effect {
-	return client.Effect{Key: effect.Key, Place: placeOf(effect.Slot), Summary: effect.Summary, Repeatable: effect.Repeatable}
+func Effect(effect engine.Effect) client.Effect {
+	return client.Effect{Key: effect.Key, Place: placeOf(effect.Slot), Summary: effect.Summary, Repeatable: effect.Repeatable, Final: effect.Final}
 }
 
 func placeOf(slot *pb.Slot) client.Place {

@@ -148,6 +148,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_MAX_NODE_RUNS", "Node runs in one execution.", count(&limits.NodeRuns)},
 		{"BELAY_MAX_FAILURES_IN_A_ROW", "Runs of one node in a row in which every item fails.", count(&limits.FailuresInARow)},
 		{"BELAY_MAX_CHILD_DEPTH", "Sub-workflows within each other.", count(&limits.ChildDepth)},
+		{"BELAY_MAX_DESCENDANTS", "Sub-workflows that descend from one trigger, awaited or not. The first few are not counted, which allows up to 1% more.", count(&limits.Descendants)},
 		{"BELAY_MAX_TAKEOVERS", "Workers that a task may lose without making progress.", count(&limits.Takeovers)},
 		{"BELAY_MAX_RETRY_AFTER", "The longest `Retry-After` that is honoured.", duration(&limits.RetryAfter)},
 		{"BELAY_MAX_QUEUED_TASKS", "Queued tasks, after which webhooks answer 429.", count(&limits.QueuedTasks)},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
@@ -23,33 +24,39 @@ func StateKey(kind, workflowID, name string) string {
 
 func staticKey(workflowID string) string { return "static." + workflowID }
 
-// StaticData implements runner.Catalog. Until an execution changes it, it is what the export held.
-func (c *Catalog) StaticData(ctx context.Context, plan *engine.Plan) (*item.Object, error) {
-	var sealed []byte
-	err := streams.Persist(ctx, "reading static data", func() error {
-		entry, err := c.streams.State.Get(ctx, staticKey(plan.ID))
-		if err == nil {
-			sealed = entry.Value()
-		} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
-			return err
+// StaticData implements runner.Catalog. Until an execution changes it, it is what the export held, at revision 0.
+func (c *Catalog) StaticData(ctx context.Context, plan *engine.Plan) (*item.Object, uint64, error) {
+	var entry jetstream.KeyValueEntry
+	err := streams.Persist(ctx, "reading static data", func() (err error) {
+		if entry, err = c.streams.State.Get(ctx, staticKey(plan.ID)); errors.Is(err, jetstream.ErrKeyNotFound) {
+			return nil
 		}
-		return nil
+		return err
 	})
-	if err != nil || sealed == nil {
-		return item.AsObject(plan.Source.Get("staticData")).Clone(), err
+	if err != nil || entry == nil {
+		return item.AsObject(plan.Source.Get("staticData")).Clone(), 0, err
 	}
-	plain, err := c.keyring.Open(sealed)
+	plain, err := c.keyring.Open(entry.Value())
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	value, err := item.ParseStored(string(plain))
-	return item.AsObject(value), err
+	return item.AsObject(value), entry.Revision(), err
 }
 
-// SaveStaticData replaces a workflow's static data. It is sealed, as scripts keep tokens there.
-func (c *Catalog) SaveStaticData(ctx context.Context, workflowID string, data *item.Object) error {
-	_, err := c.streams.State.Put(ctx, staticKey(workflowID), c.keyring.Seal(item.AppendJSON(nil, data)))
-	return err
+// SaveStaticData implements runner.Catalog.
+func (c *Catalog) SaveStaticData(ctx context.Context, workflowID string, change *pb.StaticData) error {
+	return streams.Persist(ctx, "saving static data", func() (err error) {
+		if change.Revision == 0 {
+			_, err = c.streams.State.Create(ctx, staticKey(workflowID), change.Sealed)
+		} else {
+			_, err = c.streams.State.Update(ctx, staticKey(workflowID), change.Sealed, change.Revision)
+		}
+		if streams.IsConflict(err) { // it has been saved before
+			return nil
+		}
+		return err
+	})
 }
 
 // Remember implements runner.Catalog.

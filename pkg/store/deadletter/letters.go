@@ -2,6 +2,7 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,11 @@ import (
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
-// ErrNoLetter means that a replay chain has no open dead letter.
-var ErrNoLetter = errors.New("there is no such dead letter")
+// Why a dead letter cannot be read or changed.
+var (
+	ErrNoLetter  = errors.New("there is no such dead letter")
+	ErrReplaying = errors.New("the dead letter is being replayed")
+)
 
 // LetterStore holds one dead letter for each replay chain. *streams.Streams implements it.
 type LetterStore interface {
@@ -25,7 +29,8 @@ type LetterStore interface {
 }
 
 // Letters keeps dead letters. A letter's id is that of the first execution of
-// its replay chain, and it holds the whole journal of the latest.
+// its replay chain, and it holds the whole journal of the latest. Every change
+// is conditional on the letter that was read, so operators' actions cannot cross.
 type Letters struct {
 	Store LetterStore
 	// Keyring opens the journals of failed sub-workflows. Without it, a letter counts each one's doubts as one.
@@ -43,57 +48,97 @@ func (l Letters) Apply(ctx context.Context, event []byte) error {
 }
 
 // Record is Apply for an ended execution with its journal.
-func (l Letters) Record(ctx context.Context, record *pb.Record) error {
-	ended := record.Summary
-	if ended.Mode == journal.ModeManual {
-		return nil
-	}
-	record = &pb.Record{Summary: proto.CloneOf(ended), Journal: record.Journal}
-	if ended.InDoubt > 0 && l.Keyring != nil {
-		if doubts, err := JournalDoubts(record.Journal, l.Keyring); err == nil { // a letter with rough counts is better than none
+func (l Letters) Record(ctx context.Context, ended *pb.Record) (err error) {
+	record := &pb.Record{Summary: proto.CloneOf(ended.Summary), Journal: ended.Journal}
+	if record.Summary.InDoubt > 0 && l.Keyring != nil {
+		if doubts, err := engine.JournalDoubts(record.Journal, l.Keyring); err == nil { // a letter with rough counts is better than none
 			countDoubts(record, doubts)
 		}
 	}
-	if ended.Replay == 0 {
-		if err := l.Store.PutDeadLetter(ctx, streams.Stored{}, record, false); !streams.IsConflict(err) {
-			return err
-		}
-		return nil
-	}
+	isFirst := record.Summary.Replay == 0 // it needs no read, as any letter that is there stays
 	for {
-		before, err := l.Store.DeadLetter(ctx, ended.Origin, false)
-		if err != nil && !errors.Is(err, streams.ErrNotFound) {
-			return err
+		var before streams.Stored
+		if !isFirst {
+			if before, err = l.Read(ctx, record.Summary.Origin, false); err != nil {
+				return err
+			}
 		}
-		if err == nil && before.Summary.Replay >= ended.Replay {
+		var changes bool
+		if record.Summary.LetterState, changes = engine.LetterAfter(before.GetSummary(), record.Summary); !changes {
 			return nil
 		}
-		// A replay that was merely stopped leaves the letter open, with the progress that it made.
-		stillOpen := ended.Status == pb.Status_STATUS_CANCELED && err == nil && !before.Closed
-		if err := l.Store.PutDeadLetter(ctx, before, record, !engine.NeedsDeadLetter(ended) && !stillOpen); !streams.IsConflict(err) {
+		if err := l.put(ctx, before, record); !streams.IsConflict(err) {
 			return err
+		}
+		if isFirst {
+			return nil
 		}
 	}
 }
 
-// Get returns an open dead letter, or fails with ErrNoLetter.
-func (l Letters) Get(ctx context.Context, id uint64, withJournal bool) (streams.Stored, error) {
+func (l Letters) put(ctx context.Context, before streams.Stored, record *pb.Record) error {
+	return l.Store.PutDeadLetter(ctx, before, record, engine.IsClosed(record.Summary.LetterState))
+}
+
+// Read returns a chain's letter in whatever state it is. Its Record is nil if there is none.
+func (l Letters) Read(ctx context.Context, id uint64, withJournal bool) (streams.Stored, error) {
 	letter, err := l.Store.DeadLetter(ctx, id, withJournal)
-	if errors.Is(err, streams.ErrNotFound) || err == nil && letter.Closed {
-		err = fmt.Errorf("%w: %d", ErrNoLetter, id)
+	if errors.Is(err, streams.ErrNotFound) {
+		return streams.Stored{}, nil
+	}
+	if err == nil && letter.Closed && !engine.IsClosed(letter.Summary.LetterState) { // format 1 did not say how
+		letter.Summary.LetterState = pb.LetterState_LETTER_STATE_RESOLVED
+		if engine.NeedsDeadLetter(letter.Summary) {
+			letter.Summary.LetterState = pb.LetterState_LETTER_STATE_DISCARDED
+		}
 	}
 	return letter, err
 }
 
-// Discard closes a dead letter without replaying it.
-func (l Letters) Discard(ctx context.Context, id uint64) error {
+// Get returns a dead letter that is not closed, or fails with ErrNoLetter.
+func (l Letters) Get(ctx context.Context, id uint64, withJournal bool) (streams.Stored, error) {
+	letter, err := l.Read(ctx, id, withJournal)
+	return letter, cmp.Or(err, CheckOpen(id, letter))
+}
+
+// CheckOpen fails with ErrNoLetter unless a letter that Read gave is there and not closed.
+func CheckOpen(id uint64, letter streams.Stored) error {
+	switch {
+	case letter.Record == nil:
+		return fmt.Errorf("%w: %d", ErrNoLetter, id)
+	case letter.Closed:
+		return fmt.Errorf("%w: %d has been %s", ErrNoLetter, id, letter.Summary.LetterState.Name())
+	}
+	return nil
+}
+
+// Idle is Get for an action that could not take effect beside a replay.
+func (l Letters) Idle(ctx context.Context, id uint64, withJournal bool) (streams.Stored, error) {
+	letter, err := l.Get(ctx, id, withJournal)
+	if err == nil && letter.Summary.LetterState == pb.LetterState_LETTER_STATE_REPLAYING {
+		err = fmt.Errorf("%w by execution %d; wait for its end, or stop it", ErrReplaying, journal.ReplayID(id, letter.Summary.Replay+1))
+	}
+	return letter, err
+}
+
+// BeginReplay notes a replay in the letter that it was made from, which holds its journal.
+// It fails with a conflict if the letter has changed since it was read.
+func (l Letters) BeginReplay(ctx context.Context, letter streams.Stored, replay *pb.OpenReplay) error {
+	summary := proto.CloneOf(letter.Summary)
+	summary.LetterState = pb.LetterState_LETTER_STATE_REPLAYING
+	return l.put(ctx, letter, &pb.Record{Summary: summary, Journal: letter.Journal, Settled: letter.Settled, SealedEvent: letter.SealedEvent, OpenReplay: replay})
+}
+
+// Discard closes a dead letter without replaying it, and returns it as it then is.
+func (l Letters) Discard(ctx context.Context, id uint64) (*pb.Summary, error) {
 	for {
-		letter, err := l.Get(ctx, id, false)
+		letter, err := l.Idle(ctx, id, false)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if err := l.Store.PutDeadLetter(ctx, letter, letter.Record, true); !streams.IsConflict(err) {
-			return err
+		letter.Summary.LetterState = pb.LetterState_LETTER_STATE_DISCARDED
+		if err := l.put(ctx, letter, letter.Record); !streams.IsConflict(err) {
+			return letter.Summary, err
 		}
 	}
 }

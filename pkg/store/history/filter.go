@@ -25,12 +25,27 @@ type Filter struct {
 	Statuses                          []pb.Status
 	// Since and Until bound a position's time, and both count as inside.
 	Since, Until int64
+	// Trees, if set, selects the open sub-workflows that descend from these executions, which triggers started.
+	Trees map[uint64]bool
 	// After is where the previous page ended.
 	After Position
 }
 
 func (f Filter) takes(status pb.Status) bool {
 	return f.Statuses == nil || slices.Contains(f.Statuses, status)
+}
+
+// takesQueued reports whether it can select an execution that only its task speaks for. One that a worker has just taken is running.
+func (f Filter) takesQueued() bool {
+	return f.takes(pb.Status_STATUS_NEW) || f.takes(pb.Status_STATUS_RUNNING)
+}
+
+// place returns where an open execution lies in a list, and whether its label fits.
+func (f Filter) place(id uint64, label string) (Position, bool) {
+	started, tree, workflowID := pb.ParseLabel(label)
+	position := Position{started, id}
+	inRange := started >= f.Since && position.compare(f.upperBound()) < 0
+	return position, inRange && (f.WorkflowID == "" || f.WorkflowID == workflowID) && (f.Trees == nil || f.Trees[tree])
 }
 
 // upperBound is the position that every match lies before.

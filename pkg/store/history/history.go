@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -28,16 +27,17 @@ var (
 	ErrDeleted = fmt.Errorf("%w any more", ErrNotFound)
 )
 
-// History reads the ledger, HISTORY and DEADLETTERS.
+// History lists executions and dead letters from indexes of its own.
 type History struct {
+	Finder
 	streams             *streams.Streams
-	ledger              ledger.Ledger
 	executions, letters *index
 	stop                func()
 }
 
 // Open starts to build the indexes, in dir or else the system's folder for temporary files.
-func Open(s *streams.Streams, l ledger.Ledger, dir string) (*History, error) {
+// NameOf gives a workflow's name, which a queued execution does not carry.
+func Open(s *streams.Streams, l ledger.Ledger, dir string, nameOf func(workflowID string) string) (*History, error) {
 	executions, err := openIndex(dir, s.FollowHistory(), false)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,9 @@ func Open(s *streams.Streams, l ledger.Ledger, dir string) (*History, error) {
 	var running sync.WaitGroup
 	running.Go(func() { executions.run(ctx) })
 	running.Go(func() { letters.run(ctx) })
-	return &History{s, l, executions, letters, func() { cancel(); running.Wait() }}, nil
+	queued := s.Queued()
+	running.Go(func() { queued.Run(ctx) })
+	return &History{Finder{Ledger: l, Archive: s, Queue: queued, NameOf: nameOf}, s, executions, letters, func() { cancel(); running.Wait() }}, nil
 }
 
 // Close removes the indexes.
@@ -61,84 +63,16 @@ func (h *History) Close() {
 	h.letters.close()
 }
 
-// Get returns an execution, or fails with ErrNotFound. The ledger is read
-// first, because an execution reaches HISTORY before it leaves the ledger.
-func (h *History) Get(ctx context.Context, id uint64, withJournal bool) (*pb.Record, error) {
-	if record, err := h.fromLedger(ctx, id, withJournal); record != nil || err != nil {
-		return record, err
-	}
-	stored, err := h.streams.Archived(ctx, id, withJournal)
-	if err == nil && stored.Closed {
-		return nil, fmt.Errorf("%w: %d", ErrDeleted, id)
-	}
-	if errors.Is(err, streams.ErrNotFound) || errors.Is(err, streams.ErrGone) {
-		return nil, fmt.Errorf("%w: %d", ErrNotFound, id)
-	}
-	return stored.Record, err
-}
-
-func (h *History) fromLedger(ctx context.Context, id uint64, withJournal bool) (*pb.Record, error) {
-	entry, err := h.ledger.Peek(ctx, id, withJournal)
-	if errors.Is(err, ledger.ErrNotFound) || err == nil && (entry.Forgotten || entry.Parts == 0) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	head, err := pb.DecodeHead(entry.Head)
-	return &pb.Record{Summary: head.GetSummary(), Journal: entry.Journal}, err
-}
-
 // List returns a page of executions, by their start.
 func (h *History) List(ctx context.Context, filter Filter, limit int) (Page, error) {
 	var open []*pb.Summary
-	if filter.takes(pb.Status_STATUS_RUNNING) || filter.takes(pb.Status_STATUS_WAITING) {
+	if filter.takesQueued() || filter.takes(pb.Status_STATUS_WAITING) {
 		var err error
 		if open, err = h.Open(ctx, filter, limit+1); err != nil {
 			return Page{}, err
 		}
 	}
 	return h.executions.page(ctx, filter, limit, open)
-}
-
-// Open returns at most limit of the executions that the ledger holds, newest first.
-func (h *History) Open(ctx context.Context, filter Filter, limit int) ([]*pb.Summary, error) {
-	labels, err := h.ledger.Labels(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var positions []Position
-	for id, label := range labels {
-		started, workflowID := pb.ParseLabel(label)
-		position := Position{started, id}
-		if (filter.WorkflowID == "" || filter.WorkflowID == workflowID) && started >= filter.Since && position.compare(filter.upperBound()) < 0 {
-			positions = append(positions, position)
-		}
-	}
-	slices.SortFunc(positions, func(a, b Position) int { return b.compare(a) })
-
-	var open []*pb.Summary
-	for chunk := range slices.Chunk(positions, 256) {
-		records := make([]*pb.Record, len(chunk))
-		var reads errgroup.Group
-		for i, position := range chunk {
-			reads.Go(func() (err error) {
-				records[i], err = h.fromLedger(ctx, position.ID, false)
-				return err
-			})
-		}
-		if err := reads.Wait(); err != nil {
-			return nil, err
-		}
-		for _, record := range records {
-			if record != nil && filter.matches(record.Summary) {
-				if open = append(open, record.Summary); len(open) == limit {
-					return open, nil
-				}
-			}
-		}
-	}
-	return open, nil
 }
 
 // SuccessfulReplay returns the id of the replay that succeeded an execution, or 0, as far as the index knows.

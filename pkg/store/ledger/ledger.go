@@ -44,6 +44,8 @@ type Ledger interface {
 
 	// Reserve stores a value under a key for a time, unless one is there. It returns the value that stands.
 	Reserve(ctx context.Context, key string, value []byte, keep time.Duration) ([]byte, error)
+	// Release removes what Reserve stored, if the value is still that one.
+	Release(ctx context.Context, key string, value []byte) error
 	// Tally adds a member to a key, once, and counts the members added in the window that ends with it.
 	Tally(ctx context.Context, key string, member uint64, window time.Duration) (int, error)
 

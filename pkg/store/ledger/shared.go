@@ -25,6 +25,8 @@ type Shared interface {
 	// Swap replaces the value under a key, for a time, if it is old. An empty value
 	// is none, and equal values only read. It returns the value that stands.
 	Swap(ctx context.Context, key string, old, value []byte, keep time.Duration) ([]byte, error)
+	// Increment adds one to a count, keeps it for a time from now, and returns it. It alone counts a call that is repeated twice.
+	Increment(ctx context.Context, key string, keep time.Duration) (int, error)
 }
 
 // BookingLasts is how late a member may come for its turn.

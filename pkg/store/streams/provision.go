@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of all that this release stores and sends.
-const Format = 1
+const Format = 2
 
 const formatKey = "format"
 
@@ -195,23 +195,21 @@ func (s *Streams) createBucket(ctx context.Context, config jetstream.StreamConfi
 	return err
 }
 
-// checkFormat runs before anything else is touched.
+// checkFormat runs before anything else is touched. It raises an older format, so that
+// a release which would misread what this one writes no longer starts.
 func (s *Streams) checkFormat(ctx context.Context) error {
 	if s.config.Restoring {
 		_, err := s.State.Create(ctx, formatKey, []byte(restoringFormat))
 		return err
 	}
-	entry, err := s.State.Get(ctx, formatKey)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		if _, err = s.State.Create(ctx, formatKey, []byte(strconv.Itoa(Format))); IsConflict(err) {
-			return s.checkFormat(ctx)
+	_, err := ChangeKey(ctx, s.State, formatKey, func(stored []byte) ([]byte, error) {
+		present := []byte(strconv.Itoa(Format))
+		if stored == nil {
+			return present, nil
 		}
-		return err
-	}
-	if err != nil {
-		return err
-	}
-	return CheckFormat(string(entry.Value()))
+		return present, CheckFormat(string(stored))
+	})
+	return err
 }
 
 // CheckFormat refuses a stored format version that this release does not know.

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -47,9 +48,10 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A version that no longer compiles is started all the same, so that its execution waits and ends like any other.
 	plan, err := h.Environment.Catalog.Plan(ctx, end.HandlerVersionId)
-	if err != nil {
-		return nil, err
+	if plan == nil || !plan.HandlesFailures() {
+		return nil, fmt.Errorf("this worker cannot start the error workflow: %w", err)
 	}
 	count, err := h.Ledger.Tally(ctx, tallyKey(deadletter.CauseOf(failed)), failed.Id, recently)
 	if err != nil {

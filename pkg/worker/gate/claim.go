@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/ledger"
 )
 
 // Claim is a write's wish to be the one effect of a business key.
@@ -131,4 +132,14 @@ func (p *Pass) settleClaim(ctx context.Context, sealedResult []byte, failure *fa
 	case failure.Delivery != fault.InDoubt:
 		_, _ = p.swap(ctx, p.claimed.staked, p.claimed.found)
 	}
+}
+
+// Stands reports whether a business key has had its effect, so that no write under it is sent.
+func Stands(ctx context.Context, store ledger.Shared, key string) (bool, error) {
+	found, err := store.Swap(ctx, key, nil, nil, 0)
+	record := &pb.Claim{}
+	if err == nil {
+		err = proto.Unmarshal(found, record)
+	}
+	return record.Done, err
 }

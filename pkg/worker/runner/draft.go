@@ -45,6 +45,10 @@ func (e *Environment) Redraft(plan *engine.Plan, state *journal.State) Draft {
 	return Draft{runner: e.New(plan, state)}
 }
 
+func (d Draft) newTry(ctx context.Context, n *engine.Node) *try {
+	return newTry(ctx, &d.runner.execution, n)
+}
+
 // Start returns the journal's first entry, which may be changed until Task.
 func (d Draft) Start() *pb.Start { return d.runner.State.Start }
 
@@ -57,7 +61,7 @@ func (d Draft) Conceal(secrets ...string) { d.runner.State.RecordSecrets(secrets
 // Accept lets a webhook decide on a call.
 func (d Draft) Accept(ctx context.Context, n *engine.Node, call *node.Call) (admission node.Admission, err error) {
 	defer d.runner.session.Close()
-	err = d.runner.outsideStep(ctx, n).call(func(c *node.Context) error {
+	err = d.newTry(ctx, n).call(func(c *node.Context) error {
 		admission = n.Program.Webhook.Accept(c, call)
 		return nil
 	})
@@ -75,12 +79,12 @@ func (d Draft) Task(earlier []byte) *pb.Task {
 	if env.Observer != nil {
 		env.Observer.Drafted(d.runner)
 	}
-	written := d.runner.State.Drain()
+	encoded := d.runner.State.Drain()
 	if earlier != nil {
-		written = slices.Concat(earlier, written)
+		encoded = slices.Concat(earlier, encoded)
 	}
 	return &pb.Task{
-		Id: start.Id, Queue: start.Queue, WorkflowId: start.WorkflowId, Journal: written, Since: d.since,
+		Kind: pb.Task_KIND_START, Id: start.Id, Queue: start.Queue, WorkflowId: start.WorkflowId, Journal: encoded, Since: d.since,
 		Epoch: env.Epoch(start.Id), CatalogRevision: env.Catalog.Revision(), Sender: d.runner.Sender(),
 	}
 }
@@ -92,7 +96,7 @@ func (d Draft) Trigger(ctx context.Context, trigger *engine.Node, items []item.I
 	var failure *fault.Error
 	if kind := trigger.Program.Trigger; kind == node.OnParent || kind == node.OnWebhook && trigger.Program.All != nil {
 		defer r.session.Close()
-		t := r.outsideStep(ctx, trigger)
+		t := d.newTry(ctx, trigger)
 		t.Inputs = [][]item.Item{items}
 		if err := t.call(trigger.Program.All); err != nil {
 			failure = fault.From(err)
@@ -115,29 +119,4 @@ func (d Draft) Trigger(ctx context.Context, trigger *engine.Node, items []item.I
 func (d Draft) Fail(trigger *engine.Node, failure *fault.Error) {
 	failure.Node = trigger.Name
 	d.runner.State.RecordRun(&journal.Run{Node: trigger.Name, Started: time.Now(), Error: failure}, 0)
-}
-
-// Rehearse runs the step at which a replay begins, up to each item's first
-// operation that would be sent, and sends nothing. It returns the recorded
-// writes whose requests now differ. The draft must be dropped afterwards.
-func (d Draft) Rehearse(ctx context.Context) ([]*pb.Operation, error) {
-	r := d.runner
-	defer r.session.Close()
-	agenda, err := engine.NewAgenda(r.Plan, r.State)
-	if err != nil || agenda.Next() == nil {
-		return nil, err
-	}
-	// A draining runner begins no operation.
-	drained := make(chan struct{})
-	close(drained)
-	r.drain = drained
-
-	s := r.newStep(agenda.Next())
-	var changed []*pb.Operation
-	for unit := range s.units {
-		if r.State.Operation(s.slot(unit)) != nil {
-			changed = append(changed, r.newTry(ctx, s, unit).run().changed...)
-		}
-	}
-	return changed, ctx.Err()
 }

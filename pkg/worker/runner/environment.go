@@ -16,6 +16,8 @@ import (
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/turn"
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
@@ -40,6 +42,9 @@ type Environment struct {
 	Keyring *credential.Keyring
 	// Epoch returns the ledger's epoch for an execution.
 	Epoch func(id uint64) string
+	// Ledger holds what executions share, and Turns is where this process's executions queue for static data.
+	Ledger ledger.Shared
+	Turns  *turn.Lines
 	// Wake hands a task to the scheduler, durably.
 	Wake func(context.Context, *pb.Task) error
 	// Stores returns the addresses of Belay's own stores.
@@ -61,7 +66,7 @@ type Catalog interface {
 	Revision() uint64
 	PublicURL() string
 	ConsoleURL() string
-	// Plan returns a version; Runnable a workflow's published version, or else its saved one.
+	// Plan returns a version, as engine.Types.Compile does. Runnable returns a workflow's published version, or else its saved one.
 	Plan(ctx context.Context, versionID string) (*engine.Plan, error)
 	Runnable(ctx context.Context, workflowID string) (*engine.Plan, error)
 	// Inline stores a workflow that a node gives as JSON.
@@ -69,7 +74,9 @@ type Catalog interface {
 	Credential(ref workflow.CredentialRef, credentialType string) (*item.Object, error)
 	ChangeCredential(ctx context.Context, ref workflow.CredentialRef, credentialType string, change func(*item.Object) (*item.Object, error)) error
 	Variables() *item.Object
-	StaticData(ctx context.Context, plan *engine.Plan) (*item.Object, error)
+	// StaticData returns the stored revision too. SaveStaticData does nothing unless the change replaces that revision.
+	StaticData(ctx context.Context, plan *engine.Plan) (*item.Object, uint64, error)
+	SaveStaticData(ctx context.Context, workflowID string, change *pb.StaticData) error
 	Remember(ctx context.Context, workflowID, key string, change func([]byte) ([]byte, error)) error
 }
 

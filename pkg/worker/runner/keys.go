@@ -12,7 +12,6 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
-	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/worker/gate"
 )
@@ -30,36 +29,39 @@ func (k businessKey) of(slot journal.Slot) string {
 	return journal.Key("business", journal.Slot{Node: k.text, Call: slot.Call}, 0)
 }
 
-// readBusinessKeys comes before the node's function, as an expression cannot be evaluated in the middle of a script.
-func (t *try) readBusinessKeys() {
-	for _, rule := range t.step.rules {
+// businessKeys are those of a try's item.
+type businessKeys []businessKey
+
+// read comes before the node's function, as an expression cannot be evaluated in the middle of a script.
+func (keys *businessKeys) read(o *operations) {
+	for _, rule := range o.rules {
 		settings := rule.Idempotency
 		if settings == nil || settings.Key == nil {
 			continue
 		}
 		scope := fmt.Sprintf("%q", settings.Scope)
 		if settings.Scope == "" {
-			scope = fmt.Sprintf("%q/%q", t.runner.Plan.ID, t.node.Name)
+			scope = fmt.Sprintf("%q/%q", o.plan.ID, o.node.Name)
 		}
-		values, err := t.readKey(settings.Key)
+		values, err := o.env.Policies.readKey(settings.Key, &o.at.Scope)
 		if err != nil {
 			failure := fault.New(fault.Expression, "rule %s has no business key for this item: %v", rule.Name, err)
 			failure.Permanent, failure.Delivery, err = true, fault.Unsent, failure
 		}
-		t.keys = append(t.keys, businessKey{settings, scope + values, err})
+		*keys = append(*keys, businessKey{settings, scope + values, err})
 	}
 }
 
 // readKey gives the same text for 7 and "7", as a sender may write an id either way.
-func (t *try) readKey(key policy.Key) (string, error) {
+func (p *Policies) readKey(key policy.Key, scope *expr.Scope) (string, error) {
 	var text strings.Builder
-	templates := &t.runner.env.Policies.templates
+	templates := &p.templates
 	for _, expression := range key {
 		template, compiled := templates.Load(expression.Source)
 		if !compiled {
 			template, _ = templates.LoadOrStore(expression.Source, expr.Compile(expression.Source))
 		}
-		value, err := template.(*expr.Template).Eval(&t.Scope)
+		value, err := template.(*expr.Template).Eval(scope)
 		if err != nil {
 			return "", err
 		}
@@ -82,11 +84,29 @@ func identifies(value item.Value) bool {
 	return false
 }
 
-// chooseKey gives an operation the key and the header that its rule asks for.
-func (t *try) chooseKey(wanted *pb.Operation, settings *policy.Idempotency) error {
+// idempotencyOf returns the settings of the rule that has any, or nil.
+func idempotencyOf(rules policy.Rules) *policy.Idempotency {
+	if rules == nil {
+		return nil
+	}
+	return rules.Idempotency().Idempotency
+}
+
+// apply gives a new operation the key and the header that its rule asks for. Settings may be nil.
+func (keys businessKeys) apply(request engine.Request, settings *policy.Idempotency) error {
+	recorded, wanted := request.Recorded, request.Wanted
+	switch {
+	case settings == nil:
+		return nil
+	case engine.IsRecorded(recorded):
+		if settings.ReuseChanged && recorded.BusinessKey != "" && recorded.State == pb.Operation_STATE_SUCCEEDED {
+			wanted.Hash = recorded.Hash // the rule takes any request under the key for the same one
+		}
+		return nil
+	}
 	wanted.KeyHeader = settings.Header
-	for _, key := range t.keys {
-		if key.settings == settings && node.Effect(wanted.Effect) != node.Read {
+	for _, key := range keys {
+		if key.settings == settings && engine.IsWrite(wanted) {
 			wanted.BusinessKey = key.of(journal.SlotOf(wanted.Slot))
 			return key.err
 		}
@@ -94,14 +114,18 @@ func (t *try) chooseKey(wanted *pb.Operation, settings *policy.Idempotency) erro
 	return nil
 }
 
-// claim returns nil for an operation that has no business key. Its rule may be gone since it was recorded.
-func (t *try) claim(op *pb.Operation, settings *policy.Idempotency) *gate.Claim {
+// ownerOf names an operation through all its tries and replays.
+func ownerOf(start *pb.Start, op *pb.Operation) string {
+	return journal.Key(start.Root, journal.SlotOf(op.Slot), 0)
+}
+
+// claimOf returns nil for an operation that has no business key. Its rule may be gone since it was recorded.
+func claimOf(start *pb.Start, op *pb.Operation, settings *policy.Idempotency) *gate.Claim {
 	if op.BusinessKey == "" {
 		return nil
 	}
-	start := t.runner.State.Start
 	claim := &gate.Claim{
-		Key: op.BusinessKey, Owner: journal.Key(start.Root, journal.SlotOf(op.Slot), 0), Execution: start.Id, Hash: op.Hash,
+		Key: op.BusinessKey, Owner: ownerOf(start, op), Execution: start.Id, Hash: op.Hash,
 		Repeatable: op.Repeatable, Remember: policy.DefaultRemember,
 	}
 	if settings != nil {
@@ -121,9 +145,9 @@ func (d Draft) DeduplicationKey(ctx context.Context, webhook *engine.Node, items
 		return ""
 	}
 	defer d.runner.session.Close()
-	t := d.runner.outsideStep(ctx, webhook)
+	t := d.newTry(ctx, webhook)
 	t.Inputs = [][]item.Item{items}
-	text, err := t.readKey(key)
+	text, err := d.runner.env.Policies.readKey(key, &t.Scope)
 	if err != nil {
 		return ""
 	}

@@ -27,5 +27,5 @@ func (e *Environment) startQueue(plan *engine.Plan) string {
 // node of that queue. Stops and signals arrive on the queue where it started,
 // so this is asked before every step.
 func (r *Runner) belongsElsewhere(queue string) bool {
-	return cmp.Or(queue, r.State.Start.Queue) != r.Queue
+	return cmp.Or(queue, r.State.Start.Queue) != r.queue
 }

@@ -1,9 +1,8 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"sync"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -18,67 +17,81 @@ import (
 type Runner struct {
 	Plan  *engine.Plan
 	State *journal.State
-	// Queue is the one that the present task came from.
-	Queue string
+	// Problem, if set, is why this worker cannot run the plan.
+	Problem error
 
-	env     *Environment
-	agenda  *engine.Agenda
-	scope   expr.Execution
-	session expr.Session
+	execution
+	agenda *engine.Agenda
 	// step is the unfinished node, if any.
-	step *step
-	// answerUnsent is true while the caller's answer waits for a commit.
-	answerUnsent bool
-	tracing      tracing
+	step   *step
+	caller caller
+	turns  turns
 
-	// mu guards State and the fields below while items run side by side.
-	mu        sync.Mutex
-	head      *pb.Head
-	headStale bool
-	commits   commits
-	// drain is closed when the worker wants the execution back.
-	drain <-chan struct{}
+	// queue is the one that the present task came from, and parkedIn the park that the task found.
+	queue    string
+	parkedIn *pb.Park
+	// childPausedBy is news that the present task brought.
+	childPausedBy string
 }
 
 // New returns a runner for a loaded state.
 func (e *Environment) New(plan *engine.Plan, state *journal.State) *Runner {
-	r := &Runner{Plan: plan, State: state, Queue: state.Start.Queue, env: e, head: &pb.Head{}}
-	r.scope = expr.Execution{
+	r := &Runner{Plan: plan, State: state}
+	x := &r.execution
+	x.env, x.plan, x.state = e, plan, state
+	x.recorder.open(state, plan.Name)
+	x.scope = expr.Execution{
 		ID: journal.FormatID(state.Start.Id), Manual: state.Start.Manual, Workflow: plan.Workflow, Timezone: e.Zone(plan),
-		Runs: state.Runs, Limits: &e.Limits, Vars: e.Catalog.Variables(), Env: e.Env, Session: &r.session,
+		Runs: state.Runs, Limits: &e.Limits, Vars: e.Catalog.Variables(), Env: e.Env, Session: &x.session,
 	}
+	r.caller.execution, r.turns.execution = x, x
 	return r
 }
 
-// Attach gives the runner a lease, with the head that the ledger holds, if any.
-func (r *Runner) Attach(lease Lease, head *pb.Head, drain <-chan struct{}) {
-	if r.commits.writing == nil {
-		r.commits.writing = make(chan struct{}, 1)
-	}
-	done := r.commits.turn()
-	r.commits.lease, r.commits.closed, r.drain = lease, false, drain
-	done()
-	if r.headStale = head == nil || r.State.Park != nil; head != nil {
-		r.head = head
-	}
+// Hire is what a worker gives a runner for one task.
+type Hire struct {
+	Lease Lease
+	// Head is the one that the ledger holds, if any.
+	Head  *pb.Head
+	Queue string
+	// Drain is closed when the worker wants the execution back.
+	Drain <-chan struct{}
 }
+
+// Attach comes before each task. Life ends when the worker lets go of everything.
+func (r *Runner) Attach(life context.Context, hire Hire) {
+	r.life, r.drain, r.queue = life, hire.Drain, hire.Queue
+	r.parkedIn, r.childPausedBy, r.turns.taken = r.State.Park, "", nil
+	r.scope.Vars = r.env.Catalog.Variables()
+	r.recorder.attach(hire.Lease, hire.Head)
+}
+
+// Renew extends the lease, and saves what has been computed so far. It may be
+// called beside Run, and does nothing if the runner has since got another lease.
+func (r *Runner) Renew(lease Lease) error { return r.recorder.renew(lease) }
 
 // Run goes on until the execution parks or ends, and commits that. If ctx ends
 // with a *fault.Error as its cause, the execution ends with it. After an error
 // the runner must be dropped: the journal may lack what it holds.
 func (r *Runner) Run(ctx context.Context) error {
 	defer r.session.Close()
-	defer r.stopCommits()
+	defer r.recorder.stop()
+	if err := r.turns.saveStaticData(); err != nil {
+		return err
+	}
 	r.discountPause(0)
 	ctx, cancel := r.withDeadline(ctx)
 	defer cancel()
+	if r.Problem != nil {
+		return r.awaitAbleWorker(ctx)
+	}
 	if r.agenda == nil {
 		var err error
 		if r.agenda, err = engine.NewAgenda(r.Plan, r.State); err != nil {
 			return r.end(ctx, fault.From(err), "")
 		}
 	}
-	for first := true; ; first = false {
+	for hasRun := false; ; hasRun = true {
 		next := r.agenda.Next()
 		if last := r.State.Runs.Last(); last != nil && last.Error != nil {
 			return r.end(ctx, last.Error, last.Node)
@@ -87,16 +100,10 @@ func (r *Runner) Run(ctx context.Context) error {
 			return r.end(ctx, nil, "")
 		}
 		queue := r.queueOf(next.Node)
-		if pause := r.pauseOf(""); pause != "" && ctx.Err() == nil {
-			return r.park(ctx, &pb.Park{PausedBy: pause, Queue: queue, NodeStarted: r.State.NodeStarted})
+		park, err := r.approach(ctx, queue, hasRun)
+		if park == nil && err == nil {
+			park, err = r.runStep(ctx, next)
 		}
-		if ctx.Err() == nil && (r.belongsElsewhere(queue) || !first && (r.env.HandBackEachNode || r.draining())) {
-			return r.park(ctx, &pb.Park{Until: journal.AtOnce, Queue: queue, NodeStarted: r.State.NodeStarted})
-		}
-		if err := r.commitAnswer(); err != nil {
-			return err
-		}
-		park, err := r.runStep(ctx, next)
 		if err != nil {
 			return err
 		}
@@ -107,134 +114,89 @@ func (r *Runner) Run(ctx context.Context) error {
 	}
 }
 
-// Abort ends the execution with a failure, and runs nothing.
-func (r *Runner) Abort(ctx context.Context, failure *fault.Error) error {
-	defer r.stopCommits()
-	at := ""
-	if agenda, err := engine.NewAgenda(r.Plan, r.State); err == nil && agenda.Next() != nil {
-		at = agenda.Next().Node.Name
-	}
-	failure.Node = at
-	return r.end(ctx, failure, at)
-}
-
-func (r *Runner) draining() bool {
-	select {
-	case <-r.drain:
-		return true
-	default:
-		return false
-	}
-}
-
-// withDeadline starts the clock when the execution first runs, so that time in the queue does not count.
-func (r *Runner) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout, inherited := r.env.timeout(r.Plan), r.State.Start.Deadline
-	if r.State.Deadline.IsZero() && (timeout > 0 || inherited > 0) {
-		deadline := time.Now().Add(timeout)
-		if inherited > 0 && (timeout == 0 || inherited < deadline.UnixNano()) {
-			deadline = time.Unix(0, inherited)
+// approach returns the park that comes before the next node, if any. An execution that
+// is interrupted goes on to that node, whose run records the failure.
+func (r *Runner) approach(ctx context.Context, queue string, hasRun bool) (*pb.Park, error) {
+	if ctx.Err() == nil {
+		threshold := engine.Threshold{
+			PausedBy: r.pauseOf(""), Elsewhere: r.belongsElsewhere(queue),
+			WantedBack: r.env.HandBackEachNode || r.isDraining(), HasRun: hasRun,
 		}
-		r.mu.Lock()
-		r.State.RecordDeadline(deadline)
-		r.mu.Unlock()
-	}
-	if r.State.Deadline.IsZero() {
-		return ctx, func() {}
-	}
-	failure := fault.Fatal(fault.Timeout, "the execution timed out after %s", timeout)
-	if r.State.Deadline.UnixNano() == inherited {
-		failure.Message = "the calling workflow timed out"
-	}
-	return context.WithDeadlineCause(ctx, r.State.Deadline, failure)
-}
-
-// interruption returns the failure that ended ctx, or as an error any other reason why it ended.
-func interruption(ctx context.Context) (*fault.Error, error) {
-	cause := context.Cause(ctx)
-	if _, ok := errors.AsType[*fault.Error](cause); ok {
-		return fault.From(cause), nil
-	}
-	return nil, cause
-}
-
-// longWait is the wait from which n8n stops holding a webhook's caller.
-const longWait = 65 * time.Second
-
-func (r *Runner) park(ctx context.Context, park *pb.Park) error {
-	if park.PausedBy != "" {
-		return r.parkPaused(ctx, park)
-	}
-	if park.CallNode != "" || r.step != nil && r.step.pausedUntil.After(time.Now().Add(longWait)) {
-		r.answerFinally(ctx, nil)
-	}
-	// A child inherits the deadline, and its end wakes the parent.
-	if deadline := r.State.Deadline; !deadline.IsZero() && park.Children == nil && (park.Until == 0 || deadline.UnixNano() < park.Until) {
-		park.Until = deadline.UnixNano()
-	}
-	park.Spans = r.tracing.spent.Load()
-	return r.close(func() { r.State.RecordPark(park) }, true)
-}
-
-func (r *Runner) end(ctx context.Context, failure *fault.Error, at string) error {
-	ctx = context.WithoutCancel(ctx)
-	end := &pb.End{Status: pb.Status_STATUS_SUCCESS, At: time.Now().UnixNano(), Node: at}
-	if failure != nil {
-		end.Status = pb.Status_STATUS_ERROR
-		if failure.Fatal && (failure.Code == fault.Canceled || failure.Code == fault.Halted) {
-			end.Status = pb.Status_STATUS_CANCELED
-		} else {
-			r.chooseHandler(ctx, end)
+		if park := threshold.Park(); park != nil {
+			return park, nil
 		}
 	}
-	r.answerFinally(ctx, failure)
-	return r.close(func() {
-		for _, op := range r.State.Operations() {
-			if engine.InFlight(op) {
-				r.State.RecordOperation(engine.Abandoned(op))
-			}
-		}
-		end.Error = r.State.Mask.EncodeError(failure)
-		r.State.RecordEnd(end)
-	}, false)
+	if err := r.caller.commitAnswer(); err != nil {
+		return nil, err
+	}
+	if park, err := r.turns.shareFormat1Data(); park != nil && ctx.Err() == nil || err != nil {
+		return park, err
+	}
+	park, err := r.turns.keepScheduleTurn(ctx, r.agenda.NeedsScheduleTurn(r.State))
+	if ctx.Err() != nil {
+		return nil, nil
+	}
+	return park, err
 }
 
-// maxHandlerDepth lets a failing error workflow alert another one, and stops two from alerting each other for ever.
-const maxHandlerDepth = 2
+// runStep runs a node until it finishes, or returns the park that it needs.
+func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, error) {
+	if r.step == nil || r.step.Seq != len(r.State.Runs.All()) {
+		r.step = newStep(&r.execution, next)
+	} else {
+		r.step.resume()
+	}
+	failure := r.agenda.BrokenLimit(&r.step.Work, &r.env.Limits)
+	if failure == nil {
+		park, err := r.work(ctx)
+		if err != nil && ctx.Err() != nil {
+			failure, err = interruption(ctx)
+		}
+		if err = cmp.Or(r.recorder.failure(), err); err != nil || park != nil {
+			return park, err
+		}
+	}
+	s := r.step
+	r.step = nil
+	if run := s.finish(failure); run.Error == nil && s.response != nil {
+		r.caller.respond(*s.response)
+	}
+	return nil, r.turns.saveStaticData()
+}
 
-func (r *Runner) chooseHandler(ctx context.Context, end *pb.End) {
-	start := r.State.Start
-	if start.Manual && !start.Alert || start.Parent.GetSlot() != nil || start.HandlerDepth >= maxHandlerDepth {
-		return
+// work runs the step's units. If it changes static data, it ends with the turn in hand and that change ready to be saved.
+func (r *Runner) work(ctx context.Context) (*pb.Park, error) {
+	if r.step.NeedsTurnFirst(r.State) {
+		if park, err := r.turns.take(ctx, pb.Turn_KIND_STATIC_DATA); park != nil || err != nil {
+			return park, err
+		}
 	}
-	handler, id := r.Plan, r.Plan.Settings.ErrorWorkflow
-	switch {
-	case id == "" && r.Plan.HandlesFailures():
-		id = start.WorkflowId
-	case id == "":
-		id = r.env.ErrorWorkflow
+	for {
+		s := r.step
+		if park, err := s.run(ctx); park != nil || err != nil || !s.changesStaticData() {
+			return park, err
+		}
+		if park, err := r.turns.take(ctx, pb.Turn_KIND_STATIC_DATA); park != nil || err != nil {
+			return park, err
+		}
+		current, done, err := s.catchUp(ctx)
+		if r.step = current; done || err != nil {
+			return nil, err
+		}
 	}
-	if id == "" && !r.Plan.HandlesFailures() || id == start.WorkflowId && start.Handles != 0 {
-		return
-	}
-	if id != start.WorkflowId || !r.Plan.HandlesFailures() {
+}
+
+// awaitAbleWorker is Run for a workflow that this worker cannot compile.
+func (r *Runner) awaitAbleWorker(ctx context.Context) error {
+	park, failure := engine.Unrunnable(r.parkedIn, r.Problem, time.Now())
+	if ctx.Err() != nil {
 		var err error
-		if handler, err = r.env.Handler(ctx, id); err != nil {
-			end.HandlerProblem = "the error workflow could not run: " + err.Error()
-			return
+		if failure, err = interruption(ctx); err != nil {
+			return err
 		}
 	}
-	end.HandlerWorkflowId, end.HandlerVersionId, end.HandlerEpoch = id, handler.VersionID, r.env.Epoch(journal.HandlerID(start.Id, end.At))
-}
-
-// Children returns the sub-workflows that this execution has started and that may still be running.
-func (r *Runner) Children() []uint64 {
-	var children []uint64
-	for _, op := range r.State.Operations() {
-		detached := op.Child != 0 && op.Effect == int32(detachedEffect)
-		if engine.AwaitsChild(op) || detached && op.Execution == r.State.Start.Id {
-			children = append(children, op.Child)
-		}
+	if failure != nil {
+		return r.Abort(ctx, failure)
 	}
-	return children
+	return r.park(ctx, park)
 }

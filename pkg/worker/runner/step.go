@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -11,177 +10,165 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
-	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// maxStaticData is what fits in one entry of the key-value store.
-const maxStaticData = 900 << 10
+// purpose is why a node's function is called.
+type purpose int
 
-// step is a node's run in progress. Its work comes in units: one for each item,
-// or one for the whole input. All of it can be rebuilt from the journal.
+const (
+	// live sends operations and records tries.
+	live purpose = iota
+	// rehearsing stops at each item's first operation that would be sent.
+	rehearsing
+	// rebuilding gives a node its recorded results, and fails if it asks for anything else. It records nothing.
+	rebuilding
+)
+
+// step carries out a node's run. It is the run's Units.
 type step struct {
-	*engine.Step
-	// seq is the number that the run will have, and run the node's count in its operations' slots.
-	seq     int
-	run     uint32
+	*execution
+	engine.Work
+	purpose purpose
 	started time.Time
-	inputs  [][]item.Item
-	// units holds each unit's item index, and results how it ended.
-	units   []uint32
-	results []engine.Result
-	queue   unitQueue
-	bytes   int
-	// halted is set when a failure makes further units pointless.
-	halted bool
-	// pausedUntil is the end of the latest wait that a node asked for.
-	pausedUntil time.Time
-	effects
-	// rules are those that can apply to the node, and pausedBy the operator's pause that a unit has met.
-	rules    policy.Rules
-	pausedBy string
-	// These are guarded by the runner's mu. passed is when a call last got through a gate.
+	// rules are those that can apply to the node.
+	rules  policy.Rules
+	static staticView
+	leftovers
+	bytes int
+	// unrecorded are the units that have finished with operations, and whose outcomes the journal lacks.
+	unrecorded []int
+	// changed holds the recorded writes in whose place a rehearsal asked for others.
+	changed []*pb.Operation
+
+	// These are guarded by the recorder. passed is when a call last got through a gate,
+	// and variables the number of the entry that holds the present ones, if any does.
 	hasOperations bool
 	passed        time.Time
+	variables     uint32
 
-	// succeeded counts the units that did. The others count spans against their bounds.
-	succeeded                  int
-	furtherFailures, freeSpans atomic.Int32
+	spans stepSpans
 }
 
-// effects is what tries leave besides items.
-type effects struct {
-	note, staticData, customData *item.Object
-	response                     *node.Response
-	logs                         []string
-}
-
-func (r *Runner) newStep(next *engine.Step) *step {
-	runs := r.State.Runs
-	s := &step{Step: next, seq: len(runs.All()), run: uint32(len(runs.Of(next.Node.Name))), started: time.Now()}
-	if since := r.State.NodeStarted; since != 0 {
+func newStep(x *execution, next *engine.Step) *step {
+	s := &step{execution: x, Work: engine.NewWork(next, x.state.Runs), started: time.Now(), rules: x.rulesAt(next.Node)}
+	if since := x.state.NodeStarted; since != 0 {
 		s.started = time.Unix(0, since)
 	}
-	s.inputs = make([][]item.Item, max(len(next.Sources), next.Node.Program.Inputs))
-	for i, source := range next.Sources {
-		s.inputs[i] = runs.Input(source)
-	}
-	switch {
-	case next.Redo != nil:
-		s.run, s.units = next.Redo.Run, next.Redo.Items
-	case next.Node.Program.Each == nil || next.Node.ExecuteOnce:
-		s.units = []uint32{0}
-	default:
-		s.units = make([]uint32, len(s.items()))
-		for i := range s.units {
-			s.units[i] = uint32(i)
-		}
-	}
-	s.results = make([]engine.Result, len(s.units))
-	s.queue.count, s.rules, s.passed = len(s.units), r.rulesAt(next.Node), s.started
+	s.passed, s.static.step = s.started, s
 	return s
 }
 
-// items returns the first input that has any.
-func (s *step) items() []item.Item {
-	for _, items := range s.inputs {
-		if len(items) > 0 {
-			return items
-		}
-	}
-	return nil
+// resume readies a step that was kept through a park, during which rules and variables may have changed.
+func (s *step) resume() {
+	s.rules, s.variables = s.rulesAt(s.Node), 0
+	s.Resume()
 }
 
-func (s *step) slot(unit int) journal.Slot {
-	return journal.Slot{Node: s.Node.Name, Run: s.run, Item: s.units[unit]}
-}
-
-// unitInputs returns the items that a unit works on.
-func (s *step) unitInputs(unit int) []item.Item {
-	items, index := s.items(), int(s.units[unit])
-	switch {
-	case (s.Node.Program.Each != nil || s.Node.ExecuteOnce) && index < len(items):
-		return items[index : index+1]
-	case len(s.inputs) > 1:
-		return slices.Concat(s.inputs...)
-	}
-	return items
-}
-
-// runStep runs a node until it finishes, or returns the park that it needs.
-func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, error) {
-	if r.step == nil || r.step.seq != len(r.State.Runs.All()) {
-		r.step = r.newStep(next)
-	} else {
-		r.step.rules, r.step.pausedBy = r.rulesAt(next.Node), ""
-	}
-	s := r.step
-	if failure := r.brokenLimit(s); failure != nil {
-		r.finishStep(s, failure)
+// run returns neither a park nor an error once the run can be recorded. After an interruption, the error is its cause.
+func (s *step) run(ctx context.Context) (*pb.Park, error) {
+	if s.state.Start.Manual && s.Node.Pinned != nil && !s.Node.Disabled {
+		s.Results = []engine.Result{{Inputs: s.Items(), Outputs: [][]item.Item{s.Node.Pinned}}}
 		return nil, nil
 	}
-	if r.State.Start.Manual && s.Node.Pinned != nil && !s.Node.Disabled {
-		s.results = []engine.Result{{Inputs: s.items(), Outputs: [][]item.Item{s.Node.Pinned}}}
-		r.finishStep(s, nil)
-		return nil, nil
-	}
-	park := r.goOnAwaiting(ctx, s)
+	park := s.goOnAwaiting(ctx)
 	if park == nil {
-		park = r.runUnits(ctx, s)
+		park = RunUnits(ctx, &s.Work, s, s.Width(&s.env.Limits), s.drain)
 	}
-	if err := r.commitFailure(); err != nil {
-		return nil, err
+	if ctx.Err() != nil && park.GetKind() != pb.Park_KIND_CHILD && !s.IsComplete() {
+		return nil, context.Cause(ctx)
 	}
-	var failure *fault.Error
-	if ctx.Err() != nil && park.GetChildren() == nil && !s.complete() {
-		var err error
-		if failure, err = interruption(ctx); err != nil {
-			return nil, err
-		}
-	} else if park != nil {
-		park.NodeStarted = s.started.UnixNano()
-		return park, nil
-	}
-	r.finishStep(s, failure)
-	return nil, nil
+	return park, nil
 }
 
 // goOnAwaiting parks again if a child has yet to report, whatever else is due
 // and even if the execution was interrupted: the child is interrupted too, and
 // only its report says which of its writes took effect.
-func (r *Runner) goOnAwaiting(ctx context.Context, s *step) *pb.Park {
-	awaited := r.State.Awaited
+func (s *step) goOnAwaiting(ctx context.Context) *pb.Park {
+	awaited := s.state.Awaited
 	if awaited == nil {
 		return nil
 	}
-	if unit := slices.Index(s.units, awaited.Item); unit >= 0 {
-		if p := r.newTry(context.WithoutCancel(ctx), s, unit).run().pause; p != nil && p.child != nil {
-			return &pb.Park{Children: [][]byte{p.child}}
+	if unit := slices.Index(s.Units, awaited.Item); unit >= 0 {
+		t := s.newUnitTry(context.WithoutCancel(ctx), unit)
+		if t.Run(); t.ops.hold != nil && t.ops.hold.Kind == engine.HoldForChild {
+			return engine.ParkForChild(t.ops.hold)
 		}
 	}
 	return nil
 }
 
-func (s *step) complete() bool { return s.halted || s.queue.finished == len(s.units) }
+// Begin implements Units.
+func (s *step) Begin(ctx context.Context, unit int) UnitTry { return s.newUnitTry(ctx, unit) }
 
-func (r *Runner) brokenLimit(s *step) *fault.Error {
-	limits := &r.env.Limits
+// Stalled implements Units.
+func (s *step) Stalled() (stalled time.Duration) {
+	s.recorder.locked(func() { stalled = time.Since(s.passed) })
+	return stalled
+}
+
+func (s *step) newUnitTry(ctx context.Context, unit int) *try {
+	t := newTry(ctx, s.execution, s.Node)
+	t.RunIndex, t.Inputs, t.Sources, t.Index, t.Started = int(s.Run), s.Inputs, s.Sources, int(s.Units[unit]), s.started
+	t.enter(s, unit, s.Slot(unit), s.rules)
+	t.world.staticData, t.world.customData = s.staticData, s.customData
+	return t
+}
+
+// settle takes in how a try ended.
+func (s *step) settle(t *try) {
+	unit := t.ops.unit
+	s.log(t.world.logs...)
 	switch {
-	case s.seq >= limits.NodeRuns:
-		return fault.Fatal(fault.Limit, "the execution reached the limit of %d node runs (BELAY_MAX_NODE_RUNS); is a loop endless?", limits.NodeRuns)
-	case r.agenda.FailuresInARow(s.Node) >= limits.FailuresInARow:
-		return fault.Fatal(fault.Limit, "node %q reached the limit of %d failures in a row (BELAY_MAX_FAILURES_IN_A_ROW); is its error output wired in a circle?",
-			s.Node.Name, limits.FailuresInARow)
+	case t.interrupted:
+		return
+	case s.purpose == rehearsing:
+		s.changed = append(s.changed, t.ops.changed...)
+		s.adopt(&t.world.leftovers)
+		s.Finish(unit, engine.Result{})
+		return
+	case t.ops.hold != nil:
+		s.Hold(t.ops.hold)
+		return
 	}
-	return nil
+	result := engine.Result{Inputs: s.UnitInputs(unit), Err: t.failure}
+	if t.failure == nil {
+		result.Outputs, t.world.note = t.Outputs, t.Note
+		s.spans.succeeded++
+		// An outcome holds items alone. A script gets the rest back by being called again; any other node must be judged again.
+		if t.ops.slot.Call > 0 && !t.finishedBefore && (s.Node.Program.Script.SharesState || t.world.customData == s.customData) {
+			s.unrecorded = append(s.unrecorded, unit)
+		}
+		s.adopt(&t.world.leftovers)
+	} else {
+		s.recorder.locked(func() {
+			result.Keep = s.Keeps(s.rules.Calling(t.ops.host).Keep(), s.state.OperationsUnder(s.Slot(unit)))
+		})
+	}
+	if tooLarge := s.weigh(t.Ctx, result); tooLarge != nil {
+		result.Outputs, result.Err = nil, tooLarge
+	}
+	s.Finish(unit, result)
+}
+
+// recordOutcomes fixes what the finished items gave, before the run is left unfinished. They are
+// not judged again, so nothing that changes meanwhile can turn a write that was made into a failure.
+func (s *step) recordOutcomes() {
+	s.recorder.locked(func() {
+		for _, unit := range s.unrecorded {
+			if result := s.Results[unit]; result.Err == nil {
+				s.state.RecordOutcome(s.Slot(unit), result.Outputs)
+			}
+		}
+	})
+	s.unrecorded = nil
 }
 
 // weigh adds a unit's result to the memory that the execution holds.
-func (r *Runner) weigh(ctx context.Context, s *step, result engine.Result) *fault.Error {
-	r.mu.Lock()
-	held := r.State.Bytes
-	r.mu.Unlock()
-	limit, outputs := r.env.Limits.ExecutionBytes, result.Outputs
+func (s *step) weigh(ctx context.Context, result engine.Result) *fault.Error {
+	var held int
+	s.recorder.locked(func() { held = s.state.Bytes })
+	limit, outputs := s.env.Limits.ExecutionBytes, result.Outputs
 	if result.Err != nil {
 		cause := result.Err.Value()
 		outputs = [][]item.Item{nil}
@@ -190,60 +177,43 @@ func (r *Runner) weigh(ctx context.Context, s *step, result engine.Result) *faul
 		}
 	}
 	for _, items := range outputs {
-		for _, it := range items {
-			if s.bytes += r.State.Runs.ItemFootprint(it, limit-held-s.bytes); held+s.bytes > limit {
-				return r.tooLarge()
-			}
+		for i := 0; i < len(items) && held+s.bytes <= limit; i++ {
+			s.bytes += s.state.Runs.ItemFootprint(items[i], limit-held-s.bytes)
 		}
 	}
-	if held > limit {
-		return r.tooLarge()
+	if held+s.bytes > limit {
+		return fault.Fatal(fault.Limit, "the execution's data is past the limit of %d MiB (BELAY_MAX_EXECUTION_BYTES), or nested too deeply", limit>>20)
 	}
-	r.commits.lease.Hold(ctx, held+s.bytes)
+	s.recorder.lease.Hold(ctx, held+s.bytes)
 	return nil
 }
 
-func (r *Runner) tooLarge() *fault.Error {
-	return fault.Fatal(fault.Limit, "the execution's data is past the limit of %d MiB (BELAY_MAX_EXECUTION_BYTES), or nested too deeply",
-		r.env.Limits.ExecutionBytes>>20)
-}
-
-// finishStep records the run. A failure, if given, overrides the units' results.
-func (r *Runner) finishStep(s *step, failure *fault.Error) {
-	run := &journal.Run{
-		Node: s.Node.Name, Sources: s.Sources, Started: s.started, Took: time.Since(s.started), Redo: s.Redo != nil, Logs: s.logs, Error: failure,
+// finish records the run. A failure, if given, overrides the units' results.
+func (s *step) finish(failure *fault.Error) *journal.Run {
+	run := &journal.Run{Started: s.started, Took: time.Since(s.started), Logs: s.logs, Error: failure}
+	var change *pb.StaticData
+	if failure == nil {
+		change, run.Error = s.staticChange()
 	}
-	if failure == nil && s.staticData != nil && len(item.AppendJSON(nil, s.staticData)) > maxStaticData {
-		run.Error = fault.Fatal(fault.Limit, "the workflow's static data is past the limit of %d KiB", maxStaticData>>10)
-	}
-	if s.Redo.GetOnward() {
-		run.Released = s.Redo
-	}
+	s.Conclude(run, s.state.Runs, s.state.Mask)
 	if run.Error == nil {
-		s.Node.Route(run, s.results, r.State.Runs)
+		run.Note, run.StaticChange, run.CustomData = s.note, change, s.customData
+	} else {
+		s.recordOutcomes()
+		s.bytes = 0
 	}
-	if run.Error == nil {
-		run.Note, run.StaticData, run.CustomData = s.note, s.staticData, s.customData
-	} else if s.bytes = 0; run.Error.Node == "" {
-		run.Error.Node = run.Node
+	s.recorder.locked(func() {
+		if s.readLink {
+			run.Link = s.state.Link
+		}
+		s.state.RecordRun(run, journal.RunOverhead+s.bytes)
+		for unit := 0; s.hasOperations && run.Error == nil && unit < len(s.Units); unit++ {
+			s.state.DropResults(s.Slot(unit))
+		}
+	})
+	s.observe(run)
+	if s.env.Observer != nil {
+		s.env.Observer.Ran(s.state.Start, s.Node, run, s.state.Mask)
 	}
-
-	r.mu.Lock()
-	if run.Handled > 0 {
-		run.Kept = s.kept(r.State.Mask)
-	}
-	r.State.RecordRun(run, journal.RunOverhead+s.bytes)
-	for unit := 0; s.hasOperations && run.Error == nil && unit < len(s.units); unit++ {
-		r.State.DropResults(s.slot(unit))
-	}
-	r.mu.Unlock()
-	r.step = nil
-	r.observeRun(s, run)
-
-	if webhook := r.callerWebhook(); run.Error == nil && s.response != nil && webhook != nil && webhook.Mode == node.FromRespondNode {
-		r.answer(r.env.SealResponse(*s.response))
-	}
-	if r.env.Observer != nil {
-		r.env.Observer.Ran(r.State.Start, s.Node, run, r.State.Mask)
-	}
+	return run
 }

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -19,49 +18,33 @@ type tape struct {
 	playback *pb.Tape
 	at       int
 	reads    uint32
-	random   *rand.ChaCha8
+	chance   *rand.ChaCha8
 }
 
-func (t *try) loadTape() *tape {
-	if t.tape.record != nil {
-		return &t.tape
-	}
-	t.tape.record = &pb.Tape{}
-	if t.step != nil {
-		// A read that failed is no commitment: its next try gets the present time.
-		op := t.recorded()
-		if failedRead := op.GetState() == pb.Operation_STATE_FAILED && node.Effect(op.Effect) == node.Read; !failedRead || op.Try == t.number {
-			t.tape.playback = op.GetTape()
-		}
-	}
-	return &t.tape
-}
-
-func (t *try) Now() time.Time {
-	tape := t.loadTape()
+func (t *tape) now() time.Time {
 	now := time.Now().UnixMilli()
-	if tape.at < min(len(tape.playback.GetClock()), len(tape.playback.GetReads())) {
-		now = tape.playback.Clock[tape.at]
-		if tape.reads++; tape.reads >= tape.playback.Reads[tape.at] {
-			tape.at, tape.reads = tape.at+1, 0
+	if t.at < min(len(t.playback.GetClock()), len(t.playback.GetReads())) {
+		now = t.playback.Clock[t.at]
+		t.reads++
+		if t.reads >= t.playback.Reads[t.at] {
+			t.at, t.reads = t.at+1, 0
 		}
 	}
-	if last := len(tape.record.Clock) - 1; last >= 0 && tape.record.Clock[last] == now {
-		tape.record.Reads[last]++
+	if last := len(t.record.Clock) - 1; last >= 0 && t.record.Clock[last] == now {
+		t.record.Reads[last]++
 	} else {
-		tape.record.Clock, tape.record.Reads = append(tape.record.Clock, now), append(tape.record.Reads, 1)
+		t.record.Clock, t.record.Reads = append(t.record.Clock, now), append(t.record.Reads, 1)
 	}
 	return time.UnixMilli(now)
 }
 
-func (t *try) Random() uint64 {
-	tape := t.loadTape()
-	if tape.random == nil {
+func (t *tape) random() uint64 {
+	if t.chance == nil {
 		var seed [32]byte
-		if copy(seed[:], tape.playback.GetSeed()) == 0 {
+		if copy(seed[:], t.playback.GetSeed()) == 0 {
 			_, _ = cryptorand.Read(seed[:]) // never fails
 		}
-		tape.record.Seed, tape.random = seed[:], rand.NewChaCha8(seed)
+		t.record.Seed, t.chance = seed[:], rand.NewChaCha8(seed)
 	}
-	return tape.random.Uint64()
+	return t.chance.Uint64()
 }

@@ -72,45 +72,38 @@ func (d Draft) openTrace(ctx context.Context) {
 	}
 }
 
-// childTrace places a sub-workflow under the node that calls it. Past the bounds it is not sampled.
-func (t *try) childTrace(start *pb.Start) *pb.Trace {
-	r := t.runner
-	if !r.tracing.execution.IsValid() {
-		return nil
-	}
-	parent := telemetry.RunSpan(r.tracing.execution, t.step.seq)
-	if !r.tracesRun(t.step) || t.unit >= tracedEach || !t.takeSpan() {
-		parent = parent.WithTraceFlags(parent.TraceFlags().WithSampled(false))
-	}
-	return telemetry.Under(parent, start, r.State.Start.Trace.Baggage)
+// stepSpans counts a step's units that succeeded, and its spans against their bounds.
+type stepSpans struct {
+	succeeded             int
+	furtherFailures, free atomic.Int32
 }
 
-func (r *Runner) tracesRun(s *step) bool {
-	return r.tracing.execution.IsSampled() && (s.run == 0 || s.run < tracedRuns && s.seq < tracedSeqs)
+func (s *step) isTraced() bool {
+	return s.tracing.execution.IsSampled() && (s.Run == 0 || s.Run < tracedRuns && s.Seq < tracedSeqs)
 }
 
-// observeRun measures a finished run, and exports its span.
-func (r *Runner) observeRun(s *step, run *journal.Run) {
-	r.env.Metrics.Ran(s.Node.Type, run.Took, s.succeeded)
-	traced := r.tracesRun(s) || r.tracing.execution.IsSampled() && (run.Error != nil || run.Handled > 0 && r.tracing.takeSpare())
+// observe measures a finished run, and exports its span.
+func (s *step) observe(run *journal.Run) {
+	s.env.Metrics.Ran(s.Node.Type, run.Took, s.spans.succeeded)
+	traced := s.isTraced() || s.tracing.execution.IsSampled() && (run.Error != nil || run.Handled > 0 && s.tracing.takeSpare())
 	if !traced {
 		return
 	}
-	span, itemsIn := r.beginRun(run, s.Node.Type), 0
-	for _, items := range s.inputs {
+	span, itemsIn := s.beginRun(run, s.Node.Type), 0
+	for _, items := range s.Inputs {
 		itemsIn += len(items)
 	}
 	span.SetAttributes(telemetry.ItemsIn.Int(itemsIn))
 	if run.Handled > 0 {
 		span.SetAttributes(telemetry.Handled.Int(run.Handled))
-		for unit, noted := 0, 0; unit < len(s.results) && noted < tracedEach; unit++ {
-			if failure := s.results[unit].Err; failure != nil {
-				telemetry.NoteHandled(span, int(s.units[unit]), r.hide(string(failure.Code)), r.hide(failure.Message))
+		for unit, noted := 0, 0; unit < len(s.Results) && noted < tracedEach; unit++ {
+			if failure := s.Results[unit].Err; failure != nil {
+				telemetry.NoteHandled(span, int(s.Units[unit]), s.recorder.hide(string(failure.Code)), s.recorder.hide(failure.Message))
 				noted++
 			}
 		}
 	}
-	r.endRun(span, run)
+	s.endRun(span, run)
 }
 
 // traceTrigger exports the run that came with the execution's first task.
@@ -121,8 +114,8 @@ func (r *Runner) traceTrigger(run *journal.Run) {
 }
 
 // beginRun puts a run under the task that it ran in, or under the execution if it began before that task.
-func (r *Runner) beginRun(run *journal.Run, nodeType string) trace.Span {
-	t := &r.tracing
+func (x *execution) beginRun(run *journal.Run, nodeType string) trace.Span {
+	t := &x.tracing
 	parent := t.task
 	if !parent.IsValid() || run.Started.Before(t.taskBegan) {
 		parent = t.execution
@@ -131,20 +124,14 @@ func (r *Runner) beginRun(run *journal.Run, nodeType string) trace.Span {
 	for _, items := range run.Outputs {
 		itemsOut += len(items)
 	}
-	return r.env.Tracer.Begin(parent, telemetry.RunSpan(t.execution, run.Seq).SpanID(), "node "+run.Node, trace.WithTimestamp(run.Started),
+	return x.env.Tracer.Begin(parent, telemetry.RunSpan(t.execution, run.Seq).SpanID(), "node "+run.Node, trace.WithTimestamp(run.Started),
 		trace.WithAttributes(telemetry.NodeName.String(telemetry.Text(run.Node)), telemetry.NodeType.String(nodeType),
 			telemetry.NodeRun.Int(run.Index), telemetry.ItemsOut.Int(itemsOut)))
 }
 
-func (r *Runner) endRun(span trace.Span, run *journal.Run) {
+func (x *execution) endRun(span trace.Span, run *journal.Run) {
 	if run.Error != nil {
-		telemetry.Fail(span, r.hide(string(run.Error.Code)), r.hide(run.Error.Message))
+		telemetry.Fail(span, x.recorder.hide(string(run.Error.Code)), x.recorder.hide(run.Error.Message))
 	}
 	span.End(trace.WithTimestamp(run.Started.Add(run.Took)))
-}
-
-func (r *Runner) hide(text string) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.State.Mask.Hide(text)
 }

@@ -14,88 +14,110 @@ import (
 // attemptSpan is a try's span. It begins only once the try does something worth
 // showing: it sends an operation, fails, or succeeds after a failure.
 type attemptSpan struct {
+	ops   *operations
 	began time.Time
 	span  trace.Span
 	calls int
 }
 
-// takeSpan gives a few spans free to the first item of a node's first run, until
+// take gives a few spans free to the first item of a node's first run, until
 // that parks, so that a long loop does not hide what comes after it.
-func (t *try) takeSpan() bool {
-	s, tracing := t.step, &t.runner.tracing
-	free := s.run == 0 && t.unit == 0 && !s.started.Before(tracing.taskBegan) && s.freeSpans.Add(1) <= tracedEach
-	return free || tracing.takeSpare()
+func (a *attemptSpan) take() bool {
+	s := a.ops.step
+	free := s.Run == 0 && a.ops.unit == 0 && !s.started.Before(s.tracing.taskBegan) && s.spans.free.Add(1) <= tracedEach
+	return free || s.tracing.takeSpare()
 }
 
-// beginAttempt reports whether the try has a span.
-func (t *try) beginAttempt(failed bool) bool {
-	r, s := t.runner, t.step
-	if t.attempt.span != nil {
+// begin reports whether the try has a span.
+func (a *attemptSpan) begin(failed bool) bool {
+	o, s := a.ops, a.ops.step
+	if a.span != nil {
 		return true
 	}
-	if s == nil || !r.tracesRun(s) || t.number > tracedEach {
+	if !s.isTraced() || o.try > tracedEach {
 		return false
 	}
-	shown := t.unit < tracedEach || failed && s.furtherFailures.Add(1) <= tracedEach
-	if !shown || !t.takeSpan() {
+	shown := o.unit < tracedEach || failed && s.spans.furtherFailures.Add(1) <= tracedEach
+	if !shown || !a.take() {
 		return false
 	}
-	t.attempt.span = r.env.Tracer.Begin(telemetry.RunSpan(r.tracing.execution, s.seq), trace.SpanID{}, "attempt",
-		trace.WithTimestamp(t.attempt.began), trace.WithAttributes(telemetry.Item.Int(int(s.units[t.unit])), telemetry.Try.Int(int(t.number))))
+	a.span = o.env.Tracer.Begin(telemetry.RunSpan(o.tracing.execution, s.Seq), trace.SpanID{}, "attempt",
+		trace.WithTimestamp(a.began), trace.WithAttributes(telemetry.Item.Int(int(s.Units[o.unit])), telemetry.Try.Int(int(o.try))))
 	return true
 }
 
-func (t *try) endAttempt() {
-	if t.attempt.span != nil {
-		t.attempt.span.End()
+func (a *attemptSpan) end() {
+	if a.span != nil {
+		a.span.End()
 	}
 }
 
-// observeAttempt takes an attempt as it is journaled, with its secrets masked.
-func (t *try) observeAttempt(attempt *pb.Attempt) {
+// observe takes an attempt as it is journaled, with its secrets masked.
+func (a *attemptSpan) observe(attempt *pb.Attempt) {
 	failure := attempt.Error
-	if failure != nil && t.runner.commits.writing != nil { // a rehearsal is no attempt
-		t.runner.env.Metrics.TryFailed(t.node.Type, attempt.Retried)
+	if failure != nil {
+		a.ops.env.Metrics.TryFailed(a.ops.node.Type, attempt.Retried)
 	}
-	if !t.beginAttempt(failure != nil) || failure == nil {
+	if !a.begin(failure != nil) || failure == nil {
 		return
 	}
-	telemetry.Fail(t.attempt.span, t.Hide(failure.Code), failure.Message)
+	telemetry.Fail(a.span, a.Hide(failure.Code), failure.Message)
 	if attempt.Retried {
-		t.attempt.span.SetAttributes(telemetry.RetryDelay.Int64(time.Duration(attempt.Delay).Milliseconds()))
+		a.span.SetAttributes(telemetry.RetryDelay.Int64(time.Duration(attempt.Delay).Milliseconds()))
 	}
 }
 
 // event notes something that befell this try on its span.
-func (t *try) event(name string, attributes ...attribute.KeyValue) {
-	if t.beginAttempt(false) {
-		t.attempt.span.AddEvent(name, trace.WithAttributes(attributes...))
+func (a *attemptSpan) event(name string, attributes ...attribute.KeyValue) {
+	if a.begin(false) {
+		a.span.AddEvent(name, trace.WithAttributes(attributes...))
+	}
+}
+
+// notify counts what a rule or a pause did to a call, and notes it on the span.
+func (a *attemptSpan) notify(event, rule string, wait time.Duration) {
+	a.ops.env.Metrics.Governed(rule, event)
+	if a.ops.tracing.execution.IsSampled() {
+		a.event("policy "+event, telemetry.Rule.String(rule), telemetry.PolicyWait.Int64(wait.Milliseconds()))
 	}
 }
 
 // sendContext is the context of an operation's send. Its calls carry the trace
 // even where they have no span, and then name the nearest ancestor that has.
-func (t *try) sendContext() context.Context {
-	r := t.runner
-	parent := r.tracing.execution
+func (a *attemptSpan) sendContext() context.Context {
+	o := a.ops
+	parent := o.tracing.execution
 	if !parent.IsValid() {
-		return t.Ctx
+		return o.at.Ctx
 	}
-	if r.tracesRun(t.step) {
-		parent = telemetry.RunSpan(parent, t.step.seq)
+	if o.step.isTraced() {
+		parent = telemetry.RunSpan(parent, o.step.Seq)
 	}
-	ctx := r.env.Tracer.Operation(t.Ctx, t, r.State.Start.Trace.Baggage)
-	if t.beginAttempt(false) {
-		return trace.ContextWithSpan(ctx, t.attempt.span)
+	ctx := o.env.Tracer.Operation(o.at.Ctx, a, o.state.Start.Trace.Baggage)
+	if a.begin(false) {
+		return trace.ContextWithSpan(ctx, a.span)
 	}
 	return trace.ContextWithSpanContext(ctx, parent)
 }
 
+// childTrace places a sub-workflow under the node that calls it. Past the bounds it is not sampled.
+func (a *attemptSpan) childTrace(start *pb.Start) *pb.Trace {
+	o := a.ops
+	if !o.tracing.execution.IsValid() {
+		return nil
+	}
+	parent := telemetry.RunSpan(o.tracing.execution, o.step.Seq)
+	if !o.step.isTraced() || o.unit >= tracedEach || !a.take() {
+		parent = parent.WithTraceFlags(parent.TraceFlags().WithSampled(false))
+	}
+	return telemetry.Under(parent, start, o.state.Start.Trace.Baggage)
+}
+
 // TakeCallSpan implements telemetry.Caller.
-func (t *try) TakeCallSpan() bool {
-	t.attempt.calls++
-	return t.attempt.span != nil && t.attempt.calls <= tracedEach && t.takeSpan()
+func (a *attemptSpan) TakeCallSpan() bool {
+	a.calls++
+	return a.span != nil && a.calls <= tracedEach && a.take()
 }
 
 // Hide implements telemetry.Caller.
-func (t *try) Hide(text string) string { return t.runner.hide(text) }
+func (a *attemptSpan) Hide(text string) string { return a.ops.recorder.hide(text) }

@@ -4,190 +4,167 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
-// try is one call of a node's function. It is the node's Host and World.
+// try is one call of a node's function. It holds the parts that are that call's Host and World.
 type try struct {
 	node.Context
-	runner *Runner
-	node   *engine.Node
-	// step is nil outside a node's run, where there are no operations.
-	step *step
-	unit int
-	// number counts the unit's tries from 1.
-	number uint32
-	// slot is that of the next operation, and tape what has been read since the last.
-	slot journal.Slot
-	tape tape
-	effects
-	// executionID is the one that the node's expressions see.
-	executionID uint64
-	// changed holds the recorded writes in whose place the node asked for another.
-	changed []*pb.Operation
-	// host is the one that the try last called, and keys are its item's business keys.
-	host    string
-	keys    []businessKey
-	attempt attemptSpan
+	node  *engine.Node
+	ops   operations
+	host  host
+	world world
+	// callerTry is set for a sub-node.
+	callerTry uint32
 
-	// One of these is set unless the try succeeded.
+	// A try that succeeded has no failure, was not interrupted, and leaves no hold in its operations.
 	failure     *fault.Error
-	pause       *pause
 	interrupted bool
+	// finishedBefore is true if the journal held the item's outcome.
+	finishedBefore bool
 }
 
-func (r *Runner) outsideStep(ctx context.Context, n *engine.Node) *try {
-	t := &try{runner: r, node: n}
-	t.Context = node.Context{Scope: expr.Scope{Execution: &r.scope, Ctx: ctx, Node: n.Node, World: t}, Config: n.Config, Host: t}
+// host is a node.Host, with a part for each kind of thing that a node can ask for.
+type host struct {
+	sender
+	children
+	waits
+	subNodes
+	services
+}
+
+// newTry returns a try outside any node's run, where there are no operations.
+func newTry(ctx context.Context, x *execution, n *engine.Node) *try {
+	t := &try{node: n}
+	t.Context = node.Context{Scope: expr.Scope{Execution: &x.scope, Ctx: ctx, Node: n.Node, World: &t.world}, Config: n.Config, Host: &t.host}
+	t.ops.execution, t.ops.at, t.ops.node = x, &t.Context, n
+	t.world.ops, t.world.keys = &t.ops, &t.host.sender.keys
+	t.host.sender.ops, t.host.waits.ops, t.host.subNodes.caller = &t.ops, &t.ops, t
+	t.host.children = children{&t.ops, &t.host.sender}
+	t.host.services = services{&t.ops, &t.world.leftovers}
 	return t
 }
 
-func (r *Runner) newTry(ctx context.Context, s *step, unit int) *try {
-	t := r.outsideStep(ctx, s.Node)
-	t.step, t.unit, t.slot = s, unit, s.slot(unit)
-	t.RunIndex, t.Inputs, t.Sources, t.Index = int(s.run), s.inputs, s.Sources, int(s.units[unit])
-	t.Started, t.staticData, t.customData = s.started, s.staticData, s.customData
-	return t
+// enter makes it the try of a step's unit, whose operations begin at a slot.
+func (t *try) enter(s *step, unit int, slot journal.Slot, rules policy.Rules) {
+	o := &t.ops
+	o.step, o.unit, o.slot, o.rules, o.purpose = s, unit, slot, rules, s.purpose
+	o.span.ops = o
 }
 
-// run makes the unit's next try, if the journal says that one is due.
-func (t *try) run() *try {
-	r, slot := t.runner, t.slot
-	r.mu.Lock()
-	tries, first := r.State.Tries(slot), r.State.Operation(slot)
-	if last := tries.Last; last != nil && !last.Retried {
-		t.failure, t.host = r.State.Mask.DecodeError(last.Error), last.Host
-	}
-	r.mu.Unlock()
-	if t.failure != nil {
-		return t
-	}
-	if last := tries.Last; last != nil {
-		if due := time.Unix(0, last.Ended).Add(time.Duration(last.Delay)); due.After(time.Now()) {
-			t.pause = &pause{unit: t.unit, due: due}
-			return t
+// Settle implements UnitTry.
+func (t *try) Settle() { t.ops.step.settle(t) }
+
+// Run makes the unit's next try, if the journal says that one is due.
+func (t *try) Run() {
+	o, slot := &t.ops, t.ops.slot
+	var next engine.Try
+	var outcome [][]item.Item
+	o.recorder.locked(func() {
+		next = engine.NextTry(o.state.Tries(slot).Under(t.callerTry), time.Now())
+		if slot.Path == "" {
+			outcome, t.finishedBefore = o.state.Outcome(slot)
 		}
-	}
-	t.number = tries.Failed + 1
-	t.keepExecutionID(first)
-
-	started := time.Now()
-	t.readBusinessKeys()
-	t.attempt.began = started
-	defer t.endAttempt()
-	err := t.call(t.function())
+		o.recall(next.Number)
+	})
 	switch {
-	case t.pause != nil:
+	case t.finishedBefore:
+		t.rebuild()
+		t.Outputs = outcome
+	case next.Due == engine.GivenUp:
+		t.failure, o.host = o.recorder.decodeError(next.Earlier.Last.Error), next.Earlier.Last.Host
+	case next.Due == engine.DueLater:
+		o.hold = &engine.Hold{Kind: engine.HoldForRetry, Unit: o.unit, Due: next.At}
+	default:
+		t.attempt(slot, next)
+	}
+}
+
+// rebuild calls a script again for an item that has finished, only for what that leaves to the items after it.
+func (t *try) rebuild() {
+	t.ops.recorder.locked(func() { t.ops.step.hasOperations = true })
+	if t.node.Program.Script.SharesState {
+		t.ops.purpose = rebuilding
+		t.host.sender.keys.read(&t.ops)
+		if t.call(t.node.Function()) != nil {
+			t.world.leftovers = leftovers{}
+		}
+		t.ops.hold = nil
+	}
+}
+
+func (t *try) attempt(slot journal.Slot, next engine.Try) {
+	o := &t.ops
+	ending := engine.Ending{Started: time.Now()}
+	t.host.sender.keys.read(o)
+	o.span.began = ending.Started
+	defer o.span.end()
+
+	switch err := t.call(t.node.Function()); {
+	case o.hold != nil:
+		return
 	case err != nil && t.Ctx.Err() != nil:
-		t.interrupted = true
-		if failure, _ := interruption(t.Ctx); failure != nil {
-			t.recordAttempt(slot, started, failure, nil)
+		t.interrupted, ending.Interrupted = true, true
+		if ending.Failure, _ = interruption(t.Ctx); ending.Failure == nil {
+			return
 		}
 	case err != nil:
-		t.fail(slot, started, fault.From(err), tries)
-	case tries.Last != nil && !tries.Recovered:
-		t.recordAttempt(slot, started, nil, nil)
+		t.failure = fault.From(err)
+		t.failure.Node = cmp.Or(t.failure.Node, t.node.Name)
+		ending.Failure, ending.MissedSuccess = t.failure, o.past.MissesSuccess(o.slot.Call)
 	}
-	return t
-}
-
-func (t *try) function() func(*node.Context) error {
-	if each := t.node.Program.Each; each != nil {
-		return each
+	if o.purpose != live {
+		return
 	}
-	return t.node.Program.All
-}
-
-// keepExecutionID shows a replayed item the execution id that it first saw, so
-// that a request which holds the id is the same request.
-func (t *try) keepExecutionID(first *pb.Operation) {
-	t.executionID = t.runner.State.Start.Id
-	if id := first.GetExecution(); id != 0 && id != t.executionID {
-		earlier := *t.Execution
-		earlier.ID = journal.FormatID(id)
-		t.Execution, t.executionID = &earlier, id
+	ending.Ended = time.Now()
+	attempt := next.Conclude(ending, o.retryPolicy(), o.env.Limits.RetryAfter)
+	if attempt == nil {
+		return
+	}
+	t.record(slot, attempt, ending.Failure)
+	if attempt.Retried {
+		t.failure, o.hold = nil, &engine.Hold{Kind: engine.HoldForRetry, Unit: o.unit, Due: engine.RetryAt(attempt)}
 	}
 }
 
-// call runs a node's function. A panic fails this item and harms no other.
-func (t *try) call(function func(*node.Context) error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			start := t.runner.State.Start
-			telemetry.Log(start.Id, start.Trace.GetSpan()).Error("a node panicked", "node", t.node.Name, "stack", string(debug.Stack()))
-			err = &fault.Error{Code: fault.Internal, Message: fmt.Sprintf("internal error in %s: %v", t.node.Type, cause), Permanent: true}
-		}
-	}()
-	if err = function(&t.Context); t.Err() != nil {
-		return t.Err()
-	}
-	if errors.Is(err, node.ErrSuspended) && t.pause == nil {
+func (t *try) call(function func(*node.Context) error) error {
+	o := &t.ops
+	err := Call(&t.Context, function, o.state.Start)
+	switch {
+	case o.diverged != nil:
+		return o.diverged
+	case errors.Is(err, node.ErrSuspended) && o.hold == nil:
 		return fault.New(fault.Internal, "%s suspended itself with nothing to wait for", t.node.Type)
 	}
 	return err
 }
 
-func (t *try) fail(slot journal.Slot, started time.Time, failure *fault.Error, tries journal.Tries) {
-	if failure.Node == "" {
-		failure.Node = t.node.Name
+func (t *try) record(slot journal.Slot, attempt *pb.Attempt, failure *fault.Error) {
+	o := &t.ops
+	attempt.Slot, attempt.CallerTry = slot.Encode(), t.callerTry
+	if o.rules != nil {
+		attempt.Host = o.host
 	}
-	spent := time.Since(time.Unix(0, cmp.Or(tries.Since, started.UnixNano())))
-	delay, again := t.retryPolicy().Delay(int(t.number-tries.Forgiven), spent, failure, t.runner.env.Limits.RetryAfter)
-	if !again {
-		t.failure = failure
-		t.recordAttempt(slot, started, failure, nil)
-		return
-	}
-	t.pause = &pause{unit: t.unit, due: t.recordAttempt(slot, started, failure, &delay).Add(delay)}
-}
-
-// recordAttempt returns when the attempt ended. A nil delay means that no try follows.
-func (t *try) recordAttempt(slot journal.Slot, started time.Time, failure *fault.Error, delay *time.Duration) time.Time {
-	r, ended := t.runner, time.Now().Round(0)
-	attempt := &pb.Attempt{Slot: slot.Encode(), Try: t.number, Started: started.UnixNano(), Ended: ended.UnixNano(), Host: t.host}
-	if allowed := t.retryPolicy().Tries; allowed != policy.UntilBudget {
-		attempt.Allowed = uint32(max(allowed, 1))
-	}
-	if delay != nil {
-		attempt.Retried, attempt.Delay = true, int64(*delay)
-	}
-	r.mu.Lock()
-	attempt.Error = r.State.Mask.EncodeError(failure)
-	if failure != nil {
-		t.forgetLastReads(slot)
-	}
-	r.State.RecordAttempt(attempt)
-	r.mu.Unlock()
-	t.observeAttempt(attempt)
-	if r.env.Observer != nil {
-		r.env.Observer.Attempted(r.State.Start, t.node, attempt)
-	}
-	return ended
-}
-
-// forgetLastReads lets the next try read again. A try that failed after a
-// successful read failed on what it read, and would only do so again.
-func (t *try) forgetLastReads(slot journal.Slot) {
-	state := t.runner.State
-	for _, op := range slices.Backward(state.ItemOperations(slot)) {
-		if op.State == pb.Operation_STATE_UNSPECIFIED {
-			continue
+	o.recorder.locked(func() {
+		attempt.Error = o.state.Mask.EncodeError(failure)
+		if failure != nil {
+			for _, cleared := range engine.ReadsToRepeat(o.state.ItemOperations(slot)) {
+				o.state.RecordOperation(cleared)
+			}
 		}
-		if node.Effect(op.Effect) != node.Read || op.State != pb.Operation_STATE_SUCCEEDED {
-			return
-		}
-		state.RecordOperation(engine.Cleared(op, op.Generation))
+		o.state.RecordAttempt(attempt)
+	})
+	o.span.observe(attempt)
+	if o.env.Observer != nil {
+		o.env.Observer.Attempted(o.state.Start, t.node, attempt)
 	}
 }

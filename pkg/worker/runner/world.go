@@ -1,121 +1,115 @@
 package runner
 
 import (
-	"fmt"
-	"net/netip"
+	"cmp"
+	"time"
 
-	"github.com/belay-engine/belay/pkg/model/credential"
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
-	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
 )
 
 // The bounds on what a script can attach to its execution.
 const (
 	maxLogBytes     = 8 << 10
+	maxLogLines     = 1000
 	maxCustomFields = 10
 )
 
-func (t *try) StaticData() (*item.Object, error) {
-	if t.staticData != nil {
-		return t.staticData, nil
-	}
-	r := t.runner
-	r.mu.Lock()
-	data := r.State.StaticData
-	r.mu.Unlock()
-	if data != nil {
-		return data, nil
-	}
-	data, err := r.env.Catalog.StaticData(t.Ctx, r.Plan)
-	if err != nil {
-		return nil, err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.State.StaticData == nil {
-		r.State.RecordStaticData(data)
-	}
-	return r.State.StaticData, nil
+// leftovers is what a try, or all those of a run, leaves besides items.
+type leftovers struct {
+	// The data is nil unless it was changed.
+	note, staticData, customData *item.Object
+	response                     *node.Response
+	logs                         []string
+	readLink                     bool
 }
 
-func (t *try) SetStaticData(data *item.Object) { t.staticData = data }
-
-func (t *try) CustomData() *item.Object {
-	if t.customData != nil {
-		return t.customData
-	}
-	return t.runner.State.CustomData
+// adopt takes over what a later try that succeeded has left, but for its logs.
+func (l *leftovers) adopt(later *leftovers) {
+	l.note = cmp.Or(later.note, l.note)
+	l.staticData = cmp.Or(later.staticData, l.staticData)
+	l.customData = cmp.Or(later.customData, l.customData)
+	l.response = cmp.Or(l.response, later.response)
+	l.readLink = l.readLink || later.readLink
 }
 
-func (t *try) SetCustomData(key, value string) {
-	if data := t.CustomData(); data.Has(key) || data.Len() < maxCustomFields {
-		t.customData = data.Clone().SetText(key, value)
+func (l *leftovers) log(lines ...string) {
+	l.logs = append(l.logs, lines[:min(len(lines), maxLogLines-len(l.logs))]...)
+}
+
+// world is a try's expr.World.
+type world struct {
+	ops  *operations
+	keys *businessKeys
+	leftovers
+}
+
+func (w *world) Now() time.Time { return w.tape().now() }
+func (w *world) Random() uint64 { return w.tape().random() }
+
+func (w *world) tape() *tape {
+	o := w.ops
+	t := &o.reading.tape
+	if t.record == nil {
+		t.record = &pb.Tape{}
+		if o.step != nil {
+			t.playback = o.past.Tape(o.recorder.operation(o.slot), o.try)
+		}
+	}
+	return t
+}
+
+func (w *world) IdempotencyKey() string {
+	o, keys := w.ops, *w.keys
+	o.reading.readKey = true
+	root, recorded := o.state.Start.Root, o.recorder.operation(o.slot)
+	switch {
+	case engine.IsRecorded(recorded):
+		return journal.KeyOf(root, recorded)
+	case keys != nil && keys[0].err == nil:
+		return keys[0].of(o.slot)
+	}
+	return journal.Key(root, o.slot, recorded.GetGeneration())
+}
+
+// ResumeURL keeps the URL's secret part out of history, where it would let a reader end the wait.
+func (w *world) ResumeURL() (url string) {
+	o := w.ops
+	w.readLink = true
+	o.recorder.locked(func() {
+		url = o.env.ResumeURL(o.state.Link)
+		o.state.RecordSecrets(o.env.signLink(o.state.Link.Id, o.state.Link.Number))
+	})
+	return url
+}
+
+func (w *world) StaticData() (*item.Object, error) {
+	switch {
+	case w.staticData != nil:
+		return w.staticData, nil
+	case w.ops.step == nil:
+		return nil, errOutsideStep
+	}
+	return w.ops.step.static.get(w.ops.at.Ctx)
+}
+
+func (w *world) SetStaticData(data *item.Object) { w.staticData = data }
+
+func (w *world) CustomData() *item.Object { return cmp.Or(w.customData, w.ops.state.CustomData) }
+
+func (w *world) SetCustomData(key, value string) {
+	if data := w.CustomData(); data.Has(key) || data.Len() < maxCustomFields {
+		w.customData = data.Clone().SetText(key, value)
 	}
 }
 
-func (t *try) Log(line string) {
-	if len(t.logs) == maxLogLines {
-		return
-	}
-	if len(line) > maxLogBytes {
-		t.runner.mu.Lock()
-		line = t.runner.State.Mask.Hide(line) // a secret that is cut in two would no longer match
-		t.runner.mu.Unlock()
+func (w *world) Log(line string) {
+	if len(line) > maxLogBytes && len(w.logs) < maxLogLines {
+		line = w.ops.recorder.hide(line) // a secret that is cut in two would no longer match
 		line = line[:min(len(line), maxLogBytes)] + "…"
 	}
-	t.logs = append(t.logs, line)
+	w.log(line)
 }
-
-func (t *try) Respond(response node.Response) {
-	if t.response == nil {
-		t.response = &response
-	}
-}
-
-func (t *try) credentialRef(credentialType string) (workflow.CredentialRef, error) {
-	ref, ok := t.node.Credentials[credentialType]
-	if !ok {
-		return ref, fmt.Errorf("node %q needs a credential of type %s, and has none selected", t.node.Name, credentialType)
-	}
-	return ref, nil
-}
-
-func (t *try) Credential(credentialType string) (*item.Object, error) {
-	ref, err := t.credentialRef(credentialType)
-	if err != nil {
-		return nil, err
-	}
-	data, err := t.runner.env.Catalog.Credential(ref, credentialType)
-	if err == nil {
-		t.Conceal(credential.Secrets(credentialType, data)...)
-	}
-	return data, err
-}
-
-func (t *try) UpdateCredential(credentialType string, change func(*item.Object) (*item.Object, error)) error {
-	ref, err := t.credentialRef(credentialType)
-	if err != nil {
-		return err
-	}
-	return t.runner.env.Catalog.ChangeCredential(t.Ctx, ref, credentialType, change)
-}
-
-func (t *try) Conceal(secrets ...string) {
-	t.runner.mu.Lock()
-	defer t.runner.mu.Unlock()
-	t.runner.State.RecordSecrets(secrets...)
-}
-
-func (t *try) Remember(key string, change func([]byte) ([]byte, error)) error {
-	if t.step == nil || t.runner.commits.writing == nil {
-		return errOutsideStep
-	}
-	// What the node is about to remember must not change if it runs again.
-	if err := t.runner.commitIntent(); err != nil {
-		return err
-	}
-	return t.runner.env.Catalog.Remember(t.Ctx, t.runner.State.Start.WorkflowId, key, change)
-}
-
-func (t *try) Stores() []netip.AddrPort { return t.runner.env.Stores() }

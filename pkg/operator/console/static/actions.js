@@ -60,7 +60,7 @@ async function explain(response) {
   const isJSON = response.headers.get("Content-Type")?.startsWith("application/json");
   const refusal = isJSON ? await response.json() : { message: await response.text() };
   say(refusal.message, true);
-  if (!refusal.replay?.needsConfirmation) return;
+  if (!refusal.replay?.needsConfirmation || refusal.replay.unsettled.length > 0) return;
   for (const effect of refusal.replay.repeats) note(`${effect.node}, item ${effect.item}: ${effect.summary}`);
   action.body.confirm = true;
   go.textContent = "Repeat them";

@@ -2,6 +2,7 @@
 package localledger
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -282,6 +283,16 @@ func (l *Ledger) Reserve(ctx context.Context, name string, value []byte, keep ti
 		return nil
 	})
 	return stands, err
+}
+
+// Release implements ledger.Ledger.
+func (l *Ledger) Release(ctx context.Context, name string, value []byte) error {
+	return l.change(ctx, func(t table) error {
+		if k := append(key(reservedKind), name...); bytes.Equal(load(t, k).Head, value) {
+			t.delete(k)
+		}
+		return nil
+	})
 }
 
 // Tally implements ledger.Ledger.

@@ -37,6 +37,20 @@ func (l *Ledger) Swap(ctx context.Context, name string, old, value []byte, keep 
 	return stands, err
 }
 
+// countKind is followed by a key, and holds a pb.LedgerEntry with the count as its parts.
+const countKind = 'c'
+
+// Increment implements ledger.Shared.
+func (l *Ledger) Increment(ctx context.Context, name string, keep time.Duration) (count int, err error) {
+	err = l.change(ctx, func(t table) error {
+		k := append(key(countKind), name...)
+		count = int(load(t, k).Parts) + 1
+		saveFor(t, k, &pb.LedgerEntry{Parts: uint32(count)}, keep)
+		return nil
+	})
+	return count, err
+}
+
 // rosters are kept in memory, as all that share them are in this process.
 type rosters struct {
 	mutex  sync.Mutex

@@ -209,6 +209,12 @@ func (l *Ledger) Reserve(ctx context.Context, key string, value []byte, keep tim
 	return []byte(stands), err
 }
 
+// Release implements ledger.Ledger.
+func (l *Ledger) Release(ctx context.Context, key string, value []byte) error {
+	_, err := l.run(ctx, l.swap, []string{l.reservedKey(key)}, value, "", 0)
+	return err
+}
+
 // Tally implements ledger.Ledger.
 func (l *Ledger) Tally(ctx context.Context, key string, member uint64, window time.Duration) (int, error) {
 	reply, err := l.run(ctx, l.tally, []string{l.prefix + ":tally:" + key}, member, window.Milliseconds())

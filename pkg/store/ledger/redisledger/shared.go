@@ -74,3 +74,12 @@ func (l *Ledger) Swap(ctx context.Context, key string, old, value []byte, keep t
 	stands, err := reply.Text()
 	return []byte(stands), err
 }
+
+// Increment implements ledger.Shared.
+func (l *Ledger) Increment(ctx context.Context, key string, keep time.Duration) (int, error) {
+	reply, err := l.run(ctx, l.increment, []string{l.prefix + ":count:" + key}, keep.Milliseconds())
+	if err != nil {
+		return 0, err
+	}
+	return reply.Int()
+}

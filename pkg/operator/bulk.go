@@ -1,19 +1,18 @@
-package scheduler
+package operator
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
 	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
 
-// sideBySide bounds the executions or dead letters that one bulk request works on at once.
-const sideBySide = 64
+// outcomeWaits is how long replays that are under way are waited for once their caller has left.
+const outcomeWaits = 30 * time.Second
 
 // BulkReplay is an operator's wish to replay many dead letters.
 type BulkReplay struct {
@@ -27,7 +26,7 @@ type BulkReplay struct {
 // Result is what became of a dead letter in a bulk replay.
 type Result string
 
-// The results. Waiting is a replay that has begun a long wait, and Ready one that a dry run would have started.
+// The results. Waiting is a replay that has started and not ended, and Ready one that a dry run would have started.
 const (
 	Resolved Result = "resolved"
 	Failed   Result = "failed"
@@ -50,7 +49,11 @@ type Outcome struct {
 //
 // At first no more replays are under way than may fail, and each success makes
 // room for another. So an outage that is not over costs MaxFailures alerts, whatever the rate.
-func (s *Scheduler) ReplayAll(ctx context.Context, bulk BulkReplay, report func(Outcome)) error {
+func (o *Operator) ReplayAll(ctx context.Context, bulk BulkReplay, report func(Outcome)) error {
+	// A caller that leaves starts no more. Those under way are seen through, so that the audit log says what became of them.
+	finishing, release := context.WithCancel(context.WithoutCancel(ctx))
+	defer release()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(outcomeWaits, release) })()
 	pace := rate.NewLimiter(rate.Limit(bulk.Rate), 1)
 	outcomes := make(chan Outcome)
 	// Ending admitting stops the replays that wait for their turn, and leaves those under way to be reported.
@@ -62,7 +65,7 @@ func (s *Scheduler) ReplayAll(ctx context.Context, bulk BulkReplay, report func(
 			request := bulk.Each
 			request.ID, left = left[0], left[1:]
 			underWay++
-			go func() { outcomes <- s.replayInTurn(ctx, request, func() error { return pace.Wait(admitting) }) }()
+			go func() { outcomes <- o.replayInTurn(finishing, request, func() error { return pace.Wait(admitting) }) }()
 		}
 		if underWay == 0 {
 			return context.Cause(admitting)
@@ -84,67 +87,32 @@ func (s *Scheduler) ReplayAll(ctx context.Context, bulk BulkReplay, report func(
 	}
 }
 
-func (s *Scheduler) replayInTurn(ctx context.Context, request ReplayRequest, awaitTurn func() error) Outcome {
+func (o *Operator) replayInTurn(ctx context.Context, request ReplayRequest, awaitTurn func() error) Outcome {
 	if !request.DryRun {
 		if err := awaitTurn(); err != nil {
 			return Outcome{err: err}
 		}
 	}
-	skipped := Outcome{ID: request.ID, Result: Skipped}
-	request.onlySettled = true
-	var replay Replay
-	_, err := s.Letters.Get(ctx, request.ID, false)
-	if err == nil {
-		replay, err = s.Replay(ctx, request)
-	}
+	request.OfLetter = true
+	replay, err := o.Replay(ctx, request)
 	switch {
 	case errors.Is(err, deadletter.ErrNoLetter), errors.Is(err, ErrCannotReplay):
-		skipped.Reason = err.Error()
-		return skipped
+		return Outcome{ID: request.ID, Result: Skipped, Reason: err.Error()}
 	case err != nil:
 		return Outcome{err: err}
-	case len(replay.Unsettled) > 0:
-		skipped.Reason = fmt.Sprintf("%s is in doubt; settle it first", replay.Unsettled[0].Summary)
-		return skipped
-	case replay.NeedsConfirmation && !request.Confirm:
-		skipped.Reason = replay.Objection()
-		return skipped
+	case replay.Objection != "":
+		return Outcome{ID: request.ID, Result: Skipped, Reason: replay.Objection}
 	case request.DryRun:
 		return Outcome{ID: request.ID, Result: Ready}
 	}
-	record, err := s.AwaitReplay(ctx, replay.ID)
-	if err != nil {
-		return Outcome{err: err}
-	}
-	outcome := Outcome{ID: request.ID, Execution: replay.ID, Result: Resolved}
-	if ended := record.Summary; !ended.Status.Ended() {
-		outcome.Result = Waiting
-	} else if ended.ErrorCode != "" {
+	outcome := Outcome{ID: request.ID, Execution: replay.ID, Result: Waiting}
+	record, err := o.AwaitReplay(ctx, replay.ID)
+	switch ended := record.GetSummary(); {
+	case err != nil || !ended.Status.Ended(): // it has started, whatever kept its end from being seen
+	case ended.ErrorCode != "":
 		outcome.Result, outcome.Reason = Failed, ended.ErrorMessage
+	default:
+		outcome.Result = Resolved
 	}
 	return outcome
-}
-
-// DiscardAll closes dead letters, and returns how many were still open.
-func (s *Scheduler) DiscardAll(ctx context.Context, ids []uint64) (int, error) {
-	var discarded atomic.Int64
-	err := forAll(ctx, ids, func(ctx context.Context, id uint64) error {
-		err := s.Letters.Discard(ctx, id)
-		if err == nil {
-			discarded.Add(1)
-		} else if errors.Is(err, deadletter.ErrNoLetter) {
-			return nil
-		}
-		return err
-	})
-	return int(discarded.Load()), err
-}
-
-func forAll[T any](ctx context.Context, list []T, do func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(sideBySide)
-	for _, element := range list {
-		group.Go(func() error { return do(ctx, element) })
-	}
-	return group.Wait()
 }

@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// carryOver decides what a replay keeps of each operation and each finished item.
+type carryOver struct {
+	Replay
+	finality
+	// releases is true if the replay does the kept items again.
+	releases bool
+
+	changed []*pb.Operation
+	// repeats are the effects that it has gone back past.
+	repeats  []*pb.Operation
+	reopened map[journal.Slot]bool
+}
+
+func newCarryOver(r Replay, state *journal.State, kept *journal.Runs, releases bool) *carryOver {
+	c := &carryOver{Replay: r, finality: newFinality(r.Before, state, kept), releases: releases, reopened: map[journal.Slot]bool{}}
+	c.settled = c.applyWord
+	return c
+}
+
+func (c *carryOver) decide() error {
+	for _, op := range c.state.Operations() {
+		if slot := journal.SlotOf(op.Slot); c.rewinds() || c.nodeChanged(slot.Node) || c.isSentAgain(op) {
+			c.reopen(slot)
+		}
+	}
+	for _, op := range c.state.Operations() {
+		next, err := c.carry(op)
+		if err != nil {
+			return err
+		}
+		if next != op {
+			c.changed = append(c.changed, next)
+		}
+	}
+	return nil
+}
+
+// reopen drops the outcome of an item that has finished a node whose run has not.
+func (c *carryOver) reopen(slot journal.Slot) {
+	slot = slot.OfItem()
+	if _, finished := c.state.Outcome(slot); finished && !c.reopened[slot] {
+		c.reopened[slot] = true
+		c.Start.Replay.Reopened = append(c.Start.Replay.Reopened, slot.Encode())
+	}
+}
+
+// nodeChanged reports whether a node may ask for something else in the version that the replay goes on with.
+func (c *carryOver) nodeChanged(name string) bool {
+	before, after := c.Before.Compiled(name), c.After.Compiled(name)
+	if before == after {
+		return false
+	}
+	return before == nil || after == nil || before.Type != after.Type || before.Version != after.Version ||
+		before.ExecuteOnce != after.ExecuteOnce || before.Disabled != after.Disabled || !item.Equal(before.Parameters, after.Parameters)
+}
+
+func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
+	slot := journal.SlotOf(op.Slot)
+	inKeptRun := int(slot.Run) < len(c.runs.Of(slot.Node)) && (!c.releases || !c.state.IsKept(slot))
+	_, hasOutcome := c.state.Outcome(slot)
+	next := c.applyWord(op)
+	switch {
+	case !IsRecorded(op):
+		return op, nil
+	case c.rewinds() && !inKeptRun:
+		return c.rewind(op, next), nil
+	case op.State == pb.Operation_STATE_FAILED && c.isFinal(op):
+		return c.closeDoubt(op)
+	case inKeptRun && c.isSentAgain(op):
+		c.Start.Replay.Ready = addRedo(c.Start.Replay.Ready, op.Slot, c.runs)
+		c.retryCallers(slot)
+		return withoutTry(next), nil
+	case inKeptRun, hasOutcome && !c.reopened[slot.OfItem()]:
+		return next, nil
+	case wasRefused(next):
+		return Cleared(op, op.Generation+1), nil // an API may have stored the refusal under the key
+	case next.State == pb.Operation_STATE_FAILED && next.Try > c.state.Tries(slot.First()).Failed:
+		// The execution ended in the middle of this try. The replay's first has the same number, and must not take this failure for its own.
+		return withoutTry(next), nil
+	}
+	return next, nil
+}
+
+// rewind empties the slot of an operation that the replay has gone back past.
+func (c *carryOver) rewind(op, settled *pb.Operation) *pb.Operation {
+	repeated := settled.Reached && IsWrite(op)
+	if repeated {
+		c.repeats = append(c.repeats, op)
+	}
+	if repeated || wasRefused(settled) {
+		return Cleared(op, op.Generation+1)
+	}
+	return Cleared(op, op.Generation)
+}
+
+// isSentAgain reports whether a write in doubt may be sent again, or its sub-workflow resumed.
+func (c *carryOver) isSentAgain(op *pb.Operation) bool {
+	if !op.InDoubt || c.isFinal(op) {
+		return false
+	}
+	next := c.applyWord(op)
+	return next.State != pb.Operation_STATE_SUCCEEDED && (!next.InDoubt || next.Repeatable || op.Child != 0)
+}
+
+// retryCallers makes the calls to sub-nodes that lead to a slot run again.
+func (c *carryOver) retryCallers(slot journal.Slot) {
+	for caller, nested := slot.Caller(); nested; caller, nested = caller.Caller() {
+		c.changed = append(c.changed, withoutTry(c.state.Operation(caller)))
+	}
+}
+
+// closeDoubt notes an operator's word on a final failure. The failure itself stays, whatever the word is.
+func (c *carryOver) closeDoubt(op *pb.Operation) (*pb.Operation, error) {
+	if !op.InDoubt {
+		return op, nil
+	}
+	doubts, err := doubtsOf(op, c.state.Start.Root, c.state.Keyring())
+	lacksWord := func(doubt Effect) bool {
+		_, hasWord := c.Start.Replay.Settled[doubt.Key]
+		return !hasWord
+	}
+	if err != nil || slices.ContainsFunc(doubts, lacksWord) {
+		return op, err
+	}
+	closed := copyOf(op)
+	closed.InDoubt, closed.Final = false, true
+	return closed, nil
+}
+
+// applyWord returns a write in doubt as an operator has said that it went.
+func (c *carryOver) applyWord(op *pb.Operation) *pb.Operation {
+	if !op.InDoubt {
+		return op
+	}
+	done, hasWord := c.Start.Replay.Settled[c.state.Key(op)]
+	switch {
+	case !hasWord:
+		return op
+	case done:
+		return Succeeded(op, nil)
+	}
+	next := copyOf(op)
+	next.InDoubt, next.Final, next.Try = false, false, 0
+	return next
+}
+
+// addRedo makes the replay send a write again whose failure the workflow had
+// handled. The workflow has gone on without it, so nothing after it runs twice.
+func addRedo(ready []*pb.Step, slot *pb.Slot, kept *journal.Runs) []*pb.Step {
+	for _, step := range ready {
+		if step.Node == slot.Node && step.Redo != nil && !step.Redo.Onward && step.Redo.Run == slot.Run {
+			if !slices.Contains(step.Redo.Items, slot.Item) {
+				step.Redo.Items = append(step.Redo.Items, slot.Item)
+			}
+			return ready
+		}
+	}
+	sources := journal.EncodeSources(kept.Of(slot.Node)[slot.Run].Sources)
+	return slices.Insert(ready, 0, &pb.Step{Node: slot.Node, Sources: sources, Redo: &pb.Redo{Run: slot.Run, Items: []uint32{slot.Item}}})
+}

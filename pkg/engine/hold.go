@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"container/heap"
+	"time"
+)
+
+// HoldKind is why a unit cannot go on yet.
+type HoldKind int
+
+const (
+	// HoldForRetry waits for the unit's next try. Other units go on meanwhile.
+	HoldForRetry HoldKind = iota
+	// HoldForTime waits until a time that the node, the other side or a draining worker asked for.
+	HoldForTime
+	// HoldForCall waits for a call to the resume URL, and HoldForChild for a sub-workflow's report.
+	HoldForCall
+	HoldForChild
+	// HoldForGate waits for a turn that a policy's limit has given. With HoldForPoll the unit only gets to ask again.
+	HoldForGate
+	HoldForPoll
+	// HoldForPause waits for an operator to lift a pause.
+	HoldForPause
+)
+
+// Hold is a unit that waits.
+type Hold struct {
+	Kind HoldKind
+	Unit int
+	// Due is when it can go on, or the zero time if only a signal can end the wait.
+	Due time.Time
+	// Child is the encoded first task of the sub-workflow that it awaits.
+	Child    []byte
+	PausedBy string
+}
+
+// AwaitsSignal reports whether news from outside ends the hold.
+func (h *Hold) AwaitsSignal() bool { return h.Kind == HoldForCall || h.Kind == HoldForChild }
+
+func (h *Hold) isGated() bool {
+	return h.Kind == HoldForGate || h.Kind == HoldForPoll || h.Kind == HoldForPause
+}
+
+// mostGated is how many units may wait at gates before no further ones begin,
+// so that one large batch does not book every turn for hours ahead.
+const mostGated = 32
+
+// unitQueue hands out units: those whose hold is over, then those not yet begun.
+type unitQueue struct {
+	count, begun, gated int
+	timed               holdHeap
+	// blockers hold back every other unit, and go on in their order.
+	blockers []*Hold
+}
+
+func (q *unitQueue) take(now time.Time) (unit int, ok bool) {
+	switch next := q.next(); {
+	case len(q.blockers) > 0:
+		if next.AwaitsSignal() || next.Due.After(now) {
+			return 0, false
+		}
+		q.blockers = q.blockers[1:]
+		return next.Unit, true
+	case next != nil && !next.Due.After(now):
+		heap.Pop(&q.timed)
+		if next.isGated() {
+			q.gated--
+		}
+		return next.Unit, true
+	case q.begun < q.count && q.gated < mostGated:
+		q.begun++
+		return q.begun - 1, true
+	}
+	return 0, false
+}
+
+// put queues a hold. Units after it wait too, unless it is for a retry or the node runs its items side by side.
+func (q *unitQueue) put(hold *Hold, parallel bool) {
+	if hold.AwaitsSignal() || hold.Kind != HoldForRetry && !parallel {
+		q.blockers = append(q.blockers, hold)
+		return
+	}
+	if hold.isGated() {
+		q.gated++
+	}
+	heap.Push(&q.timed, hold)
+}
+
+// next returns the hold that ends first, or nil.
+func (q *unitQueue) next() *Hold {
+	switch {
+	case len(q.blockers) > 0:
+		return q.blockers[0]
+	case len(q.timed) > 0:
+		return q.timed[0]
+	}
+	return nil
+}
+
+type holdHeap []*Hold
+
+func (h holdHeap) Len() int           { return len(h) }
+func (h holdHeap) Less(i, j int) bool { return h[i].Due.Before(h[j].Due) }
+func (h holdHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *holdHeap) Push(hold any)     { *h = append(*h, hold.(*Hold)) }
+
+func (h *holdHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

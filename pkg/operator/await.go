@@ -1,0 +1,59 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/history"
+	"github.com/belay-engine/belay/pkg/store/streams"
+)
+
+// stopPatience is how long a caller is held for stopped executions to end. With no worker up, they end later.
+const stopPatience = 10 * time.Second
+
+// AwaitStopped gives executions that were told to stop a little time to end.
+func (o *Operator) AwaitStopped(ctx context.Context, stopped ...*pb.Summary) {
+	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	defer cancel()
+	for _, summary := range stopped {
+		if err := o.await(ctx, summary.Id, func(s *pb.Summary) bool { return s.Status.Ended() }); err != nil {
+			return
+		}
+	}
+}
+
+// AwaitReplay returns a replay, with its journal, once it has ended or begun a
+// long wait. Its dead letter is up to date by then, without waiting for a worker to see to it.
+func (o *Operator) AwaitReplay(ctx context.Context, id uint64) (*pb.Record, error) {
+	err := o.await(ctx, id, func(summary *pb.Summary) bool {
+		waitsLong := summary.WaitTill == 0 || time.Until(time.Unix(0, summary.WaitTill)) > engine.LongWait
+		return summary.Status.Ended() || summary.Status == pb.Status_STATUS_WAITING && waitsLong
+	})
+	if err != nil {
+		return nil, err
+	}
+	record, err := o.Executions.Begun(ctx, id, true)
+	if err == nil && isForLetter(record) {
+		_ = o.Letters.Record(ctx, record) // if this fails, the event on FAILURES does the same a little later
+	}
+	return record, err
+}
+
+// await also waits for an execution that is still queued.
+func (o *Operator) await(ctx context.Context, id uint64, reached func(*pb.Summary) bool) error {
+	for pause := time.Millisecond; ; pause = min(pause+pause/2, 250*time.Millisecond) {
+		record, err := o.Executions.Begun(ctx, id, false)
+		if err == nil && reached(record.Summary) {
+			return nil
+		}
+		if errors.Is(err, history.ErrDeleted) || err != nil && !errors.Is(err, history.ErrNotFound) {
+			return err
+		}
+		if !streams.Pause(ctx, pause) {
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/worker/gate"
+)
+
+// Forecast is what a replay would do about the effects of the executions before it.
+type Forecast struct {
+	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
+	Repeats      []engine.Effect
+	ProgressLost bool
+	// Keyed are the writes that the replay goes back past, and that their business keys keep from being sent again.
+	Keyed []engine.Effect
+	// Unsettled are the writes in doubt that need an operator's word first.
+	Unsettled []engine.Effect
+
+	// detached are the sub-workflows that nobody awaits, if the execution was stopped.
+	detached []uint64
+}
+
+// NeedsConfirmation reports whether the replay starts only if the operator allows repeats.
+func (f Forecast) NeedsConfirmation() bool { return f.Repeats != nil || f.ProgressLost }
+
+// objection says why the replay must not start, or is "".
+func (f Forecast) objection(confirmed bool) string {
+	switch {
+	case len(f.Unsettled) > 0: // it would only fail and alert again
+		return f.Unsettled[0].Summary + " is in doubt; settle it first"
+	case confirmed || !f.NeedsConfirmation():
+		return ""
+	case f.ProgressLost:
+		return "the execution's progress was lost, so the replay may repeat any of its effects, and needs confirmation"
+	case len(f.Repeats) == 1:
+		return fmt.Sprintf("the replay would repeat %s, and needs confirmation", f.Repeats[0].Summary)
+	}
+	return fmt.Sprintf("the replay would repeat %d effects, and needs confirmation", len(f.Repeats))
+}
+
+// forecaster looks through a replay, and through the sub-workflows that it would resume. It sends nothing.
+type forecaster struct {
+	*Operator
+	Forecast
+	stopped bool
+}
+
+func (o *Operator) forecast(ctx context.Context, latest *pb.Record, request ReplayRequest) (Forecast, error) {
+	request.Confirm = false
+	begun, err := o.begin(ctx, latest, request)
+	if err != nil {
+		return Forecast{}, err
+	}
+	f := forecaster{Operator: o, stopped: latest.Summary.Status == pb.Status_STATUS_CANCELED}
+	f.ProgressLost = latest.Summary.ErrorCode == string(fault.StateLost)
+	for _, op := range begun.repeats {
+		if _, err := f.add(ctx, begun, op); err != nil {
+			return Forecast{}, err
+		}
+	}
+	if err := f.look(ctx, begun, latest.Journal); err != nil {
+		return Forecast{}, err
+	}
+	doubts, err := engine.JournalDoubts(latest.Journal, o.Environment.Keyring)
+	f.Unsettled = f.notRepeated(engine.Unsettled(doubts, latest.Settled))
+	return f.Forecast, err
+}
+
+// notRepeated leaves out the doubts that a confirmed repeat takes the place of.
+func (f *forecaster) notRepeated(doubts []engine.Effect) []engine.Effect {
+	repeated := map[string]bool{}
+	for _, effect := range f.Repeats {
+		repeated[effect.Key] = true
+	}
+	return slices.DeleteFunc(doubts, func(doubt engine.Effect) bool {
+		return repeated[doubt.Key] || slices.ContainsFunc(doubt.Within, func(key string) bool { return repeated[key] })
+	})
+}
+
+// add lists a write that the replay would ask for again, and reports whether its business key keeps it from being sent.
+func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operation) (keyed bool, err error) {
+	if op.BusinessKey != "" && f.Environment.GivesBusinessKeys(begun.plan, op.Slot.Node) {
+		keyed, err = gate.Stands(ctx, f.Ledger, op.BusinessKey)
+	}
+	if effect := engine.EffectOf(begun.state.Start.Root, op); keyed {
+		f.Keyed = append(f.Keyed, effect)
+	} else {
+		f.Repeats = append(f.Repeats, effect)
+	}
+	return keyed, err
+}
+
+// look adds what a replay that has begun would do. Earlier is the journal that it goes on from.
+func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte) error {
+	state := begun.state
+	changed, err := f.rehearse(ctx, begun, earlier)
+	if err != nil {
+		return err
+	}
+	restarted := map[journal.Slot]bool{}
+	for _, encoded := range changed {
+		slot := journal.SlotOf(encoded)
+		restarted[slot] = true
+		op := state.Operation(slot)
+		if keyed, err := f.add(ctx, begun, op); err != nil {
+			return err
+		} else if keyed {
+			return fmt.Errorf("%w: %s now differs, and its business key allows no second write; skip changed requests, or change the rule's scope", ErrCannotReplay, op.Summary)
+		}
+	}
+	for _, op := range state.Operations() {
+		switch {
+		case f.stopped && op.Kind == pb.Operation_KIND_DETACHED_CHILD:
+			f.detached = append(f.detached, op.Child)
+		case engine.ResumesChild(state, op) && !restarted[journal.SlotOf(op.Slot)]:
+			if err := f.lookAtChild(ctx, state.Start, op); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// rehearse returns the places of the recorded writes in whose place the first node would now ask for others.
+func (f *forecaster) rehearse(ctx context.Context, begun begunReplay, earlier []byte) ([]*pb.Slot, error) {
+	state := begun.state
+	agenda, err := engine.NewAgenda(begun.plan, state)
+	if err != nil || agenda.Next() == nil {
+		return nil, err
+	}
+	if work := engine.NewWork(agenda.Next(), state.Runs); !work.IsBoundByEffects(state) {
+		return nil, nil
+	}
+	return f.Dispatcher.Rehearse(ctx, cmp.Or(agenda.Next().Node.Queue, state.Start.Queue), slices.Concat(earlier, state.Drain()))
+}
+
+func (f *forecaster) lookAtChild(ctx context.Context, parent *pb.Start, op *pb.Operation) error {
+	state, earlier, err := engine.FailedChild(op, f.Environment.Keyring)
+	if state == nil || err != nil {
+		return err
+	}
+	before := state.Start
+	f.ProgressLost = f.ProgressLost || engine.IsLost(state)
+	child, err := f.versions(ctx, before, parent.Replay.Published && f.isDeployed(ctx, before.WorkflowId))
+	if err != nil {
+		return err
+	}
+	child.Start = &pb.Start{
+		Id: parent.Id, Root: before.Root, WorkflowId: before.WorkflowId, VersionId: child.After.VersionID,
+		Queue: before.Queue, Depth: before.Depth, Replay: engine.ChildReplay(parent, before),
+	}
+	if _, err := child.Begin(state); errors.Is(err, engine.ErrFailedAtTrigger) {
+		return nil // it starts afresh
+	} else if err != nil {
+		return fmt.Errorf("%w: workflow %q: %w", ErrCannotReplay, child.After.Name, err)
+	}
+	return f.look(ctx, begunReplay{plan: child.After, state: state}, earlier)
+}

@@ -1,0 +1,131 @@
+// Package turn lets a workflow's executions have something one at a time.
+//
+// A turn has no lease of its own. Its holder has committed a claim to it, and keeps it through crashes
+// and parks for as long as that claim is in its head. So a turn whose claim is gone is anyone's to take.
+package turn
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/streams"
+)
+
+const (
+	// patience is how long an execution waits on its worker.
+	patience = 2 * time.Second
+	// lasts bounds how long a holder that is stuck keeps the others waiting.
+	lasts       = 24 * time.Hour
+	longestPoll = 50 * time.Millisecond
+)
+
+// Ledger is the part of ledger.Ledger that turns are kept in.
+type Ledger interface {
+	Swap(ctx context.Context, key string, old, value []byte, keep time.Duration) ([]byte, error)
+	Peek(ctx context.Context, id uint64, withJournal bool) (ledger.Entry, error)
+}
+
+// Lines is where a process's executions queue for turns. Only the first in a line asks the ledger.
+type Lines struct {
+	Ledger Ledger
+
+	mu     sync.Mutex
+	fronts map[string]chan struct{}
+}
+
+func keyOf(workflowID string, claim *pb.Turn) string {
+	return fmt.Sprintf("turn %d %s", claim.Kind, workflowID)
+}
+
+func (l *Lines) front(key string) chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.fronts == nil {
+		l.fronts = map[string]chan struct{}{}
+	}
+	if l.fronts[key] == nil {
+		l.fronts[key] = make(chan struct{}, 1)
+	}
+	return l.fronts[key]
+}
+
+// Take reports whether the claim has the turn. It waits a little for it, unless giveUp is closed.
+func (l *Lines) Take(ctx context.Context, workflowID string, claim *pb.Turn, giveUp <-chan struct{}) (bool, error) {
+	key, mine := keyOf(workflowID, claim), pb.Encode(claim)
+	// A holder that comes back from a park must not queue behind those who wait for it.
+	if holder, err := l.swap(ctx, key, nil, nil); err != nil || bytes.Equal(holder, mine) {
+		return err == nil, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	front := l.front(key)
+	select {
+	case front <- struct{}{}:
+		defer func() { <-front }()
+	case <-giveUp:
+		return false, nil
+	case <-waiting.Done():
+		return false, context.Cause(ctx)
+	}
+	for pause := 500 * time.Microsecond; ; pause = min(pause+pause/2, longestPoll) {
+		if taken, err := l.try(ctx, key, mine); taken || err != nil {
+			return taken, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-giveUp:
+			return false, nil
+		case <-waiting.Done():
+			return false, context.Cause(ctx)
+		}
+	}
+}
+
+func (l *Lines) try(ctx context.Context, key string, mine []byte) (bool, error) {
+	holder, err := l.swap(ctx, key, nil, nil)
+	if err != nil {
+		return false, err
+	}
+	if len(holder) > 0 && l.isClaimed(ctx, holder) {
+		return bytes.Equal(holder, mine), nil
+	}
+	holder, err = l.swap(ctx, key, holder, mine)
+	return bytes.Equal(holder, mine), err
+}
+
+// isClaimed takes a holder to be there unless the ledger shows that it is not.
+func (l *Lines) isClaimed(ctx context.Context, holder []byte) bool {
+	claim := &pb.Turn{}
+	if proto.Unmarshal(holder, claim) != nil {
+		return false
+	}
+	entry, err := l.Ledger.Peek(ctx, claim.Execution, false)
+	if err != nil {
+		return !errors.Is(err, ledger.ErrNotFound)
+	}
+	head, err := pb.DecodeHead(entry.Head)
+	return err != nil || slices.ContainsFunc(head.GetTurns(), func(held *pb.Turn) bool { return proto.Equal(held, claim) })
+}
+
+// GiveBack frees the turn, if the claim has it.
+func (l *Lines) GiveBack(ctx context.Context, workflowID string, claim *pb.Turn) error {
+	_, err := l.swap(ctx, keyOf(workflowID, claim), pb.Encode(claim), nil)
+	return err
+}
+
+func (l *Lines) swap(ctx context.Context, key string, old, value []byte) (stands []byte, err error) {
+	err = streams.Persist(ctx, "taking turns", func() error {
+		stands, err = l.Ledger.Swap(ctx, key, old, value, lasts)
+		return err
+	})
+	return stands, err
+}

@@ -1,0 +1,32 @@
+package runner
+
+import (
+	"crypto/hmac"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// ResumePath is where the scheduler takes calls to resume URLs.
+const ResumePath = "/webhook-waiting/"
+
+// ResumeURL returns the URL of a link. It belongs to a replay chain and to one of its waits.
+func (e *Environment) ResumeURL(link *pb.Link) string {
+	return fmt.Sprintf("%s%s%d/%d.%s", e.Catalog.PublicURL(), ResumePath, link.Id, link.Number, e.signLink(link.Id, link.Number))
+}
+
+func (e *Environment) signLink(id uint64, number uint32) string {
+	return e.Keyring.Sign(fmt.Sprintf("resume %d %d", id, number))
+}
+
+// CheckResumeToken reports whether the part of a resume URL that follows its id is genuine, and gives the link's number.
+func (e *Environment) CheckResumeToken(id uint64, token string) (number uint32, genuine bool) {
+	digits, signature, _ := strings.Cut(token, ".")
+	parsed, err := strconv.ParseUint(digits, 10, 32)
+	return uint32(parsed), err == nil && hmac.Equal([]byte(signature), []byte(e.signLink(id, uint32(parsed))))
+}
+
+// ResumeURL returns the URL that ends the execution's present or next wait for a call.
+func (r *Runner) ResumeURL() string { return r.env.ResumeURL(r.State.Link) }

@@ -1,0 +1,106 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/telemetry"
+)
+
+// The two ways in which a runner lets go of its execution: a park, and the end.
+
+func (r *Runner) park(ctx context.Context, park *pb.Park) error {
+	now := time.Now()
+	var waitEnds time.Time
+	park.NodeStarted = r.State.NodeStarted
+	if s := r.step; s != nil {
+		s.recordOutcomes()
+		park.NodeStarted, waitEnds = s.started.UnixNano(), s.WaitEnds
+	}
+	switch park.Kind {
+	case pb.Park_KIND_CHILD:
+		park.ChildPausedBy = r.childPausedBy
+	case pb.Park_KIND_PAUSED:
+		telemetry.Event(ctx, "paused", telemetry.Pause.String(telemetry.Text(park.PausedBy)))
+	}
+	switch engine.ReleaseOf(park, waitEnds, now) {
+	case engine.AnswerPaused:
+		r.caller.answerPaused()
+	case engine.AnswerNow:
+		r.caller.answerFinally(ctx, nil)
+	}
+	engine.BoundPark(park, r.State.Deadline, now)
+	park.Spans = r.tracing.spent.Load()
+	return r.release(func() { r.State.RecordPark(park) })
+}
+
+// Abort ends the execution with a failure, and runs nothing.
+func (r *Runner) Abort(ctx context.Context, failure *fault.Error) error {
+	defer r.recorder.stop()
+	if err := r.turns.saveStaticData(); err != nil {
+		return err
+	}
+	if agenda, err := engine.NewAgenda(r.Plan, r.State); err == nil && agenda.Next() != nil {
+		failure.Node = agenda.Next().Node.Name
+	}
+	return r.end(ctx, failure, failure.Node)
+}
+
+func (r *Runner) end(ctx context.Context, failure *fault.Error, at string) error {
+	ctx = context.WithoutCancel(ctx)
+	if _, err := r.turns.shareFormat1Data(); err != nil {
+		return err
+	}
+	if err := r.turns.giveBackAll(); err != nil {
+		return err
+	}
+	end := &pb.End{Status: engine.StatusOf(failure), At: time.Now().UnixNano(), Node: at}
+	if end.Status == pb.Status_STATUS_ERROR {
+		r.nameHandler(ctx, end)
+	}
+	r.caller.answerFinally(ctx, failure)
+	firstAnswer := r.caller.firstAnswer()
+	return r.release(func() {
+		for _, op := range engine.LooseEnds(r.Plan, r.State) {
+			r.State.RecordOperation(op)
+		}
+		r.recorder.head.FreesKey = engine.FreesKey(r.State, firstAnswer)
+		end.Error = r.State.Mask.EncodeError(failure)
+		r.State.RecordEnd(end)
+	})
+}
+
+// nameHandler fixes the version of the error workflow in the end, so that every copy of the failure event starts the same one.
+func (r *Runner) nameHandler(ctx context.Context, end *pb.End) {
+	chosen := engine.HandlerOf(r.Plan, r.State.Start, r.env.ErrorWorkflow)
+	if chosen.WorkflowID == "" {
+		return
+	}
+	handler, err := r.Plan, r.Problem
+	if !chosen.Own {
+		handler, err = r.env.Handler(ctx, chosen.WorkflowID)
+	}
+	if err != nil {
+		end.HandlerProblem = "the error workflow could not run: " + err.Error()
+		return
+	}
+	end.HandlerWorkflowId, end.HandlerVersionId = chosen.WorkflowID, handler.VersionID
+	end.HandlerEpoch = r.env.Epoch(journal.HandlerID(r.State.Start.Id, end.At))
+}
+
+func (r *Runner) release(record func()) error {
+	if err := r.recorder.close(record); err != nil {
+		return err
+	}
+	if r.State.End != nil && r.tracing.execution.IsSampled() {
+		r.env.Tracer.Ended(r.State.Start, r.State.Summary(r.Plan.Name))
+	}
+	if r.env.Observer != nil {
+		r.env.Observer.Released(r)
+	}
+	return nil
+}
