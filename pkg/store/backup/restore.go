@@ -47,7 +47,7 @@ type restorer struct {
 
 // Restore writes the backup that was surveyed to new stores, whose ledger has been seeded. It does not finish the restore.
 func (s *Survey) Restore(ctx context.Context, file io.Reader, stores Stores) (Restored, error) {
-	messages, err := stores.Streams.Import(ctx, s.catalogRevision)
+	messages, err := stores.Streams.Import(ctx, s.lastSequences)
 	if err != nil {
 		return Restored{}, err
 	}

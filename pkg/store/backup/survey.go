@@ -26,10 +26,10 @@ type Survey struct {
 	// HasEvents is true if the backup needs the stream EVENTS.
 	HasEvents bool
 
-	traces          map[uint64]*trace
-	historyMark     uint64
-	catalogRevision uint64
-	keyring         []byte
+	traces        map[uint64]*trace
+	historyMark   uint64
+	lastSequences map[string]uint64
+	keyring       []byte
 }
 
 // trace is all that a backup shows of one execution.
@@ -120,9 +120,13 @@ func (s *Survey) CheckKey(operatorKeys ...string) error {
 	return credential.NewKeyring().Import(s.keyring, operatorKeys...)
 }
 
+func newSurvey() *Survey {
+	return &Survey{traces: map[uint64]*trace{}, lastSequences: map[string]uint64{}}
+}
+
 // Inspect reads a backup to its end.
 func Inspect(file io.Reader) (*Survey, error) {
-	s := &Survey{traces: map[uint64]*trace{}}
+	s := newSurvey()
 	return s, read(file, func(part *pb.BackupPart) error {
 		if err := s.note(part); err != nil {
 			return fmt.Errorf("%w: it is damaged: %w", ErrUnusable, err)
@@ -161,7 +165,7 @@ func (s *Survey) noteTask(encoded []byte) error {
 	if task.Journal != nil {
 		s.trace(task.Id).queued = true
 	}
-	if child := task.Signal.GetChild(); child != 0 {
+	if child := task.Signal.GetChild(); child != 0 && task.Signal.SealedResult != nil {
 		s.trace(child).reported = true
 	}
 	return err
@@ -210,11 +214,12 @@ func (s *Survey) noteOpen(execution *pb.OpenExecution) error {
 
 func (s *Survey) noteMessage(message *pb.StoredMessage) error {
 	change := streams.ChangeOf(message)
+	s.lastSequences[message.Stream] = message.Sequence
 	switch message.Stream {
 	case streams.EventsStream:
 		s.HasEvents = true
 	case streams.CatalogStream:
-		if s.catalogRevision = message.Sequence; change.Key == catalog.KeyringKey {
+		if change.Key == catalog.KeyringKey {
 			s.keyring = message.Data
 		}
 	case streams.DeadLettersStream:

@@ -61,7 +61,7 @@ func TestWhatARestoreMakesOfASubWorkflow(t *testing.T) {
 		"both are under way":                 {parts{awaiting, inLedger(child)}, [3]fate{open, open}},
 		"both ended during the backup":       {parts{awaiting, inLedger(child), saved(child), saved(parent)}, [3]fate{archived, archived}},
 		"its parent has heard of its end":    {parts{inLedger(parent, waiting, succeeded), saved(child)}, [3]fate{open, archived}},
-		"its report is queued":               {parts{task(&pb.Task{Id: parent, Signal: &pb.Signal{Child: child}}), awaiting, saved(child)}, [3]fate{open, archived}},
+		"its report is queued":               {parts{task(&pb.Task{Id: parent, Signal: &pb.Signal{Child: child, SealedResult: []byte{0}}}), awaiting, saved(child)}, [3]fate{open, archived}},
 		"its report was missed":              {parts{awaiting, saved(child)}, [3]fate{open, revived}},
 		"with no journal, but an older copy": {parts{awaiting, inLedger(child, waiting), saved(grandchild), unsaved(afterMark)}, [3]fate{open, open, revived}},
 		"with no journal, begun later":       {parts{awaiting, saved(grandchild), unsaved(afterMark)}, [3]fate{open, dropped, dropped}},
@@ -72,8 +72,8 @@ func TestWhatARestoreMakesOfASubWorkflow(t *testing.T) {
 		"its parent has left history":        {parts{inHistory(old, beforeMark, "")}, [3]fate{absent, archived}},
 		"an operator replayed it":            {parts{inLedger(parent), inHistory(replay, afterMark, "")}, [3]fate{open, archived}},
 	} {
-		s := &Survey{traces: map[uint64]*trace{}, historyMark: mark}
-		s.Began = time.Now()
+		s := newSurvey()
+		s.Began, s.historyMark = time.Now(), mark
 		for _, part := range test.backup {
 			if err := s.note(part); err != nil {
 				t.Fatal(err)

@@ -39,20 +39,52 @@ type Import struct {
 	bytes  int
 }
 
-// Import begins the writing. Tasks name revisions of the catalog, so its new ones start after the latest of those.
-func (s *Streams) Import(ctx context.Context, catalogRevision uint64) (*Import, error) {
-	catalog, err := s.js.Stream(ctx, CatalogStream)
-	if err != nil {
-		return nil, err
+// Import begins the writing. Tasks and journals name revisions of the two buckets, so the new ones start after the latest of those.
+func (s *Streams) Import(ctx context.Context, lastSequences map[string]uint64) (*Import, error) {
+	for _, name := range []string{CatalogStream, StateStream} {
+		bucket, err := s.js.Stream(ctx, name)
+		if err == nil {
+			err = bucket.Purge(ctx, jetstream.WithPurgeSequence(lastSequences[name]+2))
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return &Import{streams: s}, catalog.Purge(ctx, jetstream.WithPurgeSequence(catalogRevision+2))
+	_, err := s.State.PutString(ctx, formatKey, restoringFormat)
+	return &Import{streams: s}, err
+}
+
+// formerRevisionHeader holds the revisions that a key of STATE had before each restore.
+const formerRevisionHeader = "Belay-Former-Revision"
+
+// UpdateState is State.Update for a revision that was written down, perhaps before a restore.
+func (s *Streams) UpdateState(ctx context.Context, key string, value []byte, revision uint64) error {
+	_, conflict := s.State.Update(ctx, key, value, revision)
+	if !IsConflict(conflict) {
+		return conflict
+	}
+	bucket, err := s.js.Stream(ctx, StateStream)
+	if err != nil {
+		return err
+	}
+	stands, err := bucket.GetLastMsgForSubject(ctx, "$KV."+s.State.Bucket()+"."+key)
+	if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && !slices.Contains(stands.Header.Values(formerRevisionHeader), strconv.FormatUint(revision, 10)) {
+		return conflict
+	}
+	if err == nil {
+		_, err = s.State.Update(ctx, key, value, stands.Sequence)
+	}
+	return err
 }
 
 // Add writes a message by the next Flush, in its order.
 func (i *Import) Add(ctx context.Context, stored *pb.StoredMessage) error {
 	change := ChangeOf(stored)
-	if stored.Stream == StateStream && change.Key == formatKey {
-		return nil
+	if stored.Stream == StateStream {
+		if change.Key == formatKey {
+			return nil
+		}
+		change.Header.Add(formerRevisionHeader, strconv.FormatUint(stored.Sequence, 10))
 	}
 	if i.target == nil || i.target.name != stored.Stream || len(i.batch) == maxBatch || i.bytes > maxBatchBytes {
 		if err := i.Flush(); err != nil {

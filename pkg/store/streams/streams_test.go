@@ -154,6 +154,20 @@ func TestNoProcessStartsOnHalfARestore(t *testing.T) {
 	must(Open(t.Context(), process)).Close()
 }
 
+func TestARevisionFromBeforeARestoreStillChangesItsKeyOnce(t *testing.T) {
+	const revision = 2
+	s, ctx := openWith(t, Config{Restoring: true}), t.Context()
+	messages := must(s.Import(ctx, map[string]uint64{StateStream: revision}))
+	check(t, messages.Add(ctx, &pb.StoredMessage{Stream: StateStream, Subject: []byte("$KV.STATE.key"), Data: []byte("old"), Sequence: revision}))
+	check(t, messages.Flush())
+	stale := s.UpdateState(ctx, "key", []byte("stale"), revision-1)
+	check(t, s.UpdateState(ctx, "key", []byte("new"), revision))
+	repeat := s.UpdateState(ctx, "key", []byte("repeat"), revision)
+	if value := string(must(s.State.Get(ctx, "key")).Value()); value != "new" || !IsConflict(stale) || !IsConflict(repeat) {
+		t.Errorf("the key holds %q; a stale change gave %v, and a repeat %v", value, stale, repeat)
+	}
+}
+
 func TestABackupMissesNoTaskThatIsOnTheMove(t *testing.T) {
 	const tasks = 50
 	s := open(t)
