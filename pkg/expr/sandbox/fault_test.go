@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"modernc.org/libc"
+
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -48,8 +50,10 @@ func TestOnlyAnUnintendedMemoryFaultEndsTheProcess(t *testing.T) {
 			return err
 		}},
 		"a null pointer": {exitCorrupt, func(m *Machine) error {
-			m.runtime = 0
-			return m.RunJobs()
+			return m.guard(func() error {
+				libc.Xstrcmp(m.tls, 0, 0)
+				return nil
+			})
 		}},
 		"the watchdog": {0, func(m *Machine) error {
 			m.Limits.Deadline = time.Now().Add(200 * time.Millisecond)
