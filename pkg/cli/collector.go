@@ -21,12 +21,19 @@ const (
 	largePace = 50
 )
 
+// softLimit is half of the process's memory, since scripts' heaps are outside Go's. It stays
+// above a live heap that is larger, or the collector would never rest and every execution would wait for it.
+func softLimit(memory, live int) int64 {
+	return int64(min(max(memory/2, live+memory/8), memory*9/10))
+}
+
 // paceCollector trades memory for speed only while the process is busy. Its
 // live heap is small, so at Go's default pace it would collect many times a
 // second. GOGC and GOMEMLIMIT, if set, are left to rule.
 func paceCollector(ctx context.Context, memory int) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(memory) / 2) // scripts' heaps are outside Go's
+	ownsLimit, limit := os.Getenv("GOMEMLIMIT") == "", softLimit(memory, 0)
+	if ownsLimit {
+		debug.SetMemoryLimit(limit)
 	}
 	if os.Getenv("GOGC") != "" {
 		return
@@ -36,6 +43,10 @@ func paceCollector(ctx context.Context, memory int) {
 	for pace, calm := defaultPace, 0; streams.Pause(ctx, paceEvery); {
 		metrics.Read(samples)
 		allocated, live := samples[0].Value.Uint64(), max(samples[1].Value.Uint64(), 8<<20)
+		if wanted := softLimit(memory, int(live)); ownsLimit && wanted != limit {
+			limit = wanted
+			debug.SetMemoryLimit(limit)
+		}
 		wanted := pace
 		if calm++; before > 0 && allocated-before > busyBytes {
 			wanted, calm = max(largePace, int(100*busyHeadroom/live)), 0

@@ -19,6 +19,9 @@ const (
 	roomWaits = 2 * time.Second
 	// taskCopies counts a call's items in the journal, the task and the bundle.
 	taskCopies = 3
+	// The bodies of refused calls are read at discardRate bytes a second in all, which leaves the processors to others.
+	discardRate = 128 << 20
+	discardStep = 256 << 10
 )
 
 // openAccount returns the context of a call to a workflow. Its account must be closed once the call's task is stored.
@@ -51,14 +54,16 @@ func accept(ctx context.Context, draft runner.Draft, webhook *engine.Node, call 
 
 // refuseMidway answers a caller that is still sending. It then reads on, because
 // many clients send all before they read, and would only see a broken connection.
-func refuseMidway(w http.ResponseWriter, r *http.Request, err error) (status int) {
+func (s *Scheduler) refuseMidway(w http.ResponseWriter, r *http.Request, err error) (status int) {
 	connection, response := http.NewResponseController(w), refusal(err)
 	response.Header.Set("Content-Length", strconv.Itoa(len(response.Body)))
 	response.Header.Set("Connection", "close")
 	_ = connection.EnableFullDuplex() // without it, the rest is not read
 	status = respond(w, response, nil)
-	if connection.Flush() == nil {
-		_, _ = io.Copy(io.Discard, r.Body)
+	for err = connection.Flush(); err == nil; {
+		if err = s.discarding.WaitN(r.Context(), discardStep); err == nil {
+			_, err = io.CopyN(io.Discard, r.Body, discardStep)
+		}
 	}
 	return status
 }

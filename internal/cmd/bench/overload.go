@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -54,6 +55,8 @@ type siege struct {
 	workflow    string
 	// sent counts the calls that were made, of which accepted got a 200. refusals counts each 429.
 	sent, accepted, refusals, broken atomic.Int64
+	// lastBreak is how the latest of the broken calls ended.
+	lastBreak atomic.Pointer[error]
 }
 
 func besiege(r *rig, name string, send func(*siege)) (faults []string) {
@@ -86,7 +89,7 @@ func besiege(r *rig, name string, send func(*siege)) (faults []string) {
 		faults = append(faults, fmt.Sprintf("%s: another workflow answered after %.0f ms", name, ms(slowest)))
 	}
 	if broken := s.broken.Load(); broken > 0 {
-		faults = append(faults, fmt.Sprintf("%s: %d calls got neither 200 nor 429", name, broken))
+		faults = append(faults, fmt.Sprintf("%s: %d calls got neither 200 nor 429, such as: %v", name, broken, *s.lastBreak.Load()))
 	}
 
 	fmt.Printf("%s: %d calls, %d accepted after %d refusals; %d succeeded and %d failed; another workflow's slowest answer %.0f ms\n  peaks:",
@@ -98,7 +101,9 @@ func besiege(r *rig, name string, send func(*siege)) (faults []string) {
 			faults = append(faults, fmt.Sprintf("%s: %s reached %.0f MiB", name, p.Name, peak))
 		}
 	}
-	fmt.Println()
+	if fmt.Println(); faults != nil {
+		fmt.Printf("the scheduler's log ends:\n%s", r.front.LogTail())
+	}
 	return faults
 }
 
@@ -138,14 +143,16 @@ func (s *siege) storm(count, width int, body []byte, header http.Header) {
 func (s *siege) post(body []byte, header http.Header) (status int) {
 	request := must(http.NewRequestWithContext(s.ctx, http.MethodPost, "http://"+s.front.Address+"/webhook/load", bytes.NewReader(body)))
 	request.Header = header
-	if response, err := s.client.Do(request); err == nil {
-		status = response.StatusCode
+	response, err := s.client.Do(request)
+	if err == nil {
+		status, err = response.StatusCode, errors.New(response.Status)
 		_, _ = io.Copy(io.Discard, response.Body)
 		_ = response.Body.Close()
 	}
 	if status == http.StatusOK {
 		s.accepted.Add(1)
 	} else if status != http.StatusTooManyRequests && s.ctx.Err() == nil {
+		s.lastBreak.Store(&err)
 		s.broken.Add(1)
 	}
 	return status
