@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -33,11 +35,13 @@ type TaskQueue interface {
 type Dispatcher struct {
 	intake  Intake
 	callers callers
+	// discarding paces the reading of bodies that were refused.
+	discarding *rate.Limiter
 }
 
 // NewDispatcher returns a dispatcher that hears workers' answers until ctx ends.
 func NewDispatcher(ctx context.Context, intake Intake) (d *Dispatcher, err error) {
-	d = &Dispatcher{intake: intake}
+	d = &Dispatcher{intake: intake, discarding: rate.NewLimiter(discardRate, discardStep)}
 	d.callers.inbox, err = intake.Tasks.ReceiveAnswers(ctx, d.callers.deliver)
 	return d, err
 }

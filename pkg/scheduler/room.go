@@ -54,14 +54,14 @@ func accept(ctx context.Context, draft runner.Draft, webhook *engine.Node, call 
 
 // refuseMidway answers a caller that is still sending. It then reads on, because
 // many clients send all before they read, and would only see a broken connection.
-func (s *Scheduler) refuseMidway(w http.ResponseWriter, r *http.Request, err error) (status int) {
+func (d *Dispatcher) refuseMidway(w http.ResponseWriter, r *http.Request, err error) (status int) {
 	connection, response := http.NewResponseController(w), refusal(err)
 	response.Header.Set("Content-Length", strconv.Itoa(len(response.Body)))
 	response.Header.Set("Connection", "close")
 	_ = connection.EnableFullDuplex() // without it, the rest is not read
 	status = respond(w, response, nil)
 	for err = connection.Flush(); err == nil; {
-		if err = s.discarding.WaitN(r.Context(), discardStep); err == nil {
+		if err = d.discarding.WaitN(r.Context(), discardStep); err == nil {
 			_, err = io.CopyN(io.Discard, r.Body, discardStep)
 		}
 	}

@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
@@ -53,15 +51,13 @@ type Scheduler struct {
 	*Dispatcher
 	ids     ids
 	wakeups *streams.Queue
-	// discarding paces the reading of bodies that were refused.
-	discarding *rate.Limiter
 	// overdue is how many overdue waits the latest sweep found.
 	overdue atomic.Int64
 }
 
 // New returns a scheduler that hears workers' answers until ctx ends.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	s := &Scheduler{Config: config, discarding: rate.NewLimiter(discardRate, discardStep)}
+	s := &Scheduler{Config: config}
 	var err error
 	if s.wakeups, err = s.Streams.Wakeups(ctx); err != nil {
 		return nil, err

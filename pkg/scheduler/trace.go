@@ -15,7 +15,7 @@ func (d *Dispatcher) serve(w http.ResponseWriter, r *http.Request, take func(htt
 	response, err := take(w, r)
 	var status int
 	if errors.Is(err, capacity.ErrFull) {
-		status = s.refuseMidway(w, r, err)
+		status = d.refuseMidway(w, r, err)
 	} else {
 		status = respond(w, response, err)
 	}

@@ -1,9 +1,7 @@
 package worker
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"runtime"
 	"sync"
@@ -57,32 +55,8 @@ type intake struct {
 	freed chan struct{}
 }
 
-func (w *Worker) newIntake(source Source) *intake {
-	in := &intake{Source: source, used: make(chan struct{}, source.Slots), freed: make(chan struct{}, len(source.Lanes))}
-	in.Decode = func(ctx context.Context, data []byte) (*pb.Task, error) {
-		task, err := source.Decode(ctx, data)
-		if err != nil {
-			return nil, err
-		}
-		return task, w.admit(ctx, in, task)
-	}
-	return in
-}
-
-// errOverflowed means that a copy of the task has taken its place, so that it must be acknowledged.
-var errOverflowed = fmt.Errorf("the task went to the overflow lane: %w", streams.ErrGone)
-
-// admit waits for room for a task. If its workflow already crowds the worker, the task
-// goes to the overflow lane, once, and so takes no slot from the others that come after it.
-func (w *Worker) admit(ctx context.Context, in *intake, task *pb.Task) error {
-	account := capacity.AccountOf(ctx)
-	account.Assign(task.WorkflowId)
-	mayOverflow := len(in.Lanes) > overflowLane && !task.Overflow && task.WorkflowId != ""
-	if !mayOverflow || !capacity.PoolOf(ctx).IsCrowdedBy(task.WorkflowId) {
-		return reserveLoading(ctx, task.Journal)
-	}
-	task.Overflow = true
-	return cmp.Or(w.Outlet.Wake(capacity.WithoutWaiting(ctx), task), errOverflowed)
+func newIntake(source Source) *intake {
+	return &intake{Source: source, used: make(chan struct{}, source.Slots), freed: make(chan struct{}, len(source.Lanes))}
 }
 
 // pull asks only for as many tasks as there are free slots, or for one message, which may hold more.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
@@ -83,6 +84,13 @@ func (j *job) work(ctx context.Context) error {
 		return err
 	}
 	if j.task, err = j.slot.Decode(ctx, data); err != nil {
+		return err
+	}
+	capacity.AccountOf(ctx).Assign(j.task.WorkflowId)
+	if sent, err := j.overflow(ctx); sent {
+		return err
+	}
+	if err := j.awaitRoom(ctx); err != nil {
 		return err
 	}
 	if err = j.onFloor(ctx); errors.Is(err, ledger.ErrSuspect) {

@@ -1,24 +1,30 @@
 package worker
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// reserveLoading waits for room for the state that a journal will give. Its JSON's punctuation tells how many values that has.
-func reserveLoading(ctx context.Context, journal []byte) error {
-	const copies, bytesPerValue = 2, 48
-	if len(journal) < capacity.Step/bytesPerValue {
-		return nil
+// signalCopies counts a signal's result as it is opened, decoded and journaled.
+const signalCopies = 4
+
+// overflow sends the task to the overflow lane if its workflow crowds the worker, so that it
+// takes no slot from other workflows. That happens once, and only to a task that no worker has had.
+func (j *job) overflow(ctx context.Context) (sent bool, err error) {
+	mayOverflow := len(j.slot.Lanes) > overflowLane && !j.task.Overflow && j.delivery.Count() == 1 && j.task.WorkflowId != ""
+	if !mayOverflow || !capacity.PoolOf(ctx).IsCrowdedBy(j.task.WorkflowId) {
+		return false, nil
 	}
-	values := 0
-	for _, mark := range []byte(",{[") {
-		values += bytes.Count(journal, []byte{mark})
-	}
-	return capacity.Reserve(ctx, copies*len(journal)+bytesPerValue*min(values, len(journal)/8))
+	j.task.Overflow = true
+	return true, j.Outlet.Wake(capacity.WithoutWaiting(ctx), j.task)
+}
+
+// awaitRoom waits until there is room for what the task brings.
+func (j *job) awaitRoom(ctx context.Context) error {
+	return capacity.Reserve(ctx, journal.LoadedSize(j.task.Journal)+signalCopies*len(j.task.Signal.GetSealedResult()))
 }
 
 // roomyOutlet waits for room for the copies that publishing makes of a journal.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -76,7 +77,7 @@ func (j *job) acquireInPages(ctx context.Context, l *lease, claim ledger.Claim) 
 	if len(pages) > 1 {
 		entry.Journal = slices.Concat(pages...)
 	}
-	return entry, reserveLoading(ctx, entry.Journal)
+	return entry, capacity.Reserve(ctx, journal.LoadedSize(entry.Journal))
 }
 
 func (j *job) requestPage(ctx context.Context, claim ledger.Claim) (ledger.Entry, error) {

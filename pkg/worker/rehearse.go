@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -14,7 +16,7 @@ func (j *job) rehearse(ctx context.Context, rehearsal *pb.Rehearsal) error {
 	ctx, cancel := context.WithDeadline(ctx, time.Unix(0, rehearsal.Until))
 	defer cancel()
 	var changed *pb.Slots
-	err := cmp.Or(ctx.Err(), reserveLoading(ctx, rehearsal.Journal))
+	err := cmp.Or(ctx.Err(), capacity.Reserve(ctx, journal.LoadedSize(rehearsal.Journal)))
 	if err == nil {
 		changed, err = j.Environment.Rehearse(ctx, rehearsal.Journal)
 	}

@@ -89,7 +89,7 @@ func (w *Worker) Run(ctx, drain context.Context, sources ...Source) {
 	beating, stopBeating := context.WithCancel(ctx)
 	beats.Go(func() { w.heartbeat(beating) })
 	for _, source := range sources {
-		in := w.newIntake(source)
+		in := newIntake(source)
 		w.mu.Lock()
 		w.intakes = append(w.intakes, in)
 		w.mu.Unlock()

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
@@ -110,6 +111,22 @@ func decodeItems(encoded *pb.Items, runs *Runs, mask *Mask) ([]item.Item, error)
 	return items, nil
 }
 
+// packItems is encodeItems for a message that will only be marshalled. Many items
+// go straight to their wire form, because as messages they would take three times the room.
+func packItems(items []item.Item, runs *Runs, mask *Mask) *pb.Items {
+	const batch = 1024
+	if len(items) <= batch {
+		return encodeItems(items, runs, mask)
+	}
+	var batches [][]byte
+	for some := range slices.Chunk(items, batch) {
+		batches = append(batches, pb.Encode(encodeItems(some, runs, mask)))
+	}
+	packed := &pb.Items{}
+	packed.ProtoReflect().SetUnknown(slices.Concat(batches...)) // marshalling copies these bytes as they are
+	return packed
+}
+
 func encodeOutputs(outputs [][]item.Item, runs *Runs, mask *Mask) (encoded []*pb.Items) {
 	for _, items := range outputs {
 		encoded = append(encoded, encodeItems(items, runs, mask))
@@ -178,7 +195,9 @@ func encodeRun(run *Run, runs *Runs, mask *Mask) *pb.Run {
 		Released: run.Released, Kept: run.Kept,
 		Note: mask.EncodeObject(run.Note), StaticChange: run.StaticChange, Link: run.Link, CustomData: mask.EncodeObject(run.CustomData),
 	}
-	encoded.Outputs = encodeOutputs(run.Outputs, runs, mask)
+	for _, items := range run.Outputs {
+		encoded.Outputs = append(encoded.Outputs, packItems(items, runs, mask))
+	}
 	for _, line := range run.Logs {
 		encoded.Logs = append(encoded.Logs, mask.Hide(line))
 	}

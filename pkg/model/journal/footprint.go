@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -38,4 +39,14 @@ func (r *Runs) ItemFootprint(it item.Item, limit int) int {
 		}
 	}
 	return size
+}
+
+// LoadedSize estimates the memory that Load takes for an encoded journal. Its JSON's punctuation tells how many values that has.
+func LoadedSize(encoded []byte) int {
+	const bytesPerValue, worthCounting = 48, 2 << 10
+	values := 0
+	if len(encoded) >= worthCounting {
+		values = bytes.Count(encoded, []byte(",")) + bytes.Count(encoded, []byte("{")) + bytes.Count(encoded, []byte("["))
+	}
+	return copies*len(encoded) + bytesPerValue*values
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -51,6 +52,9 @@ func (l Letters) Apply(ctx context.Context, event []byte) error {
 func (l Letters) Record(ctx context.Context, ended *pb.Record) (err error) {
 	record := &pb.Record{Summary: proto.CloneOf(ended.Summary), Journal: ended.Journal}
 	if record.Summary.InDoubt > 0 && l.Keyring != nil {
+		if err := capacity.Reserve(ctx, journal.LoadedSize(record.Journal)); err != nil {
+			return err
+		}
 		if doubts, err := engine.JournalDoubts(record.Journal, l.Keyring); err == nil { // a letter with rough counts is better than none
 			countDoubts(record, doubts)
 		}
