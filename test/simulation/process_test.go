@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/streams"
+	"github.com/belay-engine/belay/pkg/store/turn"
 	"github.com/belay-engine/belay/pkg/worker"
 	"github.com/belay-engine/belay/pkg/worker/errorworkflow"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -19,12 +21,14 @@ var (
 	errLostReply = errors.New("the store did not answer")
 )
 
-// process is one life of a worker. All that it does to the world goes through write or pause.
+// process is one life of a worker, or one request to a scheduler. All that it does to the world goes through write or pause.
 type process struct {
 	world         *world
 	name          string
 	ctx, draining context.Context
 	kill, drain   context.CancelFunc
+	// A worker that crashes or drains is replaced.
+	isWorker bool
 	// thaws is guarded by the world's mu.
 	thaws time.Time
 }
@@ -33,31 +37,44 @@ type processKey struct{}
 
 func processOf(ctx context.Context) *process { return ctx.Value(processKey{}).(*process) }
 
-func (w *world) spawn() {
-	p := &process{world: w}
-	w.locked(func() { w.processes++; p.name = fmt.Sprint("worker", w.processes) })
+// newProcess is called with mu held.
+func (w *world) newProcess(role string) *process {
+	w.processes++
+	p := &process{world: w, name: fmt.Sprint(role, w.processes)}
 	p.ctx, p.kill = context.WithCancel(context.WithValue(w.ctx, processKey{}, p))
 	p.draining, p.drain = context.WithCancel(p.ctx)
+	return p
+}
 
-	env, stores := *w.env, stores{process: p}
+func (p *process) environment() *runner.Environment {
+	env, stores := p.world.env, stores{process: p}
+	env.Catalog, env.Ledger, env.Turns = catalog{process: p}, stores, &turn.Lines{Ledger: stores}
+	env.Policies = &runner.Policies{Source: catalog{process: p}}
 	env.Wake = func(ctx context.Context, task *pb.Task) error {
 		return streams.Persist(ctx, "waking", func() error { return stores.Wake(ctx, task) })
 	}
-	env.Policies = &runner.Policies{Source: w.rules}
-	env.Ledger = stores
+	return &env
+}
+
+// spawn is called with mu held.
+func (w *world) spawn() {
+	p := w.newProcess("worker")
+	p.isWorker = true
+	env, stores := p.environment(), stores{process: p}
 	running := worker.New(worker.Config{
-		Environment: &env, Ledger: stores, Outlet: stores, Catalog: env.Catalog.(catalog), Memory: 1 << 30, Healthy: func() bool { return true },
+		Environment: env, Ledger: stores, Outlet: stores, Catalog: catalog{process: p}, Memory: 1 << 30, Healthy: func() bool { return true },
 	})
 	w.running.Go(func() {
 		running.Run(p.ctx, p.draining,
-			worker.Source{Lanes: []worker.Lane{consumer{w.tasks, p}}, Slots: 8, Decode: worker.DecodeTask},
-			worker.Source{Lanes: []worker.Lane{consumer{w.errors, p}}, Slots: 8, Decode: worker.DecodeTask},
-			worker.Source{Lanes: []worker.Lane{consumer{w.alerts, p}}, Slots: 8, Decode: errorworkflow.Handlers{Environment: &env, Ledger: stores}.Task})
+			worker.Source{Lanes: []worker.Lane{consumer{w.tasks, p}}, Slots: 64, Decode: worker.DecodeTask},
+			worker.Source{Lanes: []worker.Lane{consumer{w.errors, p}}, Slots: 64, Decode: worker.DecodeTask},
+			worker.Source{Lanes: []worker.Lane{consumer{w.alerts, p}}, Slots: 64, Decode: errorworkflow.Handlers{Environment: env, Ledger: stores}.Task})
 	})
+	letters := deadletter.Letters{Store: stores, Keyring: env.Keyring}
 	w.running.Go(func() {
 		for p.draining.Err() == nil {
 			_ = consumer{w.events, p}.Pull(p.ctx, 1, func(d streams.Delivery) {
-				if event, _ := d.Data(p.ctx); (deadletter.Letters{Store: stores}).Apply(p.ctx, event) == nil {
+				if event, _ := d.Data(p.ctx); letters.Apply(p.ctx, event) == nil {
 					d.Ack(p.ctx)
 				}
 			})
@@ -65,48 +82,48 @@ func (w *world) spawn() {
 	})
 }
 
-func (p *process) isRunning() (running bool) {
-	p.world.locked(func() { running = p.ctx.Err() == nil && !p.thaws.After(time.Now()) })
-	return running
+func (p *process) frozenFor() (left time.Duration) {
+	p.world.locked(func() { left = time.Until(p.thaws) })
+	return left
 }
 
 // pause is the time that a message takes, and then for as long as the process is frozen.
-func (p *process) pause() error {
-	wait := time.Duration(p.world.draw(2e6))
-	for wait > 0 && streams.Pause(p.ctx, wait) {
-		p.world.locked(func() { wait = time.Until(p.thaws) })
+// Unless it fails, the caller has the present instant to itself.
+func (p *process) pause(what string) error {
+	for p.ctx.Err() == nil {
+		p.world.clock.await(p.name + what)
+		left := p.frozenFor()
+		if left <= 0 && p.ctx.Err() == nil {
+			return nil
+		}
+		streams.Pause(p.ctx, left)
 	}
-	if p.ctx.Err() != nil {
-		return errDead
-	}
-	return nil
+	return errDead
 }
 
 // write changes the world. A fault can strike before it, and again between it and its reply.
 func (p *process) write(what string, change func() error) error {
-	if err := p.step("before "+what, nil); err != nil {
+	if err := p.pause(what); err != nil {
+		return err
+	}
+	if err := p.risk("before ", what, nil); err != nil {
 		return err
 	}
 	err := change()
-	if lost := p.step("after "+what, change); lost != nil {
-		return lost
-	}
-	return err
+	return cmp.Or(p.risk("after ", what, change), err)
 }
 
-func (p *process) step(where string, repeat func() error) error {
-	if p.ctx.Err() != nil {
+// risk may let a fault strike.
+func (p *process) risk(when, what string, repeat func() error) error {
+	switch p.drawFault(when, what) {
+	case "crash":
+		p.kill()
 		return errDead
-	}
-	w := p.world
-	switch fault := p.drawFault(where); fault {
-	case "crash", "drain":
-		if p.draining.Err() == nil {
-			defer w.spawn()
-		}
-		if p.drain(); fault == "crash" {
-			p.kill()
-		}
+	case "drain":
+		p.drain()
+		return p.pause(what) // by then the worker has heard
+	case "freeze":
+		return p.pause(what)
 	case "lost reply":
 		return errLostReply
 	case "duplicate":
@@ -114,10 +131,10 @@ func (p *process) step(where string, repeat func() error) error {
 			_ = repeat()
 		}
 	}
-	return p.pause()
+	return nil
 }
 
-func (p *process) drawFault(where string) (fault string) {
+func (p *process) drawFault(when, what string) (fault string) {
 	w := p.world
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -131,16 +148,14 @@ func (p *process) drawFault(where string) (fault string) {
 		w.wipe()
 	case fault == "freeze":
 		// Past the lease, or past the tombstone as well.
-		frozen := pick(w.random, 6*time.Second, 12*time.Second, 20*time.Second, 200*time.Second)
+		frozen := pick(w.random, 6*time.Second, 12*time.Second, 12*time.Second, 20*time.Second, 20*time.Second, 135*time.Second)
 		p.thaws = time.Now().Add(frozen)
-		w.busy++
-		w.running.Go(func() {
-			streams.Pause(w.ctx, frozen+10*time.Second)
-			w.locked(func() { w.busy-- })
-		})
+		w.later(frozen+10*time.Second, func(*process) {})
+	case (fault == "crash" || fault == "drain") && p.isWorker && p.draining.Err() == nil:
+		w.spawn()
 	}
 	w.faults--
 	w.seen[fault]++
-	w.log("%s: %s %s", p.name, fault, where)
+	w.log("%s: %s %s%s", p.name, fault, when, what)
 	return fault
 }

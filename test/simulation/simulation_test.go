@@ -1,9 +1,12 @@
-// Package simulation runs the real worker, runner and engine on random
+// The delays of backoff come from math/rand's own generator, which a seed must fix too.
+//go:debug randseednop=0
+
+// Package simulation runs the real worker, operator and engine on random
 // workflows, in virtual time, against stores that fail at every write.
 //
-// A seed fixes the workflows, the API's answers and the faults. To repeat one:
+// A seed fixes the whole run. To repeat one, with its trace:
 //
-//	go test ./test/simulation -run TestGuarantees -seed 1234
+//	go test ./test/simulation -run 'TestGuarantees$' -seed 1234
 package simulation
 
 import (
@@ -11,8 +14,11 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math/rand"
 	"os"
+	"strings"
 	"testing"
+	"testing/cryptotest"
 	"testing/synctest"
 
 	"go.uber.org/goleak"
@@ -37,6 +43,8 @@ func TestMain(m *testing.M) {
 
 func simulate(t *testing.T, seed uint64, fenced bool) (w *world) {
 	synctest.Test(t, func(t *testing.T) {
+		cryptotest.SetGlobalRandom(t, seed)
+		rand.Seed(int64(seed)) //nolint:staticcheck // The library has no other way to be seeded.
 		w = newWorld(t, seed, fenced)
 		defer w.close()
 		w.play()
@@ -54,11 +62,11 @@ func TestGuarantees(t *testing.T) {
 	seen := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		w := simulate(t, seed, true)
-		if count == 1 || w.broken != nil {
+		if count == 1 {
 			t.Log(w.trace.String())
 		}
 		if w.broken != nil {
-			t.Fatalf("seed %d: %v", seed, w.broken)
+			t.Errorf("seed %d: %v", seed, w.broken[0])
 		}
 		for what, times := range maps.All(w.seen) {
 			seen[what] += times
@@ -66,9 +74,25 @@ func TestGuarantees(t *testing.T) {
 	}
 	t.Log(seen)
 	// A simulation that stopped reaching these would pass without testing anything.
-	for _, what := range []string{"crash", "freeze", "duplicate", "lost reply", "wipe", "replay", "outcome_unknown", "state_lost", "success", "canceled", "integrated"} {
+	for _, what := range []string{
+		"crash", "freeze", "duplicate", "lost reply", "wipe", "outcome_unknown", "state_lost", "success", "canceled", "halted", "integrated",
+		"replay", "replay published", "replay from", "replay input", "stop", "stop all", "pause", "settle", "discard", "refused",
+		"variable", "credential", "static data", "link taken", "stand-in", "sub-node",
+	} {
 		if count >= quickSeeds && seen[what] == 0 {
 			t.Errorf("no seed met %q", what)
+		}
+	}
+}
+
+func TestASeedRepeatsItsRun(t *testing.T) {
+	for seed := range uint64(200) {
+		first, second := strings.Split(simulate(t, seed, true).trace.String(), "\n"), strings.Split(simulate(t, seed, true).trace.String(), "\n")
+		for i, line := range first {
+			if other := second[min(i, len(second)-1)]; line != other {
+				t.Errorf("seed %d parts at line %d:\n%s\n%s", seed, i+1, line, other)
+				break
+			}
 		}
 	}
 }
