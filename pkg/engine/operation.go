@@ -57,7 +57,7 @@ func (r Request) Decide() Verdict {
 	// A changed policy must not give a repeat another key.
 	wanted.BusinessKey, wanted.KeyHeader = recorded.BusinessKey, recorded.KeyHeader
 	lost := recorded.State == pb.Operation_STATE_SENDING
-	wanted.Reached = recorded.Reached || lost
+	wanted.Reached, wanted.RefusedBefore = recorded.Reached || lost, wasRefused(recorded)
 	wanted.InDoubt = recorded.InDoubt || lost && IsWrite(recorded)
 	if !bytes.Equal(recorded.Hash, wanted.Hash) {
 		return r.decideOther()
@@ -88,7 +88,7 @@ func (r Request) decideOther() Verdict {
 	seenUnderKey := recorded.Kind == pb.Operation_KIND_CALL && IsWrite(recorded) && (recorded.Reached || wasRefused(recorded))
 	if seenUnderKey {
 		wanted.Generation++
-		wanted.Reached = false
+		wanted.Reached, wanted.RefusedBefore = false, false
 	}
 	return Verdict{Action: Send, Operation: wanted}
 }

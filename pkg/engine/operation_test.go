@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -23,6 +24,8 @@ func TestDecide(t *testing.T) {
 	failed := func(delivery fault.Delivery) *pb.Operation {
 		return engine.Failed(lost(write("a", 1)), &pb.Error{Delivery: int32(delivery)})
 	}
+	again := engine.Request{Recorded: failed(fault.Refused), Wanted: write("a", 2), Start: first}.Decide()
+	unsentAfterRefusal := engine.Failed(again.Operation, &pb.Error{Delivery: int32(fault.Unsent)})
 
 	for name, test := range map[string]struct {
 		recorded, wanted *pb.Operation
@@ -41,6 +44,9 @@ func TestDecide(t *testing.T) {
 		"a replay leaves a write in doubt alone":    {failed(fault.InDoubt), write("a", 2), replay(0), engine.Refuse, fault.OutcomeUnknown, 0},
 		"code that asks for another write is doubt": {done, write("b", 1), first, engine.Diverge, fault.OutcomeUnknown, 0},
 		"another read is just sent":                 {engine.Succeeded(ask(node.Read, "a", 1, false), nil), ask(node.Read, "b", 1, false), first, engine.Send, "", 0},
+		"one key never carries two requests":        {failed(fault.Answered), write("b", 2), first, engine.Send, "", 1},
+		"unless the first never left":               {failed(fault.Unsent), write("b", 2), first, engine.Send, "", 0},
+		"a refusal counts after an unsent try too":  {unsentAfterRefusal, write("b", 3), first, engine.Send, "", 1},
 		"a changed request needs confirming":        {done, write("b", 1), replay(0), engine.Diverge, fault.RequestChanged, 0},
 		"and then gets a new key":                   {done, write("b", 1), replay(pb.OnChange_ON_CHANGE_REPEAT), engine.Send, "", 1},
 		"or is skipped":                             {done, write("b", 1), replay(pb.OnChange_ON_CHANGE_SKIP), engine.Skip, "", 0},
@@ -55,4 +61,18 @@ func TestDecide(t *testing.T) {
 			t.Errorf("%s: got action %d, code %q, generation %d", name, verdict.Action, code, verdict.Operation.GetGeneration())
 		}
 	}
+}
+
+func TestAFinalFailureStaysAsItWas(t *testing.T) {
+	caught := engine.Failed(&pb.Operation{Hash: []byte("a"), Try: 1, Execution: 1}, &pb.Error{})
+	for request, want := range map[string]engine.Action{"a": engine.Reuse, "b": engine.Diverge} {
+		wanted := &pb.Operation{Hash: []byte(request), Try: 2}
+		same(t, request, engine.Request{Recorded: caught, Wanted: wanted, Final: true, Start: &pb.Start{Id: 1}}.Decide().Action, want)
+	}
+}
+
+// Journals hold these numbers, so they can never change.
+func TestStoredNumbers(t *testing.T) {
+	same(t, "effects", fmt.Sprint(node.Write, node.Idempotent, node.Read), "0 1 2")
+	same(t, "deliveries", fmt.Sprint(fault.Answered, fault.Unsent, fault.Refused, fault.InDoubt), "0 1 2 3")
 }

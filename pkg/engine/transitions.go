@@ -14,9 +14,10 @@ func IsRecorded(op *pb.Operation) bool { return op.GetState() != pb.Operation_ST
 // IsWrite reports whether an operation changes something.
 func IsWrite(op *pb.Operation) bool { return node.Effect(op.Effect) != node.Read }
 
-// wasRefused reports whether the other side turned every attempt away.
+// wasRefused reports whether the other side turned away every attempt that left, and some did.
 func wasRefused(op *pb.Operation) bool {
-	return op.State == pb.Operation_STATE_FAILED && !op.Reached && fault.Delivery(op.Error.GetDelivery()) == fault.Refused
+	refused := op.RefusedBefore || fault.Delivery(op.Error.GetDelivery()) == fault.Refused
+	return op.State == pb.Operation_STATE_FAILED && !op.Reached && refused
 }
 
 // Succeeded is the state of an operation that gave a result. Its key makes
@@ -75,7 +76,7 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		Execution: op.Execution, Tape: op.Tape, Try: op.Try, Error: op.Error, Reached: op.Reached, InDoubt: op.InDoubt,
 		Repeatable: op.Repeatable, Due: op.Due, ForCall: op.ForCall, Child: op.Child, ChildEpoch: op.ChildEpoch,
 		BusinessKey: op.BusinessKey, KeyHeader: op.KeyHeader, Kind: op.Kind, Alongside: op.Alongside, Variables: op.Variables,
-		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode,
+		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode, RefusedBefore: op.RefusedBefore,
 	}
 }
 

@@ -2226,6 +2226,8 @@ type Operation struct {
 	// For a sub-workflow that failed: it holds work that an operator is to replay.
 	NeedsLetter bool   `protobuf:"varint,24,opt,name=needs_letter,json=needsLetter,proto3" json:"needs_letter,omitempty"`
 	SubNode     string `protobuf:"bytes,25,opt,name=sub_node,json=subNode,proto3" json:"sub_node,omitempty"`
+	// An attempt before the latest was refused.
+	RefusedBefore bool `protobuf:"varint,26,opt,name=refused_before,json=refusedBefore,proto3" json:"refused_before,omitempty"`
 	// The ledger's epoch for the child when it was first asked for. Every copy of its first task carries it.
 	ChildEpoch    string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2435,6 +2437,13 @@ func (x *Operation) GetSubNode() string {
 		return x.SubNode
 	}
 	return ""
+}
+
+func (x *Operation) GetRefusedBefore() bool {
+	if x != nil {
+		return x.RefusedBefore
+	}
+	return false
 }
 
 func (x *Operation) GetChildEpoch() string {
@@ -3145,7 +3154,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\x84\b\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xab\b\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -3177,7 +3186,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tvariables\x18\x16 \x01(\rR\tvariables\x12\x14\n" +
 	"\x05final\x18\x17 \x01(\bR\x05final\x12!\n" +
 	"\fneeds_letter\x18\x18 \x01(\bR\vneedsLetter\x12\x19\n" +
-	"\bsub_node\x18\x19 \x01(\tR\asubNode\x12\x1f\n" +
+	"\bsub_node\x18\x19 \x01(\tR\asubNode\x12%\n" +
+	"\x0erefused_before\x18\x1a \x01(\bR\rrefusedBefore\x12\x1f\n" +
 	"\vchild_epoch\x18\x1e \x01(\tR\n" +
 	"childEpoch\"k\n" +
 	"\x05State\x12\x15\n" +

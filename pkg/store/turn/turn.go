@@ -68,14 +68,10 @@ func (l *Lines) Take(ctx context.Context, workflowID string, claim *pb.Turn, giv
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	front := l.front(key)
-	select {
-	case front <- struct{}{}:
-		defer func() { <-front }()
-	case <-giveUp:
-		return false, nil
-	case <-waiting.Done():
+	if !reach(waiting, front, giveUp) {
 		return false, context.Cause(ctx)
 	}
+	defer func() { <-front }()
 	for pause := 500 * time.Microsecond; ; pause = min(pause+pause/2, longestPoll) {
 		if taken, err := l.try(ctx, key, mine); taken || err != nil {
 			return taken, err
@@ -88,6 +84,22 @@ func (l *Lines) Take(ctx context.Context, workflowID string, claim *pb.Turn, giv
 			return false, context.Cause(ctx)
 		}
 	}
+}
+
+// reach reports whether the caller has come to the front of its line. One that is free is always taken.
+func reach(ctx context.Context, front chan<- struct{}, giveUp <-chan struct{}) bool {
+	select {
+	case front <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case front <- struct{}{}:
+		return true
+	case <-giveUp:
+	case <-ctx.Done():
+	}
+	return false
 }
 
 func (l *Lines) try(ctx context.Context, key string, mine []byte) (bool, error) {
