@@ -111,6 +111,17 @@ func TestAnAlertThatWaitsCanBeStoppedAndIsInNoDoubt(t *testing.T) {
 	}
 }
 
+func TestARefusedAlertHoldsBackAHostThatHasARule(t *testing.T) {
+	s, belay := serve(t, `429 {"retry_after":1800}`, `200 {}`), testbed.Serve(t)
+	belay.API(http.MethodPut, "policies", `{"source":"rules: [{name: chat, match: {host: 127.0.0.1}, concurrency: 9}]"}`)
+	hook := sketch.New("Discord", "discord", 1, `{"webhookUri":"=`+s.url+`/{{ $json.body.hook }}","text":"x"}`)
+	id := belay.Deploy(sketch.Chain(sketch.Webhook("alert", "onReceived"), hook).JSON())
+	for n := 1; n <= 2; n++ {
+		belay.Send(http.MethodPost, "/webhook/alert", fmt.Sprintf(`{"hook":%d}`, n))
+		testbed.Eventually(t, "the message to wait", func() bool { return len(belay.List("executions?status=waiting&workflowId="+id)) == n })
+	}
+}
+
 func TestEveryServiceIsAskedAgainAfterItsRateLimit(t *testing.T) {
 	for credential, c := range map[string]struct {
 		node    sketch.Node

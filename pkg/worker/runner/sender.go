@@ -127,7 +127,9 @@ func (s *sender) outcome(intent *pb.Operation, result []byte, err error) (*pb.Op
 	}
 	if postponed, ok := errors.AsType[*node.Postponed](err); ok {
 		_ = o.suspend(engine.Hold{Kind: engine.HoldForTime, Due: postponed.Until})
-		return engine.Postponed(intent, o.recorder.encodeError(fault.From(postponed.Cause))), &fault.Error{Delivery: fault.Unsent}
+		cause := fault.From(postponed.Cause)
+		// A 429 behind it still holds the fleet back from that host.
+		return engine.Postponed(intent, o.recorder.encodeError(cause)), &fault.Error{Delivery: fault.Unsent, Status: cause.Status, RetryAfter: cause.RetryAfter}
 	}
 	failure := engine.SendFailure(err, context.Cause(o.at.Ctx))
 	return engine.Failed(intent, o.recorder.encodeError(failure)), failure
