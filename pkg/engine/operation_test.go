@@ -12,7 +12,7 @@ import (
 
 func TestDecide(t *testing.T) {
 	ask := func(effect node.Effect, request string, try uint32, retries bool) *pb.Operation {
-		return &pb.Operation{Hash: []byte(request), Effect: int32(effect), Try: try, Execution: 1, Repeatable: retries || effect != node.Write}
+		return &pb.Operation{Kind: pb.Operation_KIND_CALL, Hash: []byte(request), Effect: int32(effect), Try: try, Execution: 1, Repeatable: retries || effect != node.Write}
 	}
 	write := func(request string, try uint32) *pb.Operation { return ask(node.Write, request, try, false) }
 	first := &pb.Start{Id: 1}
