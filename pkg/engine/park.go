@@ -128,15 +128,25 @@ func ReleaseOf(park *pb.Park, waitEnds, now time.Time) Release {
 	return KeepCaller
 }
 
-// Wakes reports whether a task has any business with a parked execution.
-func Wakes(task *pb.Task, park *pb.Park, stopped bool) bool {
-	switch task.Kind {
-	case pb.Task_KIND_CHILD_ENDED, pb.Task_KIND_CALL:
+// Visit is a task that has found its execution parked.
+type Visit struct {
+	Task *pb.Task
+	Park *pb.Park
+	// Stopped is true if the execution has been asked to stop, and Unrunnable if this worker cannot compile its workflow.
+	Stopped, Unrunnable bool
+}
+
+// Wakes reports whether the task has any business with the execution.
+func (v Visit) Wakes() bool {
+	switch {
+	case v.Stopped, v.Task.Kind == pb.Task_KIND_CHILD_ENDED, v.Task.Kind == pb.Task_KIND_CALL:
 		return true
-	case pb.Task_KIND_CHILD_PAUSED:
-		return stopped || park.Kind == pb.Park_KIND_CHILD && park.ChildPausedBy == ""
+	case v.Task.Kind == pb.Task_KIND_CHILD_PAUSED:
+		return v.Park.Kind == pb.Park_KIND_CHILD && v.Park.ChildPausedBy == ""
+	case v.Unrunnable && v.Park.Kind == pb.Park_KIND_CALL: // no call can be taken, so it would wait for good
+		return true
 	}
-	return stopped || task.Park == park.Number
+	return v.Task.Park == v.Park.Number
 }
 
 // askAgainAt spaces out an execution's looks at something that has kept it waiting since a time.

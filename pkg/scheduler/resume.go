@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -51,7 +52,8 @@ func (d *Dispatcher) resume(w http.ResponseWriter, r *http.Request) (node.Respon
 	id := head.Summary.Id
 	plan, err := d.intake.Environment.Catalog.Plan(ctx, head.Summary.VersionId)
 	if err != nil {
-		return node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		// If no worker can compile it either, it becomes a dead letter, and the link then leads to its replay.
+		return node.Response{}, errors.Join(ErrUnavailable, err, d.Enqueue(ctx, pb.Look(id, head.Summary.Queue)))
 	}
 	wait := plan.Compiled(head.CallNode)
 	webhook := wait.Program.Webhook

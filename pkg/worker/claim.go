@@ -147,7 +147,8 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		j.refuseCall(state.Caller)
 		return j.followUp(ctx, l)
 	}
-	if state.Park != nil && !entry.Lost && !engine.Wakes(j.task, state.Park, l.stop.Load() != nil) {
+	visit := engine.Visit{Task: j.task, Park: state.Park, Stopped: l.stop.Load() != nil, Unrunnable: l.runner.Problem != nil}
+	if state.Park != nil && !entry.Lost && !visit.Wakes() {
 		if err := l.release(); err != nil {
 			return err
 		}

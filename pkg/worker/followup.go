@@ -37,7 +37,7 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 	park := r.State.Park
 	var steps []func() error
 	if j.task.Journal != nil {
-		steps = append(steps, func() error { return j.Outlet.KeepParked(ctx, j.task) })
+		steps = append(steps, func() error { return j.keepParked(ctx) })
 	}
 	if reason := l.stop.Load(); reason != nil {
 		steps = append(steps, j.stopChildren(ctx, r.State, *reason)...)
@@ -75,6 +75,15 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 		j.parked.put(l)
 	}
 	return inOrder(ctx, steps)
+}
+
+// keepParked covers a ledger that was lost before the first task could be found in PARKED.
+// Either the search for lost executions finds it there, or this finds the ledger's new epoch.
+func (j *job) keepParked(ctx context.Context) error {
+	if err := j.Outlet.KeepParked(ctx, j.task); err != nil || j.task.Epoch == j.Ledger.Epoch(j.task.Id) {
+		return err
+	}
+	return j.Outlet.Wake(ctx, pb.Look(j.task.Id, j.task.Queue))
 }
 
 // wakeIfLifted covers a pause that was lifted before its park could be seen.
