@@ -16,8 +16,8 @@ func TestDatesAndHelpers(t *testing.T) {
 		`'2024-03-09T14:05:07.000Z'.format('yyyy')`:                              `"2024"`,
 		`'2024-03-09T14:05:07.000Z'.hash().length`:                               `32`,
 		`[...new Map([['a', 1]]).keys()]`:                                        `["a"]`,
-		`(1234.5).toLocaleString(['ar', 'de'])`:                                  `"1.234,5"`,
-		`Intl.NumberFormat.supportedLocalesOf(['ar', 'de-at'])`:                  `["de-AT"]`,
+		`(1234.5).toLocaleString(['yo', 'de'])`:                                  `"1.234,5"`,
+		`Intl.NumberFormat.supportedLocalesOf(['yo', 'de-at'])`:                  `["de-AT"]`,
 		`[JSON.parse('{"__proto__":{"a":1} }')].merge().a`:                       `undefined`,
 	} {
 		got, err := Compile("{{ " + source + " }}").Eval(scopeOver(t, `{}`))
@@ -29,9 +29,9 @@ func TestDatesAndHelpers(t *testing.T) {
 
 func TestWhatIsMissingFailsTheNodeByName(t *testing.T) {
 	for source, want := range map[string]string{
-		`(1).toLocaleString('ar-EG')`:                              `"ar-EG"`,
-		`new Intl.DateTimeFormat('th')`:                            `"th"`,
-		`$now.setLocale('hi').toFormat('LLLL')`:                    `"hi"`,
+		`(1).toLocaleString('yo-NG')`:                              `"yo-NG"`,
+		`new Intl.DateTimeFormat('zu')`:                            `"zu"`,
+		`$now.setLocale('lo').toFormat('LLLL')`:                    `"lo"`,
 		`'a'.localeCompare('b', 'xx')`:                             `"xx"`,
 		`new Date(0).toLocaleString('en', { calendar: 'hebrew' })`: `"hebrew"`,
 		`new Intl.Segmenter()`:                                     `Intl.Segmenter`,

@@ -159,6 +159,7 @@ func intlDateOptions(l *locale.Locale, settings intlDateSettings, _ arguments) (
 	}
 	layout, err := encoded(format.Layout, nil)
 	resolved := item.NewObject(3).SetText("timeZone", locale.CanonicalZone(zone.String())).SetText("hourCycle", format.HourCycle)
+	resolved.SetText("calendar", format.Locale().Calendar()).SetText("numberingSystem", format.Locale().NumberingSystem())
 	return resolved.Set("layout", layout), err
 }
 

@@ -53,7 +53,7 @@ func Format(t time.Time, format string, l *locale.Locale) (string, error) {
 
 func formatToken(t time.Time, token string, l *locale.Locale) (string, error) {
 	if text, ok := numberToken(t, token, l); ok {
-		return text, nil
+		return l.Digits(text), nil
 	}
 	if text, ok := zoneToken(t, token, l); ok {
 		return text, nil

@@ -48,8 +48,8 @@ function service(methodsFor) {
   return Object.assign(Service, { supportedLocalesOf });
 }
 
-function resolvedDateOptions(locale, settings, { timeZone, hourCycle, layout }) {
-  const resolved = { locale, calendar: 'gregory', numberingSystem: 'latn', timeZone };
+function resolvedDateOptions(locale, settings, { calendar, numberingSystem, timeZone, hourCycle, layout }) {
+  const resolved = { locale, calendar, numberingSystem, timeZone };
   const shown = (type) => layout.find((part) => part.type === type)?.value;
   if (shown('hour')) Object.assign(resolved, { hourCycle, hour12: hourCycle.startsWith('h1') });
   const styled = settings.dateStyle || settings.timeStyle;
@@ -97,7 +97,7 @@ const RelativeTimeFormat = service((locale, settings) => ({
     host
       .relative(locale, settings, numberText(value), `${unit}`, true)
       .map((part) => (part.type === 'literal' ? part : { ...part, unit: unit.replace(/s$/, '') })),
-  resolvedOptions: () => ({ locale, style: 'long', numeric: 'always', ...settings, numberingSystem: 'latn' }),
+  resolvedOptions: () => ({ locale, style: 'long', numeric: 'always', ...settings, numberingSystem: host.numberOptions(locale, {}).numberingSystem }),
 }));
 
 const ListFormat = service((locale, settings) => {

@@ -38,8 +38,12 @@ func (l *Locale) Collator(o CollatorOptions) (*Collator, error) {
 		o.CaseFirst = cmp.Or(o.CaseFirst, "upper")
 	}
 	tag := language.Make(l.language)
-	if l.language == "nb" {
-		tag = language.Make("nn") // x/text has the Norwegian order under this name only
+	// x/text has some orders under one language's name only.
+	switch script, _ := l.tag.Script(); {
+	case l.language == "nb":
+		tag = language.Make("nn")
+	case (l.language == "bs" || l.language == "sr") && script.String() == "Latn":
+		tag = language.Make("hr")
 	}
 	if name := cmp.Or(o.Collation, l.tag.TypeForKey("co")); name != "" {
 		if tag, err = tag.SetTypeForKey("co", name); err != nil {

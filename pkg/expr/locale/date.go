@@ -48,24 +48,15 @@ func (o DateOptions) check() error {
 		return fmt.Errorf("fractionalSecondDigits without second %w", ErrUnsupported)
 	case strings.HasSuffix(o.TimeZoneName, "Generic"):
 		return fmt.Errorf("timeZoneName %.20q %w", o.TimeZoneName, ErrUnsupported)
-	case o.Calendar != "" && o.Calendar != "gregory":
-		return fmt.Errorf("the calendar %.20q %w", o.Calendar, ErrUnsupported)
 	}
-	return cmp.Or(checkDigits(o.NumberingSystem), checkChoices(
+	return checkChoices(
 		choice{"weekday", o.Weekday, widths}, choice{"era", o.Era, widths}, choice{"dayPeriod", o.DayPeriod, widths},
 		choice{"year", o.Year, numbers}, choice{"month", o.Month, numbers + " " + widths}, choice{"day", o.Day, numbers},
 		choice{"hour", o.Hour, numbers}, choice{"minute", o.Minute, numbers}, choice{"second", o.Second, numbers},
 		choice{"timeZoneName", o.TimeZoneName, "short long shortOffset longOffset"},
 		choice{"dateStyle", o.DateStyle, styles}, choice{"timeStyle", o.TimeStyle, styles},
 		choice{"hourCycle", o.HourCycle, "h11 h12 h23 h24"},
-	))
-}
-
-func checkDigits(system string) error {
-	if system != "" && system != "latn" {
-		return fmt.Errorf("the numbering system %.20q %w", system, ErrUnsupported)
-	}
-	return nil
+	)
 }
 
 // DateFormat writes dates in one layout.
@@ -80,7 +71,8 @@ type DateFormat struct {
 
 // DateFormat finds the layout for some options.
 func (l *Locale) DateFormat(o DateOptions) (*DateFormat, error) {
-	if err := o.check(); err != nil {
+	l, err := l.in(o.Calendar, o.NumberingSystem)
+	if err = cmp.Or(o.check(), err); err != nil {
 		return nil, err
 	}
 	if !o.hasStyle() && !o.hasDate() && !o.hasTime() && o.Weekday == "" {
@@ -137,6 +129,9 @@ func (l *Locale) datePattern(o DateOptions, hour12 string) string {
 	return strings.Replace(strings.Replace(l.fact("join", o.Weekday, o.Month), "{date}", date, 1), "{time}", clock, 1)
 }
 
+// Locale returns the locale, with the calendar and the digits that the options chose.
+func (f *DateFormat) Locale() *Locale { return f.locale }
+
 // Names returns the words that a field of the layout chooses from, or nil for
 // a number. Months start with January, weekdays with Sunday, and day periods with hour 0.
 func (f *DateFormat) Names(field Part) []string {
@@ -154,34 +149,35 @@ func (f *DateFormat) Format(t time.Time) string {
 // Parts writes t, in its own zone, piece by piece.
 func (f *DateFormat) Parts(t time.Time) Parts {
 	parts := slices.Clone(f.Layout)
+	date := f.locale.dayOf(t)
 	for i, field := range parts {
 		if field.Type != literal {
-			parts[i].Value = f.field(t, field)
+			parts[i].Value = f.field(t, date, field)
 		}
 	}
 	return parts
 }
 
-func (f *DateFormat) field(t time.Time, field Part) string {
+func (f *DateFormat) field(t time.Time, date day, field Part) string {
 	var value, index int
 	switch field.Type {
 	case "timeZoneName":
 		return f.locale.ZoneName(t, f.zoneStyle)
 	case "fractionalSecond":
 		digits, _ := strconv.Atoi(field.Value)
-		return t.Format(".000")[1 : 1+digits]
+		return f.locale.Digits(t.Format(".000")[1 : 1+digits])
 	case "era":
-		index = min(max(t.Year(), 0), 1)
+		index = date.era
 	case "year":
-		value = max(t.Year(), 1-t.Year())
+		value = date.year
 	case "month":
-		value, index = int(t.Month()), int(t.Month())-1
+		value, index = date.month, date.month-1
 	case "weekday":
 		index = int(t.Weekday())
 	case "dayPeriod":
 		index = t.Hour()
 	case "day":
-		value = t.Day()
+		value = date.day
 	case "hour":
 		value = onCycle(t.Hour(), f.HourCycle)
 	case "minute":
@@ -193,9 +189,9 @@ func (f *DateFormat) field(t time.Time, field Part) string {
 		return names[index]
 	}
 	if field.Value == "2" {
-		return fmt.Sprintf("%02d", value%100)
+		return f.locale.Digits(fmt.Sprintf("%02d", value%100))
 	}
-	return strconv.Itoa(value)
+	return f.locale.Digits(strconv.Itoa(value))
 }
 
 func onCycle(hour int, cycle string) int {

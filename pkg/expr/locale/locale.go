@@ -6,6 +6,7 @@
 package locale
 
 import (
+	"cmp"
 	"compress/gzip"
 	"embed"
 	"errors"
@@ -72,6 +73,8 @@ type Locale struct {
 	// base is read only when a fact is needed, which a numeric date format never does.
 	base     func() facts
 	regional facts
+	// calendar and numbering are set if they were asked for.
+	calendar, numbering string
 }
 
 // Supported lists the languages and regions that have data.
@@ -100,27 +103,21 @@ func Find(name string) (*Locale, error) {
 	if l.language == "no" {
 		l.language = "nb"
 	}
-	load := tables()[l.language]
-	if load == nil || !l.plainExtensions() {
-		return nil, unsupported
-	}
-	l.base = load
+	table := l.language
 	usual, _ := language.Make(l.language + "-" + region.String()).Script()
 	if script != (language.Script{}) && script != usual {
+		table += "-" + script.String()
+	}
+	if l.base = tables()[table]; l.base == nil {
 		return nil, unsupported
 	}
-	if load := tables()[l.language+"-"+region.String()]; load != nil {
+	plain, _ := language.Make(table).Script()
+	if load := tables()[table+"-"+region.String()]; load != nil {
 		l.regional = load()
-	} else if slices.Contains(strings.Fields(l.base()["regions"]), region.String()) {
+	} else if cmp.Or(script, usual) != plain || slices.Contains(strings.Fields(l.base()["regions"]), region.String()) {
 		return nil, unsupported
 	}
-	return l, nil
-}
-
-// plainExtensions reports whether the tag asks for no other calendar or digits than the data has.
-func (l *Locale) plainExtensions() bool {
-	calendar, digits := l.tag.TypeForKey("ca"), l.tag.TypeForKey("nu")
-	return (calendar == "" || calendar == "gregory") && (digits == "" || digits == "latn")
+	return l.in(tag.TypeForKey("ca"), tag.TypeForKey("nu"))
 }
 
 // String returns the locale's tag in its usual spelling.
@@ -132,10 +129,23 @@ func (l *Locale) IsEnglish() bool { return l.language == "en" }
 // fact returns the value under a key's parts, or "".
 func (l *Locale) fact(key ...string) string {
 	joined := strings.Join(key, "/")
-	if value, ok := l.regional[joined]; ok {
-		return value
+	for _, system := range [...]string{l.calendar, l.numbering} {
+		if system == "" {
+			continue
+		}
+		if value, ok := l.find(system + "/" + joined); ok {
+			return value
+		}
 	}
-	return l.base()[joined]
+	value, _ := l.find(joined)
+	return value
+}
+
+func (l *Locale) find(key string) (value string, ok bool) {
+	if value, ok = l.regional[key]; !ok {
+		value, ok = l.base()[key]
+	}
+	return value, ok
 }
 
 // choice is an option's name, its value, and the values that it may have besides none.

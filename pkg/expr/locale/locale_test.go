@@ -41,6 +41,10 @@ func TestDates(t *testing.T) {
 		{"ja", `{"dateStyle":"full"}`, "2024年3月9日土曜日"},
 		{"pl", `{"month":"long","day":"numeric"}`, "9 marca"},
 		{"pl", `{"month":"long"}`, "marzec"},
+		{"th-TH", `{}`, "9/3/2567"},
+		{"th-TH-u-ca-gregory", `{}`, "9/3/2024"},
+		{"fa-IR", `{}`, "۱۴۰۲/۱۲/۱۹"},
+		{"fa-IR", `{"numberingSystem":"latn"}`, "1402/12/19"},
 	} {
 		if got := must(must(Find(test[0])).DateFormat(options[DateOptions](test[1]))).Format(date); got != test[2] {
 			t.Errorf("%s %s: got %q, want %q", test[0], test[1], got, test[2])
@@ -63,6 +67,9 @@ func TestNumbers(t *testing.T) {
 		{"nl", `{"style":"currency","currency":"EUR"}`, "-1234.5", "€_-1.234,50"},
 		{"de", `{"notation":"compact","compactDisplay":"long"}`, "1e6", "1 Million"},
 		{"ja", `{"notation":"compact"}`, "123456", "12万"},
+		{"ar-EG", `{}`, "1234.5", "١٬٢٣٤٫٥"},
+		{"ar-EG-u-nu-latn", `{}`, "1234.5", "1,234.5"},
+		{"fr", `{"notation":"compact","compactDisplay":"long"}`, "1234", "1,2 millier"},
 	} {
 		format := must(must(Find(test[0])).NumberFormat(options[NumberOptions](test[1])))
 		if got := visible.Replace(format.Parts(test[2]).String()); got != test[3] {
@@ -100,12 +107,12 @@ func TestOrder(t *testing.T) {
 }
 
 func TestALocaleWithoutDataIsNeverAnother(t *testing.T) {
-	for _, tag := range []string{"ar", "xx", "en-JM", "zh-Hant", "zones", "th-TH", "ja-JP-u-ca-japanese"} {
+	for _, tag := range []string{"yo", "xx", "en-FJ", "uz-Cyrl", "uz-AF", "zones", "en-u-nu-thai", "ja-JP-u-ca-japanese"} {
 		if l, err := Find(tag); err == nil {
 			t.Errorf("%s gave %s", tag, l)
 		}
 	}
-	if _, err := Find("hi-IN"); !errors.Is(err, ErrUnsupported) {
+	if _, err := Find("yo-NG"); !errors.Is(err, ErrUnsupported) {
 		t.Errorf("a well-formed tag gave %v", err)
 	}
 	if _, err := Find("en_US"); err == nil || errors.Is(err, ErrUnsupported) {

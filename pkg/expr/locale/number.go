@@ -51,7 +51,7 @@ func (f *NumberFormat) Parts(number string) Parts {
 		if scale < 0 {
 			digits = append(digits, Part{"exponentMinusSign", f.locale.fact("minus")})
 		}
-		digits = append(digits, Part{"exponentInteger", strconv.Itoa(max(scale, -scale))})
+		digits = append(digits, Part{"exponentInteger", f.locale.Digits(strconv.Itoa(max(scale, -scale)))})
 	}
 	if scale != 0 {
 		category = f.locale.cardinal(magnitude.split(1, 0))
@@ -102,19 +102,22 @@ func (f *NumberFormat) digits(whole, fraction string) Parts {
 	if f.Options.Style == "currency" {
 		kind = "currency"
 	}
+	if kind == "currency" && f.Options.Currency == "EUR" {
+		kind = "EUR"
+	}
 	var parts Parts
 	if f.grouped(len(whole)) {
-		later, _ := strconv.Atoi(f.locale.fact("laterGroupSize"))
+		later, _ := strconv.Atoi(f.locale.fact("laterGroupSize", kind))
 		separator := Part{"group", f.locale.fact("group", kind)}
 		for size := 3; len(whole) > size; size = later {
-			parts = append(parts, Part{"integer", whole[len(whole)-size:]}, separator)
+			parts = append(parts, Part{"integer", f.locale.Digits(whole[len(whole)-size:])}, separator)
 			whole = whole[:len(whole)-size]
 		}
 	}
-	parts = append(parts, Part{"integer", whole})
+	parts = append(parts, Part{"integer", f.locale.Digits(whole)})
 	slices.Reverse(parts)
 	if fraction != "" {
-		parts = append(parts, Part{"decimal", f.locale.fact("point", kind)}, Part{"fraction", fraction})
+		parts = append(parts, Part{"decimal", f.locale.fact("point", kind)}, Part{"fraction", f.locale.Digits(fraction)})
 	}
 	return parts
 }
@@ -169,7 +172,11 @@ func (f *NumberFormat) symbolShape(symbol string) string {
 	if f.Options.Currency == "EUR" && symbol == f.locale.fact("symbol", "EUR") {
 		return "EUR"
 	}
-	if last, _ := utf8.DecodeLastRuneInString(symbol); unicode.IsSymbol(last) {
+	touching, _ := utf8.DecodeLastRuneInString(symbol)
+	if pattern := f.locale.fact("money", "sign", "standard", ""); strings.Index(pattern, "{number}") < strings.Index(pattern, "{currency}") {
+		touching, _ = utf8.DecodeRuneInString(symbol)
+	}
+	if unicode.IsSymbol(touching) {
 		return "sign"
 	}
 	return "letters"

@@ -43,7 +43,6 @@ func (o NumberOptions) check() error {
 		return fmt.Errorf("the option roundingIncrement %w", ErrUnsupported)
 	}
 	return cmp.Or(
-		checkDigits(o.NumberingSystem),
 		checkRange("minimumIntegerDigits", o.MinimumIntegerDigits, 1, 21),
 		checkRange("minimumFractionDigits", o.MinimumFractionDigits, 0, 100),
 		checkRange("maximumFractionDigits", o.MaximumFractionDigits, valueOr(o.MinimumFractionDigits, 0), 100),
@@ -88,9 +87,11 @@ type NumberFormat struct {
 
 // NumberFormat checks options and fills in their defaults.
 func (l *Locale) NumberFormat(o NumberOptions) (*NumberFormat, error) {
-	if err := o.check(); err != nil {
+	l, err := l.in("", o.NumberingSystem)
+	if err = cmp.Or(o.check(), err); err != nil {
 		return nil, err
 	}
+	o.NumberingSystem = l.NumberingSystem()
 	switch o.Style = cmp.Or(o.Style, "decimal"); o.Style {
 	case "currency":
 		o.Currency = strings.ToUpper(o.Currency)

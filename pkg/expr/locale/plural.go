@@ -32,12 +32,41 @@ func (f *NumberFormat) Plural(number string, ordinal bool) string {
 	return f.locale.cardinal(whole, fraction)
 }
 
+// cardinal follows x/text's rules, but for the languages whose rules CLDR has changed since.
 func (l *Locale) cardinal(whole, fraction string) string {
-	// x/text's rules predate the category that Romance languages have for whole millions.
-	if fraction == "" && strings.HasSuffix(whole, "000000") && slices.Contains([]string{"es", "fr", "it", "pt"}, l.language) {
+	units, decimals := strings.TrimLeft(whole, "0"), strings.TrimRight(fraction, "0")
+	if fraction == "" && units != "" && strings.HasSuffix(whole, "000000") && slices.Contains([]string{"ca", "es", "fr", "it", "pt"}, l.language) {
 		return "many"
 	}
+	switch l.language {
+	case "he":
+		if units == "2" && fraction == "" {
+			return "two"
+		}
+		return oneIf(units == "1" && fraction == "" || units == "" && fraction != "")
+	case "is":
+		return oneIf(endsInOne(cmp.Or(decimals, units)))
+	case "mk":
+		return oneIf(endsInOne(cmp.Or(fraction, units)))
+	case "mr":
+		return oneIf(units == "1" && decimals == "")
+	case "pt":
+		if _, _, region := l.tag.Raw(); region.String() != "PT" {
+			return oneIf(units == "" || units == "1")
+		}
+	}
 	return l.category(plural.Cardinal, whole, fraction)
+}
+
+func oneIf(singular bool) string {
+	if singular {
+		return "one"
+	}
+	return other
+}
+
+func endsInOne(digits string) bool {
+	return strings.HasSuffix(digits, "1") && !strings.HasSuffix(digits, "11")
 }
 
 func (l *Locale) category(rules *plural.Rules, whole, fraction string) string {

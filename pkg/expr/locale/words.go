@@ -56,6 +56,8 @@ type ListOptions struct {
 var (
 	soundsLikeY = regexp.MustCompile(`^(?i:i|hi$|hi[^ae])`)
 	soundsLikeO = regexp.MustCompile(`^(?i:o|ho|8|11$|11 )`)
+	// Hebrew's "and" takes a hyphen only before another script.
+	startsInHebrew = regexp.MustCompile(`^\p{Hebrew}`)
 )
 
 // List joins texts, as in "a, b, and c".
@@ -64,7 +66,8 @@ func (l *Locale) List(elements []string, o ListOptions) (Parts, error) {
 		return nil, err
 	}
 	const pair, first, middle, last = 0, 1, 2, 3
-	separators := strings.Split(l.fact("list", cmp.Or(o.Type, "conjunction"), cmp.Or(o.Style, "long")), "|")
+	kind, style := cmp.Or(o.Type, "conjunction"), cmp.Or(o.Style, "long")
+	separators := strings.Split(l.fact("list", kind, style), "|")
 	parts := make(Parts, 0, 2*len(elements))
 	for i, element := range elements {
 		separator := separators[middle]
@@ -83,11 +86,20 @@ func (l *Locale) List(elements []string, o ListOptions) (Parts, error) {
 			separator = " e "
 		case l.language == "es" && separator == " o " && soundsLikeO.MatchString(element):
 			separator = " u "
+		case l.language == "he" && startsInHebrew.MatchString(element):
+			separator = strings.TrimSuffix(separator, "-")
 		}
 		if separator != "" {
 			parts = append(parts, Part{literal, separator})
 		}
 		parts = append(parts, Part{"element", element})
+	}
+	end := l.fact("listEnd", kind, style, "longer")
+	if len(elements) == 2 {
+		end = l.fact("listEnd", kind, style, "pair")
+	}
+	if end != "" && len(elements) > 1 {
+		parts = append(parts, Part{literal, end})
 	}
 	return parts, nil
 }

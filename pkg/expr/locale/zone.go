@@ -40,9 +40,9 @@ func (l *Locale) ZoneName(t time.Time, style string) string {
 	case minutes%60 == 0:
 		shape = sign + "hours"
 	}
-	return strings.NewReplacer(
+	return l.Digits(strings.NewReplacer(
 		"{hour:1}", strconv.Itoa(minutes/60),
 		"{hour:2}", fmt.Sprintf("%02d", minutes/60),
 		"{minute}", fmt.Sprintf("%02d", minutes%60),
-	).Replace(l.fact("offset", width, shape))
+	).Replace(l.fact("offset", width, shape)))
 }

@@ -7,14 +7,14 @@ const styles = [undefined, 'short', 'medium', 'long', 'full'];
 const clocks = [undefined, true, false];
 
 // Every field of the sample has one digit, so padding shows.
-const sample = Date.UTC(2009, 2, 4, 5, 6, 7);
+const sampleOf = (calendar) => Date.UTC(2009, 2, calendar === 'persian' ? 24 : 4, 5, 6, 7);
 const range = (length, at) => Array.from({ length }, (_, index) => at(index));
-const samplesByField = {
-  month: range(12, (month) => Date.UTC(2009, month, 4)),
+const samplesOf = (calendar) => ({
+  month: range(12, (month) => Date.UTC(2009, calendar === 'persian' ? month + 3 : month, 4)),
   weekday: range(7, (day) => Date.UTC(2009, 2, 1 + day)),
   dayPeriod: range(24, (hour) => Date.UTC(2009, 2, 4, hour)),
-  era: [Date.UTC(-5, 0), sample],
-};
+  era: [Date.UTC(-5, 0), sampleOf(calendar)],
+});
 
 function combinations(choices) {
   return Object.entries(choices).reduce(
@@ -27,11 +27,14 @@ const keyOf = (kind, options) => `${kind}/${Object.values(options).map((value) =
 
 export function observeDates(tag, nameLists) {
   const facts = new Map();
+  const { calendar } = new Intl.DateTimeFormat(tag).resolvedOptions();
+  const sample = sampleOf(calendar);
+  const samplesByField = samplesOf(calendar);
 
   function field(format, { type, value }) {
     if (type === 'literal') return value;
     if (type === 'timeZoneName') return `{${type}}`;
-    if (/^\d+$/.test(value)) return `{${type}:${value.length === 2 ? 2 : 1}}`;
+    if (/^\p{Nd}+$/u.test(value)) return `{${type}:${value.length === 2 ? 2 : 1}}`;
     const names = samplesByField[type].map((date) => format.formatToParts(date).find((part) => part.type === type).value).join('|');
     if (!nameLists.includes(names)) nameLists.push(names);
     facts.set(`names/#${nameLists.indexOf(names)}`, names);

@@ -12,8 +12,10 @@ export function patternOf(parts) {
   return pieces.join('').replace(/(\{number\})+/, '{number}');
 }
 
+export const numeralsOf = (tag) => [...new Intl.NumberFormat(tag, { useGrouping: false }).format(9876543210)].reverse();
+
 // pluralSamples maps each plural category to a number that has it.
-export function pluralSamples(tag, candidates = [100, 1, 2, 5, 3, 1.5, 1e6]) {
+export function pluralSamples(tag, candidates = [100, 1, 2, 5, 3, 1.5, 1e6, 0, 6, 7, 11, 21, 22]) {
   const rules = new Intl.PluralRules(tag);
   return new Map(candidates.toReversed().map((n) => [rules.select(n), n]));
 }
@@ -23,6 +25,10 @@ export function observeNumbers(tag) {
   const parts = (n, options) => new Intl.NumberFormat(tag, options).formatToParts(n);
   const part = (type, n, options) => parts(n, options).find((found) => found.type === type)?.value;
   const plurals = pluralSamples(tag);
+
+  // An Arabic symbol ends in a direction mark, which formatToParts gives as a part of its own.
+  const endsInMark = (options) => parts(1, options).at(-1).value === '\u200f';
+  const symbolOf = (options) => part('currency', 1, options) + (endsInMark(options) && !endsInMark({ ...options, currency: 'XYZ' }) ? '\u200f' : '');
 
   function signed(key, options, generalize = (pattern) => pattern) {
     facts.set(`${key}/`, generalize(patternOf(parts(1, options))));
@@ -34,11 +40,12 @@ export function observeNumbers(tag) {
     for (const [category, n] of plurals) facts.set(`${key}/${category}`, patternOf(parts(n, options)));
   }
 
-  for (const [style, options] of [['decimal', {}], ['currency', { style: 'currency', currency: 'JPY', minimumFractionDigits: 1 }]]) {
+  const inMoney = (currency) => ({ style: 'currency', currency, minimumFractionDigits: 1 });
+  for (const [style, options] of [['decimal', {}], ['currency', inMoney('JPY')], ['EUR', inMoney('EUR')]]) {
     facts.set(`point/${style}`, part('decimal', 1.5, options));
     facts.set(`group/${style}`, part('group', 1e6, options));
+    facts.set(`laterGroupSize/${style}`, parts(1e9, options).filter(({ type }) => type === 'integer').at(-2).value.length);
   }
-  facts.set('laterGroupSize', parts(1e9).filter(({ type }) => type === 'integer').at(-2).value.length);
   facts.set('leastGroupedDigits', part('group', 1000) ? 4 : 5);
   facts.set('nan', part('nan', NaN));
   facts.set('exponent', part('exponentSeparator', 1, { notation: 'scientific' }));
@@ -50,7 +57,7 @@ export function observeNumbers(tag) {
     const money = { style: 'currency', currency };
     facts.set(`digits/${currency}`, new Intl.NumberFormat(tag, money).resolvedOptions().maximumFractionDigits);
     for (const currencyDisplay of ['symbol', 'narrowSymbol']) {
-      facts.set(`${currencyDisplay}/${currency}`, part('currency', 1, { ...money, currencyDisplay }));
+      facts.set(`${currencyDisplay}/${currency}`, symbolOf({ ...money, currencyDisplay }));
     }
     counted(`currencyName/${currency}`, { ...money, currencyDisplay: 'name', minimumFractionDigits: 0, maximumFractionDigits: 1 });
   }
@@ -73,7 +80,7 @@ export function observeNumbers(tag) {
     for (let magnitude = 3; magnitude <= 14; magnitude++) {
       const shown = part('integer', 2 * 10 ** magnitude, options).length - 1;
       facts.set(`scale/${compactDisplay}/${magnitude}`, magnitude - shown);
-      const candidates = shown === 0 ? [2, 1, 5, 1.5] : [10, 11, 12, 21, 22, 10.5].map((n) => n + (shown > 1 ? 10 ** shown : 0));
+      const candidates = shown === 0 ? [2, 5, 1.5, 1, 3, 4, 6, 7] : [10, 11, 12, 21, 22, 10.5, 14, ...(shown > 1 ? [0, 1, 2, 3] : [23])].map((n) => n + (shown > 1 ? 10 ** shown : 0));
       for (const [category, n] of pluralSamples(tag, candidates)) {
         const found = patternOf(parts(n * 10 ** (magnitude - shown), options));
         if (found.includes('{number}')) facts.set(`compact/${compactDisplay}/${magnitude}/${category}`, found);

@@ -25,8 +25,11 @@ function observeRelativeTimes(tag, facts) {
 function observeLists(tag, facts) {
   for (const type of ['conjunction', 'disjunction', 'unit']) {
     for (const style of widths) {
-      const separators = (list) => new Intl.ListFormat(tag, { type, style }).format(list).split(/[QWXZ]/).slice(1, -1);
-      facts.set(`list/${type}/${style}`, [...separators(['Q', 'W']), ...separators(['Q', 'W', 'X', 'Z'])].join('|'));
+      const around = (list) => new Intl.ListFormat(tag, { type, style }).format(list).split(/[QWXZ]/);
+      const [pair, longer] = [around(['Q', 'W']), around(['Q', 'W', 'X', 'Z'])];
+      facts.set(`list/${type}/${style}`, [...pair.slice(1, -1), ...longer.slice(1, -1)].join('|'));
+      facts.set(`listEnd/${type}/${style}/pair`, pair.at(-1));
+      facts.set(`listEnd/${type}/${style}/longer`, longer.at(-1));
     }
   }
 }

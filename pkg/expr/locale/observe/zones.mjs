@@ -1,4 +1,5 @@
 // Observes the names of time zones. Zones that share their English names share their names in every language.
+import { numeralsOf } from './numbers.mjs';
 
 const seasons = [2026, 2018].flatMap((year) => [Date.UTC(year, 0, 15), Date.UTC(year, 6, 15)]);
 
@@ -31,15 +32,18 @@ export function observeZones(identifiers) {
 
 export function observeZoneNames(tag, samples) {
   const facts = new Map();
+  const numerals = numeralsOf(tag);
+  const inLatin = (text) => text.replace(/\p{Nd}/gu, (digit) => (numerals.includes(digit) ? numerals.indexOf(digit) : digit));
   for (const width of ['short', 'long']) {
     for (const { number, zone, date } of samples) {
       const name = nameOf(tag, zone, width, date);
-      facts.set(`zone/${width}/${number}`, /\d/.test(name) ? '' : name);
+      facts.set(`zone/${width}/${number}`, /\p{Nd}/u.test(name) ? '' : name);
     }
-    facts.set(`offset/${width}/zero`, nameOf(tag, 'UTC', `${width}Offset`, 0));
+    facts.set(`offset/${width}/zero`, inLatin(nameOf(tag, 'UTC', `${width}Offset`, 0)));
     for (const sign of '+-') {
       for (const [shape, offset] of [['hours', '05:00'], ['minutes', '05:30']]) {
-        const pattern = nameOf(tag, sign + offset, `${width}Offset`, 0).replace(/[03]0$/, '{minute}').replace(/0?5/, (hour) => `{hour:${hour.length}}`);
+        const pattern = inLatin(nameOf(tag, sign + offset, `${width}Offset`, 0))
+          .replace(/[03]0(?=\D*$)/, '{minute}').replace(/0?5/, (hour) => `{hour:${hour.length}}`);
         facts.set(`offset/${width}/${sign}${shape}`, pattern);
       }
     }
