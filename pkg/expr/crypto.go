@@ -1,22 +1,18 @@
 package expr
 
 import (
+	"crypto"
+	"crypto/hkdf"
 	"crypto/hmac"
-	"crypto/md5"
 	"crypto/pbkdf2"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha3"
-	"crypto/sha512"
 	"encoding/binary"
 	"fmt"
-	"hash"
 	"io"
-	"maps"
-	"slices"
-	"strings"
+
+	"golang.org/x/crypto/scrypt"
 
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
+	"github.com/belay-engine/belay/pkg/expr/seal"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -25,38 +21,25 @@ const (
 	maxRandomBytes = 1 << 16
 	// maxKeyRounds bounds a key derivation, which cannot be interrupted, to a few seconds.
 	maxKeyRounds = 5_000_000
+	// maxScryptBytes does the same for scrypt, whose memory is outside the script's.
+	maxScryptBytes = 64 << 20
 )
 
-func hashes() map[string]func() hash.Hash {
-	return map[string]func() hash.Hash{
-		"md5":        md5.New,
-		"sha1":       sha1.New,
-		"sha224":     sha256.New224,
-		"sha256":     sha256.New,
-		"sha384":     sha512.New384,
-		"sha512":     sha512.New,
-		"sha512-224": sha512.New512_224,
-		"sha512-256": sha512.New512_256,
-		"sha3-224":   func() hash.Hash { return sha3.New224() },
-		"sha3-256":   func() hash.Hash { return sha3.New256() },
-		"sha3-384":   func() hash.Hash { return sha3.New384() },
-		"sha3-512":   func() hash.Hash { return sha3.New512() },
-	}
-}
-
-// hashNamed also takes the spellings SHA-256 and RSA-SHA256.
-func hashNamed(name string) (func() hash.Hash, error) {
-	plain := strings.Replace(strings.TrimPrefix(strings.ToLower(name), "rsa-"), "sha-", "sha", 1)
-	if algorithm, known := hashes()[plain]; known {
+func hashNamed(name string) (crypto.Hash, error) {
+	if algorithm, known := seal.HashNamed(name); known {
 		return algorithm, nil
 	}
-	return nil, fmt.Errorf("the digest %q is not supported", name)
+	return 0, fmt.Errorf("the digest %q is not supported", name)
+}
+
+func bytesResult(raw []byte, err error) (sandbox.Input, error) {
+	return sandbox.Bytes(string(raw)), err
 }
 
 func cryptoLibrary() *library {
 	return &library{name: "crypto", host: map[string]hostFunc{
-		"hashes": func(*Scope, arguments) (item.Value, error) { return textArray(slices.Sorted(maps.Keys(hashes()))), nil },
-	}, inner: map[string]realmFunc{"digest": digest, "pbkdf2": deriveKey, "random": randomBytes}}
+		"hashes": func(*Scope, arguments) (item.Value, error) { return textArray(seal.Hashes()), nil },
+	}, inner: map[string]realmFunc{"digest": digest, "pbkdf2": deriveKey, "hkdf": expandKey, "scrypt": stretchKey, "random": randomBytes}}
 }
 
 // digest takes an algorithm, a message, and for an HMAC a key.
@@ -65,9 +48,9 @@ func digest(_ *realm, args arguments) (sandbox.Input, error) {
 	if err != nil {
 		return sandbox.Input{}, err
 	}
-	sum := algorithm()
+	sum := algorithm.New()
 	if args.value(2) != nil {
-		sum = hmac.New(algorithm, []byte(args.text(2)))
+		sum = hmac.New(algorithm.New, []byte(args.text(2)))
 	}
 	_, err = io.WriteString(sum, args.text(1))
 	return sandbox.Bytes(string(sum.Sum(nil))), err
@@ -80,18 +63,44 @@ func deriveKey(_ *realm, args arguments) (sandbox.Input, error) {
 		return sandbox.Input{}, err
 	}
 	rounds, size := args.integer(2, 0), args.integer(3, 0)
-	if blocks := (size-1)/algorithm().Size() + 1; rounds < 1 || size > maxRandomBytes || rounds*blocks > maxKeyRounds {
+	if blocks := (size-1)/algorithm.Size() + 1; rounds < 1 || size > maxRandomBytes || rounds*blocks > maxKeyRounds {
 		return sandbox.Input{}, fmt.Errorf("pbkdf2 takes from 1 to %d rounds in all, for a key of up to %d bytes", maxKeyRounds, maxRandomBytes)
 	}
-	key, err := pbkdf2.Key(algorithm, args.text(0), []byte(args.text(1)), rounds, size)
+	key, err := pbkdf2.Key(algorithm.New, args.text(0), []byte(args.text(1)), rounds, size)
 	return sandbox.Bytes(string(key)), err
 }
 
-func randomBytes(r *realm, args arguments) (sandbox.Input, error) {
-	size := min(max(args.integer(0, 0), 0), maxRandomBytes)
-	raw := make([]byte, 0, size+8)
-	for len(raw) < size {
-		raw = binary.LittleEndian.AppendUint64(raw, r.scope.World.Random())
+// expandKey takes the arguments of hkdfSync.
+func expandKey(_ *realm, args arguments) (sandbox.Input, error) {
+	algorithm, err := hashNamed(args.text(0))
+	if err != nil {
+		return sandbox.Input{}, err
 	}
-	return sandbox.Bytes(string(raw[:size])), nil
+	return bytesResult(hkdf.Key(algorithm.New, args.bytes(1), args.bytes(2), args.text(3), max(args.integer(4, 0), 0)))
+}
+
+// stretchKey takes scrypt's password, salt, key length, N, r and p.
+func stretchKey(_ *realm, args arguments) (sandbox.Input, error) {
+	size, cost, blockSize, parallelism := args.integer(2, -1), args.integer(3, 0), args.integer(4, 0), args.integer(5, 0)
+	work := 128 * float64(cost) * float64(blockSize) * float64(parallelism)
+	if size < 0 || size > maxRandomBytes || min(cost, blockSize, parallelism) < 1 || work > maxScryptBytes {
+		return sandbox.Input{}, fmt.Errorf("scrypt takes 128*N*r*p up to %d MiB, for a key of up to %d bytes", maxScryptBytes>>20, maxRandomBytes)
+	}
+	return bytesResult(scrypt.Key(args.bytes(0), args.bytes(1), cost, blockSize, parallelism, size))
+}
+
+func randomBytes(r *realm, args arguments) (sandbox.Input, error) {
+	raw := make([]byte, min(max(args.integer(0, 0), 0), maxRandomBytes))
+	_, err := RandomBytes{r.scope.World}.Read(raw)
+	return bytesResult(raw, err)
+}
+
+// RandomBytes reads the journaled chance of a try, so that the try draws the same when it runs again.
+type RandomBytes struct{ World World }
+
+func (r RandomBytes) Read(into []byte) (int, error) {
+	for at := 0; at < len(into); at += 8 {
+		copy(into[at:], binary.LittleEndian.AppendUint64(nil, r.World.Random()))
+	}
+	return len(into), nil
 }

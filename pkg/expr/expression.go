@@ -43,7 +43,7 @@ func compileExpression(source string) *expression {
 	}
 	helpers := realms.catalog().helpers
 	e.direct, e.pure = directCompiler{helpers}.value(tree), isPure(tree)
-	e.function = rewrite(tree, helpers)
+	e.function = withLastMatch(rewrite(tree, helpers))
 	return e
 }
 

@@ -36,6 +36,9 @@ func allLibraries() []*library {
 		{name: "legacy"},
 		bufferLibrary(),
 		cryptoLibrary(),
+		ciphersLibrary(),
+		keyPairsLibrary(),
+		lastMatchLibrary(),
 		urlLibrary(),
 		consoleLibrary(),
 		timersLibrary(),
@@ -65,6 +68,8 @@ func (a arguments) value(i int) item.Value {
 }
 
 func (a arguments) text(i int) string { return item.Text(a.value(i)) }
+
+func (a arguments) bytes(i int) []byte { return []byte(a.text(i)) }
 
 func (a arguments) object(i int) *item.Object { return item.AsObject(a.value(i)) }
 

@@ -79,9 +79,9 @@ func (s *Script) UsesStaticData() bool { return strings.Contains(s.source, "getW
 
 func (s *Script) function() string {
 	if s.mode == comparator {
-		return "(function (a, b) {" + s.source + "\n})"
+		return withLastMatch("(function (a, b) {" + s.source + "\n})")
 	}
-	return "(async function () {" + s.source + "\n})"
+	return withLastMatch("(async function () {" + s.source + "\n})")
 }
 
 // Run runs the script for the scope's item, and returns what it returns. Files

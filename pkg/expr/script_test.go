@@ -134,3 +134,26 @@ func BenchmarkSmallScript(b *testing.B) {
 		mustRun(b, scope, script)
 	}
 }
+
+// A request that holds such bytes must be the same request after a crash.
+func TestKeysAndPaddingComeFromTheJournaledChance(t *testing.T) {
+	script := CompileScript(`const c = require('crypto'), m = Buffer.from('m');
+		const [rsa, ec, ed] = [['rsa', {modulusLength: 1024}], ['ec', {namedCurve: 'P-256'}], ['ed25519']].map((args) => c.generateKeyPairSync(...args).privateKey);
+		return [c.sign('sha256', m, {key: rsa, padding: 6}), c.sign('sha256', m, ec), c.sign(null, m, ed), c.publicEncrypt(rsa, m), c.publicEncrypt({key: rsa, padding: 1}, m)].join()`, AllItems)
+	if first, again := mustRun(t, scopeOver(t, order), script), mustRun(t, scopeOver(t, order), script); first != again {
+		t.Errorf("the first run gave %s, and the second %s", first, again)
+	}
+}
+
+func TestCryptoRefusesWhatWouldHoldAWorker(t *testing.T) {
+	for source, want := range map[string]string{
+		`c.scryptSync('p', 's', 32, {N: 2 ** 24})`:             "up to 64 MiB",
+		`c.generateKeyPairSync('rsa', {modulusLength: 65536})`: "from 1024 to 4096 bits",
+		`c.subtle.digest()`: "crypto.subtle is not supported",
+	} {
+		_, err := CompileScript("const c = require('crypto');"+source, AllItems).Run(scopeOver(t, order), nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s failed with %v; want %q", source, err, want)
+		}
+	}
+}

@@ -134,6 +134,14 @@ func (c *Context) Value(path string) item.Value {
 	return c.Eval(c.Config.Param(path))
 }
 
+// Required is Value for a parameter that n8n does not let be left blank. An expression may still give nothing.
+func (c *Context) Required(path string) item.Value {
+	if raw := c.Config.Param(path).Raw(); item.IsMissing(raw) || raw == item.String("") {
+		c.Fail(fmt.Errorf("parameter %s is blank, and the node needs it", path))
+	}
+	return c.Value(path)
+}
+
 // Text returns a parameter as text; null and undefined give "".
 func (c *Context) Text(path string) string { return item.Text(c.Value(path)) }
 

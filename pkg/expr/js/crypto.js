@@ -1,8 +1,25 @@
-// require('crypto'): hashes, HMACs, key derivation and random values.
+// require('crypto'): hashes, HMACs, key derivation and random values. Ciphers and key pairs load when they are used.
 
 const { Buffer } = belay.load('buffer');
 
+class KeyObject {}
+
+class SecretKey extends KeyObject {
+  #bytes;
+
+  constructor(bytes) {
+    super();
+    this.#bytes = Buffer.from(bytes);
+    Object.defineProperties(this, { type: { value: 'secret' }, symmetricKeySize: { value: bytes.length } });
+  }
+
+  export({ format } = {}) {
+    return format === 'jwk' ? { kty: 'oct', k: this.#bytes.toString('base64url') } : Buffer.from(this.#bytes);
+  }
+}
+
 function bytesOf(data, encoding) {
+  if (data instanceof SecretKey) return data.export();
   if (typeof data === 'string') return Buffer.from(data, encoding);
   if (ArrayBuffer.isView(data)) return Buffer.from(data.buffer, data.byteOffset, data.byteLength);
   if (data instanceof ArrayBuffer) return Buffer.from(data);
@@ -76,12 +93,31 @@ function timingSafeEqual(first, second) {
   return a.reduce((difference, byte, i) => difference | (byte ^ b[i]), 0) === 0;
 }
 
+function scryptSync(password, salt, size, { cost = 16384, blockSize = 8, parallelization = 1, N = cost, r = blockSize, p = parallelization } = {}) {
+  return encoded(host.scrypt(bytesOf(password), bytesOf(salt), size, N, r, p));
+}
+
+const constants = {
+  RSA_PKCS1_PADDING: 1,
+  RSA_NO_PADDING: 3,
+  RSA_PKCS1_OAEP_PADDING: 4,
+  RSA_PKCS1_PSS_PADDING: 6,
+  RSA_PSS_SALTLEN_DIGEST: -1,
+  RSA_PSS_SALTLEN_MAX_SIGN: -2,
+  RSA_PSS_SALTLEN_AUTO: -2,
+};
+
 const crypto = {
+  constants,
+  KeyObject,
+  createSecretKey: (key, encoding) => new SecretKey(bytesOf(key, encoding)),
   createHash: (algorithm) => new Digest(algorithm),
   createHmac: (algorithm, key) => new Digest(algorithm, bytesOf(key)),
   hash: (algorithm, data, encoding = 'hex') => new Digest(algorithm).update(data).digest(encoding),
   getHashes: () => host.hashes(),
   pbkdf2Sync: (password, salt, rounds, size, algorithm) => encoded(host.pbkdf2(bytesOf(password), bytesOf(salt), rounds, size, algorithm)),
+  scryptSync,
+  hkdfSync: (algorithm, key, salt, info, size) => new Uint8Array(host.hkdf(algorithm, bytesOf(key), bytesOf(salt), bytesOf(info), size)).buffer,
   randomBytes,
   randomInt,
   randomUUID,
@@ -90,13 +126,32 @@ const crypto = {
   timingSafeEqual,
 };
 
-const UNSUPPORTED = `createCipheriv createDecipheriv createSign createVerify sign verify createPrivateKey createPublicKey
-  createSecretKey generateKeyPairSync publicEncrypt privateDecrypt createECDH createDiffieHellman scryptSync hkdfSync pbkdf2 scrypt`;
+const IN_OTHER_FILES = {
+  ciphers: 'createCipheriv createDecipheriv getCiphers',
+  keypairs: 'createPrivateKey createPublicKey generateKeyPairSync createSign createVerify sign verify publicEncrypt privateDecrypt',
+};
 
-for (const name of UNSUPPORTED.split(/\s+/)) {
-  crypto[name] ??= () => {
-    throw new Error(`crypto.${name} is not supported`);
-  };
+for (const [library, names] of Object.entries(IN_OTHER_FILES)) {
+  for (const name of names.split(' ')) crypto[name] = (...args) => belay.load(library)[name](...args);
 }
 
-return crypto;
+// withCallback gives the form of a function that takes a callback last.
+const withCallback = (compute) => (...args) => {
+  if (typeof args.at(-1) !== 'function') return compute(...args);
+  const callback = args.pop();
+  Promise.resolve().then(() => compute(...args)).then((result) => callback(null, result), callback);
+};
+
+for (const name of ['pbkdf2', 'scrypt', 'hkdf']) crypto[name] = withCallback(crypto[`${name}Sync`]);
+for (const name of ['sign', 'verify']) crypto[name] = withCallback(crypto[name]);
+
+function refuse(name) {
+  throw new Error(`crypto.${name} is not supported`);
+}
+
+for (const name of ['generateKeyPair', 'privateEncrypt', 'publicDecrypt', 'createECDH', 'createDiffieHellman', 'diffieHellman']) {
+  crypto[name] = () => refuse(name);
+}
+for (const name of ['subtle', 'webcrypto', 'X509Certificate']) Object.defineProperty(crypto, name, { get: () => refuse(name) });
+
+return { exports: crypto, shared: { KeyObject, bytesOf, encoded, timingSafeEqual } };

@@ -25,7 +25,7 @@ function saveStaticData() {
 }
 
 function require(name) {
-  if (name === 'crypto' || name === 'node:crypto') return belay.load('crypto');
+  if (name === 'crypto' || name === 'node:crypto') return belay.load('crypto').exports;
   throw new Error(`the module "${name}" is not available: scripts can require only "crypto"`);
 }
 
@@ -95,14 +95,7 @@ function advance(save) {
   return { value: exported(outcome.value) };
 }
 
-function refuseLastMatch() {
-  throw new Error('RegExp.$1 and its kin are not supported: use the result of match() or exec()');
-}
-
 function install() {
-  for (const name of ['$1', '$2', '$3', '$4', '$5', '$6', '$7', '$8', '$9', 'lastMatch']) {
-    Object.defineProperty(RegExp, name, { get: refuseLastMatch });
-  }
   belay.replace(globalThis, 'global', globalThis);
   belay.replace(globalThis, 'module', { exports: {} });
   belay.replace(globalThis, 'require', require);

@@ -3,7 +3,6 @@ package format
 import (
 	"crypto/hmac"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"hash"
@@ -13,9 +12,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belay-engine/belay/pkg/expr"
+	"github.com/belay-engine/belay/pkg/expr/seal"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/format/seal"
 )
 
 func cryptoSpec() node.Spec {
@@ -98,7 +97,7 @@ func runCrypto(c *node.Context) error {
 
 // cryptoValue refuses anything but text: the hash of a missing value would look like any other.
 func cryptoValue(c *node.Context) string {
-	value := c.Value("value")
+	value := c.Required("value")
 	if _, ok := value.(item.String); !ok {
 		c.Fail(fmt.Errorf("the value must be text, not %s", item.TypeName(value)))
 	}
@@ -108,7 +107,7 @@ func cryptoValue(c *node.Context) string {
 // cryptoSecret returns a parameter in version 1, and a field of the credential after that.
 func cryptoSecret(c *node.Context, parameter, credentialField string) string {
 	if c.Node.Version < 2 {
-		return c.Text(parameter)
+		return item.Text(c.Required(parameter))
 	}
 	return credentialSecret(c, credentialField)
 }
@@ -162,9 +161,9 @@ func encrypt(c *node.Context) (string, error) {
 	var sealed []byte
 	var err error
 	if plain := []byte(cryptoValue(c)); c.Text("mode") == "asymmetric" {
-		sealed, err = seal.EncryptRSA(credentialSecret(c, "encryptionPublicKey"), plain, chance{c.World})
+		sealed, err = seal.EncryptRSA(credentialSecret(c, "encryptionPublicKey"), plain, expr.RandomBytes{World: c.World})
 	} else {
-		sealed, err = seal.Encrypt(c.Text("cipher"), credentialSecret(c, "encryptionPassphrase"), plain, chance{c.World})
+		sealed, err = seal.Encrypt(c.Text("cipher"), credentialSecret(c, "encryptionPassphrase"), plain, expr.RandomBytes{World: c.World})
 	}
 	return base64.StdEncoding.EncodeToString(sealed), err
 }
@@ -180,22 +179,12 @@ func decrypt(c *node.Context) (string, error) {
 	return strings.ToValidUTF8(string(plain), "\uFFFD"), err
 }
 
-// chance reads the execution's own random numbers, so that a repeat after a crash gives the same result.
-type chance struct{ world expr.World }
-
-func (r chance) Read(out []byte) (int, error) {
-	for part := range slices.Chunk(out, 8) {
-		copy(part, binary.LittleEndian.AppendUint64(nil, r.world.Random()))
-	}
-	return len(out), nil
-}
-
 func generate(c *node.Context) (string, error) {
 	const alphanumerics = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 	var character func(random uint64) byte
 	switch c.Text("encodingType") {
 	case "uuid":
-		id, err := uuid.NewRandomFromReader(chance{c.World})
+		id, err := uuid.NewRandomFromReader(expr.RandomBytes{World: c.World})
 		return id.String(), err
 	case "hex":
 		character = func(random uint64) byte { return "0123456789abcdef"[random%16] }
