@@ -153,6 +153,7 @@ func currentDate(c *node.Context) (item.Value, error) {
 }
 
 func moveDate(c *node.Context, direction float64) (item.Value, error) {
+	c.Required("magnitude")
 	moved, err := datetime.Add(dateAt(c, "magnitude"), datetime.Duration{unitAt(c, "timeUnit"): direction * c.Number("duration")})
 	return item.String(datetime.ISO(moved)), err
 }

@@ -31,7 +31,7 @@ func dateTimeV1Parameters() []node.Parameter {
 }
 
 func dateTimeV1(c *node.Context) error {
-	value, run := c.Value("value"), formatV1
+	value, run := c.Required("value"), formatV1
 	if c.Text("action") == "calculate" {
 		run = calculateV1
 	} else if value == nil {

@@ -65,12 +65,28 @@ const (
 	maxPeriods = 1000
 )
 
+// shortNames cuts the names of weekdays and months to the three letters that the parser knows.
+func shortNames(text string) string {
+	for day := time.Sunday; day <= time.Saturday; day++ {
+		text = shorten(text, day.String())
+	}
+	for month := time.January; month <= time.December; month++ {
+		text = shorten(text, month.String())
+	}
+	return text
+}
+
+func shorten(text, name string) string {
+	name = strings.ToLower(name)
+	return strings.ReplaceAll(text, name, name[:3])
+}
+
 func parseCron(expression string) (calendar, error) {
 	aliases := map[string]string{"@secondly": "* * * * * *", "@minutely": "* * * * *", "@weekdays": "0 0 * * 1-5", "@weekends": "0 0 * * 0,6"}
 	text := strings.ToLower(strings.TrimSpace(expression))
 	const syntax = cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
 		cron.DowOrDom | cron.LenientSteps
-	parsed, err := cron.MustNewParser(syntax).Parse(cmp.Or(aliases[text], text))
+	parsed, err := cron.MustNewParser(syntax).Parse(cmp.Or(aliases[text], shortNames(text)))
 	if err != nil {
 		return calendar{}, fmt.Errorf("the cron expression %.60q is invalid: %w", expression, err)
 	}

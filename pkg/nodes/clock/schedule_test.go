@@ -55,6 +55,8 @@ func TestTicks(t *testing.T) {
 		{"two days of every other week", trigger, rules(`{"field":"weeks","weeksInterval":2,"triggerAtDay":[1,5]}`), "2024-01-06T00:00", "01-15 00:00:00+01, 01-19 00:00:00+01, 01-29 00:00:00+01"},
 		{"months without the day are left out", trigger, rules(`{"field":"months","monthsInterval":3,"triggerAtDayOfMonth":31}`), "2024-01-01T00:00", "01-31 00:00:00+01, 07-31 00:00:00+02"},
 		{"day of month or weekday", trigger, rules(`{"field":"cronExpression","expression":"=0 9 2 * 7"}`), "2024-01-01T00:00", "01-02 09:00:00+01, 01-07 09:00:00+01"},
+		{"weekdays in full", trigger, rules(`{"field":"cronExpression","expression":"0 9 * * Tuesday-WEDNESDAY,sunday"}`), "2024-01-01T00:00", "01-02 09:00:00+01, 01-03 09:00:00+01, 01-07 09:00:00+01"},
+		{"months in full", trigger, rules(`{"field":"cronExpression","expression":"0 9 1 March,september *"}`), "2024-01-01T00:00", "03-01 09:00:00+01, 09-01 09:00:00+02"},
 		{"rules that agree fire once", trigger, rules(`{},{"field":"hours","hoursInterval":12}`), "2024-01-01T13:00", "01-02 00:00:00+01, 01-02 12:00:00+01"},
 		{"an expression in a rule", trigger, rules(`{"triggerAtHour":"={{ [4, 5].sum() }}"}`), "2024-01-01T00:00", "01-01 09:00:00+01"},
 		{"Cron's weekly default", cronSpec(), `{"triggerTimes":{"item":[{"mode":"everyWeek"}]}}`, "2024-01-02T00:00", "01-08 14:00:00+01"},

@@ -2,7 +2,6 @@ package data
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -63,9 +62,6 @@ func aggregate(c *node.Context) error {
 
 func gatherFields(c *node.Context) (*item.Object, error) {
 	entries := item.AsArray(c.Value("fieldsToAggregate.fieldToAggregate"))
-	if len(entries) == 0 {
-		return nil, errors.New("no field to aggregate is given")
-	}
 	dotted, out, taken := usesDots(c), item.NewObject(len(entries)), map[string]bool{}
 	for _, entry := range entries {
 		entry := item.AsObject(entry)

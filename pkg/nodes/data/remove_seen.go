@@ -85,7 +85,7 @@ func readSightings(c *node.Context, logic string) ([]sighting, error) {
 	order, groups := item.NewObject(0), map[string][]item.Item{}
 	for i, in := range c.Batch() {
 		c.Index = i
-		value := c.Value(parameter)
+		value := c.Required(parameter)
 		if err := c.Interrupted(); err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func mergeByIndex(c *node.Context) error {
 }
 
 func mergeByKey(c *node.Context) error {
-	path, partners, overwrite := field.Dotted(c.Text("propertyName1")), secondInputByKey(c), c.Text("overwrite")
+	path, partners, overwrite := field.Dotted(item.Text(c.Required("propertyName1"))), secondInputByKey(c), c.Text("overwrite")
 	bytes := 0
 	for _, it := range c.Input(0) {
 		value := path.Get(it.JSON)
@@ -69,7 +69,7 @@ func overwritten(under, over *item.Object, overwrite string) *item.Object {
 }
 
 func filterByKey(c *node.Context) error {
-	path, partners, keep := field.Dotted(c.Text("propertyName1")), secondInputByKey(c), c.Text("mode") == "keepKeyMatches"
+	path, partners, keep := field.Dotted(item.Text(c.Required("propertyName1"))), secondInputByKey(c), c.Text("mode") == "keepKeyMatches"
 	for _, it := range c.Input(0) {
 		key, usable := keyText(path.Get(it.JSON))
 		if _, found := partners[key]; (usable && found) == keep {
@@ -80,7 +80,7 @@ func filterByKey(c *node.Context) error {
 }
 
 func secondInputByKey(c *node.Context) map[string]item.Item {
-	path, byKey := field.Dotted(c.Text("propertyName2")), map[string]item.Item{}
+	path, byKey := field.Dotted(item.Text(c.Required("propertyName2"))), map[string]item.Item{}
 	for _, it := range c.Input(1) {
 		if key, usable := keyText(path.Get(it.JSON)); usable {
 			byKey[key] = it

@@ -34,9 +34,9 @@ Email addresses are written plainly; n8n writes them as random entities that a b
 			return node.Program{Each: func(c *node.Context) (err error) {
 				var text string
 				if c.Text("mode") == "markdownToHtml" {
-					text, err = renderer.ToHTML(c.Text("markdown"), markdownDialect(c), newBudget(c))
+					text, err = renderer.ToHTML(item.Text(c.Required("markdown")), markdownDialect(c), newBudget(c))
 				} else {
-					text, err = markdown.FromHTML(c.Text("html"), markdownStyle(c), newBudget(c))
+					text, err = markdown.FromHTML(item.Text(c.Required("html")), markdownStyle(c), newBudget(c))
 				}
 				if err != nil {
 					return err

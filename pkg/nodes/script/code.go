@@ -65,6 +65,9 @@ func codeForEachItem(source string, script *expr.Script) func(*node.Context) err
 			return refuse("%s is only for the mode Run Once for All Items; use $input.item", method)
 		}
 	}
+	if strings.TrimSpace(source) == "" {
+		return func(*node.Context) error { return refuse("the node has no code, and would drop every item") }
+	}
 	return func(c *node.Context) error {
 		returned, err := run(c, script)
 		if err != nil || !item.Truthy(returned) {

@@ -86,7 +86,7 @@ func composeReply(c *node.Context) (reply, error) {
 		answer.file, err = chosenFile(c)
 	case "redirect":
 		answer.status = http.StatusTemporaryRedirect
-		answer.headers.SetText("location", c.Text("redirectURL"))
+		answer.headers.SetText("location", item.Text(c.Required("redirectURL")))
 	case "jwt":
 		var token string
 		token, err = signToken(c, item.AsObject(c.JSON("payload")))
