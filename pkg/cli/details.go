@@ -24,10 +24,13 @@ func printDetails(out io.Writer, details client.Details) {
 		}
 	}
 	slices.SortFunc(runs, func(a, b namedRun) int { return cmp.Compare(a.ExecutionIndex, b.ExecutionIndex) })
-	var logs [][]string
+	var logs, hints [][]string
 	for _, run := range runs {
 		for _, line := range run.Logs {
 			logs = append(logs, []string{run.node, line})
+		}
+		for _, hint := range run.Hints {
+			hints = append(hints, []string{run.node, hint.Message})
 		}
 	}
 	printSection(out, "Nodes", "NODE,STATUS,ITEMS,TOOK", runs, func(run namedRun) []string {
@@ -42,6 +45,7 @@ func printDetails(out io.Writer, details client.Details) {
 	printSection(out, "Writes in doubt", effectHeading+",STATE", details.Doubts, func(d client.Doubt) []string {
 		return append(effectCells(d.Effect), view.DoubtState(d))
 	})
+	printSection(out, "Hints", "NODE,MESSAGE", hints, slices.Clone)
 	printSection(out, "Logs", "NODE,LINE", logs, slices.Clone)
 }
 

@@ -46,7 +46,7 @@ type NodeRun struct {
 	ExecutionIndex int   `json:"executionIndex"`
 	// Source has an element for each input, which is nil if no node fed it.
 	Source          []*Source       `json:"source"`
-	Hints           [0]struct{}     `json:"hints"`
+	Hints           []Hint          `json:"hints"`
 	ExecutionTime   int64           `json:"executionTime"`
 	ExecutionStatus Status          `json:"executionStatus"`
 	Data            *Outputs        `json:"data,omitempty"`
@@ -54,6 +54,11 @@ type NodeRun struct {
 	// Logs are the lines that the node's code printed.
 	Logs          []string `json:"logs,omitempty"`
 	SubExecutions []ID     `json:"subExecutions,omitempty"`
+}
+
+// Hint is something to know about a run that did not fail, such as the items that a loop left.
+type Hint struct {
+	Message string `json:"message"`
 }
 
 // Source is the output of an earlier run.

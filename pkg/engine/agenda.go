@@ -14,6 +14,17 @@ type Step struct {
 	Sources []journal.Source
 	// Redo is set to do some items of an earlier run again, and nothing after them.
 	Redo *pb.Redo
+	// Afresh is true if the node is a loop that has run before, and these items do not come from one of its batches.
+	Afresh bool
+
+	// returnsTo are the loops that count the step as underway.
+	returnsTo []*loop
+}
+
+func (s *Step) countUnderway(change int) {
+	for _, l := range s.returnsTo {
+		l.underway += change
+	}
 }
 
 // Agenda is what an execution has still to run. It follows from the finished
@@ -29,6 +40,7 @@ type Agenda struct {
 	waiting []*Step
 	// failing counts each node's runs in a row in which every item failed.
 	failing map[string]int
+	loops   loops
 }
 
 // NewAgenda returns the agenda of an execution. It keeps up with the state as runs are recorded.
@@ -38,13 +50,30 @@ func NewAgenda(plan *Plan, state *journal.State) (*Agenda, error) {
 	if replay == nil {
 		return a, nil
 	}
-	var err error
-	if a.ready, err = plan.decodeSteps(replay.Ready); err != nil {
+	a.seen = int(replay.KeptRuns)
+	for _, run := range a.runs.All()[:a.seen] {
+		if n := plan.Compiled(run.Node); n != nil {
+			a.loops.record(n, run)
+		}
+	}
+	ready, err := plan.decodeSteps(replay.Ready)
+	if err != nil {
 		return nil, err
 	}
+	for _, step := range ready {
+		a.runNext(step)
+	}
 	a.waiting, err = plan.decodeSteps(replay.Waiting)
-	a.seen = int(replay.KeptRuns)
 	return a, err
+}
+
+// due returns the steps that have all their inputs, those that loops hold included, with the next one last.
+func (a *Agenda) due() []*Step {
+	steps := slices.Clone(a.ready)
+	for _, l := range a.loops.open {
+		steps = append(steps, l.held()...)
+	}
+	return steps
 }
 
 // Next returns the step to run, or nil if the execution is complete. After a failed run it is that run's step.
@@ -58,11 +87,32 @@ func (a *Agenda) Next() *Step {
 	return a.peek()
 }
 
+// peek returns only once no rule applies any more, so that a second call changes nothing.
 func (a *Agenda) peek() *Step {
-	if len(a.ready) == 0 && !a.releaseStarved() {
-		return nil
+	for {
+		switch {
+		case a.turnLoops():
+		case len(a.ready) > 0:
+			if step := a.ready[len(a.ready)-1]; !a.holdBack(step) {
+				return step
+			}
+		case a.releaseStarved():
+		case len(a.loops.open) == 0:
+			return nil
+		case !a.turnLoops(): // the legacy order may just have dropped what a loop waited for
+			a.unblockLoop()
+		}
 	}
-	return a.ready[len(a.ready)-1]
+}
+
+func (a *Agenda) runNext(step *Step) { a.insert(len(a.ready), step) }
+
+func (a *Agenda) runLast(step *Step) { a.insert(0, step) }
+
+func (a *Agenda) insert(at int, step *Step) {
+	step.returnsTo = a.loops.returnsTo(step)
+	step.countUnderway(1)
+	a.ready = slices.Insert(a.ready, at, step)
 }
 
 // FailuresInARow counts the node's latest runs in which every item failed.
@@ -78,7 +128,12 @@ func (a *Agenda) finish(run *journal.Run) {
 		delete(a.failing, run.Node)
 	}
 	a.take(run)
-	if from := a.plan.Compiled(run.Node); from != nil && (!run.Redo || run.Released != nil) {
+	from := a.plan.Compiled(run.Node)
+	if from == nil {
+		return
+	}
+	a.loops.record(from, run)
+	if !run.Redo || run.Released != nil {
 		a.schedule(from, run)
 	}
 }
@@ -89,6 +144,7 @@ func (a *Agenda) take(run *journal.Run) {
 	a.peek()
 	for i, step := range slices.Backward(a.ready) {
 		if step.Node.Name == run.Node {
+			step.countUnderway(-1)
 			a.ready = slices.Delete(a.ready, i, i+1)
 			return
 		}

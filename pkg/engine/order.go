@@ -27,7 +27,7 @@ func (a *Agenda) schedule(from *Node, run *journal.Run) {
 		})
 		for _, d := range deliveries {
 			if step := a.feed(d.to, d.input, d.source); step != nil {
-				a.ready = append(a.ready, step)
+				a.runNext(step)
 			}
 		}
 		return
@@ -35,7 +35,7 @@ func (a *Agenda) schedule(from *Node, run *journal.Run) {
 	for _, d := range deliveries {
 		wasWaiting := slices.ContainsFunc(a.waiting, func(step *Step) bool { return step.Node == d.to })
 		if step := a.feed(d.to, d.input, d.source); step != nil {
-			a.ready = slices.Insert(a.ready, 0, step)
+			a.runLast(step)
 		} else if !wasWaiting {
 			a.pullIn(d, deliveries)
 		}
@@ -93,14 +93,25 @@ func (a *Agenda) releaseStarved() bool {
 		return a.releaseStarvedLegacy()
 	}
 	for at, step := range a.waiting {
-		if slices.ContainsFunc(step.Node.Program.Required, step.lacks) || a.fedByWaiting(step) {
-			continue
+		if a.hasRequired(step) && !a.fedByWaiting(step) {
+			a.release(at)
+			return true
 		}
-		a.waiting = slices.Delete(a.waiting, at, at+1)
-		a.ready = append(a.ready, step)
-		return true
 	}
 	return false
+}
+
+// hasRequired reports whether a waiting step may run on the inputs that it has.
+func (a *Agenda) hasRequired(step *Step) bool {
+	if !a.plan.Settings.DepthFirst {
+		return !step.lacks(0)
+	}
+	return !slices.ContainsFunc(step.Node.Program.Required, step.lacks)
+}
+
+func (a *Agenda) release(at int) {
+	a.runNext(a.waiting[at])
+	a.waiting = slices.Delete(a.waiting, at, at+1)
 }
 
 // releaseStarvedLegacy drops the steps that lack their first input: the legacy order runs no node without it.
@@ -110,11 +121,11 @@ func (a *Agenda) releaseStarvedLegacy() bool {
 		if at < 0 {
 			return false
 		}
-		step := a.waiting[at]
-		if a.waiting = slices.Delete(a.waiting, at, at+1); !step.lacks(0) {
-			a.ready = append(a.ready, step)
+		if a.hasRequired(a.waiting[at]) {
+			a.release(at)
 			return true
 		}
+		a.waiting = slices.Delete(a.waiting, at, at+1)
 	}
 }
 
@@ -137,7 +148,7 @@ func (a *Agenda) pullIn(arrived delivery, deliveries []delivery) {
 		}
 		for _, wire := range wires {
 			if first := a.firstUnrun(wire.Node, deliveries); first != nil {
-				a.ready = slices.Insert(a.ready, 0, &Step{Node: first, Sources: []journal.Source{{Run: journal.OneEmptyItem}}})
+				a.runLast(&Step{Node: first, Sources: []journal.Source{{Run: journal.OneEmptyItem}}})
 			}
 		}
 	}

@@ -48,7 +48,7 @@ func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error)
 		return nil, err
 	}
 	replay := r.Start.Replay
-	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.ready), encodeSteps(agenda.waiting)
+	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.due()), encodeSteps(agenda.waiting)
 	// Only an operator releases kept items; a parent's retry of its sub-workflow does not.
 	releases := !r.rewinds() && replay.Number > 0 && len(state.Kept()) > 0
 	if releases {

@@ -31,6 +31,8 @@ type Context struct {
 	Outputs [][]item.Item
 	// Note is journaled with the run, for the node's next run to read from Runs.
 	Note *item.Object
+	// Afresh tells a loop that its input is a new list, and not what came back from a batch.
+	Afresh bool
 
 	err error
 	// afforded is how much Afford has taken.

@@ -141,6 +141,9 @@ func (w *watcher) Released(r *runner.Runner) {
 		}
 		return
 	}
+	for _, left := range r.State.Leftovers() {
+		w.say("%s  ! %s: %s", strings.Repeat("    ", int(start.Depth)), left.Run.Node, left)
+	}
 	summary := r.State.Summary("")
 	switch {
 	case e == w.main:

@@ -2,9 +2,9 @@ package flow
 
 import (
 	"errors"
+	"math"
 	"slices"
 
-	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
@@ -18,8 +18,12 @@ func loopSpec() node.Spec {
 		Doc: "Hands out its first input a batch at a time, one for each time that items come back, and then sends all that came back to its done output. " +
 			"Version 3 has done first and the loop second, version 2 the other way round, and version 1 has no done output: " +
 			"once it has nothing left it records an empty run, where n8n records none. " +
-			"`context` holds `currentRunIndex`, `maxRunIndex`, `noItemsLeft` and `done`, but not n8n's copies of the items. " +
-			"A batch size below 1 is an error, where n8n drops every item.",
+			"`context` holds `currentRunIndex`, `maxRunIndex`, `noItemsLeft`, `itemsLeft` and `done`, but not n8n's copies of the items. " +
+			"A batch size below 1 is an error, where n8n drops every item.\n\n" +
+			"A pass whose items all run out, at an empty answer, a filter or an output with no wire, is followed by the next batch. " +
+			"If nothing comes back and items have left along a wire, the loop ends there, and the execution says how many items were left. " +
+			"Items that do not come from one of the loop's own batches start it afresh, once it is through with its present list, so an inner loop needs no Reset. " +
+			"The done output waits for every branch that leads back, and runs once for each list.",
 		Parameters: []node.Parameter{
 			{Path: "batchSize", Since: 3, Default: item.Number(1), Doc: "Items in a batch."},
 			{Path: "batchSize", Before: 3, Default: item.Number(10), Doc: "Items in a batch."},
@@ -42,47 +46,64 @@ const noOutput = -1
 // loop holds the outputs of one version of the node.
 type loop struct{ batches, done int }
 
-// cursor is a loop's place. It holds no items, so a pass costs only its batch.
-type cursor struct {
-	// firstRun is the run of this node whose input is being handed out.
-	firstRun int
-	offset   int
-	pass     int
-	passes   int
-}
-
 func (l loop) pass(c *node.Context) error {
-	size := c.Int("batchSize")
-	if size < 1 {
-		return errors.New("the batch size must be at least 1")
-	}
 	runs := c.Runs.Of(c.Node.Name)
 	at, started := lastCursor(runs)
-	var source journal.Source
-	if started && !c.Bool("options.reset") {
-		source = runs[at.firstRun].Sources[0]
-		at.pass++
+	// When a pass ran out there is no item for the parameters' expressions to read.
+	ranOut := started && len(c.Items()) == 0
+	if !ranOut {
+		at.Size = c.Int("batchSize")
+	}
+	if at.Size < 1 {
+		return errors.New("the batch size must be at least 1")
+	}
+	list := c.Sources
+	if !started || c.Afresh || !ranOut && c.Bool("options.reset") {
+		at = journal.Cursor{FirstRun: len(runs), Size: at.Size, Passes: (countOf(c, list) + at.Size - 1) / at.Size}
 	} else {
-		source = c.Sources[0]
-		at = cursor{firstRun: len(runs), passes: (len(c.Batch()) + size - 1) / size}
+		list = runs[at.FirstRun].Sources
+		at.Pass++
 	}
-	total := arrived(c, source)
-	batch := c.Runs.InputRange(source, at.offset, min(at.offset+size, total))
-	at.offset += len(batch)
-
-	c.Note = at.note().Set("noItemsLeft", item.Bool(at.offset >= total))
+	batch := itemsOf(c, list, at.Offset, at.Offset+at.Size)
 	c.EmitTo(l.batches, batch...)
-	if l.done == noOutput {
-		return nil
+
+	at.Offset += len(batch)
+	at.Left = countOf(c, list) - at.Offset
+	if at.Collects = l.done != noOutput; at.Collects && len(batch) == 0 {
+		l.emitDone(c, at, runs)
+		at.Done = true
 	}
-	c.Note.Set("done", item.Bool(len(batch) == 0))
-	if len(batch) == 0 && at.firstRun < len(runs) {
-		for _, run := range runs[at.firstRun+1:] {
-			c.EmitTo(l.done, c.Runs.InputRange(run.Sources[0], 0, arrived(c, run.Sources[0]))...)
-		}
-		c.EmitTo(l.done, c.Batch()...)
-	}
+	c.Note = at.Note()
 	return nil
+}
+
+// emitDone gives all that came back. An item that a replay brings back later goes on alone.
+func (l loop) emitDone(c *node.Context, at journal.Cursor, runs []*journal.Run) {
+	if !at.Done && at.FirstRun < len(runs) {
+		for _, run := range runs[at.FirstRun+1:] {
+			c.EmitTo(l.done, itemsOf(c, run.Sources, 0, math.MaxInt)...)
+		}
+	}
+	c.EmitTo(l.done, itemsOf(c, c.Sources, 0, math.MaxInt)...)
+}
+
+// itemsOf returns the sources' items from start up to end, as if they were one list.
+func itemsOf(c *node.Context, sources []journal.Source, start, end int) []item.Item {
+	var items []item.Item
+	for _, source := range sources {
+		count := arrived(c, source)
+		items = append(items, c.Runs.InputRange(source, max(start, 0), min(end, count))...)
+		start, end = start-count, end-count
+	}
+	return items
+}
+
+func countOf(c *node.Context, sources []journal.Source) int {
+	count := 0
+	for _, source := range sources {
+		count += arrived(c, source)
+	}
+	return count
 }
 
 // arrived is how many of a source's items the node takes.
@@ -94,20 +115,11 @@ func arrived(c *node.Context, source journal.Source) int {
 }
 
 // lastCursor passes over runs that failed and left no note.
-func lastCursor(runs []*journal.Run) (cursor, bool) {
+func lastCursor(runs []*journal.Run) (journal.Cursor, bool) {
 	for _, run := range slices.Backward(runs) {
-		if note := run.Note; note.Has("offset") {
-			read := func(key string) int { return int(field.Number(note.Get(key))) }
-			return cursor{firstRun: read("firstRun"), offset: read("offset"), pass: read("currentRunIndex"), passes: read("maxRunIndex")}, true
+		if cursor, ok := run.Cursor(); ok {
+			return cursor, true
 		}
 	}
-	return cursor{}, false
-}
-
-func (at cursor) note() *item.Object {
-	return item.NewObject(6).
-		Set("currentRunIndex", item.Number(at.pass)).
-		Set("maxRunIndex", item.Number(at.passes)).
-		Set("firstRun", item.Number(at.firstRun)).
-		Set("offset", item.Number(at.offset))
+	return journal.Cursor{}, false
 }

@@ -1132,7 +1132,7 @@ components:
         executionTime: {type: integer}
         executionStatus: {$ref: '#/components/schemas/Status'}
         source: {type: array, items: {$ref: '#/components/schemas/Source'}}
-        hints: {type: array, items: {type: object}}
+        hints: {type: array, items: {type: object, properties: {message: {type: string}}}, description: "Such as how many items a loop left."}
         data: {$ref: '#/components/schemas/Outputs'}
         error: {$ref: '#/components/schemas/Error'}
         logs: {type: array, items: {type: string}, description: "What the code printed."}

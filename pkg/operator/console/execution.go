@@ -32,6 +32,7 @@ type executionView struct {
 	// The rest is set only if the execution's data is kept.
 	Cause     *client.Failure
 	Doubts    []client.Doubt
+	Leftovers []journal.Leftover
 	Timeline  *timeline
 	Inspected *inspection
 }
@@ -120,6 +121,7 @@ func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter b
 	}
 	if contents != nil {
 		shown.Cause, shown.Doubts = contents.Cause(), contents.Doubts[:min(len(contents.Doubts), rowsShown)]
+		shown.Leftovers = contents.State.Leftovers()
 		shown.Timeline = timelineOf(r, shown.Execution, contents.State)
 		shown.Inspected = inspect(r, shown.Status, contents.State, shown.Drawing)
 	}

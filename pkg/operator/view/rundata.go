@@ -18,6 +18,9 @@ func resultData(state *journal.State) client.ResultData {
 		body.SubExecutions = children[client.Place{Node: run.Node, Run: run.Index}]
 		result.RunData[run.Node], result.LastNodeExecuted = append(result.RunData[run.Node], body), run.Node
 	}
+	for _, left := range state.Leftovers() {
+		result.RunData[left.Run.Node][left.Run.Index].Hints = []client.Hint{{Message: left.String()}}
+	}
 	if cause := state.Mask.DecodeError(state.End.GetError()); cause != nil {
 		result.Error = JSON(fault.Describe(cause, state.End.At))
 	}
@@ -39,6 +42,7 @@ func SubExecutions(state *journal.State) map[client.Place][]client.ID {
 func nodeRun(runs *journal.Runs, run *journal.Run) client.NodeRun {
 	body := client.NodeRun{
 		StartTime: run.Started.UnixMilli(), ExecutionIndex: run.Seq, ExecutionTime: run.Took.Milliseconds(), ExecutionStatus: client.Success, Logs: run.Logs,
+		Hints: []client.Hint{},
 		Source: Each(run.Sources, func(source journal.Source) *client.Source {
 			if source.Run < 0 {
 				return nil

@@ -110,6 +110,7 @@ func (s *step) Stalled() (stalled time.Duration) {
 func (s *step) newUnitTry(ctx context.Context, unit int) *try {
 	t := newTry(ctx, s.execution, s.Node)
 	t.RunIndex, t.Inputs, t.Sources, t.Index, t.Started = int(s.Run), s.Inputs, s.Sources, int(s.Units[unit]), s.started
+	t.Afresh = s.Afresh
 	t.enter(s, unit, s.Slot(unit), s.rules)
 	t.world.staticData, t.world.customData = s.staticData, s.customData
 	return t
