@@ -34,11 +34,19 @@ func statusesNamed(name client.Status) ([]pb.Status, error) {
 	return nil, badRequest("status must be new, running, waiting, success, error or canceled, not %q", name)
 }
 
+// wantsData gives no data to a caller that asks for it redacted, since items also show in errors and logs. Belay has no size limit to ignore.
+func wantsData(r *http.Request) (bool, error) {
+	included, _, badInclude := queryFlag(r, "includeData")
+	redacted, _, badRedact := queryFlag(r, "redactExecutionData")
+	_, _, badIgnore := queryFlag(r, "ignoreDataSizeLimit")
+	return included && !redacted, cmp.Or(badInclude, badRedact, badIgnore)
+}
+
 func (a *api) listExecutions(r *http.Request) (page client.Page[client.Execution], err error) {
 	ctx := r.Context()
 	filter, badFilter := queryFilter(r, "startedAfter", "startedBefore")
 	statuses, badStatus := statusesNamed(client.Status(r.URL.Query().Get("status")))
-	withData, _, badFlag := queryFlag(r, "includeData")
+	withData, badFlag := wantsData(r)
 	at, badCursor := readCursor(r)
 	if err := cmp.Or(badFilter, badStatus, badFlag, badCursor); err != nil {
 		return page, err
@@ -84,7 +92,7 @@ func (a *api) findExecution(r *http.Request, withJournal bool) (*pb.Record, erro
 }
 
 func (a *api) getExecution(r *http.Request) (body client.Execution, err error) {
-	withData, _, err := queryFlag(r, "includeData")
+	withData, err := wantsData(r)
 	if err != nil {
 		return body, err
 	}

@@ -300,6 +300,8 @@ paths:
         - {$ref: '#/components/parameters/startedAfter'}
         - {$ref: '#/components/parameters/startedBefore'}
         - {$ref: '#/components/parameters/includeData'}
+        - {$ref: '#/components/parameters/redactExecutionData'}
+        - {$ref: '#/components/parameters/ignoreDataSizeLimit'}
         - {$ref: '#/components/parameters/limit'}
         - {$ref: '#/components/parameters/cursor'}
       responses:
@@ -325,6 +327,8 @@ paths:
       summary: Get an execution
       parameters:
         - {$ref: '#/components/parameters/includeData'}
+        - {$ref: '#/components/parameters/redactExecutionData'}
+        - {$ref: '#/components/parameters/ignoreDataSizeLimit'}
       responses:
         '200': {$ref: '#/components/responses/Execution'}
         default: {$ref: '#/components/responses/Refusal'}
@@ -721,6 +725,8 @@ components:
     until: {name: until, in: query, schema: {type: string, format: date-time}}
     startedAfter: {name: startedAfter, in: query, schema: {type: string, format: date-time}}
     startedBefore: {name: startedBefore, in: query, schema: {type: string, format: date-time}}
+    redactExecutionData: {name: redactExecutionData, in: query, description: "With true, the answer holds no data. Secrets are masked either way.", schema: {type: boolean}}
+    ignoreDataSizeLimit: {name: ignoreDataSizeLimit, in: query, description: Data is given whole either way., schema: {type: boolean}}
     includeData: {name: includeData, in: query, schema: {type: boolean}}
     status:
       name: status

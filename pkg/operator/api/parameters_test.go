@@ -83,6 +83,18 @@ func TestADraftStaysADraft(t *testing.T) {
 	equal(t, "the answer", b.Send(http.MethodPost, "/webhook/a", "{}").Text, `{"word":"third"}`)
 }
 
+func TestRedactedDataIsLeftOut(t *testing.T) {
+	b := newBed(t)
+	id := b.Deploy(answeringWith("a", "private", ""))
+	b.Send(http.MethodPost, "/webhook/a", "{}")
+	for _, path := range []string{"executions", "executions/" + b.Ended(id, 1)[0].Text("id")} {
+		for redact, shown := range map[string]bool{"true": false, "false": true} {
+			answer := b.ok(http.MethodGet, path+"?includeData=true&ignoreDataSizeLimit=true&redactExecutionData="+redact, "")
+			equal(t, path+" shows the item", strings.Contains(item.JSON(answer), "private"), shown)
+		}
+	}
+}
+
 func TestOffsetAndState(t *testing.T) {
 	b := newBed(t)
 	b.ok(http.MethodPost, "workflows/apply", `{"workflows":[`+answeringWith("a", "", `,"id":"1"`)+","+answeringWith("b", "", `,"id":"2"`)+","+answeringWith("c", "", `,"id":"3"`)+"]}")
