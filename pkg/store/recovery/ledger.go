@@ -97,6 +97,7 @@ func (l *Ledger) RequestStop(ctx context.Context, id uint64, reason string) erro
 }
 
 // Reserve implements ledger.Ledger. A repeat keeps a receipt too, as the first call may have failed to.
+// Release needs none: the Reserve that follows it replaces the value, and a value that came back would be released again.
 func (l *Ledger) Reserve(ctx context.Context, key string, value []byte, keep time.Duration) ([]byte, error) {
 	stands, err := l.Ledger.Reserve(ctx, key, value, keep)
 	if err != nil {
@@ -110,6 +111,9 @@ func (l *Ledger) Swap(ctx context.Context, key string, old, value []byte, keep t
 	stands, err := l.Ledger.Swap(ctx, key, old, value, keep)
 	if err != nil || bytes.Equal(old, value) || !bytes.Equal(stands, value) {
 		return stands, err
+	}
+	if len(value) == 0 {
+		keep = max(keep, parkReceiptLasts) // or an older Redis would bring the value back
 	}
 	return stands, l.keep(ctx, &pb.Receipt{Kind: pb.Receipt_KIND_SWAP, Key: key, Value: value}, keep)
 }
