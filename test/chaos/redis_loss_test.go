@@ -62,12 +62,11 @@ func (r *rig) approval(step string) []sketch.Node {
 	return []sketch.Node{r.write(step, "&url={{ encodeURIComponent($execution.resumeUrl) }}"), sketch.New("After "+step, "wait", 1.1, `{"resume":"webhook"}`)}
 }
 
-func (r *rig) awaitApproval(id, step string) (url string) {
+func (r *rig) awaitApproval(id, step string) {
 	r.Helper()
 	testbed.Eventually(r, "execution "+id+" to wait after "+step, func() bool {
 		return groupBy(r.calls(step), "execution")[id] != nil && r.status(id) == "waiting"
 	})
-	return groupBy(r.calls(step), "execution")[id][0].Query("url")
 }
 
 // click calls a resume URL until the stores are up, and returns the answer's status.
