@@ -17,6 +17,14 @@ func (s *Server) ledgerRoom() ledger.Room {
 	return s.redis.Room()
 }
 
+// ledgerWithoutReceipts is for keys that change with each execution, and mean nothing once it is lost.
+func (s *Server) ledgerWithoutReceipts() ledger.Ledger {
+	if s.redis == nil {
+		return s.ledger
+	}
+	return s.redis.Ledger
+}
+
 // watchRedis is a scheduler's care of Redis.
 func (s *Server) watchRedis() {
 	if s.redis == nil {

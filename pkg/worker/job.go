@@ -25,7 +25,7 @@ const (
 	tombstoneLasts = 2 * time.Minute
 	// youngFor is how long the lack of a tombstone proves that a task has not
 	// run. The rest of tombstoneLasts allows for clocks that disagree.
-	youngFor = time.Minute
+	youngFor = ledger.YoungFor
 	// aloneFrom is the takeover from which a task is suspected of killing its workers.
 	aloneFrom = 3
 )
@@ -69,6 +69,8 @@ func (w *Worker) handle(ctx context.Context, in *intake, delivery streams.Delive
 	case errors.Is(err, ledger.ErrHeld), errors.Is(err, runner.ErrLeaseLost):
 		// Never an ack: if the owner dies, this may be the only message left.
 		delivery.Later(min(time.Duration(delivery.Count())*100*time.Millisecond, time.Second))
+	case errors.Is(err, ledger.ErrFull):
+		delivery.Later(min(time.Duration(delivery.Count())*time.Second, longestWaitForRoom))
 	default:
 		telemetry.Log(j.task.GetId(), j.task.GetSender()).Warn("a task is left for another try", "error", err)
 		delivery.Later(time.Second)

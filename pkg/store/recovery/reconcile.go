@@ -143,7 +143,7 @@ func (r *reconciliation) giveUp(ctx context.Context, id uint64) error {
 	if err := r.MarkLost(ctx, id); err != nil {
 		return err
 	}
-	return r.streams.Wake(ctx, &pb.Task{Id: id, Queue: r.lost[id]})
+	return r.streams.Wake(ctx, &pb.Task{Kind: pb.Task_KIND_LOOK, Id: id, Queue: r.lost[id]})
 }
 
 // doubtRunning marks the executions that a worker may have been running. Only that worker knows what it wrote.
