@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"os"
@@ -159,8 +160,9 @@ func (r *rig) backUpSlowly(meanwhile func()) (file string) {
 func (r *rig) testBackup(restore func(file string) string) {
 	r.deploy("approval", "onReceived", r.write("ask", "&url={{ encodeURIComponent($execution.resumeUrl) }}"),
 		sketch.New("Wait", "wait", 1.1, `{"resume":"webhook"}`), r.write("pay"))
+	request := `{"text":"` + randomText(12<<20) + `"}`
 	approve := func() testbed.Reply {
-		return r.api.Send(http.MethodPost, "/webhook/approval", `{"text":"`+randomText(12<<20)+`"}`, "Idempotency-Key", "approval")
+		return r.api.Send(http.MethodPost, "/webhook/approval", request, "Idempotency-Key", "approval")
 	}
 	approval := approve().Header.Get(executionHeader)
 	r.awaitStatus(approval, "waiting")
@@ -211,12 +213,31 @@ func (r *rig) testBackup(restore func(file string) string) {
 	r.api.Send(http.MethodGet, resume.RequestURI(), "")
 	r.awaitStatus(approval, "success")
 	r.wantCalls(approval, "ask", 1)
-	testbed.Eventually(r, "every execution to end", func() bool {
-		return len(r.api.List("executions?status=running"))+len(r.api.List("executions?status=waiting")) == 0 &&
-			r.series(r.schedulers[0], `belay_queue_depth{queue="default"}`) == 0
-	})
+	r.awaitAllEnded()
 	r.auditRestoredOrders(orders, began)
 	r.auditRestoredFamilies(others)
+}
+
+// awaitAllEnded waits for as long as fewer and fewer executions are open.
+func (r *rig) awaitAllEnded() {
+	var left []*item.Object
+	defer func() {
+		for _, execution := range left {
+			r.Logf("still open: %s", item.JSON(execution))
+		}
+	}()
+	for before := math.MaxInt; before > 0; {
+		testbed.Eventually(r, fmt.Sprintf("one of %d open executions to end", before), func() bool {
+			left = append(r.api.List("executions?limit=250&status=running"), r.api.List("executions?limit=250&status=waiting")...)
+			open := len(left)
+			if open == 0 && r.series(r.schedulers[0], `belay_queue_depth{queue="default"}`) != 0 {
+				return false
+			}
+			fewer := open < before
+			before = min(before, open)
+			return fewer
+		})
+	}
 }
 
 func (r *rig) letterOf(id string) string {

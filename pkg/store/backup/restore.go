@@ -188,7 +188,7 @@ func (r *restorer) wantsParked(ctx context.Context, parked *pb.Task) bool {
 	}
 	fate := r.fateOf(parked.Id)
 	if fate == absent { // the ledger had lost it, which a worker must report
-		r.start(ctx, parked, func() error { return r.Streams.Enqueue(ctx, &pb.Task{Id: parked.Id, Queue: parked.Queue}) })
+		r.start(ctx, parked, func() error { return r.Streams.Enqueue(ctx, pb.Look(parked.Id, parked.Queue)) })
 	}
 	return fate == absent || fate == open
 }
@@ -237,7 +237,7 @@ func (r *restorer) reopen(ctx context.Context, execution *pb.OpenExecution) erro
 			return err
 		}
 	}
-	return r.Streams.Enqueue(ctx, &pb.Task{Id: execution.Id, Queue: summary.Queue, WorkflowId: summary.WorkflowId})
+	return r.Streams.Enqueue(ctx, &pb.Task{Kind: pb.Task_KIND_LOOK, Id: execution.Id, Queue: summary.Queue, WorkflowId: summary.WorkflowId})
 }
 
 // create makes an entry with one write, and leaves it with no lease.

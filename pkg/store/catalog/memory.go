@@ -50,7 +50,7 @@ func (c *Catalog) SaveStaticData(ctx context.Context, workflowID string, change 
 		if change.Revision == 0 {
 			_, err = c.streams.State.Create(ctx, staticKey(workflowID), change.Sealed)
 		} else {
-			_, err = c.streams.State.Update(ctx, staticKey(workflowID), change.Sealed, change.Revision)
+			err = c.streams.UpdateState(ctx, staticKey(workflowID), change.Sealed, change.Revision)
 		}
 		if streams.IsConflict(err) { // it has been saved before
 			return nil
