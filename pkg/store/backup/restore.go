@@ -70,7 +70,7 @@ func (r *restorer) result() Restored {
 		switch r.fateOf(id) {
 		case queued, open:
 			result.Unfinished++
-		case archived, revived, unreported:
+		case archived, revived:
 			result.Ended++
 		}
 	}
@@ -137,7 +137,7 @@ func (r *restorer) restoreRemembered(ctx context.Context, receipt *pb.Receipt) {
 	fate := r.fateOf(receipt.Id)
 	switch receipt.Kind {
 	case pb.Receipt_KIND_TOMBSTONE:
-		if fate == archived || fate == unreported {
+		if fate == archived {
 			r.bury(ctx, receipt)
 		}
 	case pb.Receipt_KIND_STOP:
@@ -202,6 +202,9 @@ func (r *restorer) wantsArchived(ctx context.Context, change streams.Change) (bo
 	switch fate := r.fateOf(summary.Id); {
 	case fate == open || fate == dropped:
 		return false, nil
+	case fate == unreported:
+		r.start(ctx, summary, func() error { return r.Ledger.RequestStop(ctx, summary.Id, string(fault.StateLost)) })
+		return false, nil
 	case fate == revived && change.Revision == r.traces[summary.Id].sequence:
 		var record pb.Record
 		if err := proto.Unmarshal(change.Data, &record); err != nil {
@@ -226,14 +229,8 @@ func (r *restorer) reopen(ctx context.Context, execution *pb.OpenExecution) erro
 	if err := r.create(ctx, ledger.Write{ID: execution.Id, Part: execution.Journal, Head: execution.Head, Label: pb.Label(summary)}); err != nil {
 		return err
 	}
-	stop := execution.Stop
-	for child := range r.traces[execution.Id].children {
-		if r.fateOf(child) == unreported {
-			stop = cmp.Or(stop, string(fault.StateLost))
-		}
-	}
-	if stop != "" {
-		if err := r.Ledger.RequestStop(ctx, execution.Id, stop); err != nil {
+	if execution.Stop != "" {
+		if err := r.Ledger.RequestStop(ctx, execution.Id, execution.Stop); err != nil {
 			return err
 		}
 	}

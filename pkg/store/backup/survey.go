@@ -66,7 +66,8 @@ const (
 	dropped
 	// revived: a sub-workflow whose report to its parent is in no copy. It goes back into the ledger, ended, to report again.
 	revived
-	// unreported: the same, but with no journal to report from. Its parent becomes a dead letter.
+	// unreported: the same, but with no journal to report from. Its parent starts it again,
+	// and it is stopped as state_lost before it does anything, which makes the parent a dead letter.
 	unreported
 )
 
