@@ -85,7 +85,7 @@ func presentReplay(r *remote, replay client.Replay, err error) error {
 			r.say("Not started. A replay would go on from execution %s, and repeat %s.", replay.RetryOf, terminal.Counted(len(replay.Repeats), "effect"))
 		}
 		printSection(r.out, "Repeated effects", effectHeading, replay.Repeats, effectCells)
-		printSection(r.out, "Writes that their business keys keep from being sent again", effectHeading, replay.Keyed, effectCells)
+		printSection(r.out, "Writes that are sent again only if their business keys change", effectHeading, replay.Keyed, effectCells)
 		printSection(r.out, "Writes in doubt, not sent until they are settled", effectHeading, replay.Unsettled, effectCells)
 		printSection(r.out, "Sub-workflows that are replayed with it", "ID", replay.Children, func(id client.ID) []string { return []string{id.String()} })
 	})

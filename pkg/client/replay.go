@@ -40,7 +40,7 @@ type Replay struct {
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
 	Repeats      []Effect `json:"repeats"`
 	ProgressLost bool     `json:"progressLost"`
-	// Keyed are the writes that the replay goes back past, and that their business keys keep from being sent again.
+	// Keyed are the writes that the replay goes back past, and that are not sent again if their business keys come out the same.
 	Keyed []Effect `json:"keyed"`
 	// Unsettled are the writes in doubt that must be settled before the replay can start.
 	Unsettled []Effect `json:"unsettled"`

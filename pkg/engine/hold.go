@@ -29,6 +29,8 @@ type Hold struct {
 	Unit int
 	// Due is when it can go on, or the zero time if only a signal can end the wait.
 	Due time.Time
+	// SubNode names the sub-node that waits, if the node itself does not.
+	SubNode string
 	// Child is the encoded first task of the sub-workflow that it awaits.
 	Child    []byte
 	PausedBy string

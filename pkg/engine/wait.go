@@ -46,11 +46,19 @@ func Awaiting(state *journal.State, signal *pb.Signal) *pb.Operation {
 		return nil
 	}
 	for _, op := range slices.Backward(state.Operations()) {
-		if op.State == pb.Operation_STATE_WAITING && op.ForCall && op.Slot.Node == signal.Caller.Node {
+		if op.State == pb.Operation_STATE_WAITING && op.ForCall && askedBy(state, op) == signal.Caller.Node {
 			return op
 		}
 	}
 	return nil
+}
+
+// askedBy names the node or the sub-node that asked for an operation.
+func askedBy(state *journal.State, op *pb.Operation) string {
+	if caller, nested := journal.SlotOf(op.Slot).Caller(); nested {
+		return state.Operation(caller).GetSubNode()
+	}
+	return op.Slot.Node
 }
 
 func (n *Node) takesCalls() bool {

@@ -38,6 +38,7 @@ func (o *Operator) begin(ctx context.Context, latest *pb.Record, request ReplayR
 	replay.From, replay.FromScratch = request.From, request.Input != nil
 	choices := &pb.Replay{OnChange: request.onChange(), Published: request.Published, Settled: latest.Settled}
 	replay.Start = engine.ReplayStart(before, replay.After, choices, time.Now())
+	replay.Start.Ancestors = request.ancestors
 	replay.Start.Trace = o.Environment.Tracer.Follow(before, replay.Start)
 	trigger := replay.After.Compiled(first.Node)
 	if replay.FromScratch && (trigger == nil || trigger.Program.Trigger == node.NoTrigger) {

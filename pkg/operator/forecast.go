@@ -19,17 +19,21 @@ type Forecast struct {
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
 	Repeats      []engine.Effect
 	ProgressLost bool
-	// Keyed are the writes that the replay goes back past, and that their business keys keep from being sent again.
+	// Keyed are the writes that the replay goes back past, and that are not sent again if their business keys come out the same.
 	Keyed []engine.Effect
 	// Unsettled are the writes in doubt that need an operator's word first.
 	Unsettled []engine.Effect
 
-	// detached are the sub-workflows that nobody awaits, if the execution was stopped.
-	detached []uint64
+	// keysMayChange is true if corrected input can give a keyed write another key.
+	keysMayChange bool
+	// children are the sub-workflows that the replay does not await, if the execution was stopped.
+	children []uint64
 }
 
 // NeedsConfirmation reports whether the replay starts only if the operator allows repeats.
-func (f Forecast) NeedsConfirmation() bool { return f.Repeats != nil || f.ProgressLost }
+func (f Forecast) NeedsConfirmation() bool {
+	return f.Repeats != nil || f.ProgressLost || f.keysMayChange
+}
 
 // objection says why the replay must not start, or is "".
 func (f Forecast) objection(confirmed bool) string {
@@ -40,6 +44,8 @@ func (f Forecast) objection(confirmed bool) string {
 		return ""
 	case f.ProgressLost:
 		return "the execution's progress was lost, so the replay may repeat any of its effects, and needs confirmation"
+	case f.Repeats == nil:
+		return fmt.Sprintf("the replay would repeat %s if the corrected input changes its business key, and needs confirmation", f.Keyed[0].Summary)
 	case len(f.Repeats) == 1:
 		return fmt.Sprintf("the replay would repeat %s, and needs confirmation", f.Repeats[0].Summary)
 	}
@@ -66,6 +72,7 @@ func (o *Operator) forecast(ctx context.Context, latest *pb.Record, request Repl
 			return Forecast{}, err
 		}
 	}
+	f.keysMayChange = request.Input != nil && f.Keyed != nil
 	if err := f.look(ctx, begun, latest.Journal); err != nil {
 		return Forecast{}, err
 	}
@@ -118,12 +125,13 @@ func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte
 	}
 	for _, op := range state.Operations() {
 		switch {
-		case f.stopped && op.Kind == pb.Operation_KIND_DETACHED_CHILD:
-			f.detached = append(f.detached, op.Child)
-		case engine.ResumesChild(state, op) && !restarted[journal.SlotOf(op.Slot)]:
+		case restarted[journal.SlotOf(op.Slot)] && op.Kind == pb.Operation_KIND_CHILD:
+		case engine.ResumesChild(state, op):
 			if err := f.lookAtChild(ctx, state.Start, op); err != nil {
 				return err
 			}
+		case f.stopped && op.Child != 0:
+			f.children = append(f.children, op.Child)
 		}
 	}
 	return nil

@@ -6,10 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
-	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -38,6 +35,9 @@ type ReplayRequest struct {
 	// counts an item as done if it succeeded with a request that now differs.
 	Confirm, SkipChanged bool
 	DryRun               bool
+
+	// ancestors are set for a sub-workflow that goes on with another replay, whose stops and pauses then reach it.
+	ancestors []*pb.Ancestor
 }
 
 // options tells requests apart that would give different replays.
@@ -152,7 +152,7 @@ func (o *Operator) prepare(ctx context.Context, replay *Replay, latest *pb.Recor
 		return nil, nil
 	}
 	// They go first: if this request fails half way, the next one still finds their parent stopped.
-	if replay.Children, err = o.replayChildren(ctx, replay.detached, request); err != nil || request.DryRun {
+	if replay.Children, err = o.replayChildren(ctx, replay, latest.Summary.WorkflowId, request); err != nil || request.DryRun {
 		return nil, err
 	}
 	begun, err := o.begin(ctx, latest, request)
@@ -160,30 +160,4 @@ func (o *Operator) prepare(ctx context.Context, replay *Replay, latest *pb.Recor
 		return nil, err
 	}
 	return o.Environment.Redraft(begun.plan, begun.state).Task(nil), nil
-}
-
-// replayChildren replays those of the sub-workflows that were stopped from above. One
-// that needs an operator's word or confirmation is left to its own dead letter.
-func (o *Operator) replayChildren(ctx context.Context, ids []uint64, parent ReplayRequest) (replayed []uint64, err error) {
-	var adding sync.Mutex
-	err = forAll(ctx, ids, func(ctx context.Context, id uint64) error {
-		c, err := o.chainOf(ctx, id)
-		discarded := c.letter.GetSummary().GetLetterState() == pb.LetterState_LETTER_STATE_DISCARDED
-		var replay Replay
-		if err == nil && !discarded && engine.WasStoppedFromAbove(c.latest.Summary) {
-			published := parent.Published && o.isDeployed(ctx, c.latest.Summary.WorkflowId)
-			replay, err = o.Replay(ctx, ReplayRequest{ID: id, Published: published, DryRun: parent.DryRun})
-		}
-		if errors.Is(err, history.ErrNotFound) || errors.Is(err, ErrCannotReplay) {
-			return nil
-		}
-		if err == nil && replay.ID != 0 && replay.Objection == "" {
-			adding.Lock()
-			defer adding.Unlock()
-			replayed = append(replayed, id)
-		}
-		return err
-	})
-	slices.Sort(replayed)
-	return replayed, err
 }

@@ -74,7 +74,7 @@ func (o *Operator) stop(ctx context.Context, tops map[uint64]*pb.Summary, reason
 		if err := o.flag(ctx, top, reason); err != nil {
 			return err
 		}
-		if top.Status == pb.Status_STATUS_NEW && top.Ancestors == nil { // it has started nothing, and now never will
+		if top.Status == pb.Status_STATUS_NEW && top.Ancestors == nil && top.Replay == 0 { // it has started nothing, and now never will
 			return nil
 		}
 		return lineage.StopBelow(ctx, o.Ledger, top.Tree(), top.Id, below)

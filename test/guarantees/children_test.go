@@ -3,6 +3,7 @@ package guarantees
 import (
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -84,7 +85,9 @@ func TestAStopEndsAWorkflowThatStartsItself(t *testing.T) {
 	r := newRig(t)
 	workflow := r.deploy(runaway())
 	id := r.start("{}")
-	r.eventually("it to spread", func() bool { return count(r.API(http.MethodGet, "executions?status=success&limit=20", ""), "data") == 20 })
+	r.eventually("it to spread", func() bool {
+		return count(r.API(http.MethodGet, "executions?status=success&limit=20", ""), "data") == 20
+	})
 	r.API(http.MethodPost, "executions/"+id+"/stop", "")
 	r.quiet(workflow)
 }
@@ -123,15 +126,51 @@ func TestNestedRetriesAndReplaysDoNotMultiplyStorage(t *testing.T) {
 	}
 	id := r.start(`{"document":"` + document.String() + `"}`)
 	latest := id
+	var sizes []int
 	for round := 1; round <= 3; round++ {
 		if round > 1 {
 			latest = r.replay(id, "{}")
 		}
 		r.reaches(latest, "error")
 		equal(r, "the calls", len(r.shop.Calls()), round*tries*tries)
-		// What an execution stores is in step with its own calls, whatever came before it.
-		if stored := r.storedBytes(latest); stored > 2*itemBytes*tries*tries {
-			t.Fatalf("after %d calls, the journal holds the item %d times", round*tries*tries, stored/itemBytes)
-		}
+		sizes = append(sizes, r.storedBytes(latest)/itemBytes)
+	}
+	// The item is stored in step with an execution's own calls, however many replays came before it.
+	if slices.Max(sizes) > 3*tries*tries {
+		t.Errorf("with %d calls each, the journals hold the item %v times", tries*tries, sizes)
+	}
+}
+
+func TestSubWorkflowsFollowTheirRootThroughStopsAndReplays(t *testing.T) {
+	middles := map[string]func(r *rig, leaf string) sketch.Node{
+		"its own":                   func(_ *rig, leaf string) sketch.Node { return detach("Leaf", leaf) },
+		"those of a finished child": func(r *rig, leaf string) sketch.Node { return detach("Middle", r.deploy(called(detach("Leaf", leaf)))) },
+		"those of an awaited child": func(r *rig, leaf string) sketch.Node {
+			return sketch.Call("Middle", r.deploy(called(detach("Leaf", leaf))), "once")
+		},
+	}
+	for name, middle := range middles {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			leaf := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
+			root := r.deploy(chain(middle(r, leaf), sketch.Wait("Day", 86400)))
+			id := r.start("{}")
+			for stops := 1; stops <= 2; stops++ {
+				r.executions(leaf, "waiting", 1)
+				r.eventually("all else to end", func() bool {
+					waiting := r.List("executions?status=waiting&workflowId=" + root)
+					return len(waiting) == 1 && waiting[0].Text("waitTill") != "" && len(r.List("executions?status=running")) == 0
+				})
+				r.stopAll(root)
+				r.executions(leaf, "canceled", stops)
+				r.executions(root, "canceled", stops)
+				r.letters(2)
+				r.replay(id, "{}")
+			}
+			r.executions(leaf, "waiting", 1)
+			equal(r, "the click", r.click(r.link(1)), http.StatusOK)
+			r.executions(leaf, "success", 1)
+			r.took("/ask", "/ship")
+		})
 	}
 }

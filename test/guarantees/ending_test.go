@@ -83,4 +83,9 @@ func TestDeletingAWorkflowLeavesLettersForItsWaitingExecutions(t *testing.T) {
 	r.reaches(id, "waiting")
 	r.API(http.MethodDelete, "workflows/"+workflow, "")
 	equal(r, "the letter's workflow", r.letter(id).Text("workflowId"), workflow)
+	replay := r.replay(id, "{}")
+	r.reaches(replay, "waiting")
+	equal(r, "the click", r.click(r.link(1)), http.StatusOK)
+	r.reaches(replay, "success")
+	r.took("/ask", "/ship")
 }

@@ -104,11 +104,62 @@ func TestAChangedVariableLeavesFinishedItemsAndTheRetryAlone(t *testing.T) {
 	equal(r, "the retry's keys", r.shop.keys("/charge 2"), 1)
 }
 
+// chargeWithCredential returns a node named Charge, and the id of its credential.
+func (r *rig) chargeWithCredential() (charge sketch.Node, id string) {
+	id = r.API(http.MethodPost, "credentials", `{"name":"Shop","type":"httpBearerAuth","data":{"token":"the-shop's-token"}}`).Text("id")
+	charge = sketch.New("Charge", "httpRequest", 4.2, `{"method":"POST","url":"=`+r.shop.URL+`/charge?n={{ $json.n }}",
+		"authentication":"genericCredentialType","genericAuthType":"httpBearerAuth"}`).With(`{"credentials":{"httpBearerAuth":{"name":"Shop"}}}`)
+	return charge, id
+}
+
+func TestAChangedCredentialLeavesFinishedItemsAlone(t *testing.T) {
+	r := newRig(t)
+	charge, id := r.chargeWithCredential()
+	r.changeDuringRetry(charge, func() { r.API(http.MethodPatch, "credentials/"+id, `{"data":{"token":"the-next-token"}}`) })
+	r.took("/charge 1", "/charge 2", "/charge 3", "/receipt 1", "/receipt 2", "/receipt 3")
+	equal(r, "the retry's keys", r.shop.keys("/charge 2"), 1)
+}
+
 func TestADeletedCredentialLeavesFinishedItemsAlone(t *testing.T) {
 	r := newRig(t)
-	id := r.API(http.MethodPost, "credentials", `{"name":"Shop","type":"httpBearerAuth","data":{"token":"the-shop's-token"}}`).Text("id")
-	charge := sketch.New("Charge", "httpRequest", 4.2, `{"method":"POST","url":"=`+r.shop.URL+`/charge?n={{ $json.n }}",
-		"authentication":"genericCredentialType","genericAuthType":"httpBearerAuth"}`).With(`{"credentials":{"httpBearerAuth":{"name":"Shop"}}}`)
+	charge, id := r.chargeWithCredential()
 	r.changeDuringRetry(charge, func() { r.API(http.MethodDelete, "credentials/"+id, "") })
 	r.took("/charge 1", "/charge 3", "/receipt 1", "/cancel 2", "/receipt 3")
+}
+
+func TestAScriptsConcurrentCallsTakeEffectOnce(t *testing.T) {
+	scripts := map[string]struct {
+		code string
+		want []string
+	}{
+		"a stand-in beside a write": {
+			`await Promise.all([send('/first').catch(() => send('/backup')), send('/second')]); await send('/receipt')`, []string{"/backup", "/second", "/receipt"},
+		},
+		"a stand-in after both": {
+			`const [first] = await Promise.allSettled([send('/first'), send('/second')]); if (first.reason) await send('/backup'); await send('/receipt')`,
+			[]string{"/backup", "/second", "/receipt"},
+		},
+		"a read in between": {`try { await send('/first') } catch { await read('/why'); await send('/backup') } await send('/receipt')`, []string{"/backup", "/receipt"}},
+	}
+	for name, script := range scripts {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.shop.fail("/first", 503)
+			r.shop.fail("/receipt", 503)
+			r.deploy(chain(r.script("Pay", script.code).Retrying(2, 10)))
+			r.reaches(r.start("{}"), "success")
+			r.took(script.want...)
+		})
+	}
+}
+
+func TestAScriptThatReportsAFailureAndThrowsItCanBeReplayed(t *testing.T) {
+	r := newRig(t)
+	r.shop.fail("/charge", 503)
+	r.deploy(chain(r.script("Pay", `try { await send('/charge') } catch (e) { await send('/report'); throw e }`)))
+	id := r.start("{}")
+	r.reaches(r.replay(id, "{}"), "error")
+	r.took("/report")
+	r.reaches(r.replay(id, `{"from":"Pay","confirm":true}`), "success")
+	r.took("/charge", "/report")
 }

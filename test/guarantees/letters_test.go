@@ -139,3 +139,15 @@ func TestTheAuditLogNamesTheVersionThatARollbackPublished(t *testing.T) {
 	result := r.audited("/rollback")
 	equal(r, result+" names "+good, strings.Contains(result, good), true)
 }
+
+func TestCorrectedInputNeedsConfirmationPastAWriteUnderABusinessKey(t *testing.T) {
+	r := newRig(t)
+	r.govern(`match: {node: Charge}, idempotency: {key: "{{ $json.body.n }}"}`)
+	r.shop.fail("/ship", 400)
+	r.deploy(chain(r.post("Charge", "/charge?n={{ $json.body.n }}"), r.post("Ship", "/ship")))
+	id := r.start(`{"n":7}`)
+	r.letter(id)
+	equal(r, "a replay with another key", r.Ask(http.MethodPost, "dead-letters/"+id+"/replay", `{"input":{"body":{"n":8}}}`).Status, http.StatusConflict)
+	r.reaches(r.replay(id, `{"input":{"body":{"n":8}},"confirm":true}`), "success")
+	r.took("/charge 7", "/charge 8", "/ship")
+}

@@ -93,3 +93,50 @@ func TestASubNodesDoubtIsSaidAloud(t *testing.T) {
 		})
 	}
 }
+
+func TestASubNodeCanAwaitASubWorkflowThroughAStopAndAReplay(t *testing.T) {
+	r := newRig(t, withAgent)
+	child := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
+	parent := r.deployAgent(agent(), r.post("First", "/first"), sketch.Call("Last", child, "once"))
+	id := r.start("{}")
+	r.executions(child, "waiting", 1)
+	r.stopAll(parent)
+	replay := r.replay(id, "{}")
+	r.executions(child, "waiting", 1)
+	equal(r, "the click", r.click(r.link(1)), http.StatusOK)
+	r.reaches(replay, "success")
+	r.took("/first", "/first", "/ask", "/ship")
+}
+
+func TestASubNodeCanWaitForACall(t *testing.T) {
+	r := newRig(t, withAgent)
+	r.deployAgent(agent(), r.ask("First"), approval("Last"))
+	id := r.start("{}")
+	r.reaches(id, "waiting")
+	equal(r, "the click", r.click(r.link(1)), http.StatusOK)
+	r.reaches(id, "success")
+	r.took("/ask", "/ask")
+}
+
+func TestGoingBackPastASubNodeNeedsConfirmation(t *testing.T) {
+	r := newRig(t, withAgent)
+	r.shop.fail("/last", 400)
+	r.deployAgent(agent(), r.post("First", "/first"), r.post("Last", "/last"))
+	id := r.start("{}")
+	r.letter(id)
+	equal(r, "the repeats", count(r.API(http.MethodPost, "dead-letters/"+id+"/replay", `{"from":"Agent","dryRun":true}`), "repeats"), 2)
+	r.reaches(r.replay(id, `{"from":"Agent","confirm":true}`), "success")
+	equal(r, "the keys", r.shop.keys("/first"), 4)
+}
+
+func TestAReplayOnAnotherVersionKeepsWhatSubNodesFinished(t *testing.T) {
+	r := newRig(t, withAgent)
+	r.shop.fail("/last", 400)
+	workflow := r.deployAgent(agent(), r.post("First", "/first"), r.post("Last", "/last"))
+	id := r.start("{}")
+	r.letter(id)
+	mended := chain(agent()).Attach(r.post("First", "/other"), "ai_tool", "Agent").Attach(r.post("Last", "/mended"), "ai_tool", "Agent")
+	r.API(http.MethodPut, "workflows/"+workflow, mended.JSON())
+	r.reaches(r.replay(id, `{"loadWorkflow":true}`), "success")
+	r.took("/first", "/first", "/mended")
+}

@@ -1317,7 +1317,7 @@ components:
         repeats: {type: array, items: {$ref: '#/components/schemas/Effect'}}
         progressLost: {type: boolean, description: "There may be other repeats than those listed."}
         unsettled: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes in doubt that must be settled first."}
-        keyed: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes that their business keys keep from being sent again."}
+        keyed: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes that are not sent again if their business keys come out the same. With corrected input they need confirmation."}
         children: {type: array, items: {$ref: '#/components/schemas/Id'}, description: "Sub-workflows that nobody awaits, that were stopped with it and are replayed with it."}
         execution: {$ref: '#/components/schemas/Execution'}
     ReplayAllRequest:

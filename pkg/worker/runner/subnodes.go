@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -88,6 +89,7 @@ func (s *subNodes) conclude(op *pb.Operation, t *try) ([]item.Item, error) {
 	case t.interrupted:
 		return nil, context.Cause(t.Ctx)
 	case t.ops.hold != nil:
+		t.ops.hold.SubNode = cmp.Or(t.ops.hold.SubNode, t.node.Name)
 		return nil, o.suspend(*t.ops.hold)
 	case t.failure != nil:
 		o.record(engine.Failed(op, o.recorder.encodeError(t.failure)))
