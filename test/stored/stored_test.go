@@ -1,14 +1,13 @@
 // Package stored opens data folders that earlier releases wrote. Each must open, whole, for good.
 //
-// A release that changes the format adds a folder, and leaves the others as they are:
+// A release that changes the format adds its folders, and leaves the others as they are:
 //
 //	go test ./test/stored -write
+//	go test ./test/stored -run UnderWay -programs $PWD/bin -format N
 package stored
 
 import (
-	"archive/zip"
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -63,11 +62,7 @@ func writeFolder(t *testing.T, path string) {
 	s.Ended(orders, 2)
 	testbed.Eventually(t, "the dead letter", func() bool { return len(s.List("dead-letters?limit=10")) == 1 })
 	s.Server.Shutdown(t.Context())
-
-	file, err := os.Create(path)
-	check(t, err)
-	archive := zip.NewWriter(file)
-	check(t, errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close()))
+	pack(t, dir, path)
 }
 
 func TestEveryStoredFormatOpens(t *testing.T) {
@@ -81,10 +76,8 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 }
 
 func openFolder(t *testing.T, path string) {
-	archive, err := zip.OpenReader(path)
-	check(t, err)
 	dir := t.TempDir()
-	check(t, errors.Join(os.CopyFS(dir, archive), archive.Close()))
+	unpack(t, path, dir)
 	s, api := serve(t, dir)
 	s.API(http.MethodPut, "variables/"+s.List("variables?limit=10")[0].Text("id"), `{"key":"api","value":"`+api.URL+`"}`)
 	output := func(execution *item.Object, node string) string {
