@@ -51,6 +51,7 @@ func TestABulkStopOfAChildWhoseParentGoesOnLeavesALetter(t *testing.T) {
 }
 
 func TestAStopEndsTheWholeTree(t *testing.T) {
+	t.Parallel()
 	for status, last := range map[string]sketch.Node{"waiting": sketch.Wait("Day", 86400), "success": sketch.NoOp("End")} {
 		t.Run("from a root in the status "+status, func(t *testing.T) {
 			r := newRig(t)
@@ -93,6 +94,7 @@ func TestAStopEndsAWorkflowThatStartsItself(t *testing.T) {
 }
 
 func TestDescendantsAreBounded(t *testing.T) {
+	t.Parallel()
 	const limit = 20
 	r := newRig(t, func(o *server.Options) { o.Limits.Descendants = limit })
 	workflow := r.deploy(runaway())
@@ -115,6 +117,7 @@ func (r *rig) storedBytes(id string) int {
 }
 
 func TestNestedRetriesAndReplaysDoNotMultiplyStorage(t *testing.T) {
+	t.Parallel()
 	const tries, itemBytes = 4, 50_000
 	r := newRig(t)
 	inner := r.deploy(called(r.post("Call", "/status/503")))
@@ -142,6 +145,7 @@ func TestNestedRetriesAndReplaysDoNotMultiplyStorage(t *testing.T) {
 }
 
 func TestSubWorkflowsFollowTheirRootThroughStopsAndReplays(t *testing.T) {
+	t.Parallel()
 	middles := map[string]func(r *rig, leaf string) sketch.Node{
 		"its own":                   func(_ *rig, leaf string) sketch.Node { return detach("Leaf", leaf) },
 		"those of a finished child": func(r *rig, leaf string) sketch.Node { return detach("Middle", r.deploy(called(detach("Leaf", leaf)))) },

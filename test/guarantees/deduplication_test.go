@@ -22,6 +22,7 @@ func (r *rig) deliver(signature string) int {
 }
 
 func TestARefusedCallFreesItsKey(t *testing.T) {
+	t.Parallel()
 	for _, source := range []string{"header", "rule"} {
 		t.Run("from a "+source, func(t *testing.T) {
 			r := newRig(t)

@@ -8,6 +8,7 @@ import (
 )
 
 func TestAFailureThatAScriptCaughtIsNotSentAgainBesideItsStandIn(t *testing.T) {
+	t.Parallel()
 	scripts := []struct {
 		name, code string
 		// fails is the call that the script catches, and standIn the one that it makes in its place.
@@ -128,6 +129,7 @@ func TestADeletedCredentialLeavesFinishedItemsAlone(t *testing.T) {
 }
 
 func TestAScriptsConcurrentCallsTakeEffectOnce(t *testing.T) {
+	t.Parallel()
 	scripts := map[string]struct {
 		code string
 		want []string

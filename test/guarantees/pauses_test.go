@@ -32,6 +32,7 @@ func (r *rig) awaitHeld(workflowID string) {
 }
 
 func TestAPauseHoldsARunningSubWorkflow(t *testing.T) {
+	t.Parallel()
 	for name, call := range map[string]func(id string) sketch.Node{
 		"awaited":     func(id string) sketch.Node { return sketch.Call("Child", id, "once") },
 		"not awaited": func(id string) sketch.Node { return detach("Child", id) },
@@ -69,6 +70,7 @@ func TestARedirectIsNotFollowedIntoAPausedHost(t *testing.T) {
 }
 
 func TestACallerGets202WhenASubWorkflowIsHeld(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"workflow", "host"} {
 		t.Run("by a pause of its "+kind, func(t *testing.T) {
 			r := newRig(t)

@@ -18,6 +18,7 @@ import (
 const counter = `const data = $getWorkflowStaticData('global'); data.n = (data.n ?? 0) + 1; return [{ n: data.n }]`
 
 func TestStaticDataLosesNoUpdate(t *testing.T) {
+	t.Parallel()
 	const callers = 20
 	r := newRig(t)
 	r.deploy(answering(sketch.Code("Count", counter)))
@@ -106,6 +107,7 @@ func TestStaticDataIsNotPlainOnDisk(t *testing.T) {
 }
 
 func TestRemoveDuplicatesPassesACorrectedValueOnce(t *testing.T) {
+	t.Parallel()
 	for _, replayFirst := range []bool{true, false} {
 		t.Run(fmt.Sprint("the replay first: ", replayFirst), func(t *testing.T) {
 			r := newRig(t)

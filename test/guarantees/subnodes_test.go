@@ -79,6 +79,7 @@ func TestASubNodeGoesOnAfterItsWait(t *testing.T) {
 }
 
 func TestASubNodesDoubtIsSaidAloud(t *testing.T) {
+	t.Parallel()
 	for done, calls := range map[bool]int{true: 1, false: 2} {
 		t.Run(map[bool]string{true: "done", false: "not done"}[done], func(t *testing.T) {
 			r := newRig(t, withAgent)
