@@ -55,7 +55,7 @@ func ReadBody(ctx context.Context, body io.Reader, contentEncoding string, lengt
 		}
 		count, err := plain.Read(data[len(data):cap(data)])
 		data = data[:len(data)+count]
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a body that was cut short.
+		if err == io.EOF { // a wrapped EOF is a body that was cut short
 			break
 		} else if err != nil {
 			return nil, err
