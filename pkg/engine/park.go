@@ -134,6 +134,8 @@ type Visit struct {
 	Park *pb.Park
 	// Stopped is true if the execution has been asked to stop, and Unrunnable if this worker cannot compile its workflow.
 	Stopped, Unrunnable bool
+	// Redelivered is true if a worker has had this task before.
+	Redelivered bool
 }
 
 // Wakes reports whether the task has any business with the execution.
@@ -147,6 +149,12 @@ func (v Visit) Wakes() bool {
 		return true
 	}
 	return v.Task.Park == v.Park.Number
+}
+
+// Republishes reports whether a task that does not wake the execution publishes again what its park calls for.
+// A child's news of a pause does so only if it may have caused the park, or parent and child would remind each other without end.
+func (v Visit) Republishes() bool {
+	return v.Task.Kind != pb.Task_KIND_CHILD_PAUSED || v.Redelivered
 }
 
 // askAgainAt spaces out an execution's looks at something that has kept it waiting since a time.

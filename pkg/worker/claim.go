@@ -147,9 +147,11 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		j.refuseCall(state.Caller)
 		return j.followUp(ctx, l)
 	}
-	visit := engine.Visit{Task: j.task, Park: state.Park, Stopped: l.stop.Load() != nil, Unrunnable: l.runner.Problem != nil}
+	visit := engine.Visit{
+		Task: j.task, Park: state.Park, Stopped: l.stop.Load() != nil, Unrunnable: l.runner.Problem != nil, Redelivered: j.delivery.Count() > 1,
+	}
 	if state.Park != nil && !entry.Lost && !visit.Wakes() {
-		if err := l.release(); err != nil {
+		if err := l.release(); err != nil || !visit.Republishes() {
 			return err
 		}
 		return j.followUp(ctx, l)

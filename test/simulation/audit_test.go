@@ -66,7 +66,7 @@ func (w *world) audit() {
 		w.seen[summary.Status.Name()]++
 		w.seen[summary.ErrorCode]++
 		w.seen[summary.Mode]++
-		if code := fault.Code(summary.ErrorCode); code == fault.Internal || code == fault.NodeFailed && summary.ErrorMessage != errLostReply.Error() {
+		if code := fault.Code(summary.ErrorCode); code == fault.Internal || code == fault.NodeFailed && !strings.HasSuffix(summary.ErrorMessage, errLostReply.Error()) {
 			w.breaks(1, "execution %d failed for a reason that the simulation does not have: %s", id, summary.ErrorMessage)
 		}
 		w.auditReports(summary, state)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/model/journal"
@@ -97,17 +98,17 @@ func (s stores) Swap(ctx context.Context, key string, old, value []byte, keep ti
 }
 
 func (s stores) Hold(ctx context.Context, roster, member string, capacity int, lasts time.Duration) (time.Duration, error) {
-	return writing(s, "hold "+roster, func(l *localledger.Ledger) (time.Duration, error) {
+	return writing(s, "hold "+roster+" "+member, func(l *localledger.Ledger) (time.Duration, error) {
 		return l.Hold(ctx, roster, member, capacity, lasts)
 	})
 }
 
 func (s stores) Book(ctx context.Context, roster, member string, spacing time.Duration) (time.Duration, error) {
-	return writing(s, "book "+roster, func(l *localledger.Ledger) (time.Duration, error) { return l.Book(ctx, roster, member, spacing) })
+	return writing(s, "book "+roster+" "+member, func(l *localledger.Ledger) (time.Duration, error) { return l.Book(ctx, roster, member, spacing) })
 }
 
 func (s stores) Drop(ctx context.Context, roster string, members ...string) error {
-	return s.write("drop "+roster, func() error { return s.world.store().Drop(ctx, roster, members...) })
+	return s.write(fmt.Sprint("drop ", roster, members), func() error { return s.world.store().Drop(ctx, roster, members...) })
 }
 
 func (s stores) Members(ctx context.Context, roster string) (map[string]time.Duration, error) {

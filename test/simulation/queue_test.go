@@ -32,8 +32,14 @@ func newQueue(w *world, name string) *queue {
 	return &queue{world: w, name: name, changed: make(chan struct{})}
 }
 
+// mostMessages is far more than any run needs, unless its tasks cause each other in a circle.
+const mostMessages = 1000
+
 func (q *queue) add(data []byte, delay time.Duration) {
-	q.added++
+	if q.added++; q.added > mostMessages {
+		q.world.breaks(1, "the queue of %s has had more than %d messages", q.name, mostMessages)
+		return
+	}
 	m := &message{name: fmt.Sprint(q.name, q.added), data: data}
 	q.messages = append(q.messages, m)
 	q.postpone(m, delay)
