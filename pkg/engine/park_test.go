@@ -91,16 +91,16 @@ func TestWhatATaskDoesToAParkedExecution(t *testing.T) {
 	forPausedChild := &pb.Park{Kind: pb.Park_KIND_CHILD, Number: 2, ChildPausedBy: "host api"}
 	news := &pb.Task{Kind: pb.Task_KIND_CHILD_PAUSED}
 	for name, c := range map[string]struct {
-		visit              Visit
+		visit              engine.Visit
 		wakes, republishes bool
 	}{
-		"its own wake-up":          {Visit{Task: &pb.Task{Kind: pb.Task_KIND_WAKE, Park: 2}, Park: forChild}, true, true},
-		"an earlier wake-up":       {Visit{Task: &pb.Task{Kind: pb.Task_KIND_WAKE, Park: 1}, Park: forChild}, false, true},
-		"any task after a stop":    {Visit{Task: &pb.Task{Kind: pb.Task_KIND_WAKE, Park: 1}, Park: forChild, Stopped: true}, true, true},
-		"a child's end":            {Visit{Task: &pb.Task{Kind: pb.Task_KIND_CHILD_ENDED}, Park: forPausedChild}, true, true},
-		"news of a pause":          {Visit{Task: news, Park: forChild}, true, false},
-		"the same news again":      {Visit{Task: news, Park: forPausedChild}, false, false},
-		"that news, after a crash": {Visit{Task: news, Park: forPausedChild, Redelivered: true}, false, true},
+		"its own wake-up":          {engine.Visit{Task: &pb.Task{Kind: pb.Task_KIND_WAKE, Park: 2}, Park: forChild}, true, true},
+		"an earlier wake-up":       {engine.Visit{Task: &pb.Task{Kind: pb.Task_KIND_WAKE, Park: 1}, Park: forChild}, false, true},
+		"any task after a stop":    {engine.Visit{Task: &pb.Task{Kind: pb.Task_KIND_WAKE, Park: 1}, Park: forChild, Stopped: true}, true, true},
+		"a child's end":            {engine.Visit{Task: &pb.Task{Kind: pb.Task_KIND_CHILD_ENDED}, Park: forPausedChild}, true, true},
+		"news of a pause":          {engine.Visit{Task: news, Park: forChild}, true, false},
+		"the same news again":      {engine.Visit{Task: news, Park: forPausedChild}, false, false},
+		"that news, after a crash": {engine.Visit{Task: news, Park: forPausedChild, Redelivered: true}, false, true},
 	} {
 		if wakes, republishes := c.visit.Wakes(), c.visit.Republishes(); wakes != c.wakes || republishes != c.republishes {
 			t.Errorf("%s: wakes %t, republishes %t", name, wakes, republishes)
