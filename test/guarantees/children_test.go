@@ -94,7 +94,6 @@ func TestAStopEndsAWorkflowThatStartsItself(t *testing.T) {
 }
 
 func TestDescendantsAreBounded(t *testing.T) {
-	t.Parallel()
 	const limit = 20
 	r := newRig(t, func(o *server.Options) { o.Limits.Descendants = limit })
 	workflow := r.deploy(runaway())
@@ -117,7 +116,6 @@ func (r *rig) storedBytes(id string) int {
 }
 
 func TestNestedRetriesAndReplaysDoNotMultiplyStorage(t *testing.T) {
-	t.Parallel()
 	const tries, itemBytes = 4, 50_000
 	r := newRig(t)
 	inner := r.deploy(called(r.post("Call", "/status/503")))

@@ -108,7 +108,6 @@ func (r *rig) audited(path string) (result string) {
 }
 
 func TestTheAuditLogCountsWhatAStoppedBulkReplayDid(t *testing.T) {
-	t.Parallel()
 	const letters = 4
 	r := newRig(t)
 	r.deploy(chain(r.post("Ship", "/flaky/1?n={{ $json.body.n }}")))

@@ -136,24 +136,22 @@ func (r *rig) start(body string) string {
 const threeRows = `{"rows":[{"n":1},{"n":2},{"n":3}]}`
 
 // reaches waits for an execution to have a status, and fails at once if it ends with another.
-func (r *rig) reaches(id, status string) (execution *item.Object) {
+func (r *rig) reaches(id, status string) {
 	r.Helper()
+	var execution *item.Object
 	r.eventually("the status "+status, func() bool {
 		execution = item.AsObject(r.Ask(http.MethodGet, "executions/"+id, "").JSON())
 		return slices.Contains([]string{status, "success", "error", "canceled"}, execution.Text("status"))
 	})
 	equal(r, "the status, with the message "+execution.Text("message"), execution.Text("status"), status)
-	return execution
 }
 
 // executions waits until a workflow has so many executions in a status.
-func (r *rig) executions(workflowID, status string, want int) (found []*item.Object) {
+func (r *rig) executions(workflowID, status string, want int) {
 	r.Helper()
 	r.eventually(fmt.Sprint(want, " executions in the status ", status), func() bool {
-		found = r.List("executions?status=" + status + "&workflowId=" + workflowID)
-		return len(found) == want
+		return len(r.List("executions?status="+status+"&workflowId="+workflowID)) == want
 	})
-	return found
 }
 
 func (r *rig) letters(want int) (letters []*item.Object) {

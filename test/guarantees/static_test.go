@@ -18,7 +18,6 @@ import (
 const counter = `const data = $getWorkflowStaticData('global'); data.n = (data.n ?? 0) + 1; return [{ n: data.n }]`
 
 func TestStaticDataLosesNoUpdate(t *testing.T) {
-	t.Parallel()
 	const callers = 20
 	r := newRig(t)
 	r.deploy(answering(sketch.Code("Count", counter)))
