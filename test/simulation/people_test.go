@@ -64,7 +64,7 @@ func (w *world) interfere() {
 
 func (p *process) changeVariable() {
 	w := p.world
-	w.locked(func() { w.variables, w.requestsDiffer = item.NewObject(1).SetText("note", p.name), true })
+	w.locked(func() { w.variables, w.variableChanged = item.NewObject(1).SetText("note", p.name), true })
 	p.did("variable", 0, nil)
 }
 
