@@ -92,7 +92,7 @@ const (
 	PauseHost     = "host"
 )
 
-// EveryWorkflow, as the target of a workflow's pause, stands for them all.
+// EveryWorkflow is the target of a pause that holds all workflows.
 const EveryWorkflow = "*"
 
 // Pause holds a workflow's work, or the calls to a host.

@@ -13,11 +13,13 @@ const (
 	HoldForRetry HoldKind = iota
 	// HoldForTime waits until a time that the node, the other side or a draining worker asked for.
 	HoldForTime
-	// HoldForCall waits for a call to the resume URL, and HoldForChild for a sub-workflow's report.
+	// HoldForCall waits for a call to the resume URL.
 	HoldForCall
+	// HoldForChild waits for a sub-workflow's report.
 	HoldForChild
-	// HoldForGate waits for a turn that a policy's limit has given. With HoldForPoll the unit only gets to ask again.
+	// HoldForGate waits for a turn that a policy's limit has given.
 	HoldForGate
+	// HoldForPoll waits for a turn to ask a limit again.
 	HoldForPoll
 	// HoldForPause waits for an operator to lift a pause.
 	HoldForPause

@@ -33,8 +33,7 @@ func (a *Agenda) holdBack(step *Step) bool {
 
 // turnLoops moves on each loop to which nothing more can come back, and reports whether there was one.
 func (a *Agenda) turnLoops() (turned bool) {
-	for i := len(a.loops.open) - 1; i >= 0; i-- {
-		l := a.loops.open[i]
+	for _, l := range slices.Backward(a.loops.open) {
 		switch {
 		case !l.unfinished():
 			a.closeLoop(l)

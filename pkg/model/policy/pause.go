@@ -8,7 +8,7 @@ const (
 	PauseHost     = "host"
 )
 
-// EveryWorkflow, in place of a workflow's id, pauses them all.
+// EveryWorkflow takes the place of a workflow's id in a pause that holds them all.
 const EveryWorkflow = "*"
 
 // PauseKey names a pause: its kind, and a workflow's id or a host's pattern.

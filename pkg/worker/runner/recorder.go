@@ -51,8 +51,6 @@ func (r *recorder) attach(lease Lease, head *pb.Head) {
 	})
 }
 
-func (r *recorder) hasLease() bool { return r.writing != nil }
-
 func (r *recorder) locked(do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -47,8 +47,8 @@ func newTry(ctx context.Context, x *execution, n *engine.Node) *try {
 	t := &try{node: n}
 	t.Context = node.Context{Scope: expr.Scope{Execution: &x.scope, Ctx: ctx, Node: n.Node, World: &t.world}, Config: n.Config, Host: &t.host}
 	t.ops.execution, t.ops.at, t.ops.node = x, &t.Context, n
-	t.world.ops, t.world.keys = &t.ops, &t.host.sender.keys
-	t.host.sender.ops, t.host.waits.ops, t.host.subNodes.caller = &t.ops, &t.ops, t
+	t.world.ops, t.world.keys = &t.ops, &t.host.keys
+	t.host.sender.ops, t.host.waits.ops, t.host.caller = &t.ops, &t.ops, t
 	t.host.children = children{&t.ops, &t.host.sender}
 	t.host.services = services{&t.ops, &t.world.leftovers}
 	return t
@@ -94,7 +94,7 @@ func (t *try) rebuild() {
 	t.ops.recorder.locked(func() { t.ops.step.hasOperations = true })
 	if t.node.Program.Script.SharesState {
 		t.ops.purpose = rebuilding
-		t.host.sender.keys.read(&t.ops)
+		t.host.keys.read(&t.ops)
 		if t.call(t.node.Function()) != nil {
 			t.world.leftovers = leftovers{}
 		}
@@ -105,7 +105,7 @@ func (t *try) rebuild() {
 func (t *try) attempt(slot journal.Slot, next engine.Try) {
 	o := &t.ops
 	ending := engine.Ending{Started: time.Now()}
-	t.host.sender.keys.read(o)
+	t.host.keys.read(o)
 	o.span.began = ending.Started
 	defer o.span.end()
 
