@@ -41,7 +41,7 @@ func TestExpressionsGiveBackWhatTheyTook(t *testing.T) {
 	scope.Ctx, _ = capacity.Open(ctx, "a")
 	// Each level needs the one processor while the level above waits for it.
 	nested := `{{ [1].map(() => $evaluateExpression('{'+'{ [1].map(() => $evaluateExpression("{"+"{ [$json.id].map(n => n + 1)[0] }"+"}"))[0] }'+'}'))[0] }}`
-	for source, want := range map[string]string{nested: "8", `{{ new Array(1e6).fill(1).map(n => n).length }}`: "1000000"} {
+	for source, want := range map[string]string{nested: "8", `{{ new Uint8Array(16e6).length }}`: "16000000"} {
 		if value, err := Compile(source).Eval(scope); err != nil || shown(value) != want {
 			t.Errorf("%s gave %s, %v", source, shown(value), err)
 		}

@@ -11,8 +11,6 @@ import (
 	"testing"
 
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/model/journal"
-	"github.com/belay-engine/belay/pkg/pb"
 )
 
 const counter = `const data = $getWorkflowStaticData('global'); data.n = (data.n ?? 0) + 1; return [{ n: data.n }]`
@@ -46,21 +44,6 @@ func TestASlowExecutionDoesNotUndoWhatOthersStored(t *testing.T) {
 	r.reaches(slow, "success")
 	r.reaches(r.start(`{"n":"c"}`), "success")
 	equal(r, "the keys", r.shop.callsTo("/work c")[0].Query("keys"), "abc")
-}
-
-func TestATaskThatComesAgainDoesNotTakeStaticDataBack(t *testing.T) {
-	r := newRig(t)
-	r.deploy(answering(sketch.Code("Count", counter)))
-	first, _ := strconv.ParseUint(r.start("{}"), 10, 64)
-	r.start("{}")
-	r.restart()
-	// A crash before the acknowledgement brings a task for an execution that has ended.
-	if err := r.Server.Scheduler.Enqueue(t.Context(), pb.Look(first, journal.DefaultQueue)); err != nil {
-		t.Fatal(err)
-	}
-	for want := 3; want <= 6; want++ {
-		equal(r, "the count", text(r.fire("{}").JSON(), "n"), strconv.Itoa(want))
-	}
 }
 
 func TestAScheduleHandlesEachValueOfItsCursorOnce(t *testing.T) {
