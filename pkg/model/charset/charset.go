@@ -2,9 +2,7 @@
 package charset
 
 import (
-	"bytes"
-	"encoding/xml"
-	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -29,14 +27,15 @@ func Decode(data []byte, declared string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
+var xmlDeclaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*encoding\s*=\s*["']([\w.:-]+)`)
+
 // xmlType returns a Content-Type with the charset that an XML declaration names, or "".
-func xmlType(data []byte) (contentType string) {
+func xmlType(data []byte) string {
 	const longestDeclaration = 256
-	tokens := xml.NewDecoder(io.LimitReader(bytes.NewReader(data), longestDeclaration))
-	tokens.CharsetReader = func(name string, rest io.Reader) (io.Reader, error) {
-		contentType = "text/xml; charset=" + name
-		return rest, nil
+	match := xmlDeclaration.FindSubmatch(data[:min(len(data), longestDeclaration)])
+	// A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+	if match == nil || strings.EqualFold(string(match[1]), "utf-16") {
+		return ""
 	}
-	_, _ = tokens.RawToken() // anything else declares nothing
-	return contentType
+	return "text/xml; charset=" + string(match[1])
 }
