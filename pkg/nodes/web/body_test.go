@@ -67,6 +67,17 @@ func TestMultipartForms(t *testing.T) {
 	newBench(t).mustAnswer(422, open, formOf("a\nContent-Transfer-Encoding: base64\n\n?"), "Content-Type", formType)
 }
 
+func TestNoUploadHidesAnother(t *testing.T) {
+	for want, body := range map[string]string{
+		`{} doc0:a:1 doc1:b:2 doc0_1:c:3`: formOf("doc; filename=a\n\n1", "doc; filename=b\n\n2", "doc0; filename=c\n\n3"),
+		`{} doc:a:1 doc_1:b:2`:            formOf("doc; filename=a\n\n1", "\"doc[]\"; filename=b\n\n2"),
+	} {
+		if got := newBench(t).received(open, body, formType); got != want {
+			t.Errorf("got %s; want %s", got, want)
+		}
+	}
+}
+
 func TestRawBodyHidesNoUpload(t *testing.T) {
 	for field, rawProperty := range map[string]string{"doc": "data", "data": "rawBody"} {
 		body := formOf(field + "; filename=a.txt\n\nx")

@@ -81,7 +81,7 @@ func partContent(part *multipart.Part) ([]byte, error) {
 
 // nameUploads numbers the files that share a field, or all of them under a prefix.
 func nameUploads(files item.Files, prefix string) item.Files {
-	sharing, numbered := map[string]int{}, map[string]int{}
+	sharing, numbered, uses := map[string]int{}, map[string]int{}, map[string]int{}
 	for _, file := range files {
 		sharing[file.Property]++
 	}
@@ -92,6 +92,9 @@ func nameUploads(files item.Files, prefix string) item.Files {
 		} else if sharing[file.Property] > 1 {
 			name += strconv.Itoa(numbered[file.Property])
 			numbered[file.Property]++
+		}
+		for uses[name]++; uses[name] > 1; uses[name]++ { // another field's file has this name, and would be hidden
+			name += "_" + strconv.Itoa(uses[name]-1)
 		}
 		files[i].Property = name
 	}
