@@ -43,6 +43,20 @@ func TestARefusalSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAJoinedListCanStandBesideOtherElements(t *testing.T) {
+	for sql, want := range map[string]string{
+		`SELECT a NOT IN ('z', '@')`: `SELECT a NOT IN ('z', 'a','b')`,
+		`SELECT a IN ('@', 'z')`:     `SELECT a IN ('a','b', 'z')`,
+		`SELECT a IN (lower('@'))`:   `SELECT a IN (lower('a'',''b'))`,
+		`SELECT a IN ('@' || 'z')`:   `SELECT a IN ('a'',''b' || 'z')`,
+		`VALUES ('z', '@')`:          `VALUES ('z', 'a'',''b')`,
+	} {
+		if got, err := fill(sql, item.String("a','b")); err != nil || got[0].SQL != want {
+			t.Errorf("%s gave %v, %v; want %s", sql, got, err, want)
+		}
+	}
+}
+
 func FuzzAValueStaysInsideItsQuotes(f *testing.F) {
 	for _, sql := range []string{
 		`INSERT INTO t VALUES ('@', @, $$@$$, $1, '$1') /* @ */; SELECT E'\'', DATE '@', $1:name, $1:json`,

@@ -31,8 +31,8 @@ type quoted struct {
 	doubled bool
 	// separator is what the joins have been made to put between elements. No data can guess it.
 	separator string
-	// isWholeList is true of IN ('{{ list }}'), for which an earlier node can have done the join.
-	isWholeList bool
+	// mayBeJoined is true of IN ('{{ list }}'), also beside other elements, for which an earlier node can have done the join.
+	mayBeJoined bool
 	castsToJSON bool
 }
 
@@ -55,7 +55,7 @@ func (p parser) quoted(t token) (piece, error) {
 		tag := strings.IndexByte(t.text[1:], '$') + 2
 		body = t.text[tag : len(t.text)-tag]
 	}
-	q.isWholeList = q.doubled && body == mark && p.next == inList && p.isAlone()
+	q.mayBeJoined = q.doubled && body == mark && p.next == inList && among(p.word(1), ", ) ]")
 	start, expression := 0, t.expression
 	for _, span := range holeInText().FindAllStringIndex(body, -1) {
 		hole, err := textHole{expression: expression}, error(nil)
@@ -92,7 +92,7 @@ func (q *quoted) adoptJoins(code *string) error {
 		if q.separator == "" {
 			q.separator = newSeparator()
 		}
-		*code, q.isWholeList = quotedJoin().ReplaceAllString(*code, "${1}"+q.separator), false
+		*code, q.mayBeJoined = quotedJoin().ReplaceAllString(*code, "${1}"+q.separator), false
 	}
 	for _, spelled := range expr.Spellings(*code, anyData) {
 		if strings.Count(strings.ReplaceAll(spelled, "''", ""), "'") > 1 {
@@ -111,7 +111,7 @@ func (q quoted) sql(values Values) (string, error) {
 	switch {
 	case q.separator != "":
 		texts = strings.Split(texts[0], q.separator)
-	case q.isWholeList:
+	case q.mayBeJoined:
 		texts = quotedComma().Split(printed(values.Expressions[q.holes[0].expression]), -1)
 		for i, text := range texts {
 			texts[i] = undouble(text)
