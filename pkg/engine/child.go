@@ -74,8 +74,8 @@ func IsLost(state *journal.State) bool { return state.End.Error.GetCode() == str
 // ChildReplay returns how a failed sub-workflow goes on when its parent tries it again.
 func ChildReplay(parent, failed *pb.Start) *pb.Replay {
 	asked := parent.Replay
-	replay := &pb.Replay{Of: failed.Id, OnChange: asked.GetOnChange(), Published: asked.GetPublished()}
-	if failed.Parent.GetId() != parent.Id { // an operator's word is on earlier attempts only
+	replay := &pb.Replay{Of: failed.Id, OnChange: asked.GetOnChange(), Published: asked.GetPublished(), Settled: StandingWords(asked)}
+	if failed.Parent.GetId() != parent.Id { // an operator's other words are on earlier attempts only
 		replay.Settled = asked.GetSettled()
 	}
 	return replay

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/credential"
@@ -49,6 +50,15 @@ func JournalDoubts(encoded []byte, keyring *credential.Keyring) ([]Effect, error
 		return nil, err
 	}
 	return Doubts(state, keyring)
+}
+
+// StandingWords returns those of an operator's words that outlast the replay which was given them. A write that was
+// settled as done is never sent again, so if it is still in doubt, the word has yet to reach its sub-workflow.
+// Any other may have been sent again since, and needs a new word.
+func StandingWords(replay *pb.Replay) map[string]bool {
+	words := maps.Clone(replay.GetSettled())
+	maps.DeleteFunc(words, func(_ string, done bool) bool { return !done })
+	return words
 }
 
 func doubtsOf(op *pb.Operation, root string, keyring *credential.Keyring) ([]Effect, error) {

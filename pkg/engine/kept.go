@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
@@ -36,6 +37,17 @@ func (w *Work) kept(mask *journal.Mask) (kept *pb.Kept) {
 		kept.Items = append(kept.Items, w.Units[unit])
 	}
 	return kept
+}
+
+// haltedChild returns the failure of a sub-workflow that was stopped to be replayed, or nil.
+// A repair keeps no items, so only its own failure can leave the dead letter that such a stop promises.
+func (w *Work) haltedChild() *fault.Error {
+	for _, result := range w.Results {
+		if result.Err != nil && result.Keep && result.Err.Code == fault.Halted {
+			return result.Err
+		}
+	}
+	return nil
 }
 
 // addReleases makes a replay do every kept item again, oldest first, after what

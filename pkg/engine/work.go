@@ -143,6 +143,9 @@ func (w *Work) Conclude(run *journal.Run, runs *journal.Runs, mask *journal.Mask
 	if w.Redo.GetOnward() {
 		run.Released = w.Redo
 	}
+	if run.Error == nil && w.IsRepair() {
+		run.Error = w.haltedChild()
+	}
 	if run.Error == nil {
 		w.Node.Route(run, w.Results, runs)
 	}

@@ -85,6 +85,18 @@ func TestGuarantees(t *testing.T) {
 	}
 }
 
+func TestSeedsThatMeetRareOrders(t *testing.T) {
+	for seed, order := range map[uint64]string{
+		12962: "a parent and its paused child are both visited",
+		57081: "a child is stopped while it sends a write in doubt again",
+		64776: "a replay ends before it has told its child of a settled write",
+	} {
+		if w := simulate(t, seed, true); w.broken != nil {
+			t.Errorf("%s: %v", order, w.broken[0])
+		}
+	}
+}
+
 func TestASeedRepeatsItsRun(t *testing.T) {
 	for seed := range uint64(200) {
 		first, second := strings.Split(simulate(t, seed, true).trace.String(), "\n"), strings.Split(simulate(t, seed, true).trace.String(), "\n")

@@ -221,7 +221,8 @@ func (w *world) finish() bool {
 
 // settleDown waits until no message is left, and reports whether that happened.
 func (w *world) settleDown() bool {
-	for began := time.Now(); time.Since(began) < time.Hour; {
+	const patience = 15 * time.Minute
+	for began, unblocked := time.Now(), time.Now(); time.Since(began) < time.Hour; {
 		time.Sleep(time.Second)
 		w.clock.await("looking")
 		open := 0
@@ -230,6 +231,11 @@ func (w *world) settleDown() bool {
 		})
 		if open == 0 {
 			return true
+		}
+		// An execution that waits for the turn of a paused one keeps asking for it.
+		if time.Since(unblocked) > patience {
+			unblocked = time.Now()
+			w.locked(func() { w.later(0, (*process).unblock) })
 		}
 	}
 	return false

@@ -51,13 +51,11 @@ func (l Letters) Apply(ctx context.Context, event []byte) error {
 // Record is Apply for an ended execution with its journal.
 func (l Letters) Record(ctx context.Context, ended *pb.Record) (err error) {
 	record := &pb.Record{Summary: proto.CloneOf(ended.Summary), Journal: ended.Journal}
-	if record.Summary.InDoubt > 0 && l.Keyring != nil {
+	if record.Summary.InDoubt > 0 {
 		if err := capacity.Reserve(ctx, journal.LoadedSize(record.Journal)); err != nil {
 			return err
 		}
-		if doubts, err := engine.JournalDoubts(record.Journal, l.Keyring); err == nil { // a letter with rough counts is better than none
-			countDoubts(record, doubts)
-		}
+		l.noteDoubts(record)
 	}
 	isFirst := record.Summary.Replay == 0 // it needs no read, as any letter that is there stays
 	for {

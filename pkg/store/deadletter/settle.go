@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
@@ -58,6 +59,20 @@ func settle(letter *pb.Record, doubts []engine.Effect, keys []string, done bool)
 	}
 	countDoubts(letter, doubts)
 	return nil
+}
+
+// noteDoubts gives a new letter the words that still stand, and its counts. A letter with rough counts is better than none.
+func (l Letters) noteDoubts(letter *pb.Record) {
+	state, err := journal.Load(letter.Journal, nil)
+	if err != nil {
+		return
+	}
+	if letter.Settled = engine.StandingWords(state.Start.Replay); l.Keyring == nil {
+		return
+	}
+	if doubts, err := engine.Doubts(state, l.Keyring); err == nil {
+		countDoubts(letter, doubts)
+	}
 }
 
 func countDoubts(letter *pb.Record, doubts []engine.Effect) {
