@@ -128,7 +128,7 @@ func (c Client) Ended(workflowID string, count int) []*item.Object {
 // Eventually waits for something that only asking can tell, and fails the test if it takes over a minute.
 func Eventually(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(3 * time.Minute) // the race detector slows scripts twentyfold, and many share two processors
 	for pause := 2 * time.Millisecond; !happened(); pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
