@@ -125,7 +125,7 @@ func (c Client) Ended(workflowID string, count int) []*item.Object {
 	return rows
 }
 
-// Eventually waits for something that only asking can tell, and fails the test if it takes over a minute.
+// Eventually waits for something that only asking can tell, and fails the test if it takes over three minutes.
 func Eventually(t testing.TB, what string, happened func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(3 * time.Minute) // the race detector slows scripts twentyfold, and many share two processors
