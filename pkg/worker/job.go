@@ -48,6 +48,7 @@ type job struct {
 }
 
 func (w *Worker) handle(ctx context.Context, in *intake, delivery streams.Delivery) {
+	growStack()
 	j := &job{Worker: w, delivery: delivery, slot: slot{intake: in}, reported: time.Now()}
 	w.mu.Lock()
 	w.jobs[j] = struct{}{}

@@ -147,7 +147,7 @@ func (l *lease) commit(write ledger.Write) error {
 func (l *lease) release() error { return l.commit(ledger.Write{Known: l.parts}) }
 
 func (l *lease) stopFor(reason string) {
-	if reason == "" || !l.stop.CompareAndSwap(nil, &reason) {
+	if reason == "" || !l.stop.CompareAndSwap(nil, new(reason)) {
 		return
 	}
 	if l.interrupt != nil {
