@@ -5,7 +5,6 @@ import (
 	"mime"
 	"net/mail"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -58,15 +57,20 @@ func parseAddresses(text string) (list addressList) {
 	return list
 }
 
-// addressesIn reads one entry. If that has angle brackets, all that is outside them is a name.
+// addressesIn reads one entry. If that has angle brackets, all that stands before them is a name.
 func addressesIn(written string) (addresses []*mail.Address, bracketed bool) {
 	words := word.FindAllStringIndex(written, -1)
-	bracketed = slices.ContainsFunc(words, func(span []int) bool { return written[span[0]] == '<' })
+	lastBrackets := -1
+	for _, span := range words {
+		if written[span[0]] == '<' {
+			lastBrackets = span[0]
+		}
+	}
 	nameStart := 0
 	for _, span := range words {
 		text, inBrackets := strings.CutPrefix(written[span[0]:span[1]], "<")
 		address := parseMailbox(strings.Trim(text, "> \t"))
-		if address != "" && inBrackets == bracketed {
+		if address != "" && (inBrackets || span[0] > lastBrackets) {
 			addresses = append(addresses, &mail.Address{Name: displayName(written[nameStart:span[0]]), Address: address})
 			nameStart = span[1]
 		}
@@ -74,7 +78,7 @@ func addressesIn(written string) (addresses []*mail.Address, bracketed bool) {
 	if len(addresses) == 1 { // as in "a@example.com (Ann)"
 		addresses[0].Name = cmp.Or(addresses[0].Name, displayName(strings.Trim(written[nameStart:], " ()")))
 	}
-	return addresses, bracketed
+	return addresses, lastBrackets >= 0
 }
 
 // parseMailbox returns "" for text that is no address.

@@ -32,6 +32,8 @@ func TestAddressesAreReadAsPeopleWriteThem(t *testing.T) {
 		"A <a@b.co>\r\nC <c@d.co>\n": "A=a@b.co | C=c@d.co",
 		"a@b.co c@d.co":              "=a@b.co | =c@d.co",
 		"A <a@b.co> C <c@d.co>":      "A=a@b.co | C=c@d.co",
+		// Not compared with n8n.
+		"A <a@b.co> c@d.co": "A=a@b.co | =c@d.co",
 		// n8n drops the unusable without a word.
 		"bob, a@b.co, eve":            "=a@b.co | !bob | !eve",
 		"<a b@b.co>, a@b@c, <e@d.co>": "=e@d.co | !<a b@b.co> | !a@b@c",
