@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -38,6 +39,8 @@ type ReplayRequest struct {
 
 	// ancestors are set for a sub-workflow that goes on with another replay, whose stops and pauses then reach it.
 	ancestors []*pb.Ancestor
+	// firstMet is the chain's latest execution when the request first read it, if it has had to read again.
+	firstMet uint64
 }
 
 // options tells requests apart that would give different replays.
@@ -75,9 +78,11 @@ func (o *Operator) Replay(ctx context.Context, request ReplayRequest) (Replay, e
 		return Replay{}, err
 	}
 	for {
-		if replay, err := o.replay(ctx, request); !streams.IsConflict(err) {
+		replay, err := o.replay(ctx, request)
+		if !streams.IsConflict(err) {
 			return replay, err
 		}
+		request.firstMet = cmp.Or(request.firstMet, replay.Of)
 	}
 }
 
@@ -93,6 +98,9 @@ func (o *Operator) replay(ctx context.Context, request ReplayRequest) (Replay, e
 	if !latest.Status.Ended() || c.unsentReplay() != nil {
 		return c.join(request)
 	}
+	if request.firstMet != 0 && request.firstMet != latest.Id {
+		request.Confirm = false // it does not cover what another replay has done meanwhile
+	}
 	replay := Replay{ID: journal.ReplayID(latest.Origin, latest.Replay+1), Of: latest.Id}
 	var task *pb.Task
 	if c.latest.SealedEvent != nil {
@@ -105,7 +113,7 @@ func (o *Operator) replay(ctx context.Context, request ReplayRequest) (Replay, e
 	}
 	if c.isCurrent() && !c.letter.Closed {
 		if err := o.Letters.BeginReplay(ctx, c.letter, &pb.OpenReplay{Task: task, Options: request.options()}); err != nil {
-			return Replay{}, err
+			return Replay{Of: latest.Id}, err
 		}
 	}
 	replay.Started = true

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -24,7 +25,11 @@ type clock struct {
 // longestDelay is about what a message takes.
 const longestDelay = 4 * time.Millisecond
 
+// detailMark begins the part of a name that only breaks ties.
+const detailMark = " #"
+
 func (c *clock) delay(name string) time.Duration {
+	name, _, _ = strings.Cut(name, detailMark)
 	digest := fnv.New64a()
 	_, _ = io.WriteString(digest, name)
 	return 1 + time.Duration(rand.NewPCG(c.seed^digest.Sum64(), uint64(time.Now().UnixNano())).Uint64()%uint64(longestDelay))

@@ -54,7 +54,8 @@ func (s stores) Acquire(ctx context.Context, claim ledger.Claim) (ledger.Entry, 
 
 func (s stores) Commit(ctx context.Context, write ledger.Write) (string, error) {
 	w := s.world
-	return writing(s, about("commit", write.ID), func(l *localledger.Ledger) (string, error) {
+	what := fmt.Sprint(about("commit", write.ID), detailMark, write.Known, " ", len(write.Part))
+	return writing(s, what, func(l *localledger.Ledger) (string, error) {
 		stop, err := l.Commit(ctx, write)
 		if !w.fenced && errors.Is(err, ledger.ErrFenced) && write.Creation == nil {
 			w.locked(func() { write.Token = w.holders[write.ID] })

@@ -88,6 +88,7 @@ func TestGuarantees(t *testing.T) {
 func TestSeedsThatMeetRareOrders(t *testing.T) {
 	for seed, order := range map[uint64]string{
 		12962: "a parent and its paused child are both visited",
+		25397: "another replay runs and ends while a confirmed one is being prepared",
 		57081: "a child is stopped while it sends a write in doubt again",
 		64776: "a replay ends before it has told its child of a settled write",
 	} {
