@@ -98,7 +98,7 @@ func (d *Dispatcher) Rehearse(ctx context.Context, queue string, encoded []byte)
 		var changed pb.Slots
 		err := env.Keyring.OpenMessage(answer.SealedResponse, &changed)
 		return changed.Slots, err
-	case <-time.After(time.Until(until)):
+	case <-time.After(rehearsalTakes): // from now, so that an answer counts however long the enqueueing took
 		return nil, fmt.Errorf("no worker of the queue %q has checked within %s what the replay would repeat", queue, rehearsalTakes)
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)

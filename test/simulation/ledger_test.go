@@ -54,7 +54,7 @@ func (s stores) Acquire(ctx context.Context, claim ledger.Claim) (ledger.Entry, 
 
 func (s stores) Commit(ctx context.Context, write ledger.Write) (string, error) {
 	w := s.world
-	what := fmt.Sprint(about("commit", write.ID), detailMark, write.Known, " ", len(write.Part))
+	what := fmt.Sprint(about("commit", write.ID), detailMark, write.Known, " ", len(write.Part) > 0)
 	return writing(s, what, func(l *localledger.Ledger) (string, error) {
 		stop, err := l.Commit(ctx, write)
 		if !w.fenced && errors.Is(err, ledger.ErrFenced) && write.Creation == nil {
