@@ -27,6 +27,11 @@ func (r *Rule) Settings() (settings []Setting) {
 	add("keepFailures", hasKeep(r), r.Keep)
 	add("queue", hasQueue(r), r.Queue)
 	add("events", hasEvents(r), r.Events)
+	add("executions", hasExecutions(r), r.Executions)
+	add("overlap", hasOverlap(r), r.Overlap)
+	add("share", r.Share != nil, r.Share)
+	add("undo", hasUndo(r), r.Undo)
+	add("labels", hasLabels(r), r.Labels)
 	return settings
 }
 

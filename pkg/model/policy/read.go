@@ -107,6 +107,11 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		"keepFailures": func(n *yaml.Node) { rule.Keep = choice(r, n, KeepUnconnected, KeepAll, KeepNone) },
 		"events":       func(n *yaml.Node) { rule.Events = choice(r, n, AcceptEvents, RefuseEvents) },
 		"queue":        func(n *yaml.Node) { rule.Queue = r.name(n) },
+		"executions":   func(n *yaml.Node) { rule.Executions = r.executions(n) },
+		"overlap":      func(n *yaml.Node) { rule.Overlap = choice(r, n, AllowOverlap, SkipOverlap, QueueOverlap) },
+		"share":        func(n *yaml.Node) { rule.Share = r.key(n) },
+		"undo":         func(n *yaml.Node) { rule.Undo = r.undo(n) },
+		"labels":       func(n *yaml.Node) { rule.Labels = r.labels(n) },
 	})
 	match := rule.Match
 	switch {
@@ -128,6 +133,16 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		r.refuse(given["deduplicate"], "a webhook calls no host, so a rule that deduplicates cannot match by host")
 	case rule.Idempotency != nil && rule.Idempotency.Key != nil && match.Nodes == nil && match.Types == nil:
 		r.refuse(given["idempotency"], "a business key is read from a node's items, so its rule must match by node or type")
+	case rule.Executions != nil && (match.Nodes != nil || match.Types != nil || match.Hosts != nil):
+		r.refuse(given["executions"], "executions belong to a workflow, so their rule can match by workflow only")
+	case rule.Overlap != "" && match.Hosts != nil:
+		r.refuse(given["overlap"], "a schedule calls no host, so a rule about overlap cannot match by host")
+	case rule.Share != nil && rule.Rate == nil && rule.Concurrency == 0:
+		r.refuse(given["share"], "share divides a limit, and the rule has no rate or concurrency")
+	case rule.Undo != nil && (match.Nodes == nil || match.Hosts != nil):
+		r.refuse(given["undo"], "an undo takes back one node's writes, so its rule must match by node, and not by host")
+	case rule.Labels != nil && match.Hosts != nil:
+		r.refuse(given["labels"], "labels are read from items, so their rule cannot match by host")
 	}
 	return rule
 }
@@ -205,18 +220,18 @@ func (r *reader) breaker(n *yaml.Node) *Breaker {
 	return breaker
 }
 
-// key takes no text around an expression: "order-{{ $json.id }}" would give every item that lacks an id the same key.
-func (r *reader) key(n *yaml.Node) Key {
-	return listOf(r, n, func(n *yaml.Node) Expression {
-		source := strings.TrimSpace(strings.TrimPrefix(n.Value, "="))
-		switch {
-		case !strings.HasPrefix(source, "{{") || strings.LastIndex(source, "{{") != 0 || !strings.HasSuffix(source, "}}"):
-			r.refuse(n, `%s must be one expression in quotes, such as "{{ $json.orderId }}", or a list of them`, r.field)
-		case strings.Trim(source, "{} \t\n") == "":
-			r.refuse(n, "%s has an empty expression", r.field)
-		case strings.Contains(source, "$idempotencyKey"):
-			r.refuse(n, "%s cannot be made from $idempotencyKey", r.field)
-		}
-		return Expression{source, n.Line}
-	})
+func (r *reader) key(n *yaml.Node) Key { return listOf(r, n, r.expression) }
+
+// expression takes no text around it: "order-{{ $json.id }}" would give every item that lacks an id the same key.
+func (r *reader) expression(n *yaml.Node) Expression {
+	source := strings.TrimSpace(strings.TrimPrefix(n.Value, "="))
+	switch {
+	case !strings.HasPrefix(source, "{{") || strings.LastIndex(source, "{{") != 0 || !strings.HasSuffix(source, "}}"):
+		r.refuse(n, `%s must be one expression in quotes, such as "{{ $json.orderId }}", or a list of them`, r.field)
+	case strings.Trim(source, "{} \t\n") == "":
+		r.refuse(n, "%s has an empty expression", r.field)
+	case strings.Contains(source, "$idempotencyKey"):
+		r.refuse(n, "%s cannot be made from $idempotencyKey", r.field)
+	}
+	return Expression{source, n.Line}
 }

@@ -33,6 +33,12 @@ type Rule struct {
 	Keep        Keep
 	Queue       string
 	Events      Events
+	Executions  *Executions
+	Overlap     Overlap
+	// Share gives the keys among which the rule's limits are divided.
+	Share  Key
+	Undo   *Undo
+	Labels Labels
 }
 
 // Match selects work by all of its lists that are set, and by any pattern in each. In a pattern, * stands for any text.

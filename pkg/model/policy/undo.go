@@ -1,0 +1,42 @@
+package policy
+
+import (
+	"fmt"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Undo names the branch that takes back a node's writes.
+type Undo struct {
+	// Node starts the branch.
+	Node string
+	// OnRequest leaves it to an operator. Otherwise a failure or a timeout runs it too.
+	OnRequest bool
+}
+
+// Undo returns what takes back the node's writes, or nil.
+func (rules Rules) Undo() *Undo { return rules.First(hasUndo).Undo }
+
+func hasUndo(r *Rule) bool { return r.Undo != nil }
+
+func (r *reader) undo(n *yaml.Node) *Undo {
+	if n.Kind == yaml.ScalarNode {
+		return &Undo{Node: r.text(n)}
+	}
+	undo := &Undo{}
+	given := r.fields(n, "undo", fields{
+		"node": func(n *yaml.Node) { undo.Node = r.text(n) },
+		"when": func(n *yaml.Node) { undo.OnRequest = choice(r, n, "failure", "request") == "request" },
+	})
+	if given["node"] == nil {
+		r.refuse(n, "undo needs the name of the node that starts its branch")
+	}
+	return undo
+}
+
+func (u *Undo) String() string {
+	if u.OnRequest {
+		return fmt.Sprintf("by %q, on request", u.Node)
+	}
+	return fmt.Sprintf("by %q, on a failure or on request", u.Node)
+}
