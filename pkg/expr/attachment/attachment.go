@@ -3,6 +3,7 @@
 package attachment
 
 import (
+	"bytes"
 	"cmp"
 	"math/big"
 	"strconv"
@@ -44,14 +45,17 @@ func New(property string, data []byte, fileName, mimeType string) item.File {
 
 // WithCharset returns a new file with the charset that its sender declared, if its text cannot be read without it.
 func WithCharset(file item.File, declared string) item.File {
-	if declared != "" && !utf8.Valid(file.Data) {
+	// UTF-16 and ISO-2022 can pass for UTF-8, but for their NULs and escapes.
+	if declared != "" && (!utf8.Valid(file.Data) || bytes.ContainsAny(file.Data, "\x00\x1b")) {
 		file.Meta = file.Meta.Clone().SetText("charset", declared)
 	}
 	return file
 }
 
 // Text returns a file's content as text.
-func Text(file item.File) string { return charset.Decode(file.Data, file.Meta.Text("charset")) }
+func Text(file item.File) (string, error) {
+	return charset.Decode(file.Data, file.Meta.Text("charset"))
+}
 
 // splitPath takes a slash-separated path apart. A leading dot starts no extension.
 func splitPath(path string) (directory, base, extension string) {

@@ -26,7 +26,13 @@ func (e *SyntaxError) Error() string {
 }
 
 // ParseFile is Parse for a file as an editor saves it, in whatever charset.
-func ParseFile(data []byte) (Value, error) { return Parse(charset.Decode(data, "")) }
+func ParseFile(data []byte) (Value, error) {
+	text, err := charset.Decode(data, "")
+	if err != nil {
+		return nil, err
+	}
+	return Parse(text)
+}
 
 // Parse is JavaScript's JSON.parse, except that integers keep their digits. Strings in the result share text's memory.
 func Parse(text string) (Value, error) { return parse(text, MaxDepth) }

@@ -44,7 +44,11 @@ func (m *Mistake) Error() string { return fmt.Sprintf("line %d: %s", m.Line, m.M
 
 // Read reads a policy file. It fails with the first mistake, as a *Mistake.
 func Read(source []byte) (*File, error) {
-	file := &File{Source: charset.Decode(source, "")}
+	text, err := charset.Decode(source, "")
+	if err != nil {
+		return nil, &Mistake{1, err.Error()}
+	}
+	file := &File{Source: text}
 	if len(file.Source) > MaxFileBytes {
 		return nil, &Mistake{1, fmt.Sprintf("the file is larger than the limit of %d KiB", MaxFileBytes>>10)}
 	}

@@ -32,7 +32,8 @@ func statusFailure(response *Response, parsed bool, now time.Time) *fault.Error 
 	body := response.Loose()
 	shown := body
 	if !parsed {
-		shown = item.String(response.Text())
+		text, _ := response.Text() // the status is the failure to report
+		shown = item.String(text)
 	}
 	status := item.Number(response.Status)
 	failure := fault.New(fault.Code("http_"+status.String()), "%d - %s", response.Status, item.JSON(shown))

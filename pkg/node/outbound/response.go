@@ -1,6 +1,7 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -23,9 +24,9 @@ type Response struct {
 }
 
 // Text returns the body as text.
-func (r *Response) Text() string { return wire.Text(r.Body, r.Header.Get("Content-Type")) }
+func (r *Response) Text() (string, error) { return wire.Text(r.Body, r.Header.Get("Content-Type")) }
 
-// Loose returns a small body's JSON value, or its text if it is not JSON.
+// Loose returns a small body's JSON value, or its text if it is not JSON, as far as its charset can be read.
 func (r *Response) Loose() item.Value {
 	value, _ := r.LooseWithin(context.Background()) // nothing bounds this context
 	return value
@@ -33,12 +34,12 @@ func (r *Response) Loose() item.Value {
 
 // LooseWithin is Loose for a body of any size. It first waits for room in memory.
 func (r *Response) LooseWithin(ctx context.Context) (item.Value, error) {
-	text := r.Text()
+	text, unreadable := r.Text()
 	value, err := capacity.ParseJSON(ctx, text)
 	if capacity.IsSyntaxError(err) {
-		return item.String(text), nil
+		return item.String(text), unreadable
 	}
-	return value, err
+	return value, cmp.Or(err, unreadable)
 }
 
 // Headers returns the headers as an item shows them.

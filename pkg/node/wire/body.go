@@ -71,4 +71,6 @@ func ReadBody(ctx context.Context, body io.Reader, contentEncoding string, lengt
 }
 
 // Text decodes a body that came with a Content-Type.
-func Text(body []byte, contentType string) string { return charset.Decode(body, Charset(contentType)) }
+func Text(body []byte, contentType string) (string, error) {
+	return charset.Decode(body, Charset(contentType))
+}

@@ -27,7 +27,7 @@ var characterReference = regexp.MustCompile(`&#\d+;`)
 // characters that the form's charset lacks, so any other percent sign is part of the name.
 func UploadName(disposition string) string {
 	return fileName(disposition, func(name string) string {
-		name = charset.Decode([]byte(strings.ReplaceAll(name, "%22", `"`)), "")
+		name = undeclared(strings.ReplaceAll(name, "%22", `"`))
 		return characterReference.ReplaceAllStringFunc(name, html.UnescapeString)
 	})
 }
@@ -39,7 +39,7 @@ func fileName(disposition string, unescape func(string) string) string {
 		if decoded, err := new(mime.WordDecoder).DecodeHeader(name); err == nil {
 			name = decoded
 		}
-		name = charset.Decode([]byte(unescape(name)), "")
+		name = undeclared(unescape(name))
 	}
 	return name[strings.LastIndexAny(name, `/\`)+1:]
 }
@@ -48,12 +48,22 @@ func fileName(disposition string, unescape func(string) string) string {
 func extendedFileName(disposition string) string {
 	value, _ := Parameter(disposition, "filename*")
 	if pieces := strings.SplitN(value, "'", 3); len(pieces) == 3 {
-		plain, _ := url.PathUnescape(pieces[2]) // a name with a broken escape gives way to the plain one
-		return charset.Decode([]byte(plain), pieces[0])
+		// A name with a broken escape, or in a charset that cannot be read, gives way to the plain one.
+		plain, _ := url.PathUnescape(pieces[2])
+		if name, err := charset.Decode([]byte(plain), pieces[0]); err == nil {
+			return name
+		}
+		return ""
 	}
 	if !strings.Contains(disposition, "*0") {
 		return ""
 	}
 	_, parameters, _ := mime.ParseMediaType(disposition)
-	return charset.Decode([]byte(parameters["filename"]), "")
+	return undeclared(parameters["filename"])
+}
+
+// undeclared decodes a name or a value that came with no charset, so there is none to refuse.
+func undeclared(raw string) string {
+	text, _ := charset.Decode([]byte(raw), "")
+	return text
 }

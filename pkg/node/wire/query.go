@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
@@ -18,28 +19,34 @@ const (
 )
 
 // ParseForm reads a form body. Values are text, a repeated name is an array, and brackets mean nothing.
-func ParseForm(text string) *item.Object { return ParseFormIn(text, "") }
-
-// ParseFormIn is ParseForm for a form whose bytes, escaped or not, are in a declared charset.
-func ParseFormIn(text, declared string) *item.Object {
-	fields := item.NewObject(0)
-	for pair := range strings.SplitSeq(text, "&") {
-		if pair != "" {
-			name, value, _ := strings.Cut(pair, "=")
-			AddRepeated(fields, unescape(name, declared), item.String(unescape(value, declared)))
-		}
-	}
+func ParseForm(text string) *item.Object {
+	fields, _ := ParseFormIn(text, "") // only a declared charset can be refused
 	return fields
 }
 
+// ParseFormIn is ParseForm for a form whose bytes, escaped or not, are in a declared charset.
+func ParseFormIn(text, declared string) (fields *item.Object, err error) {
+	fields = item.NewObject(0)
+	for pair := range strings.SplitSeq(text, "&") {
+		if pair != "" {
+			name, value, _ := strings.Cut(pair, "=")
+			name, nameErr := unescape(name, declared)
+			value, valueErr := unescape(value, declared)
+			err = cmp.Or(err, nameErr, valueErr)
+			AddRepeated(fields, name, item.String(value))
+		}
+	}
+	return fields, err
+}
+
 // unescape leaves a malformed escape as it is.
-func unescape(text, declared string) string {
+func unescape(text, declared string) (string, error) {
 	plain, err := url.QueryUnescape(text)
 	if err != nil {
 		plain = strings.ReplaceAll(text, "+", " ")
 	}
 	if declared == "" && utf8.ValidString(plain) { // a value, unlike a file, keeps a leading U+FEFF
-		return plain
+		return plain, nil
 	}
 	return charset.Decode([]byte(plain), declared)
 }

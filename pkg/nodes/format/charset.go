@@ -107,7 +107,7 @@ func markOption(c *node.Context, path string) item.Value {
 // decode returns a file's text. A byte order mark overrides an encoding that the node chooses.
 func (t textCodec) decode(c *node.Context, file item.File) (string, error) {
 	if c.Text(encodingPath) == "" {
-		return attachment.Text(file), nil
+		return attachment.Text(file)
 	}
 	set, err := t.charset(c)
 	if err != nil {

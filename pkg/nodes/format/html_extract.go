@@ -109,7 +109,11 @@ func (e extraction) run(c *node.Context) error {
 func sourcePages(c *node.Context) (item.Array, error) {
 	if c.Text("sourceData") == "binary" {
 		file, err := sourceFile(c, "dataPropertyName")
-		return item.Array{item.String(attachment.Text(file))}, err
+		if err != nil {
+			return nil, err
+		}
+		text, err := attachment.Text(file)
+		return item.Array{item.String(text)}, err
 	}
 	value, err := sourceValue(c, "dataPropertyName")
 	if pages, ok := value.(item.Array); ok {

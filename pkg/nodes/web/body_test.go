@@ -14,7 +14,11 @@ func (b *bench) received(options, body, contentType string) string {
 	call := b.mustAnswer(200, options, body, "Content-Type", contentType, "Content-Disposition", "attachment; filename=whole").Items[0]
 	shown := item.JSON(item.At(call.JSON, "body"))
 	for _, file := range call.Files {
-		shown += " " + file.Property + ":" + file.Meta.Text("fileName") + ":" + attachment.Text(file)
+		text, err := attachment.Text(file)
+		if err != nil {
+			b.t.Fatal(err)
+		}
+		shown += " " + file.Property + ":" + file.Meta.Text("fileName") + ":" + text
 	}
 	return shown
 }

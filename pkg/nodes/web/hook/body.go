@@ -48,7 +48,9 @@ func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, e
 		}
 		// n8n gives such a body only as a file, which workflows that were written for it go on reading.
 		if isOtherJSON := strings.HasSuffix(mediaType, "+json") || mediaType == "text/json"; isOtherJSON {
-			if value, invalid := item.Parse(wire.Text(data, contentType)); invalid == nil {
+			var text string
+			text, err = wire.Text(data, contentType)
+			if value, invalid := item.Parse(text); invalid == nil {
 				body = value
 			}
 		}
@@ -77,18 +79,27 @@ func parseText(c *node.Context, data []byte, contentType string) (item.Value, er
 	if len(data) == 0 {
 		return nil, nil
 	}
+	var parse func(string) (item.Value, error)
 	switch mediaType := wire.MediaType(contentType); {
 	case mediaType == "application/json":
-		return capacity.ParseJSON(c.Ctx, wire.Text(data, contentType))
+		parse = func(text string) (item.Value, error) { return capacity.ParseJSON(c.Ctx, text) }
 	case mediaType == "application/x-www-form-urlencoded":
-		return wire.ParseFormIn(string(data), wire.Charset(contentType)), nil
+		return wire.ParseFormIn(string(data), wire.Charset(contentType))
 	case mediaType == "text/plain":
-		return item.String(wire.Text(data, contentType)), nil
+		parse = func(text string) (item.Value, error) { return item.String(text), nil }
 	case strings.HasSuffix(mediaType, "/xml") || strings.HasSuffix(mediaType, "+xml"):
 		decoder := xmljson.Decoder{Keys: xmljson.Keys{Attributes: "$", Text: "_"}, KeepRoot: true, Normalize: true, LowerCaseTags: true}
-		return decoder.Decode(wire.Text(data, contentType), budget.New(c.Ctx, c.Limits.ExecutionBytes))
+		parse = func(text string) (item.Value, error) {
+			return decoder.Decode(text, budget.New(c.Ctx, c.Limits.ExecutionBytes))
+		}
+	default:
+		return nil, nil
 	}
-	return nil, nil
+	text, err := wire.Text(data, contentType)
+	if err != nil {
+		return nil, err
+	}
+	return parse(text)
 }
 
 func bodyAsFile(c *node.Context, request *http.Request, data []byte) item.Files {

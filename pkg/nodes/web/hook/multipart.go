@@ -53,7 +53,9 @@ func (f *form) add(part *multipart.Part) error {
 	}
 	disposition, partType := part.Header.Get("Content-Disposition"), part.Header.Get("Content-Type")
 	name, _ := wire.Parameter(disposition, "name")
-	name = charset.Decode([]byte(name), f.charset)
+	if name, err = charset.Decode([]byte(name), f.charset); err != nil {
+		return err
+	}
 	fileName := wire.UploadName(disposition)
 	_, isFileInput := wire.Parameter(disposition, "filename")
 	switch {
@@ -61,7 +63,11 @@ func (f *form) add(part *multipart.Part) error {
 		if name == "_charset_" { // as RFC 7578 has it
 			f.charset = string(content)
 		}
-		wire.AddRepeated(f.fields, name, item.String(charset.Decode(content, f.charset)))
+		text, err := charset.Decode(content, f.charset)
+		if err != nil {
+			return err
+		}
+		wire.AddRepeated(f.fields, name, item.String(text))
 	case isFileInput && fileName == "" && len(content) == 0: // no file was chosen
 	default:
 		file := attachment.New(cmp.Or(name, "data"), content, fileName, partType)

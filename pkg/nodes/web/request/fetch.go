@@ -48,7 +48,11 @@ func Fetch(client *outbound.Client, c *node.Context, options *item.Object, legac
 			return nil, err
 		}
 	case encoding == item.String("text") || legacy && !wantsJSON:
-		body = item.String(response.Text())
+		text, err := response.Text()
+		if err != nil {
+			return nil, err
+		}
+		body = item.String(text)
 	default:
 		if body, err = response.LooseWithin(c.Ctx); err != nil {
 			return nil, err

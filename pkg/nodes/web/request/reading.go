@@ -79,11 +79,14 @@ func (r reading) decode(ctx context.Context, response *outbound.Response) (item.
 		return nil, nil
 	case r.format == asText && r.lenient:
 		return response.LooseWithin(ctx)
-	case format != asJSON:
-		return item.String(response.Text()), nil
 	}
-	text := response.Text()
-	if strings.TrimSpace(text) == "" {
+	text, err := response.Text()
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w; set Response Format to File to take the response as it is", err)
+	case format != asJSON:
+		return item.String(text), nil
+	case strings.TrimSpace(text) == "":
 		return nil, nil
 	}
 	value, err := capacity.ParseJSON(ctx, text)
