@@ -23,10 +23,14 @@ func (c directCompiler) call(call *js.CallExpr) direct {
 	if owner := globalName(receiver); owner == "Math" || owner == "JSON" {
 		return c.function(owner+"."+name, args)
 	}
-	if _, isHelper := c.helpers[name]; isHelper {
-		return nil
+	optional := call.X.(*js.DotExpr).Optional
+	if _, isHelper := c.helpers[name]; !isHelper {
+		return c.method(receiver, optional, methodNamed(name, len(args)), args)
 	}
-	return c.method(receiver, call.X.(*js.DotExpr).Optional, methodNamed(name, len(args)), args)
+	if len(args) == 0 && (name == "first" || name == "last") {
+		return endOfArray(c.chain(receiver), name)
+	}
+	return nil
 }
 
 func (c directCompiler) function(name string, args []js.IExpr) direct {
@@ -128,6 +132,35 @@ func methodNamed(name string, count int) methodFunc {
 		return splitText
 	case signature{"join", 1}:
 		return join
+	case signature{"at", 1}:
+		return func(_ *Scope, receiver item.Value, args arguments) item.Value { return elementAt(receiver, args[0]) }
+	}
+	return nil
+}
+
+// endOfArray compiles the helpers first and last. They are a path to their user, so they must keep a long integer's digits.
+func endOfArray(receiver direct, helper string) direct {
+	if receiver == nil {
+		return nil
+	}
+	return func(s *Scope) (item.Value, error) {
+		array, err := receiver(s)
+		if element := elementAt(array, item.Number(endOf(helper))); element != nil || err != nil {
+			return element, err
+		}
+		return nil, errUnusual
+	}
+}
+
+// elementAt is an array's at().
+func elementAt(receiver, at item.Value) item.Value {
+	array := item.AsArray(receiver)
+	n, isNumber := at.(item.Number)
+	if n <= -1 {
+		n += item.Number(len(array))
+	}
+	if index, ok := position(n, len(array)); ok && isNumber {
+		return array[index]
 	}
 	return nil
 }

@@ -24,7 +24,9 @@ var (
 		0 1 -1 -0 0.5 -0.5 1e3 010 0x1 .5 1n null undefined true false '' 'a' ',' "1" 'n' 'length' 'a\n\'' '\u00e9' 'toString'`)
 	// Each @ is an operand.
 	forms = strings.Fields(`(@).n (@)?.n.s (@)?.o?.n ((@)?.o).n (@).length (@)[@] (@)?.[@] (@)['1'] (@).valueOf
-		$input.all()[@].json $input.all()[@]?.json.n
+		$input.all()[@].json $input.all()[@]?.json.n $items()[@].json $items('Rows',@)[0].json $items('Rows',0,@).length $items('Rows').at(@)?.json
+		$('Rows').last(@).json $('Rows').all(0,@).first().json $('Rows').itemMatching(@).json $item(@).$json $item(@).$node.Rows.data
+		$item(@).$thisItem.json (@).at(@) (@).first() (@)?.last()
 		!(@) -(@) +(@) typeof(@) (@)+(@) (@)-(@) (@)*(@) (@)/(@) (@)%(@) (@)<(@) (@)<=(@) (@)>(@) (@)>=(@)
 		(@)===(@) (@)!==(@) (@)==(@) (@)!=(@) (@)&&(@) (@)||(@) (@)??(@) (@)?(@):(@) $if(@,@,@)
 		[@,@] [,@] {b:@,2:@,'b':1} {1.0:@} String(@) Number(@) JSON.stringify(@) Math.round(@) Math.floor(@) Math.ceil(@) Math.abs(@)

@@ -1,6 +1,9 @@
 package expr
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // The ids round to the same float64.
 const longIDs = `{"id": 7310000000000000123, "next": 7310000000000000124, "text": "7310000000000000123",
@@ -23,6 +26,17 @@ func TestExpressionsCarryAndCompareLongIntegers(t *testing.T) {
 	} {
 		if value, err := Compile(source).Eval(scopeOver(t, longIDs)); err != nil || shown(value) != want {
 			t.Errorf("%s gave %s, %v; want %s", source, shown(value), err, want)
+		}
+	}
+}
+
+func TestEveryPathToAnItemKeepsALongInteger(t *testing.T) {
+	for _, path := range strings.Fields(`$('Rows').first().json.id $('Rows').last(0,0).json.id $('Rows').all()[0].json.id $('Rows').all(0).at(-1).json.id
+		$('Rows').all().last().json.id $('Rows').itemMatching($itemIndex).json.id $('Rows').pairedItem().json.id $input.all().first()?.json.id
+		$items()[0].json.id $items("Rows")[$itemIndex]["json"]["id"] $items('Rows',0,0).first().json.id $item(0).$json.id $item("0").$node["Rows"].json.id
+		$node.Rows.data.id $thisItem.json.id $json.ids.first() $json.ids.at(-2)`) {
+		if value, err := Compile("{{" + path + "}}").Eval(scopeOver(t, longIDs)); err != nil || shown(value) != "7310000000000000123" {
+			t.Errorf("%s gave %s, %v", path, shown(value), err)
 		}
 	}
 }
