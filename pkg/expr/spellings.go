@@ -13,21 +13,30 @@ const mostSpellings = 256
 // Spellings returns the texts that an expression's author has written for it to give, with a stand-in wherever
 // data goes. For `x ? "'" + x + "'" : "NULL"` and the stand-in 0 they are '0' and NULL. A list counts as its
 // elements, and what cannot be followed counts as data, so this tells intent and guards nothing.
-func Spellings(code, data string) []string {
+// What can only be a number, a boolean or null has a stand-in of its own.
+func Spellings(code, data, number string) []string {
 	tree, err := parseExpression(code)
 	if err != nil {
 		return []string{data}
 	}
-	return speller{data}.spell(tree)
+	return speller{data, number}.spell(tree)
 }
 
-type speller struct{ data string }
+type speller struct{ data, number string }
 
 func (s speller) spell(n js.IExpr) []string {
 	switch n := n.(type) {
 	case *js.LiteralExpr:
 		if text, isText := stringLiteral(n); isText {
 			return []string{text}
+		} else if n.TokenType != js.StringToken {
+			return []string{s.number}
+		}
+	case *js.UnaryExpr:
+		return []string{s.number}
+	case *js.DotExpr:
+		if fieldName(n) == "length" {
+			return []string{s.number}
 		}
 	case *js.GroupExpr:
 		return s.spell(n.X)
@@ -65,8 +74,10 @@ func (s speller) binary(n *js.BinaryExpr) []string {
 		return s.either(n.X, n.Y)
 	case js.AndToken:
 		return s.spell(n.Y)
+	case js.EqToken:
+		return []string{s.data}
 	}
-	return []string{s.data}
+	return []string{s.number}
 }
 
 func (s speller) call(n *js.CallExpr) []string {
@@ -75,6 +86,8 @@ func (s speller) call(n *js.CallExpr) []string {
 	switch name := cmp.Or(method, globalName(n.X)); {
 	case name == "": // a function that is called where it is written
 		return s.spell(n.X)
+	case globalName(receiver) == "Math", slices.Contains([]string{"Number", "Boolean", "parseInt", "parseFloat", "toNumber", "toFixed"}, name):
+		return []string{s.number}
 	case name == "$if" && len(args) > 1:
 		return s.either(args[1:]...)
 	case name == "$ifEmpty", name == "map":

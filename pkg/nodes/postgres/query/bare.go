@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr"
@@ -52,7 +53,7 @@ func (p parser) bareExpression(t token) (piece, error) {
 		return nil, misplaced(fmt.Sprintf("in place of a name, a keyword or a clause after %.20q", p.word(-1)))
 	}
 	b.takesMany, b.ifEmpty = b.place == inList, p.emptyList()
-	for _, spelled := range expr.Spellings(b.code, anyData) {
+	for _, spelled := range expr.Spellings(b.code, anyData, anyData) {
 		if spelled == "" {
 			continue
 		}
@@ -62,9 +63,17 @@ func (p parser) bareExpression(t token) (piece, error) {
 		b.spellsData = b.spellsData || strings.Contains(spelled, anyData) && strings.ReplaceAll(spelled, anyData, "") != ""
 		b.takesMany = b.takesMany || !oneConstant().MatchString(spelled)
 	}
+	if b.place == forColumnOrValue && mayGiveName(b.code) {
+		return nil, node.Unsupported("{{ %.60s }} where it can mean a column or a value (put a value in quotes or in Number(), and pass a name as $1:name)", b.code)
+	}
 	isWholeList := b.place == inList && p.isAlone()
-	b.takesText = b.place != forConstant && !isWholeList && !b.spellsData
+	b.takesText = b.place != forConstant && b.place != forColumnOrValue && !isWholeList && !b.spellsData
 	return b, nil
+}
+
+// mayGiveName reports whether data can leave an expression as it is, with no quotes around it.
+func mayGiveName(code string) bool {
+	return slices.ContainsFunc(expr.Spellings(code, "name", anyData), func(spelled string) bool { return spelled != "" && !constants().MatchString(spelled) })
 }
 
 func givesSQL(code string) error {

@@ -11,7 +11,9 @@ type place int
 const (
 	// forCode is for a name, a keyword or a clause.
 	forCode place = iota
-	// forConstant is where plain text could well mean a column, so only a constant will do.
+	// forColumnOrValue is where an author may well mean a column, so the expression must show that it gives a constant.
+	forColumnOrValue
+	// forConstant is where a number is wanted, so plain text will not do.
 	forConstant
 	// forValue takes plain text as a value.
 	forValue
@@ -88,9 +90,17 @@ func (r *reader) place() place {
 // argument is the place of a function's argument.
 func (r *reader) argument() place {
 	if r.readsTable {
-		return forConstant
+		return r.besideColumns()
 	}
 	return forValue
+}
+
+// besideColumns is the place of an operand that could be one of a table's columns, if the clause has any.
+func (r *reader) besideColumns() place {
+	if r.readsTable && !among(r.inside().clause, "from join call values") {
+		return forColumnOrValue
+	}
+	return forConstant
 }
 
 // advance takes in the token in hand.
@@ -129,6 +139,10 @@ func (r *reader) enter() *bracket {
 	case r.word(0) == "[":
 		b.first, b.later = forConstant, forConstant
 	case before == "extract" || among(outer.clause, "into using") || among(before, "conflict on over"):
+	case r.next == forValue || r.next == inList: // a row, or brackets around a value
+		b.first, b.later = forValue, forValue
+	case r.next == forConstant && r.readsTable:
+		b.first, b.later = forConstant, forConstant
 	case r.next != forCode, isCall && r.operand != forCode, isCall && among(outer.clause, "from join call"):
 		b.first, b.later = r.argument(), r.argument()
 	case isCall:
@@ -150,7 +164,9 @@ func (r *reader) placeAfter(word string) place {
 		return forValue
 	case word == "*" && among(r.word(-1), "select returning , . ("):
 		return forCode
-	case among(word, "+ - * / % ^ | & ? then else limit offset interval default escape zone"):
+	case among(word, "| then else"), among(word, "+ - * / % ^") && among(b.clause, "select by returning"):
+		return r.besideColumns()
+	case among(word, "+ - * / % ^ & ? limit offset interval default escape zone"):
 		return forConstant
 	case word == "to" && r.tokens[0].word == "set", among(word, "first next") && r.word(-1) == "fetch", word == "with" && among(r.word(-1), "start restart"):
 		return forConstant

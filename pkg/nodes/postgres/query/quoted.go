@@ -94,7 +94,7 @@ func (q *quoted) adoptJoins(code *string) error {
 		}
 		*code, q.mayBeJoined = quotedJoin().ReplaceAllString(*code, "${1}"+q.separator), false
 	}
-	for _, spelled := range expr.Spellings(*code, anyData) {
+	for _, spelled := range expr.Spellings(*code, anyData, anyData) {
 		if strings.Count(strings.ReplaceAll(spelled, "''", ""), "'") > 1 {
 			return givesSQL(original)
 		}
