@@ -174,12 +174,21 @@ func TestEachTextOfASlackBlockKeepsToItsOwnLimit(t *testing.T) {
 		{`[{"type":"header","text":PLAIN},{"type":"section","text":MARKED,"fields":[MARKED]},{"type":"context","elements":[MARKED]}]`, "[150 3000 2000 3000]"},
 		{`[{"type":"actions","elements":[{"type":"button","text":PLAIN,"confirm":{"title":PLAIN,"text":MARKED,"deny":PLAIN} }]}]`, "[75 100 300 30]"},
 		{`[{"type":"section","accessory":{"type":"static_select","placeholder":PLAIN,"options":[{"text":PLAIN,"description":PLAIN}]} }]`, "[150 75 75]"},
+		{`[{"type":"video","title":PLAIN,"description":PLAIN,"author_name":"` + long + `"},{"type":"container","title":PLAIN,"subtitle":MARKED}]`, "[199 199 49 150 150]"},
+		{`[{"type":"input","label":PLAIN,"hint":PLAIN,"element":{"type":"static_select","option_groups":[{"label":PLAIN,"options":[{"text":PLAIN}]}]} }]`, "[2000 2000 75 75]"},
+		{`[{"type":"actions","elements":[{"type":"button","accessibility_label":"` + long + `"}]}]`, "[75]"},
 		{`[{"type":"markdown","text":"` + long + `"},{"type":"markdown","text":"` + long + `"}]`, "[6000 6000]"},
 		{`{{ [{type:'header',text:{type:'plain_text',text:'😀'.repeat(99)} }] }}`, "[149]"},
 	} {
 		s.trial("slackApi", slack(fmt.Sprintf(`"messageType":"block","blocksUi":%q`, "="+texts.Replace(c.blocks)))).Run(t)
 		s.same(lengths(s.saw(i, "POST /chat.postMessage Bearer "+token)), c.want)
 	}
+}
+
+func TestTheValueOfASlackOptionIsNotMarkup(t *testing.T) {
+	s := serve(t, `200 {"ok":true}`)
+	s.trial("slackApi", slack(fmt.Sprintf(`"messageType":"block","blocksUi":%q`, `=[{"options":[{"value":"{{ 'a&b' }}"}]}]`))).Run(t)
+	s.same(s.bodies[0], `{"channel":"C1","blocks":[{"options":[{"value":"a&b"}]}]}`)
 }
 
 func TestASlackTextIsNeverEmpty(t *testing.T) {

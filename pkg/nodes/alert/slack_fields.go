@@ -18,7 +18,7 @@ const (
 var slackLimits = map[string]int{
 	"header.text": 150, "section.fields": 2000, "alert.text": 200,
 	"image.title": 2000, "video.title": 199, "video.description": 199,
-	"card.title": 150, "card.subtitle": 150, "card.body": 200, "card.subtext": 200,
+	"card.title": 150, "card.subtitle": 150, "card.body": 200, "card.subtext": 200, "container.title": 150, "container.subtitle": 150,
 	"button.text": 75, "workflow_button.text": 75, "placeholder": 150, "input.label": 2000, "input.hint": 2000,
 	"options.text": 75, "initial_option.text": 75, "initial_options.text": 75, "description": 75, "option_groups.label": 75,
 	"confirm.title": 100, "confirm.text": 300, "confirm.confirm": 30, "confirm.deny": 30,
@@ -35,6 +35,12 @@ func slackFields(place *markup.Place) markup.Format {
 		return markup.Format{Limit: slackMarkdownLimit, Counted: true, Required: true}
 	case key == "alt_text":
 		return markup.Format{Limit: 2000, Required: true}
+	case key == "author_name" && kind == "video":
+		return markup.Format{Limit: 49}
+	case key == "accessibility_label":
+		return markup.Format{Limit: 75}
+	case key == "value" && !isAttachmentField(place): // an app gets it back, so it is sent whole and as it is
+		return markup.Format{}
 	case kind != "":
 		return markup.Format{}
 	case key == "text" || key == "pretext" || key == "title" || key == "value" || key == "fallback" || key == "footer":
@@ -50,4 +56,8 @@ func slackLimit(place *markup.Place) int {
 	}
 	holder := cmp.Or(place.Holder.Text("type"), place.Outer.Key)
 	return cmp.Or(slackLimits[holder+"."+place.Key], slackLimits[place.Key], slackTextLimit)
+}
+
+func isAttachmentField(place *markup.Place) bool {
+	return place.Outer.Key == "fields" || place.Outer.Key == "item"
 }
