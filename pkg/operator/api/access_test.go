@@ -90,4 +90,7 @@ func TestTheAuditLogNamesTheKeyAndHoldsNoSecret(t *testing.T) {
 	equal(t, "entries, page by page", len(b.List("audit?limit=2")), 7)
 	text := b.Ask(http.MethodGet, "audit", "").Text
 	equal(t, "a secret is there", strings.Contains(text, secret) || strings.Contains(text, key), false)
+
+	b.Ask(http.MethodPost, "tags", `{"name":"money"}`)
+	equal(t, "a new tag's status", all(b.api.Audit(t.Context()))[0].Status, http.StatusCreated)
 }

@@ -37,8 +37,9 @@ func (a *api) audited(w http.ResponseWriter, r *http.Request, key, via string, h
 	}
 	r = r.WithContext(context.WithValue(r.Context(), entryKey{}, entry))
 	r.Body = io.NopCloser(body)
-	err := handle(w, r)
-	if entry.Status = http.StatusOK; err != nil {
+	answer := &statusWriter{w, http.StatusOK}
+	err := handle(answer, r)
+	if entry.Status = uint32(answer.status); err != nil {
 		entry.Status = uint32(refusalOf(err).Status) // its message could quote the body
 	}
 	if err := a.audit.Write(context.WithoutCancel(r.Context()), entry); err != nil {
@@ -46,6 +47,20 @@ func (a *api) audited(w http.ResponseWriter, r *http.Request, key, via string, h
 	}
 	return err
 }
+
+// statusWriter remembers the status of an answer.
+type statusWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets an http.ResponseController flush.
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), entryBytes)], "") }
 
@@ -86,6 +101,8 @@ func resultOf(body any) string {
 		return fmt.Sprintf("credential %s %q", body.ID, body.Name)
 	case client.Variable:
 		return fmt.Sprintf("variable %s %q", body.ID, body.Key)
+	case client.Tag:
+		return fmt.Sprintf("tag %s %q", body.ID, body.Name)
 	case client.Changes:
 		return strings.Join(view.Each(body.Changes, func(c client.Change) string { return fmt.Sprintf("%s %s %q", c.Action, c.ID, c.Name) }), ", ")
 	case client.Replay:
