@@ -38,7 +38,8 @@ func bytesResult(raw []byte, err error) (sandbox.Input, error) {
 
 func cryptoLibrary() *library {
 	return &library{name: "crypto", host: map[string]hostFunc{
-		"hashes": func(*Scope, arguments) (item.Value, error) { return textArray(seal.Hashes()), nil },
+		"lacking": hostLacking("crypto"),
+		"hashes":  func(*Scope, arguments) (item.Value, error) { return textArray(seal.Hashes()), nil },
 	}, inner: map[string]realmFunc{"digest": digest, "pbkdf2": deriveKey, "hkdf": expandKey, "scrypt": stretchKey, "random": randomBytes}}
 }
 

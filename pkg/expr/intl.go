@@ -29,6 +29,7 @@ func intlLibrary() *library {
 			"String.prototype.localeCompare", "String.prototype.toLocaleLowerCase", "String.prototype.toLocaleUpperCase",
 		},
 		host: map[string]hostFunc{
+			"lacking":       hostLacking("Intl"),
 			"choose":        chooseLocale,
 			"date":          localized(intlDate),
 			"dateOptions":   localized(intlDateOptions),

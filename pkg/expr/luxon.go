@@ -15,6 +15,7 @@ import (
 func dateTimeLibrary() *library {
 	var formats datetime.Scanners
 	return &library{name: "datetime", globals: []string{"DateTime", "$now", "$today"}, host: map[string]hostFunc{
+		"lacking": hostLacking("DateTime"),
 		"at":      making(func(t time.Time, _ *Scope, _ arguments) (time.Time, error) { return t, nil }),
 		"add":     making(addDuration),
 		"set":     making(setFields),

@@ -8,13 +8,18 @@ func globalName(n js.INode) string {
 	if !ok {
 		return ""
 	}
-	for v.Link != nil {
-		v = v.Link
-	}
-	if v.Decl != js.NoDecl {
+	if v = declared(v); v.Decl != js.NoDecl {
 		return ""
 	}
 	return string(v.Data)
+}
+
+// declared follows a use of a variable to the one that all its uses share.
+func declared(v *js.Var) *js.Var {
+	for v.Link != nil {
+		v = v.Link
+	}
+	return v
 }
 
 // fieldName returns the name after the dot, or "" for a private one.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +25,8 @@ func (s *Spec) Build(w *workflow.Workflow, n *workflow.Node) (*Config, Program, 
 		return nil, Program{}, Unsupported("version %v of %s", n.Version, s.Type)
 	}
 	config := &Config{Node: n, Workflow: w, params: map[string]*Param{}}
-	config.index("", NewParam(n.Parameters))
+	all := NewParam(n.Parameters)
+	config.index("", all)
 	var refused []string
 	for _, parameter := range s.Parameters {
 		if !config.applies(parameter) {
@@ -45,6 +47,9 @@ func (s *Spec) Build(w *workflow.Workflow, n *workflow.Node) (*Config, Program, 
 	}
 	program, err := s.Compile(config)
 	program.Inputs, program.Outputs = max(program.Inputs, 1), max(program.Outputs, 1)
+	if lack := cmp.Or(program.Script.Lack, all.lack()); lack != "" && err == nil {
+		err = Unsupported("%s", lack)
+	}
 	return config, program, err
 }
 

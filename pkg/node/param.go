@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr"
@@ -72,6 +73,23 @@ func (p *Param) Elements() []*Param {
 		return nil
 	}
 	return p.elements
+}
+
+// lack names the first thing that an expression in the value uses and Belay lacks, or is "".
+func (p *Param) lack() (lack string) {
+	switch {
+	case !p.Dynamic():
+		return ""
+	case p.template != nil:
+		return p.template.Lack()
+	}
+	for key := range item.AsObject(p.raw).All() {
+		lack = cmp.Or(lack, p.fields[key].lack())
+	}
+	for _, element := range p.elements {
+		lack = cmp.Or(lack, element.lack())
+	}
+	return lack
 }
 
 func (p *Param) eval(scope *expr.Scope) (item.Value, error) {

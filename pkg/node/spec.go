@@ -95,6 +95,8 @@ type Program struct {
 
 // Script says what a node's JavaScript may do, as far as its text shows.
 type Script struct {
+	// Lack names what the script uses and Belay lacks, for which the node is refused or delegated.
+	Lack string
 	// SharesState is true if the items of a run leave each other things, such as globals.
 	SharesState    bool
 	MayCall        bool

@@ -149,9 +149,6 @@ function refuse(name) {
   throw new Error(`crypto.${name} is not supported`);
 }
 
-for (const name of ['generateKeyPair', 'privateEncrypt', 'publicDecrypt', 'createECDH', 'createDiffieHellman', 'diffieHellman']) {
-  crypto[name] = () => refuse(name);
-}
-for (const name of ['subtle', 'webcrypto', 'X509Certificate']) Object.defineProperty(crypto, name, { get: () => refuse(name) });
+for (const name of host.lacking()) Object.defineProperty(crypto, name, { get: () => refuse(name) });
 
 return { exports: crypto, shared: { KeyObject, bytesOf, encoded, timingSafeEqual } };

@@ -306,7 +306,7 @@ function refuse(owner, names) {
     });
   }
 }
-refuse(DateTime, ['fromFormatExplain', 'expandFormat', 'parseFormatForOpts', 'buildFormatParser', 'fromFormatParser']);
+refuse(DateTime, host.lacking());
 refuse(DateTime.prototype, ['getPossibleOffsets', 'resolvedLocaleOptions']);
 
 belay.load('datetime_text').extend(DateTime, host);

@@ -81,3 +81,15 @@ func TestPythonIsRefusedByName(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhatJavaScriptLacksIsRefusedByName(t *testing.T) {
+	for want, parameters := range map[string]*item.Object{
+		"crypto.subtle": item.NewObject(1).SetText("jsCode", "return require('crypto').subtle"),
+		`locale "haw"`:  item.NewObject(1).Set("options", item.Array{item.String("=on {{ $now.setLocale('haw') }}")}),
+	} {
+		_, _, err := build(parameters)
+		if _, unsupported := errors.AsType[*node.UnsupportedError](err); !unsupported || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

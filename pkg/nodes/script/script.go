@@ -41,5 +41,5 @@ func run(c *node.Context, script *expr.Script) (item.Value, error) {
 
 // factsOf tells the engine what a script may do.
 func factsOf(script *expr.Script) node.Script {
-	return node.Script{SharesState: true, MayCall: script.MayCall(), UsesStaticData: script.UsesStaticData()}
+	return node.Script{SharesState: true, MayCall: script.MayCall(), UsesStaticData: script.UsesStaticData(), Lack: script.Lack()}
 }
