@@ -30,8 +30,10 @@ func listLettersCommand() *cobra.Command {
 				}
 			})
 		}
-		return presentList(r, r.DeadLetters(r.ctx, filter), limit, "ID,STATE,WORKFLOW,NODE,CODE,UNSETTLED,REPLAYS,FAILED,MESSAGE", func(l client.DeadLetter) []string {
-			return []string{l.ID.String(), string(l.State), l.WorkflowName, l.Node, l.Code, positive(l.Unsettled), positive(l.Replays), moment(l.FailedAt), l.Message}
+		return presentList(r, r.DeadLetters(r.ctx, filter), limit, "ID,STATE,WORKFLOW,NODE,CODE,UNSETTLED,REPLAYS,FAILED,MESSAGE,LABELS", func(l client.DeadLetter) []string {
+			return []string{
+				l.ID.String(), string(l.State), l.WorkflowName, l.Node, l.Code, positive(l.Unsettled), positive(l.Replays), moment(l.FailedAt), l.Message, l.Labels.String(),
+			}
 		})
 	})
 	filterFlags(command, &filter)
@@ -48,7 +50,7 @@ func showLetter(r *remote, id client.ID) error {
 	return present(r, l, func() {
 		printFacts(r.out, []fact{
 			{"Dead letter", l.ID.String()}, {"State", string(l.State)}, {"Open replay", l.ReplayID.String()},
-			{"Workflow", titled(l.WorkflowName, l.WorkflowID)}, {"Version", l.VersionID},
+			{"Workflow", titled(l.WorkflowName, l.WorkflowID)}, {"Version", l.VersionID}, {"Labels", l.Labels.String()},
 			{"Latest execution", l.ExecutionID.String()}, {"Replays", positive(l.Replays)}, {"Failed", moment(l.FailedAt)},
 			{"Node", l.Node}, {"Code", l.Code}, {"Message", l.Message}, {"Kept items", positive(l.Kept)},
 			{"Handled by", l.HandlerID.String()}, {"Handler problem", l.HandlerProblem},

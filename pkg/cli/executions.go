@@ -25,13 +25,13 @@ func listExecutionsCommand() *cobra.Command {
 	var filter client.ExecutionFilter
 	var limit int
 	command := remoteCommand("list", "List executions, newest first", cobra.NoArgs, nil, func(r *remote, _ []string) error {
-		return presentList(r, r.Executions(r.ctx, filter), limit, "ID,WORKFLOW,STATUS,MODE,STARTED,TOOK,PROBLEM", func(e client.Execution) []string {
-			return []string{e.ID.String(), e.WorkflowName, statusOf(e), e.Mode, moment(e.StartedAt), took(e.StartedAt, e.StoppedAt), e.Message}
+		return presentList(r, r.Executions(r.ctx, filter), limit, "ID,WORKFLOW,STATUS,MODE,STARTED,TOOK,PROBLEM,LABELS", func(e client.Execution) []string {
+			return []string{e.ID.String(), e.WorkflowName, statusOf(e), e.Mode, moment(e.StartedAt), took(e.StartedAt, e.StoppedAt), e.Message, e.Labels.String()}
 		})
 	})
 	filterFlags(command, &filter.Filter)
 	limitFlag(command, &limit)
-	command.Flags().StringVar((*string)(&filter.Status), "status", "", "new, running, waiting, success, error or canceled (default all but running)")
+	command.Flags().StringVar((*string)(&filter.Status), "status", "", "new, running, waiting, success, error or canceled (default all but running, or with --where all)")
 	completeFlag(command, "status", cobra.FixedCompletions([]string{"new", "running", "waiting", "success", "error", "canceled"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
@@ -58,7 +58,7 @@ func showExecution(r *remote, id client.ID) error {
 	}
 	return present(r, e, func() {
 		printFacts(r.out, []fact{
-			{"Execution", e.ID.String()}, {"Workflow", titled(e.WorkflowName, e.WorkflowID)}, {"Version", e.WorkflowVersionID},
+			{"Execution", e.ID.String()}, {"Workflow", titled(e.WorkflowName, e.WorkflowID)}, {"Version", e.WorkflowVersionID}, {"Labels", e.Labels.String()},
 			{"Status", statusOf(e)}, {"Mode", e.Mode}, {"Started", moment(e.StartedAt)}, {"Took", took(e.StartedAt, e.StoppedAt)}, {"Waits until", moment(e.WaitTill)},
 			{"Node", e.Node}, {"Code", e.Code}, {"Message", e.Message},
 			{"Parent", e.ParentID.String()}, {"Replay of", e.RetryOf.String()}, {"Resolved by", e.RetrySuccessID.String()},
@@ -108,7 +108,7 @@ func stopCommand() *cobra.Command {
 
 func stopAll(r *remote, chosen choice, deadLetter bool) error {
 	result, err := r.StopAll(r.ctx, client.StopAllRequest{
-		Status: []client.Status{client.Running, client.Waiting}, WorkflowID: chosen.WorkflowID, VersionID: chosen.VersionID,
+		Status: []client.Status{client.Running, client.Waiting}, WorkflowID: chosen.WorkflowID, VersionID: chosen.VersionID, Where: chosen.Where,
 		StartedAfter: chosen.Since, StartedBefore: chosen.Until, DeadLetter: &deadLetter, DryRun: chosen.dryRun,
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/journal"
 )
 
 // timeFlag takes a time, or how long ago it was.
@@ -36,11 +38,29 @@ func (f timeFlag) Set(text string) error {
 	return errors.New("give an age such as 90m or 2d, or a time such as 2026-01-31 09:00")
 }
 
+// whereFlag takes one label. An empty one, or a second in its place, would select more than was meant.
+type whereFlag struct{ where *string }
+
+func (whereFlag) Type() string     { return "name=value" }
+func (f whereFlag) String() string { return *f.where }
+
+func (f whereFlag) Set(text string) error {
+	if *f.where != "" {
+		return errors.New("it can be given only once")
+	}
+	if _, err := journal.ParseLabel(text); err != nil {
+		return fmt.Errorf("it %w", err)
+	}
+	*f.where = text
+	return nil
+}
+
 // scopeFlags adds the filters that also apply to open executions.
 func scopeFlags(command *cobra.Command, filter *client.Filter) {
 	flags := command.Flags()
 	flags.StringVar(&filter.WorkflowID, "workflow", "", "only those of the workflow with this `id`")
 	flags.StringVar(&filter.VersionID, "version", "", "only those of the workflow version with this `id`")
+	flags.Var(whereFlag{&filter.Where}, "where", "only those with this label, such as order=1234")
 	flags.Var(timeFlag{&filter.Since}, "since", "only those from this time on, such as 90m, 2d or 2026-01-31")
 	flags.Var(timeFlag{&filter.Until}, "until", "only those up to this time")
 	completeFlag(command, "workflow", offers(workflowIDs).completion)

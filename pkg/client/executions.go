@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
 )
 
 // Status is where an execution stands.
@@ -48,6 +51,7 @@ type Execution struct {
 	UsedPrivateCredentials bool    `json:"usedPrivateCredentials"`
 
 	WorkflowName string `json:"workflowName"`
+	Labels       Labels `json:"labels,omitempty"`
 	// OriginID is the first execution of the replay chain, and the id of the chain's dead letter.
 	OriginID ID `json:"originId"`
 	ParentID ID `json:"parentId"`
@@ -67,6 +71,18 @@ type Execution struct {
 
 	// Details is nil unless data was asked for and is kept.
 	*Details
+}
+
+// Labels are the values by which an execution can be found, by name.
+type Labels map[string]string
+
+// String lists them by name, each in the form that a filter's Where takes.
+func (l Labels) String() string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(l)) {
+		pairs = append(pairs, name+"="+l[name])
+	}
+	return strings.Join(pairs, " ")
 }
 
 // TracingContext names an execution's span.
@@ -128,7 +144,7 @@ type HandledFailure struct {
 	Cause *Failure `json:"cause"`
 }
 
-// ExecutionFilter selects executions. An empty field selects everything, but running executions must be asked for by Status.
+// ExecutionFilter selects executions. An empty field selects everything, but running executions must be asked for by Status or Where.
 type ExecutionFilter struct {
 	Filter
 	Status Status
@@ -172,6 +188,7 @@ type StopAllRequest struct {
 	Status        []Status `json:"status"`
 	WorkflowID    string   `json:"workflowId,omitempty"`
 	VersionID     string   `json:"versionId,omitempty"`
+	Where         string   `json:"where,omitempty"`
 	StartedAfter  Time     `json:"startedAfter,omitzero"`
 	StartedBefore Time     `json:"startedBefore,omitzero"`
 	// DeadLetter, unless it is false, leaves a dead letter for each.

@@ -14,6 +14,8 @@ type Filter struct {
 	VersionID  string `json:"versionId,omitempty"`
 	Node       string `json:"node,omitempty"`
 	Code       string `json:"code,omitempty"`
+	// Where is a label, as in "order=1234". It must match exactly.
+	Where string `json:"where,omitempty"`
 	// Since and Until bound when a dead letter last failed, or when an execution started. Both count as inside.
 	Since Time `json:"since,omitzero"`
 	Until Time `json:"until,omitzero"`
@@ -21,7 +23,8 @@ type Filter struct {
 
 func (f Filter) query(since, until string) url.Values {
 	return queryOf(map[string]string{
-		"workflowId": f.WorkflowID, "versionId": f.VersionID, "node": f.Node, "code": f.Code, since: f.Since.String(), until: f.Until.String(),
+		"workflowId": f.WorkflowID, "versionId": f.VersionID, "node": f.Node, "code": f.Code, "where": f.Where,
+		since: f.Since.String(), until: f.Until.String(),
 	})
 }
 
@@ -67,6 +70,7 @@ type DeadLetter struct {
 	Unsettled      int    `json:"unsettled"`
 	HandlerID      ID     `json:"handlerId"`
 	HandlerProblem string `json:"handlerProblem,omitempty"`
+	Labels         Labels `json:"labels,omitempty"`
 }
 
 // DeadLetterDetails is a dead letter with all that it holds.

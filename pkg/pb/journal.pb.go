@@ -185,7 +185,7 @@ func (x Turn_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Turn_Kind.Descriptor instead.
 func (Turn_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16, 0}
 }
 
 type Operation_State int32
@@ -243,7 +243,7 @@ func (x Operation_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation_State.Descriptor instead.
 func (Operation_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21, 0}
 }
 
 type Operation_Kind int32
@@ -305,7 +305,7 @@ func (x Operation_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation_Kind.Descriptor instead.
 func (Operation_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20, 1}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21, 1}
 }
 
 type Park_Kind int32
@@ -375,7 +375,7 @@ func (x Park_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Park_Kind.Descriptor instead.
 func (Park_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -444,6 +444,7 @@ type Entry struct {
 	//	*Entry_Turn
 	//	*Entry_StaticRead
 	//	*Entry_Link
+	//	*Entry_Labels
 	Fact          isEntry_Fact `protobuf_oneof:"fact"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -621,6 +622,15 @@ func (x *Entry) GetLink() *Link {
 	return nil
 }
 
+func (x *Entry) GetLabels() *Labels {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Labels); ok {
+			return x.Labels
+		}
+	}
+	return nil
+}
+
 type isEntry_Fact interface {
 	isEntry_Fact()
 }
@@ -690,6 +700,10 @@ type Entry_Link struct {
 	Link *Link `protobuf:"bytes,15,opt,name=link,proto3,oneof"`
 }
 
+type Entry_Labels struct {
+	Labels *Labels `protobuf:"bytes,110,opt,name=labels,proto3,oneof"`
+}
+
 func (*Entry_Start) isEntry_Fact() {}
 
 func (*Entry_Run) isEntry_Fact() {}
@@ -719,6 +733,8 @@ func (*Entry_Turn) isEntry_Fact() {}
 func (*Entry_StaticRead) isEntry_Fact() {}
 
 func (*Entry_Link) isEntry_Fact() {}
+
+func (*Entry_Labels) isEntry_Fact() {}
 
 // Start opens an execution. A replay's journal is that of the execution
 // before it, followed by another Start.
@@ -929,6 +945,51 @@ func (x *Start) GetTrace() *Trace {
 	return nil
 }
 
+// Labels add to those of the replay chain, or replace their values. Secrets in them are masked for good.
+type Labels struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Values        map[string]string      `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Labels) Reset() {
+	*x = Labels{}
+	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Labels) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Labels) ProtoMessage() {}
+
+func (x *Labels) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Labels.ProtoReflect.Descriptor instead.
+func (*Labels) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Labels) GetValues() map[string]string {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 // Ancestor is an execution above a sub-workflow. Its stop, and a pause of its workflow, reach down.
 type Ancestor struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -940,7 +1001,7 @@ type Ancestor struct {
 
 func (x *Ancestor) Reset() {
 	*x = Ancestor{}
-	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	mi := &file_belay_v1_journal_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1013,7 @@ func (x *Ancestor) String() string {
 func (*Ancestor) ProtoMessage() {}
 
 func (x *Ancestor) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[3]
+	mi := &file_belay_v1_journal_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1026,7 @@ func (x *Ancestor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ancestor.ProtoReflect.Descriptor instead.
 func (*Ancestor) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Ancestor) GetId() uint64 {
@@ -999,7 +1060,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1011,7 +1072,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[4]
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,7 +1085,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Trace) GetSpan() *SpanContext {
@@ -1068,7 +1129,7 @@ type SpanContext struct {
 
 func (x *SpanContext) Reset() {
 	*x = SpanContext{}
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1080,7 +1141,7 @@ func (x *SpanContext) String() string {
 func (*SpanContext) ProtoMessage() {}
 
 func (x *SpanContext) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1093,7 +1154,7 @@ func (x *SpanContext) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpanContext.ProtoReflect.Descriptor instead.
 func (*SpanContext) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SpanContext) GetTraceId() []byte {
@@ -1138,7 +1199,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1150,7 +1211,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1163,7 +1224,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Caller) GetInbox() string {
@@ -1200,7 +1261,7 @@ type Parent struct {
 
 func (x *Parent) Reset() {
 	*x = Parent{}
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1212,7 +1273,7 @@ func (x *Parent) String() string {
 func (*Parent) ProtoMessage() {}
 
 func (x *Parent) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1225,7 +1286,7 @@ func (x *Parent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parent.ProtoReflect.Descriptor instead.
 func (*Parent) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Parent) GetId() uint64 {
@@ -1273,7 +1334,7 @@ type Replay struct {
 
 func (x *Replay) Reset() {
 	*x = Replay{}
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1346,7 @@ func (x *Replay) String() string {
 func (*Replay) ProtoMessage() {}
 
 func (x *Replay) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1359,7 @@ func (x *Replay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replay.ProtoReflect.Descriptor instead.
 func (*Replay) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Replay) GetNumber() uint32 {
@@ -1377,7 +1438,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1450,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1463,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Step) GetNode() string {
@@ -1439,7 +1500,7 @@ type Redo struct {
 
 func (x *Redo) Reset() {
 	*x = Redo{}
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1451,7 +1512,7 @@ func (x *Redo) String() string {
 func (*Redo) ProtoMessage() {}
 
 func (x *Redo) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1464,7 +1525,7 @@ func (x *Redo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redo.ProtoReflect.Descriptor instead.
 func (*Redo) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Redo) GetRun() uint32 {
@@ -1499,7 +1560,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1511,7 +1572,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1524,7 +1585,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Source) GetRun() int32 {
@@ -1573,7 +1634,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +1646,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +1659,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Run) GetNode() string {
@@ -1732,7 +1793,7 @@ type StaticData struct {
 
 func (x *StaticData) Reset() {
 	*x = StaticData{}
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1744,7 +1805,7 @@ func (x *StaticData) String() string {
 func (*StaticData) ProtoMessage() {}
 
 func (x *StaticData) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1757,7 +1818,7 @@ func (x *StaticData) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StaticData.ProtoReflect.Descriptor instead.
 func (*StaticData) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StaticData) GetSealed() []byte {
@@ -1787,7 +1848,7 @@ type StaticRead struct {
 
 func (x *StaticRead) Reset() {
 	*x = StaticRead{}
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1799,7 +1860,7 @@ func (x *StaticRead) String() string {
 func (*StaticRead) ProtoMessage() {}
 
 func (x *StaticRead) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1812,7 +1873,7 @@ func (x *StaticRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StaticRead.ProtoReflect.Descriptor instead.
 func (*StaticRead) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StaticRead) GetSlot() *Slot {
@@ -1852,7 +1913,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1864,7 +1925,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1877,7 +1938,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Turn) GetKind() Turn_Kind {
@@ -1929,7 +1990,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2002,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2015,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Link) GetId() uint64 {
@@ -1990,7 +2051,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2002,7 +2063,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2015,7 +2076,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Outcome) GetSlot() *Slot {
@@ -2047,7 +2108,7 @@ type Kept struct {
 
 func (x *Kept) Reset() {
 	*x = Kept{}
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2059,7 +2120,7 @@ func (x *Kept) String() string {
 func (*Kept) ProtoMessage() {}
 
 func (x *Kept) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2072,7 +2133,7 @@ func (x *Kept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kept.ProtoReflect.Descriptor instead.
 func (*Kept) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Kept) GetRun() uint32 {
@@ -2120,7 +2181,7 @@ type Slot struct {
 
 func (x *Slot) Reset() {
 	*x = Slot{}
-	mi := &file_belay_v1_journal_proto_msgTypes[19]
+	mi := &file_belay_v1_journal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2132,7 +2193,7 @@ func (x *Slot) String() string {
 func (*Slot) ProtoMessage() {}
 
 func (x *Slot) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[19]
+	mi := &file_belay_v1_journal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2145,7 +2206,7 @@ func (x *Slot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slot.ProtoReflect.Descriptor instead.
 func (*Slot) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{19}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Slot) GetNode() string {
@@ -2236,7 +2297,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_belay_v1_journal_proto_msgTypes[20]
+	mi := &file_belay_v1_journal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2248,7 +2309,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[20]
+	mi := &file_belay_v1_journal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2261,7 +2322,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Operation) GetSlot() *Slot {
@@ -2466,7 +2527,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[21]
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2478,7 +2539,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[21]
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2491,7 +2552,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -2539,7 +2600,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2551,7 +2612,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2564,7 +2625,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -2668,7 +2729,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2680,7 +2741,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2693,7 +2754,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Park) GetKind() Park_Kind {
@@ -2800,7 +2861,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2812,7 +2873,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2825,7 +2886,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *End) GetStatus() Status {
@@ -2907,7 +2968,7 @@ type ChildResult struct {
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2919,7 +2980,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2932,7 +2993,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -3004,7 +3065,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"\x16belay/v1/journal.proto\x12\bbelay.v1\x1a\x13belay/v1/data.proto\"4\n" +
 	"\aJournal\x12)\n" +
-	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\xf2\x04\n" +
+	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\x9e\x05\n" +
 	"\x05Entry\x12'\n" +
 	"\x05start\x18\x01 \x01(\v2\x0f.belay.v1.StartH\x00R\x05start\x12!\n" +
 	"\x03run\x18\x02 \x01(\v2\r.belay.v1.RunH\x00R\x03run\x123\n" +
@@ -3023,7 +3084,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04turn\x18\r \x01(\v2\x0e.belay.v1.TurnH\x00R\x04turn\x127\n" +
 	"\vstatic_read\x18\x0e \x01(\v2\x14.belay.v1.StaticReadH\x00R\n" +
 	"staticRead\x12$\n" +
-	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04linkB\x06\n" +
+	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04link\x12*\n" +
+	"\x06labels\x18n \x01(\v2\x10.belay.v1.LabelsH\x00R\x06labelsB\x06\n" +
 	"\x04fact\"\xd9\x04\n" +
 	"\x05Start\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
@@ -3048,7 +3110,12 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\bremember\x18\x11 \x01(\x03R\bremember\x12(\n" +
 	"\x06replay\x18\x12 \x01(\v2\x10.belay.v1.ReplayR\x06replay\x120\n" +
 	"\tancestors\x18\x13 \x03(\v2\x12.belay.v1.AncestorR\tancestors\x12%\n" +
-	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\";\n" +
+	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\"y\n" +
+	"\x06Labels\x124\n" +
+	"\x06values\x18\x01 \x03(\v2\x1c.belay.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\";\n" +
 	"\bAncestor\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -3293,7 +3360,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -3304,90 +3371,94 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Journal)(nil),      // 6: belay.v1.Journal
 	(*Entry)(nil),        // 7: belay.v1.Entry
 	(*Start)(nil),        // 8: belay.v1.Start
-	(*Ancestor)(nil),     // 9: belay.v1.Ancestor
-	(*Trace)(nil),        // 10: belay.v1.Trace
-	(*SpanContext)(nil),  // 11: belay.v1.SpanContext
-	(*Caller)(nil),       // 12: belay.v1.Caller
-	(*Parent)(nil),       // 13: belay.v1.Parent
-	(*Replay)(nil),       // 14: belay.v1.Replay
-	(*Step)(nil),         // 15: belay.v1.Step
-	(*Redo)(nil),         // 16: belay.v1.Redo
-	(*Source)(nil),       // 17: belay.v1.Source
-	(*Run)(nil),          // 18: belay.v1.Run
-	(*StaticData)(nil),   // 19: belay.v1.StaticData
-	(*StaticRead)(nil),   // 20: belay.v1.StaticRead
-	(*Turn)(nil),         // 21: belay.v1.Turn
-	(*Link)(nil),         // 22: belay.v1.Link
-	(*Outcome)(nil),      // 23: belay.v1.Outcome
-	(*Kept)(nil),         // 24: belay.v1.Kept
-	(*Slot)(nil),         // 25: belay.v1.Slot
-	(*Operation)(nil),    // 26: belay.v1.Operation
-	(*Tape)(nil),         // 27: belay.v1.Tape
-	(*Attempt)(nil),      // 28: belay.v1.Attempt
-	(*Park)(nil),         // 29: belay.v1.Park
-	(*End)(nil),          // 30: belay.v1.End
-	(*ChildResult)(nil),  // 31: belay.v1.ChildResult
-	nil,                  // 32: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 33: belay.v1.Items
-	(*Error)(nil),        // 34: belay.v1.Error
+	(*Labels)(nil),       // 9: belay.v1.Labels
+	(*Ancestor)(nil),     // 10: belay.v1.Ancestor
+	(*Trace)(nil),        // 11: belay.v1.Trace
+	(*SpanContext)(nil),  // 12: belay.v1.SpanContext
+	(*Caller)(nil),       // 13: belay.v1.Caller
+	(*Parent)(nil),       // 14: belay.v1.Parent
+	(*Replay)(nil),       // 15: belay.v1.Replay
+	(*Step)(nil),         // 16: belay.v1.Step
+	(*Redo)(nil),         // 17: belay.v1.Redo
+	(*Source)(nil),       // 18: belay.v1.Source
+	(*Run)(nil),          // 19: belay.v1.Run
+	(*StaticData)(nil),   // 20: belay.v1.StaticData
+	(*StaticRead)(nil),   // 21: belay.v1.StaticRead
+	(*Turn)(nil),         // 22: belay.v1.Turn
+	(*Link)(nil),         // 23: belay.v1.Link
+	(*Outcome)(nil),      // 24: belay.v1.Outcome
+	(*Kept)(nil),         // 25: belay.v1.Kept
+	(*Slot)(nil),         // 26: belay.v1.Slot
+	(*Operation)(nil),    // 27: belay.v1.Operation
+	(*Tape)(nil),         // 28: belay.v1.Tape
+	(*Attempt)(nil),      // 29: belay.v1.Attempt
+	(*Park)(nil),         // 30: belay.v1.Park
+	(*End)(nil),          // 31: belay.v1.End
+	(*ChildResult)(nil),  // 32: belay.v1.ChildResult
+	nil,                  // 33: belay.v1.Labels.ValuesEntry
+	nil,                  // 34: belay.v1.Replay.SettledEntry
+	(*Items)(nil),        // 35: belay.v1.Items
+	(*Error)(nil),        // 36: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	7,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
 	8,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
-	18, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
-	26, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	28, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
-	12, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	29, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	30, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
-	23, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
-	21, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
-	20, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
-	22, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
-	12, // 12: belay.v1.Start.caller:type_name -> belay.v1.Caller
-	13, // 13: belay.v1.Start.parent:type_name -> belay.v1.Parent
-	14, // 14: belay.v1.Start.replay:type_name -> belay.v1.Replay
-	9,  // 15: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
-	10, // 16: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	11, // 17: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
-	11, // 18: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
-	25, // 19: belay.v1.Parent.slot:type_name -> belay.v1.Slot
-	15, // 20: belay.v1.Replay.ready:type_name -> belay.v1.Step
-	15, // 21: belay.v1.Replay.waiting:type_name -> belay.v1.Step
-	0,  // 22: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	32, // 23: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
-	25, // 24: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
-	17, // 25: belay.v1.Step.sources:type_name -> belay.v1.Source
-	16, // 26: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	17, // 27: belay.v1.Run.sources:type_name -> belay.v1.Source
-	33, // 28: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	34, // 29: belay.v1.Run.error:type_name -> belay.v1.Error
-	16, // 30: belay.v1.Run.released:type_name -> belay.v1.Redo
-	24, // 31: belay.v1.Run.kept:type_name -> belay.v1.Kept
-	19, // 32: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
-	22, // 33: belay.v1.Run.link:type_name -> belay.v1.Link
-	25, // 34: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
-	19, // 35: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
-	2,  // 36: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
-	25, // 37: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	33, // 38: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
-	25, // 39: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	3,  // 40: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	27, // 41: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	34, // 42: belay.v1.Operation.error:type_name -> belay.v1.Error
-	4,  // 43: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	25, // 44: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	34, // 45: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	5,  // 46: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	1,  // 47: belay.v1.End.status:type_name -> belay.v1.Status
-	34, // 48: belay.v1.End.error:type_name -> belay.v1.Error
-	33, // 49: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	34, // 50: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	51, // [51:51] is the sub-list for method output_type
-	51, // [51:51] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	19, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
+	27, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
+	29, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	13, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
+	30, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	31, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	24, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
+	22, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
+	21, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
+	23, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
+	9,  // 12: belay.v1.Entry.labels:type_name -> belay.v1.Labels
+	13, // 13: belay.v1.Start.caller:type_name -> belay.v1.Caller
+	14, // 14: belay.v1.Start.parent:type_name -> belay.v1.Parent
+	15, // 15: belay.v1.Start.replay:type_name -> belay.v1.Replay
+	10, // 16: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
+	11, // 17: belay.v1.Start.trace:type_name -> belay.v1.Trace
+	33, // 18: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
+	12, // 19: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
+	12, // 20: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
+	26, // 21: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	16, // 22: belay.v1.Replay.ready:type_name -> belay.v1.Step
+	16, // 23: belay.v1.Replay.waiting:type_name -> belay.v1.Step
+	0,  // 24: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
+	34, // 25: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	26, // 26: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
+	18, // 27: belay.v1.Step.sources:type_name -> belay.v1.Source
+	17, // 28: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	18, // 29: belay.v1.Run.sources:type_name -> belay.v1.Source
+	35, // 30: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	36, // 31: belay.v1.Run.error:type_name -> belay.v1.Error
+	17, // 32: belay.v1.Run.released:type_name -> belay.v1.Redo
+	25, // 33: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	20, // 34: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
+	23, // 35: belay.v1.Run.link:type_name -> belay.v1.Link
+	26, // 36: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
+	20, // 37: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
+	2,  // 38: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
+	26, // 39: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
+	35, // 40: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	26, // 41: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	3,  // 42: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	28, // 43: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	36, // 44: belay.v1.Operation.error:type_name -> belay.v1.Error
+	4,  // 45: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
+	26, // 46: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	36, // 47: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	5,  // 48: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	1,  // 49: belay.v1.End.status:type_name -> belay.v1.Status
+	36, // 50: belay.v1.End.error:type_name -> belay.v1.Error
+	35, // 51: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	36, // 52: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	53, // [53:53] is the sub-list for method output_type
+	53, // [53:53] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -3412,6 +3483,7 @@ func file_belay_v1_journal_proto_init() {
 		(*Entry_Turn)(nil),
 		(*Entry_StaticRead)(nil),
 		(*Entry_Link)(nil),
+		(*Entry_Labels)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3419,7 +3491,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -658,8 +658,10 @@ type Summary struct {
 	// On DEADLETTERS only.
 	LetterState LetterState `protobuf:"varint,28,opt,name=letter_state,json=letterState,proto3,enum=belay.v1.LetterState" json:"letter_state,omitempty"`
 	// The execution's trace and span, in hex. Both are empty unless the trace was sampled.
-	TraceId       string `protobuf:"bytes,30,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
-	SpanId        string `protobuf:"bytes,31,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
+	TraceId string `protobuf:"bytes,30,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
+	SpanId  string `protobuf:"bytes,31,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
+	// The values by which it can be found.
+	Labels        map[string]string `protobuf:"bytes,110,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -902,6 +904,13 @@ func (x *Summary) GetSpanId() string {
 		return x.SpanId
 	}
 	return ""
+}
+
+func (x *Summary) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
 }
 
 // Head is what the ledger shows of an execution without reading its journal.
@@ -1547,7 +1556,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\x80\a\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xf2\a\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -1583,7 +1592,11 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\tancestors\x18\x1b \x03(\v2\x12.belay.v1.AncestorR\tancestors\x128\n" +
 	"\fletter_state\x18\x1c \x01(\x0e2\x15.belay.v1.LetterStateR\vletterState\x12\x19\n" +
 	"\btrace_id\x18\x1e \x01(\tR\atraceId\x12\x17\n" +
-	"\aspan_id\x18\x1f \x01(\tR\x06spanId\"\xa4\x02\n" +
+	"\aspan_id\x18\x1f \x01(\tR\x06spanId\x125\n" +
+	"\x06labels\x18n \x03(\v2\x1d.belay.v1.Summary.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x02\n" +
 	"\x04Head\x12+\n" +
 	"\asummary\x18\x01 \x01(\v2\x11.belay.v1.SummaryR\asummary\x12.\n" +
 	"\x13sealed_first_answer\x18\x02 \x01(\fR\x11sealedFirstAnswer\x12(\n" +
@@ -1657,7 +1670,7 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_messages_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_belay_v1_messages_proto_goTypes = []any{
 	(LetterState)(0),    // 0: belay.v1.LetterState
 	(Task_Kind)(0),      // 1: belay.v1.Task.Kind
@@ -1675,38 +1688,40 @@ var file_belay_v1_messages_proto_goTypes = []any{
 	(*LedgerEntry)(nil), // 13: belay.v1.LedgerEntry
 	(*Claim)(nil),       // 14: belay.v1.Claim
 	(*Admitted)(nil),    // 15: belay.v1.Admitted
-	nil,                 // 16: belay.v1.Record.SettledEntry
-	(*SpanContext)(nil), // 17: belay.v1.SpanContext
-	(*Caller)(nil),      // 18: belay.v1.Caller
-	(*Slot)(nil),        // 19: belay.v1.Slot
-	(Status)(0),         // 20: belay.v1.Status
-	(*Ancestor)(nil),    // 21: belay.v1.Ancestor
-	(*Turn)(nil),        // 22: belay.v1.Turn
+	nil,                 // 16: belay.v1.Summary.LabelsEntry
+	nil,                 // 17: belay.v1.Record.SettledEntry
+	(*SpanContext)(nil), // 18: belay.v1.SpanContext
+	(*Caller)(nil),      // 19: belay.v1.Caller
+	(*Slot)(nil),        // 20: belay.v1.Slot
+	(Status)(0),         // 21: belay.v1.Status
+	(*Ancestor)(nil),    // 22: belay.v1.Ancestor
+	(*Turn)(nil),        // 23: belay.v1.Turn
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	1,  // 0: belay.v1.Task.kind:type_name -> belay.v1.Task.Kind
 	6,  // 1: belay.v1.Task.signal:type_name -> belay.v1.Signal
 	3,  // 2: belay.v1.Task.rehearsal:type_name -> belay.v1.Rehearsal
-	17, // 3: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
-	18, // 4: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
-	19, // 5: belay.v1.Slots.slots:type_name -> belay.v1.Slot
-	19, // 6: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	18, // 7: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	20, // 8: belay.v1.Summary.status:type_name -> belay.v1.Status
-	21, // 9: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
+	18, // 3: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	19, // 4: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
+	20, // 5: belay.v1.Slots.slots:type_name -> belay.v1.Slot
+	20, // 6: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	19, // 7: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	21, // 8: belay.v1.Summary.status:type_name -> belay.v1.Status
+	22, // 9: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
 	0,  // 10: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
-	8,  // 11: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	7,  // 12: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	22, // 13: belay.v1.Head.turns:type_name -> belay.v1.Turn
-	8,  // 14: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	16, // 15: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	11, // 16: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
-	2,  // 17: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	16, // 11: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
+	8,  // 12: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	7,  // 13: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	23, // 14: belay.v1.Head.turns:type_name -> belay.v1.Turn
+	8,  // 15: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	17, // 16: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	11, // 17: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
+	2,  // 18: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }
@@ -1721,7 +1736,7 @@ func file_belay_v1_messages_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

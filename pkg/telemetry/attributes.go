@@ -36,6 +36,9 @@ const (
 	RetryDelay      = attribute.Key("belay.attempt.retry_delay_ms")
 )
 
+// labelPrefix is followed by the name of one of the execution's labels.
+const labelPrefix = "belay.label."
+
 // ExecutionID is text, because ids use all 64 bits.
 func ExecutionID(id uint64) attribute.KeyValue {
 	return attribute.String("belay.execution.id", strconv.FormatUint(id, 10))

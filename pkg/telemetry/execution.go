@@ -77,6 +77,9 @@ func (t *Tracer) Ended(start *pb.Start, summary *pb.Summary) {
 		options = append(options, trace.WithLinks(trace.Link{SpanContext: Decode(link), Attributes: reason}))
 	}
 	span := t.Begin(own.WithSpanID(parentID), own.SpanID(), "workflow "+summary.WorkflowName, options...)
+	for name, value := range summary.Labels {
+		span.SetAttributes(attribute.String(labelPrefix+name, value))
+	}
 	if summary.InDoubt > 0 {
 		span.SetAttributes(InDoubt.Int(int(summary.InDoubt)))
 	}

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -87,6 +88,7 @@ func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 		write.Lease = 0
 	}
 	if head != nil {
+		l.labelled = l.labelled && maps.Equal(l.head.GetSummary().GetLabels(), head.Summary.Labels)
 		l.head, write.Head = head, pb.Encode(head)
 		if !l.labelled && !head.Summary.Status.Ended() {
 			write.Label, l.labelled = pb.Label(head.Summary), true

@@ -36,6 +36,8 @@ type State struct {
 	StaticChange   *pb.StaticData
 	UnsharedStatic UnsharedStatic
 	CustomData     *item.Object
+	// Labels are those of rules and of the custom data. The map is replaced, and never changed.
+	Labels map[string]string
 	// Variables are those that requests were built from. The first EarlierVariables belong to executions before this one.
 	Variables        []*item.Object
 	EarlierVariables int
@@ -131,6 +133,8 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 		s.setStaticRead(fact.StaticRead)
 	case *pb.Entry_Link:
 		s.Link = fact.Link
+	case *pb.Entry_Labels:
+		s.addLabels(fact.Labels.Values)
 	case *pb.Entry_Attempt:
 		s.addAttempt(fact.Attempt)
 	case *pb.Entry_SealedSecrets:
@@ -200,6 +204,7 @@ func (s *State) addRun(run *Run, footprint int) {
 	}
 	if run.CustomData != nil {
 		s.CustomData = run.CustomData
+		s.addLabels(s.freshLabels(run.CustomData))
 	}
 }
 

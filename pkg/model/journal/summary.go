@@ -1,9 +1,9 @@
 package journal
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
-	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -22,6 +22,7 @@ func (s *State) Summary(workflowName string) *pb.Summary {
 		Status: pb.Status_STATUS_RUNNING, Started: start.Started, Queue: start.Queue,
 		Origin: start.Origin, Replay: start.Replay.GetNumber(), RetryOf: start.Replay.GetOf(),
 		Parent: start.Parent.GetId(), Handles: start.Handles, Handled: uint32(s.Handled), Ancestors: start.Ancestors,
+		Labels: s.Labels,
 	}
 	if span := start.Trace.GetSpan(); span.Sampled() {
 		summary.TraceId, summary.SpanId = hex.EncodeToString(span.TraceId), hex.EncodeToString(span.SpanId)
@@ -86,12 +87,20 @@ func QueuedSummary(encoded []byte) (*pb.Summary, error) {
 	if err := proto.Unmarshal(encoded, &whole); err != nil {
 		return nil, err
 	}
-	for _, entry := range slices.Backward(whole.Entries) {
-		if start := entry.GetStart(); start != nil {
-			summary := (&State{Start: start}).Summary("")
-			summary.Status = pb.Status_STATUS_NEW
-			return summary, nil
+	var s State
+	for _, entry := range whole.Entries {
+		s.Start = cmp.Or(entry.GetStart(), s.Start)
+		if labels := entry.GetLabels(); labels != nil {
+			s.addLabels(labels.Values)
+		}
+		if customData, _ := s.Mask.DecodeObject(entry.GetRun().GetCustomData()); customData != nil {
+			s.addLabels(s.freshLabels(customData))
 		}
 	}
-	return nil, errors.New("the journal is empty")
+	if s.Start == nil {
+		return nil, errors.New("the journal is empty")
+	}
+	summary := s.Summary("")
+	summary.Status = pb.Status_STATUS_NEW
+	return summary, nil
 }

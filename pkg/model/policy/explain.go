@@ -43,7 +43,7 @@ func (rules Rules) Governing(hostKnown bool) (settings []Setting) {
 			if decided[setting.Name] {
 				continue
 			}
-			addsUp := setting.Name == "rate" || setting.Name == "concurrency"
+			addsUp := setting.Name == "rate" || setting.Name == "concurrency" || setting.Name == "labels"
 			settings, decided[setting.Name] = append(settings, setting), !addsUp && (hostKnown || r.Match.Hosts == nil)
 		}
 	}

@@ -16,7 +16,31 @@ type Label struct {
 	Value Expression
 }
 
+// mostLabels leaves an execution room for as many fields of custom data.
+const mostLabels = 10
+
 func hasLabels(r *Rule) bool { return r.Labels != nil }
+
+func (labels Labels) has(name string) bool {
+	return slices.ContainsFunc(labels, func(label Label) bool { return label.Name == name })
+}
+
+// TriggerLabels returns those that a trigger's rules read from its items. Of each name, the first rule that has it governs.
+func (rules Rules) TriggerLabels() (labels Labels) {
+	for _, r := range rules {
+		for _, label := range r.Labels {
+			if !labels.has(label.Name) {
+				labels = append(labels, label)
+			}
+		}
+	}
+	return labels
+}
+
+// NodeLabels is TriggerLabels for any other node. A rule that names only a workflow reads its trigger alone.
+func (rules Rules) NodeLabels() Labels {
+	return rules.where(func(r *Rule) bool { return hasLabels(r) && (r.Match.Nodes != nil || r.Match.Types != nil) }).TriggerLabels()
+}
 
 func (r *reader) labels(n *yaml.Node) (labels Labels) {
 	if n.Kind != yaml.MappingNode || len(n.Content) == 0 {
@@ -24,7 +48,14 @@ func (r *reader) labels(n *yaml.Node) (labels Labels) {
 		return nil
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
-		labels = append(labels, Label{r.name(pair[0]), r.expression(resolved(pair[1]))})
+		name := r.name(pair[0])
+		if labels.has(name) {
+			r.refuse(pair[0], "the label %s is given twice", name)
+		}
+		labels = append(labels, Label{name, r.expression(resolved(pair[1]))})
+	}
+	if len(labels) > mostLabels {
+		r.refuse(n, "a rule can give at most %d labels", mostLabels)
 	}
 	return labels
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 )
@@ -78,6 +79,9 @@ func safeOptions(body []byte) string {
 			options.Set(name, value)
 		} else if strings.EqualFold(name, "input") {
 			options.SetText(name, "(corrected)")
+		} else if strings.EqualFold(name, "where") { // the log outlasts an erasure, so it never has a label's value
+			label, _ := journal.ParseLabel(item.Text(value))
+			options.SetText(name, label.Name+"=(withheld)")
 		}
 	}
 	return strings.ToValidUTF8(item.JSON(options), "")

@@ -52,6 +52,9 @@ func (a *api) listExecutions(r *http.Request) (page client.Page[client.Execution
 		return page, err
 	}
 	filter.Statuses, filter.After = statuses, at.position()
+	if query := r.URL.Query(); query.Has("where") && query.Get("status") == "" {
+		filter.Statuses = nil // whoever looks for an order wants it also while it runs
+	}
 	found, err := a.History.List(ctx, filter, at.Limit)
 	if err != nil {
 		return page, err
@@ -159,7 +162,12 @@ func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
 	if len(request.Status) == 0 {
 		return body, badRequest("status must list some of queued, running and waiting")
 	}
-	filter := filterOf(client.Filter{WorkflowID: request.WorkflowID, VersionID: request.VersionID, Since: request.StartedAfter, Until: request.StartedBefore})
+	filter, err := filterOf(client.Filter{
+		WorkflowID: request.WorkflowID, VersionID: request.VersionID, Where: request.Where, Since: request.StartedAfter, Until: request.StartedBefore,
+	})
+	if err != nil {
+		return body, err
+	}
 	if filter.WorkflowID == "all" {
 		filter.WorkflowID = ""
 	}

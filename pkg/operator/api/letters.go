@@ -91,7 +91,11 @@ func (a *api) discardLetters(r *http.Request) (body client.Discarded, err error)
 // selected fails if a letter that is named is not there.
 func (a *api) selected(ctx context.Context, selection client.Selection) ([]uint64, error) {
 	if selection.IDs == nil {
-		return a.History.LetterIDs(ctx, filterOf(selection.Filter))
+		filter, err := filterOf(selection.Filter)
+		if err != nil {
+			return nil, err
+		}
+		return a.History.LetterIDs(ctx, filter)
 	}
 	if selection.Filter != (client.Filter{}) {
 		return nil, badRequest("give either ids or a filter")

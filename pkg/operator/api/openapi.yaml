@@ -296,6 +296,7 @@ paths:
         - {$ref: '#/components/parameters/versionId'}
         - {$ref: '#/components/parameters/node'}
         - {$ref: '#/components/parameters/code'}
+        - {$ref: '#/components/parameters/where'}
         - {$ref: '#/components/parameters/status'}
         - {$ref: '#/components/parameters/startedAfter'}
         - {$ref: '#/components/parameters/startedBefore'}
@@ -380,6 +381,7 @@ paths:
         - {$ref: '#/components/parameters/versionId'}
         - {$ref: '#/components/parameters/node'}
         - {$ref: '#/components/parameters/code'}
+        - {$ref: '#/components/parameters/where'}
         - {$ref: '#/components/parameters/since'}
         - {$ref: '#/components/parameters/until'}
         - {$ref: '#/components/parameters/limit'}
@@ -397,6 +399,7 @@ paths:
         - {$ref: '#/components/parameters/versionId'}
         - {$ref: '#/components/parameters/node'}
         - {$ref: '#/components/parameters/code'}
+        - {$ref: '#/components/parameters/where'}
         - {$ref: '#/components/parameters/since'}
         - {$ref: '#/components/parameters/until'}
         - {$ref: '#/components/parameters/limit'}
@@ -721,6 +724,7 @@ components:
     versionId: {name: versionId, in: query, schema: {type: string}}
     node: {name: node, in: query, description: The node that failed., schema: {type: string}}
     code: {name: code, in: query, description: The error code., schema: {type: string}}
+    where: {name: where, in: query, schema: {$ref: '#/components/schemas/Where'}}
     since: {name: since, in: query, schema: {type: string, format: date-time}}
     until: {name: until, in: query, schema: {type: string, format: date-time}}
     startedAfter: {name: startedAfter, in: query, schema: {type: string, format: date-time}}
@@ -1091,6 +1095,7 @@ components:
         handlerId: {$ref: '#/components/schemas/Id'}
         handlerOf: {$ref: '#/components/schemas/Id'}
         handlerProblem: {type: string, description: "Why the error workflow could not run."}
+        labels: {$ref: '#/components/schemas/Labels'}
         pausedBy: {type: string, description: "The pause that holds it: its kind, a space and its target."}
         handled: {type: integer, description: "Items that failed and went on through On Error."}
         inDoubt: {type: integer, description: "Writes that may or may not have taken effect."}
@@ -1222,6 +1227,14 @@ components:
         repeatable: {type: boolean, description: "A replay may send it again without an operator's word."}
         final: {type: boolean, description: "No replay sends it again, because a later write went ahead on its failure."}
         done: {type: boolean, nullable: true, description: "For a write in doubt, an operator's word."}
+    Labels:
+      type: object
+      description: The values by which an execution can be found, by name.
+      additionalProperties: {type: string}
+    Where:
+      type: string
+      description: A label's name and its exact value.
+      example: order=1234
     StopRequest:
       type: object
       properties:
@@ -1233,6 +1246,7 @@ components:
         status: {type: array, items: {type: string, enum: [running, waiting, queued, new]}, description: "Running includes queued."}
         workflowId: {type: string}
         versionId: {type: string}
+        where: {$ref: '#/components/schemas/Where'}
         startedAfter: {$ref: '#/components/schemas/Time'}
         startedBefore: {$ref: '#/components/schemas/Time'}
         deadLetter: {type: boolean, description: "True unless given."}
@@ -1266,6 +1280,7 @@ components:
         unsettled: {type: integer, description: "Writes in doubt that need an operator's word."}
         handlerId: {$ref: '#/components/schemas/Id'}
         handlerProblem: {type: string}
+        labels: {$ref: '#/components/schemas/Labels'}
         failedItems: {type: array, items: {$ref: '#/components/schemas/FailedItem'}}
         data: {$ref: '#/components/schemas/Data'}
         workflowData: {type: object}
@@ -1327,6 +1342,7 @@ components:
         ids: {type: array, items: {$ref: '#/components/schemas/Id'}}
         workflowId: {type: string}
         versionId: {type: string}
+        where: {$ref: '#/components/schemas/Where'}
         node: {type: string}
         code: {type: string}
         since: {$ref: '#/components/schemas/Time'}
@@ -1367,6 +1383,7 @@ components:
         ids: {type: array, items: {$ref: '#/components/schemas/Id'}}
         workflowId: {type: string}
         versionId: {type: string}
+        where: {$ref: '#/components/schemas/Where'}
         node: {type: string}
         code: {type: string}
         since: {$ref: '#/components/schemas/Time'}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/store/history"
 )
@@ -80,24 +81,37 @@ func queryFlag(r *http.Request, name string) (value, given bool, err error) {
 // queryFilter takes the names of the parameters that bound the time.
 func queryFilter(r *http.Request, since, until string) (history.Filter, error) {
 	query := r.URL.Query()
-	filter := client.Filter{WorkflowID: query.Get("workflowId"), VersionID: query.Get("versionId"), Node: query.Get("node"), Code: query.Get("code")}
+	filter := client.Filter{WorkflowID: query.Get("workflowId"), VersionID: query.Get("versionId"), Node: query.Get("node"), Code: query.Get("code"), Where: query.Get("where")}
 	for name, bound := range map[string]*client.Time{since: &filter.Since, until: &filter.Until} {
 		if text := query.Get(name); text != "" && bound.UnmarshalText([]byte(text)) != nil {
 			return history.Filter{}, badRequest("%s must be a time such as 2026-01-31T09:00:00Z, not %q", name, text)
 		}
 	}
-	return filterOf(filter), nil
+	return filterOf(filter)
 }
 
-func filterOf(given client.Filter) history.Filter {
-	filter := history.Filter{WorkflowID: given.WorkflowID, VersionID: given.VersionID, Node: given.Node, Code: given.Code}
+func filterOf(given client.Filter) (filter history.Filter, err error) {
+	filter = history.Filter{WorkflowID: given.WorkflowID, VersionID: given.VersionID, Node: given.Node, Code: given.Code}
+	if given.Where != "" {
+		if filter.Label, err = labelOf(given.Where); err != nil {
+			return filter, err
+		}
+	}
 	if !given.Since.IsZero() {
 		filter.Since = unixNano(given.Since.Time)
 	}
 	if !given.Until.IsZero() { // times are shown in milliseconds, and a row's own time must select it
 		filter.Until = unixNano(given.Until.Truncate(time.Millisecond).Add(time.Millisecond - 1))
 	}
-	return filter
+	return filter, nil
+}
+
+func labelOf(where string) (journal.Label, error) {
+	label, err := journal.ParseLabel(where)
+	if err != nil {
+		return label, badRequest("where %v", err)
+	}
+	return label, nil
 }
 
 // unixNano holds any time to what the stores can express, in which 0 means none.

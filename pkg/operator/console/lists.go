@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/history"
@@ -38,10 +39,14 @@ func (c *console) workflowsByName() []*pb.Workflow {
 	})
 }
 
-// filterOf ignores what it cannot read: the form gives only what it can.
+// filterOf ignores what it cannot read: the form gives only what it can. A label that cannot be selects nothing.
 func filterOf(r *http.Request) history.Filter {
 	query := r.URL.Query()
 	filter := history.Filter{WorkflowID: query.Get("workflow"), VersionID: query.Get("version"), Node: query.Get("node"), Code: query.Get("code")}
+	if where := query.Get("where"); where != "" {
+		label, _ := journal.ParseLabel(where)
+		filter.Label = cmp.Or(label, journal.Label{Value: where})
+	}
 	for status := pb.Status_STATUS_RUNNING; status <= pb.Status_STATUS_NEW; status++ {
 		if status.Name() == query.Get("status") {
 			filter.Statuses = []pb.Status{status}
@@ -81,18 +86,18 @@ func (c *console) letters(r *http.Request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	groups, err := c.History.Groups(r.Context(), history.Filter{WorkflowID: filter.WorkflowID, Node: filter.Node, Code: filter.Code})
+	groups, err := c.History.Groups(r.Context(), history.Filter{WorkflowID: filter.WorkflowID, Node: filter.Node, Code: filter.Code, Label: filter.Label})
 	shown := letters{listing: listingOf(c, found, view.Letter), Shown: windowOf(r, "groups", 20, len(groups), 0)}
 	for _, g := range groups {
 		shown.Total += g.Count
 	}
 	for _, g := range groups[shown.Shown.Start:shown.Shown.End] {
-		shown.Groups = append(shown.Groups, group{view.Group(g), selectionOf(g, groups)})
+		shown.Groups = append(shown.Groups, group{view.Group(g), selectionOf(g, groups, r.URL.Query().Get("where"))})
 	}
 	return page{template: "letters", Section: "letters", Title: "Dead letters", Data: shown}, err
 }
 
-func selectionOf(g *history.Group, all []*history.Group) string {
+func selectionOf(g *history.Group, all []*history.Group, where string) string {
 	takes := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
 	if slices.ContainsFunc(all, func(other *history.Group) bool {
 		return other != g && takes(g.WorkflowID, other.WorkflowID) && takes(g.Node, other.Node) && takes(g.Code, other.Code)
@@ -100,6 +105,6 @@ func selectionOf(g *history.Group, all []*history.Group) string {
 		return ""
 	}
 	until := view.Time(g.Latest.Stopped)
-	body, _ := json.Marshal(client.Filter{WorkflowID: g.WorkflowID, Node: g.Node, Code: g.Code, Until: until}) // it holds only text
+	body, _ := json.Marshal(client.Filter{WorkflowID: g.WorkflowID, Node: g.Node, Code: g.Code, Where: where, Until: until}) // it holds only text
 	return string(body)
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -25,7 +26,9 @@ type Filter struct {
 	Statuses                          []pb.Status
 	// Since and Until bound a position's time, and both count as inside.
 	Since, Until int64
-	// Trees, if set, selects the open sub-workflows that descend from these executions, which triggers started.
+	// Label, if set, selects those that have it.
+	Label journal.Label
+	// Trees, if set, selects the sub-workflows that descend from these executions, which triggers started.
 	Trees map[uint64]bool
 	// After is where the previous page ended.
 	After Position
@@ -48,6 +51,14 @@ func (f Filter) place(id uint64, label string) (Position, bool) {
 	return position, inRange && (f.WorkflowID == "" || f.WorkflowID == workflowID) && (f.Trees == nil || f.Trees[tree])
 }
 
+// digest is part of the ledger's label for each execution that can match.
+func (f Filter) digest() string {
+	if f.Label == (journal.Label{}) {
+		return ""
+	}
+	return pb.Digest(f.Label.Name, f.Label.Value)
+}
+
 // upperBound is the position that every match lies before.
 func (f Filter) upperBound() Position {
 	bound := Position{Time: cmp.Or(f.Until, math.MaxInt64), ID: math.MaxUint64}
@@ -59,7 +70,9 @@ func (f Filter) upperBound() Position {
 
 func (f Filter) matches(s *pb.Summary) bool {
 	agrees := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
-	return f.takes(s.Status) && agrees(f.WorkflowID, s.WorkflowId) && agrees(f.VersionID, s.VersionId) && agrees(f.Node, s.Node) && agrees(f.Code, s.ErrorCode)
+	labelled := agrees(f.Label.Value, s.Labels[f.Label.Name])
+	inTree := f.Trees == nil || len(s.Ancestors) > 0 && f.Trees[s.Tree()]
+	return labelled && inTree && f.takes(s.Status) && agrees(f.WorkflowID, s.WorkflowId) && agrees(f.VersionID, s.VersionId) && agrees(f.Node, s.Node) && agrees(f.Code, s.ErrorCode)
 }
 
 // Page is part of a list, newest first. Next is zero on the last page.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -142,8 +143,12 @@ func (f Finder) positions(ctx context.Context, filter Filter) (positions []Posit
 		return nil, nil, err
 	}
 	maps.DeleteFunc(queued, func(id uint64, _ string) bool { return begun[id] != "" })
+	digest := filter.digest()
 	for _, labels := range []map[uint64]string{queued, begun} {
 		for id, label := range labels {
+			if !strings.Contains(label, digest) {
+				continue
+			}
 			if position, fits := filter.place(id, label); fits {
 				positions = append(positions, position)
 			}

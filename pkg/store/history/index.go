@@ -6,13 +6,13 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"hash/maphash"
 	"log/slog"
 	"os"
 	"sync"
 	"time"
 
 	"go.etcd.io/bbolt"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -22,6 +22,7 @@ import (
 const (
 	rowsBucket       = "rows"      // position: the revision and the summary
 	byWorkflowBucket = "workflows" // workflow id, a zero byte and position: nothing
+	termsBucket      = "terms"     // the hash of a term, and position: nothing
 	countsBucket     = "counts"    // a period: its Counts
 	linksBucket      = "links"     // an id: a position or another id, as the index's kind has it
 )
@@ -39,6 +40,8 @@ type index struct {
 	follower *streams.Follower
 	// letters is true for DEADLETTERS, where a later execution replaces its chain's row.
 	letters bool
+	codec   rowCodec
+	seed    maphash.Seed
 
 	mu      sync.Mutex
 	pending []streams.Stored
@@ -54,8 +57,8 @@ func openIndex(dir string, follower *streams.Follower, letters bool) (*index, er
 	if err = errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
-	return &index{db: db, follower: follower, letters: letters}, db.Update(func(tx *bbolt.Tx) error {
-		for _, name := range []string{rowsBucket, byWorkflowBucket, countsBucket, linksBucket} {
+	return &index{db: db, follower: follower, letters: letters, codec: newRowCodec(), seed: maphash.MakeSeed()}, db.Update(func(tx *bbolt.Tx) error {
+		for _, name := range []string{rowsBucket, byWorkflowBucket, termsBucket, countsBucket, linksBucket} {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
 			}
@@ -113,7 +116,7 @@ func (x *index) flush() error {
 				return err
 			}
 		}
-		return b.tally.write(tx)
+		return b.write(tx)
 	})
 	if err == nil {
 		x.pending = nil
@@ -124,12 +127,18 @@ func (x *index) flush() error {
 type buckets struct {
 	rows, byWorkflow, links *bbolt.Bucket
 	tally                   tally
+	terms                   termChanges
 }
 
 func bucketsOf(tx *bbolt.Tx) buckets {
-	b := buckets{tx.Bucket([]byte(rowsBucket)), tx.Bucket([]byte(byWorkflowBucket)), tx.Bucket([]byte(linksBucket)), tally{}}
+	b := buckets{tx.Bucket([]byte(rowsBucket)), tx.Bucket([]byte(byWorkflowBucket)), tx.Bucket([]byte(linksBucket)), tally{}, termChanges{}}
 	b.rows.FillPercent, b.byWorkflow.FillPercent = 0.9, 0.9 // keys mostly arrive in order
 	return b
+}
+
+// write stores what the transaction has gathered.
+func (b buckets) write(tx *bbolt.Tx) error {
+	return cmp.Or(b.tally.write(tx), b.terms.write(tx.Bucket([]byte(termsBucket))))
 }
 
 func (x *index) positionOf(s *pb.Summary) Position {
@@ -156,35 +165,28 @@ func (x *index) apply(b buckets, stored streams.Stored) error {
 	var err error
 	switch {
 	case x.letters && stored.Closed:
-		return cmp.Or(b.remove(b.links.Get(idKey(s.Origin))), b.links.Delete(idKey(s.Origin)))
+		return cmp.Or(x.remove(b, b.links.Get(idKey(s.Origin))), b.links.Delete(idKey(s.Origin)))
 	case stored.Closed:
-		return b.remove(key)
+		return x.remove(b, key)
 	case x.letters:
-		err = cmp.Or(b.remove(b.links.Get(idKey(s.Origin))), b.links.Put(idKey(s.Origin), key))
+		err = cmp.Or(x.remove(b, b.links.Get(idKey(s.Origin))), b.links.Put(idKey(s.Origin), key))
 	case s.Replay > 0 && s.Status == pb.Status_STATUS_SUCCESS:
 		err = b.links.Put(idKey(s.RetryOf), idKey(s.Id))
 	}
-	err = cmp.Or(err, b.remove(key)) // a record that is stored twice counts once
+	err = cmp.Or(err, x.remove(b, key)) // a record that is stored twice counts once
 	b.tally.add(s, 1)
-	row := append(idKey(stored.Revision), pb.Encode(s)...)
+	b.terms.note(x.termPrefixes(s), key, true)
+	row := x.codec.encode(stored.Revision, s)
 	return cmp.Or(err, b.rows.Put(key, row), b.byWorkflow.Put(append(workflowPrefix(s.WorkflowId), key...), []byte{}))
 }
 
-func decodeRow(row []byte) (revision uint64, summary *pb.Summary) {
-	if len(row) < 8 {
-		return 0, nil
-	}
-	summary = &pb.Summary{}
-	_ = proto.Unmarshal(row[8:], summary) // this process wrote it
-	return binary.BigEndian.Uint64(row), summary
-}
-
-func (b buckets) remove(key []byte) error {
-	_, summary := decodeRow(b.rows.Get(key))
+func (x *index) remove(b buckets, key []byte) error {
+	_, summary := x.codec.decode(b.rows.Get(key))
 	if summary == nil {
 		return nil
 	}
 	b.tally.add(summary, -1)
+	b.terms.note(x.termPrefixes(summary), key, false)
 	return cmp.Or(b.byWorkflow.Delete(append(workflowPrefix(summary.WorkflowId), key...)), b.rows.Delete(key))
 }
 
@@ -209,11 +211,11 @@ func (x *index) prune(ctx context.Context) error {
 			}
 		}
 		for _, key := range dropped {
-			if err := cmp.Or(b.remove(key), b.links.Delete(key[positionSize-8:])); err != nil {
+			if err := cmp.Or(x.remove(b, key), b.links.Delete(key[positionSize-8:])); err != nil {
 				return err
 			}
 		}
-		return b.tally.write(tx)
+		return b.write(tx)
 	})
 }
 

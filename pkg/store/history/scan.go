@@ -7,10 +7,11 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// scan visits the rows that match, newest first, for as long as visit returns true.
+// scan visits the rows that match, newest first or else tree by tree, for as long as visit returns true.
 // They include all that the stream held when it was called.
 func (x *index) scan(ctx context.Context, filter Filter, visit func(*pb.Summary) bool) error {
 	oldest, err := x.follower.CatchUp(ctx)
@@ -18,32 +19,43 @@ func (x *index) scan(ctx context.Context, filter Filter, visit func(*pb.Summary)
 		return err
 	}
 	return x.db.View(func(tx *bbolt.Tx) error {
-		b := bucketsOf(tx)
-		from, prefix := b.rows, []byte(nil)
-		if filter.WorkflowID != "" {
-			from, prefix = b.byWorkflow, workflowPrefix(filter.WorkflowID)
-		}
-		var lanes []*lane
-		for _, status := range endedStatuses() {
-			if filter.takes(status) {
-				lanes = append(lanes, newLane(from, prefix, status, filter.upperBound()))
+		rows := bucketsOf(tx).rows
+		from, prefixes := x.narrowest(tx, filter)
+		for _, prefix := range prefixes {
+			var lanes []*lane
+			for _, status := range endedStatuses() {
+				if filter.takes(status) {
+					lanes = append(lanes, newLane(from, prefix, status, filter.upperBound()))
+				}
 			}
-		}
-		for ctx.Err() == nil {
-			key := nextOf(lanes)
-			if key == nil {
-				return nil
-			}
-			revision, summary := decodeRow(b.rows.Get(key))
-			if position := x.positionOf(summary); position.Time < filter.Since {
-				return nil
-			}
-			if revision >= oldest && filter.matches(summary) && !visit(summary) {
-				return nil
+			for key := nextOf(lanes); key != nil && ctx.Err() == nil; key = nextOf(lanes) {
+				revision, summary := x.codec.decode(rows.Get(key))
+				if x.positionOf(summary).Time < filter.Since {
+					break
+				}
+				if revision >= oldest && filter.matches(summary) && !visit(summary) {
+					return nil
+				}
 			}
 		}
 		return context.Cause(ctx)
 	})
+}
+
+// narrowest returns the bucket, and the prefixes in it, that lead to all the rows that a filter can select.
+func (x *index) narrowest(tx *bbolt.Tx, filter Filter) (from *bbolt.Bucket, prefixes [][]byte) {
+	switch {
+	case filter.Label != journal.Label{}:
+		return tx.Bucket([]byte(termsBucket)), [][]byte{x.prefixOf(term{label: filter.Label})}
+	case filter.Trees != nil:
+		for tree := range filter.Trees {
+			prefixes = append(prefixes, x.prefixOf(term{tree: tree}))
+		}
+		return tx.Bucket([]byte(termsBucket)), prefixes
+	case filter.WorkflowID != "":
+		return tx.Bucket([]byte(byWorkflowBucket)), [][]byte{workflowPrefix(filter.WorkflowID)}
+	}
+	return tx.Bucket([]byte(rowsBucket)), [][]byte{nil}
 }
 
 // lane walks the rows of one status backwards.

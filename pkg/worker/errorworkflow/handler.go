@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -103,5 +105,12 @@ func (h Handlers) triggerItem(failed *pb.Summary, end *pb.End, count int) *item.
 		run.SetText("retryOf", journal.FormatID(failed.RetryOf))
 	}
 	run.Set("error", described).SetText("lastNodeExecuted", end.Node).SetText("mode", failed.Mode).Set("recentFailures", recent)
+	if len(failed.Labels) > 0 {
+		labels := item.NewObject(len(failed.Labels))
+		for _, name := range slices.Sorted(maps.Keys(failed.Labels)) {
+			labels.SetText(name, failed.Labels[name])
+		}
+		run.Set("labels", labels)
+	}
 	return item.NewObject(2).Set("execution", run).Set("workflow", workflow)
 }

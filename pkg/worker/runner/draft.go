@@ -113,6 +113,7 @@ func (d Draft) Trigger(ctx context.Context, trigger *engine.Node, items []item.I
 		run.Outputs[output] = append(run.Outputs[output], it)
 	}
 	r.State.RecordRun(run, 0)
+	d.readLabels(ctx, trigger, run.Outputs[output])
 }
 
 // Fail is Trigger for a trigger that failed.

@@ -55,13 +55,8 @@ func (keys *businessKeys) read(o *operations) {
 // readKey gives the same text for 7 and "7", as a sender may write an id either way.
 func (p *Policies) readKey(key policy.Key, scope *expr.Scope) (string, error) {
 	var text strings.Builder
-	templates := &p.templates
 	for _, expression := range key {
-		template, compiled := templates.Load(expression.Source)
-		if !compiled {
-			template, _ = templates.LoadOrStore(expression.Source, expr.Compile(expression.Source))
-		}
-		value, err := template.(*expr.Template).Eval(scope)
+		value, err := p.template(expression).Eval(scope)
 		if err != nil {
 			return "", err
 		}
@@ -71,6 +66,14 @@ func (p *Policies) readKey(key policy.Key, scope *expr.Scope) (string, error) {
 		fmt.Fprintf(&text, " %q", item.Text(value))
 	}
 	return text.String(), nil
+}
+
+func (p *Policies) template(expression policy.Expression) *expr.Template {
+	template, compiled := p.templates.Load(expression.Source)
+	if !compiled {
+		template, _ = p.templates.LoadOrStore(expression.Source, expr.Compile(expression.Source))
+	}
+	return template.(*expr.Template)
 }
 
 // identifies refuses the values that different things could share, such as an id too long for a number.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"maps"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ type recorder struct {
 	state     *journal.State
 	head      *pb.Head
 	headStale bool
+	labels    map[string]string // those of the latest head
 	drained   uint64
 	timer     *time.Timer
 	lingering bool
@@ -174,8 +176,8 @@ func (r *recorder) write(release bool) error {
 	r.mu.Lock()
 	part := r.state.Drain()
 	var head *pb.Head
-	if r.headStale {
-		head, r.headStale = r.currentHead(), false
+	if r.headStale || !maps.Equal(r.labels, r.state.Labels) {
+		head, r.headStale, r.labels = r.currentHead(), false, r.state.Labels
 	}
 	if r.lingering {
 		r.timer.Stop()

@@ -143,6 +143,7 @@ func (r *Runner) approach(ctx context.Context, queue string, hasRun bool) (*pb.P
 func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, error) {
 	if r.step == nil || r.step.Seq != len(r.State.Runs.All()) {
 		r.step = newStep(&r.execution, next)
+		r.step.readLabels(ctx)
 	} else {
 		r.step.resume()
 	}

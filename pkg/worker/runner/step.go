@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -35,7 +36,9 @@ type step struct {
 	rules  policy.Rules
 	static staticView
 	leftovers
-	bytes int
+	// triedData is the latest custom data of any try. It gives labels even if that try, or the run, fails.
+	triedData *item.Object
+	bytes     int
 	// unrecorded are the units that have finished with operations, and whose outcomes the journal lacks.
 	unrecorded []int
 	// changed holds the recorded writes in whose place a rehearsal asked for others.
@@ -120,6 +123,7 @@ func (s *step) newUnitTry(ctx context.Context, unit int) *try {
 func (s *step) settle(t *try) {
 	unit := t.ops.unit
 	s.log(t.world.logs...)
+	s.triedData = cmp.Or(t.world.customData, s.triedData)
 	switch {
 	case t.interrupted:
 		return
@@ -206,6 +210,9 @@ func (s *step) finish(failure *fault.Error) *journal.Run {
 	s.recorder.locked(func() {
 		if s.readLink {
 			run.Link = s.state.Link
+		}
+		if s.triedData != run.CustomData {
+			s.state.RecordLabels(s.triedData)
 		}
 		s.state.RecordRun(run, journal.RunOverhead+s.bytes)
 		for unit := 0; s.hasOperations && run.Error == nil && unit < len(s.Units); unit++ {
