@@ -54,12 +54,12 @@ func TestLabelsComeFromEverySourceAndReachTheLetterTheHandlerAndTheReplay(t *tes
 		handler := r.deploy(sketch.ErrorTrigger(), sketch.NoOp("Alert"))
 		child := r.deploy(sketch.Called())
 		save := sketch.New("Save", "executionData", 1.1, `{"dataToSave":{"values":[{"key":"saved","value":"={{ $json.body.id }}"}]}}`)
-		script := sketch.Code("Script", `$execution.customData.set('script', $input.first().json.body.id); return [{part: 'p'}];`)
+		script := sketch.Code("Script", `$execution.customData.setAll({script: 7, rounded: $input.first().json.body.id}); return [{part: 'p'}];`)
 		r.api.Deploy(sketch.Chain(hook("in"), save, script, sketch.Call("Sub", child, "once"), r.post("Charge", "/flaky/1")).HandledBy(handler).JSON())
 		const long = "9007199254740993"
 		r.fire("in", `{"id":`+long+`}`)
 
-		want := fmt.Sprintf(`{"charge":"p-c","order":%q,"saved":%[1]q,"script":%[1]q}`, long)
+		want := fmt.Sprintf(`{"charge":"p-c","order":%q,"saved":%[1]q,"script":"7"}`, long)
 		equal(r, "the letter's labels", labelsOf(r.await("dead-letters", "order="+long, "open")[0]), want)
 		equal(r, "its neighbour's letters", len(r.where("dead-letters", "order=9007199254740992")), 0)
 		equal(r, "the sub-workflow's labels", labelsOf(r.await("executions", "part=p", "success")[0]), `{"order":"overruled","part":"p"}`)

@@ -221,7 +221,9 @@ function byName(lookUp) {
 
 // As in n8n, an entry that cannot be kept does not fail the run, and a long one is cut.
 function setCustomData(key, value) {
-  if (typeof key === 'string' && /^\w+$/.test(key) && (typeof value === 'string' || typeof value === 'number')) {
+  if (typeof value === 'number' && Math.abs(value) >= 2 ** 53) { // it may be rounded, and as a label would name a neighbouring id
+    belay.load('console').console.warn(`custom data "${key}" was not kept: a number this long may have lost digits, so give it as text`);
+  } else if (typeof key === 'string' && /^\w+$/.test(key) && (typeof value === 'string' || typeof value === 'number')) {
     host.setCustomData(key.slice(0, 50), String(value).slice(0, 512));
   } else {
     belay.load('console').console.warn(`custom data "${key}" was not kept: it needs a key of letters, digits and _, and text or a number`);
