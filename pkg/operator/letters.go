@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/deadletter"
 )
@@ -71,7 +69,7 @@ func (o *Operator) Settled(ctx context.Context, ended *pb.Summary) (map[string]b
 		return nil, err
 	}
 	var whole pb.Journal
-	if err := proto.Unmarshal(c.latest.Journal, &whole); err != nil {
+	if err := pb.DecodeSharing(c.latest.Journal, &whole); err != nil {
 		return nil, err
 	}
 	settled := map[string]bool{}

@@ -10,8 +10,10 @@ import (
 
 // Encode marshals a message. Text from outside can be invalid UTF-8, which
 // protobuf refuses; it is repaired, so that no input can make a record unwritable.
-func Encode(message proto.Message) []byte {
-	data, err := proto.Marshal(message)
+func Encode(message proto.Message) []byte { return encode(message, proto.MarshalOptions{}) }
+
+func encode(message proto.Message, options proto.MarshalOptions) []byte {
+	data, err := options.Marshal(message)
 	if err != nil {
 		message = proto.Clone(message)
 		repair(message.ProtoReflect())

@@ -1,11 +1,9 @@
 package pb
 
-import "google.golang.org/protobuf/proto"
-
 // DecodeTask reads a task, and gives it its kind if format 1 wrote it.
 func DecodeTask(encoded []byte) (*Task, error) {
 	task := &Task{}
-	if err := proto.Unmarshal(encoded, task); err != nil || task.Kind != Task_KIND_UNSPECIFIED {
+	if err := DecodeSharing(encoded, task); err != nil || task.Kind != Task_KIND_UNSPECIFIED {
 		return task, err
 	}
 	switch {

@@ -22,6 +22,8 @@ const (
 	// The bodies of refused calls are read at discardRate bytes a second in all, which leaves the processors to others.
 	discardRate = 128 << 20
 	discardStep = 256 << 10
+	// discardTime bounds how many connections that can keep open.
+	discardTime = 5 * time.Second
 )
 
 // openAccount returns the context of a call to a workflow. Its account must be closed once the call's task is stored.
@@ -60,8 +62,10 @@ func (d *Dispatcher) refuseMidway(w http.ResponseWriter, r *http.Request, err er
 	response.Header.Set("Connection", "close")
 	_ = connection.EnableFullDuplex() // without it, the rest is not read
 	status = respond(w, response, nil)
+	ctx, cancel := context.WithTimeout(r.Context(), discardTime)
+	defer cancel()
 	for err = connection.Flush(); err == nil; {
-		if err = d.discarding.WaitN(r.Context(), discardStep); err == nil {
+		if err = d.discarding.WaitN(ctx, discardStep); err == nil {
 			_, err = io.CopyN(io.Discard, r.Body, discardStep)
 		}
 	}

@@ -68,13 +68,8 @@ func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, err er
 	if err != nil {
 		return entry, err
 	}
-	if l.journal == nil {
-		l.journal = entry.Journal
-	} else {
-		l.journal = append(l.journal, entry.Journal...)
-	}
+	l.extend(entry.Journal)
 	l.parts = entry.Parts
-	l.saved = len(l.journal)
 	l.stopFor(entry.Stop)
 	return entry, nil
 }
@@ -104,6 +99,7 @@ func (j *job) acquireCached(ctx context.Context, l *lease, claim ledger.Claim) (
 		}
 		if added, same := bytes.CutPrefix(entry.Journal, cached.lastPart); same {
 			l.runner, l.journal, entry.Journal = cached.runner, cached.journal, added
+			l.journalBytes.Store(cached.journalBytes)
 			return entry, nil
 		}
 	}
@@ -124,13 +120,13 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		if j.task.Journal == nil {
 			return l.release() // its first task is still to come, and will find any request to stop
 		}
-		l.journal = j.task.Journal
+		l.begin(j.task.Journal)
 		entry.Lost = entry.Lost || j.task.Epoch != j.Ledger.Epoch(l.id)
 	}
 
 	var err error
 	if l.runner == nil {
-		l.runner, err = j.load(ctx, l.journal)
+		l.runner, err = j.load(ctx, l.journal.Join())
 	} else {
 		err = l.runner.State.Load(entry.Journal)
 	}

@@ -132,15 +132,15 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 		steps = append(steps, func() error { return lineage.Disinherit(ctx, j.Ledger, state.Link, state.Start) })
 	}
 	if engine.IsReported(state.Start, summary) {
-		event := &pb.Record{Summary: summary, Journal: l.journal, CatalogRevision: j.Environment.Catalog.Revision()}
-		steps = append(steps, func() error { return j.Outlet.Report(ctx, event) })
+		event := &pb.Record{Summary: summary, CatalogRevision: j.Environment.Catalog.Revision()}
+		steps = append(steps, func() error { return j.Outlet.Report(ctx, event, l.journal...) })
 	}
 	// HISTORY comes last: an execution that is there has nothing left to publish.
-	record := &pb.Record{Summary: summary}
+	var saved pb.Pieces
 	if r.Plan.Settings.SavesData(state.Start.Manual, summary.Status == pb.Status_STATUS_SUCCESS) {
-		record.Journal = l.journal
+		saved = l.journal
 	}
-	steps = append(steps, func() error { return j.Outlet.Archive(ctx, record) })
+	steps = append(steps, func() error { return j.Outlet.Archive(ctx, &pb.Record{Summary: summary}, saved...) })
 	if err := inOrder(ctx, steps); err != nil {
 		return err
 	}

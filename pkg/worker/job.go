@@ -134,9 +134,10 @@ func (j *job) runUnclaimed(ctx context.Context) (tried bool, err error) {
 		}
 	}
 	l := j.newLease(ctx, j.task.Id)
-	l.journal, l.creation = j.task.Journal, &ledger.Creation{Epoch: j.task.Epoch, NotAfter: notAfter}
+	l.begin(j.task.Journal)
+	l.creation = &ledger.Creation{Epoch: j.task.Epoch, NotAfter: notAfter}
 	l.renewed.Store(-1)
-	if l.runner, err = j.load(ctx, l.journal); err != nil {
+	if l.runner, err = j.load(ctx, j.task.Journal); err != nil {
 		return true, err
 	}
 	err = j.run(ctx, l, nil)

@@ -36,9 +36,9 @@ type lease struct {
 
 	// The runner makes one write at a time, which guards these.
 	//
-	// journal is the whole journal, of which the ledger has saved bytes, in parts.
-	journal      []byte
-	saved, parts int
+	// journal is the whole journal. The ledger has all but its last unsaved bytes, in parts.
+	journal        pb.Pieces
+	unsaved, parts int
 	// lastPart is the latest part that this lease wrote.
 	lastPart []byte
 	// creation is set until the first write, for a task that ran without asking the ledger.
@@ -53,7 +53,7 @@ type lease struct {
 	renewing atomic.Bool
 	stop     atomic.Pointer[string]
 	keeper   keeper
-	// journalBytes is the length of journal, for Hold.
+	// journalBytes is the length of journal.
 	journalBytes atomic.Int64
 }
 
@@ -81,9 +81,21 @@ func (l *lease) Hold(ctx context.Context, bytes int) {
 	capacity.AccountOf(ctx).Hold(ctx, max(bytes, bytes/2+int(l.journalBytes.Load())))
 }
 
-func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
-	l.journal = append(l.journal, part...)
-	write := ledger.Write{Part: l.journal[l.saved:], Known: l.parts, Lease: leaseTime, Creation: l.creation}
+// begin takes the journal of a first task, which the ledger lacks.
+func (l *lease) begin(first []byte) {
+	l.extend(first)
+	l.unsaved = len(first)
+}
+
+func (l *lease) extend(part ...[]byte) {
+	l.journal = l.journal.Append(part...)
+	l.journalBytes.Add(int64(pb.Pieces(part).Len()))
+}
+
+func (l *lease) Write(part pb.Pieces, head *pb.Head, release bool) error {
+	l.extend(part...)
+	l.unsaved += part.Len()
+	write := ledger.Write{Known: l.parts, Lease: leaseTime, Creation: l.creation}
 	if release {
 		write.Lease = 0
 	}
@@ -97,14 +109,13 @@ func (l *lease) Write(part []byte, head *pb.Head, release bool) error {
 	ends := l.head.GetSummary().GetStatus().Ended()
 	write.CanWait = !ends && l.startCanWait()
 	l.worker.committing.Add(1)
-	err := l.commitInPieces(write)
+	err := l.commitInPieces(write, l.journal.Last(l.unsaved))
 	l.worker.committing.Add(-1)
 	if err != nil {
 		l.interrupt(err)
 		return err
 	}
-	l.saved, l.creation = len(l.journal), nil
-	l.journalBytes.Store(int64(l.saved))
+	l.unsaved, l.creation = 0, nil
 	if !ends {
 		l.sendAnswer()
 		l.endIfJammed()

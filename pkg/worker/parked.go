@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
@@ -25,12 +26,13 @@ type parkedCache struct {
 }
 
 type parkedRunner struct {
-	runner   *runner.Runner
-	journal  []byte
-	parts    int
-	lastPart []byte
-	bytes    int
-	expires  time.Time
+	runner       *runner.Runner
+	journal      pb.Pieces
+	journalBytes int64
+	parts        int
+	lastPart     []byte
+	bytes        int
+	expires      time.Time
 }
 
 func newParkedCache(budget int) *parkedCache {
@@ -41,9 +43,9 @@ func (c *parkedCache) put(l *lease) {
 	bytes := l.runner.State.Bytes
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(l.journal) > cheapJournal && l.lastPart != nil && c.bytes+bytes <= c.budget && c.byID[l.id] == nil {
+	if l.journalBytes.Load() > cheapJournal && l.lastPart != nil && c.bytes+bytes <= c.budget && c.byID[l.id] == nil {
 		c.bytes += bytes
-		c.byID[l.id] = &parkedRunner{l.runner, l.journal, l.parts, l.lastPart, bytes, time.Now().Add(cachedFor)}
+		c.byID[l.id] = &parkedRunner{l.runner, l.journal, l.journalBytes.Load(), l.parts, l.lastPart, bytes, time.Now().Add(cachedFor)}
 	}
 }
 

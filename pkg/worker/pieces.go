@@ -2,11 +2,11 @@ package worker
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -35,15 +35,15 @@ func (w *Worker) inTransit(ctx context.Context, bytes int) (done func(), err err
 }
 
 // commitInPieces commits a write of any size, all or nothing, and counts its parts.
-func (l *lease) commitInPieces(write ledger.Write) error {
-	for len(write.Part) > pieceBytes {
+func (l *lease) commitInPieces(write ledger.Write, rest pb.Pieces) error {
+	for write.Part, rest = rest.Cut(pieceBytes); len(rest) > 0; write.Part, rest = rest.Cut(pieceBytes) {
 		piece := ledger.Write{
-			Part: write.Part[:pieceBytes], Unfinished: true, Known: write.Known, Lease: leaseTime, Creation: write.Creation, CanWait: write.CanWait,
+			Part: write.Part, Unfinished: true, Known: write.Known, Lease: leaseTime, Creation: write.Creation, CanWait: write.CanWait,
 		}
 		if err := l.commit(piece); err != nil {
 			return err
 		}
-		write.Part, write.Known = write.Part[pieceBytes:], write.Known+1
+		write.Known++
 		write.Creation, write.CanWait, l.creation = nil, false, nil
 	}
 	if err := l.commit(write); err != nil {
@@ -63,7 +63,7 @@ func (j *job) acquireInPages(ctx context.Context, l *lease, claim ledger.Claim) 
 		return entry, err
 	}
 	l.keeper.start(l, entry.Parts)
-	pages, parts := [][]byte{entry.Journal}, entry.Parts
+	pages, parts := pb.Pieces{entry.Journal}, entry.Parts
 	for entry.NextBytes > 0 {
 		claim.Known, claim.MostBytes = entry.PartsRead, max(entry.NextBytes, min(4*claim.MostBytes, pieceBytes))
 		if entry, err = j.requestPage(ctx, claim); err != nil {
@@ -74,9 +74,7 @@ func (j *job) acquireInPages(ctx context.Context, l *lease, claim ledger.Claim) 
 		}
 		pages = append(pages, entry.Journal)
 	}
-	if len(pages) > 1 {
-		entry.Journal = slices.Concat(pages...)
-	}
+	entry.Journal = pages.Join()
 	return entry, capacity.Reserve(ctx, journal.LoadedSize(entry.Journal))
 }
 

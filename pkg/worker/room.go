@@ -49,7 +49,7 @@ func (l *lease) startCanWait() bool {
 }
 
 func (l *lease) endIfJammed() {
-	if len(l.journal) >= largeJournal && l.worker.room() == ledger.Jammed {
+	if l.journalBytes.Load() >= largeJournal && l.worker.room() == ledger.Jammed {
 		l.interrupt(jamFailure())
 	}
 }

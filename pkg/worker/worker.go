@@ -28,9 +28,9 @@ type Outlet interface {
 	KeepParked(context.Context, *pb.Task) error
 	DropParked(ctx context.Context, id uint64) error
 	Parked(ctx context.Context, id uint64) (*pb.Task, error)
-	Archive(context.Context, *pb.Record) error
+	Archive(ctx context.Context, record *pb.Record, journal ...[]byte) error
 	Archived(ctx context.Context, id uint64, withJournal bool) (streams.Stored, error)
-	Report(context.Context, *pb.Record) error
+	Report(ctx context.Context, record *pb.Record, journal ...[]byte) error
 	SendAnswer(inbox string, answer *pb.Answer)
 	SendStop(id uint64, reason string)
 }
@@ -73,7 +73,6 @@ type Worker struct {
 
 // New returns a worker.
 func New(config Config) *Worker {
-	config.Outlet = roomyOutlet{config.Outlet}
 	w := &Worker{Config: config, parked: newParkedCache(config.Memory / 4), jobs: map[*job]struct{}{}}
 	w.transit = semaphore.NewWeighted(mostInTransit)
 	w.floor.open()

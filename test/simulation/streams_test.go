@@ -77,7 +77,12 @@ func (s stores) Parked(_ context.Context, id uint64) (task *pb.Task, err error) 
 	return task, err
 }
 
-func (s stores) Archive(_ context.Context, record *pb.Record) error {
+func withJournal(record *pb.Record, journal pb.Pieces) *pb.Record {
+	return &pb.Record{Summary: record.Summary, CatalogRevision: record.CatalogRevision, Journal: journal.Join()}
+}
+
+func (s stores) Archive(_ context.Context, record *pb.Record, journal ...[]byte) error {
+	record = withJournal(record, journal)
 	summary := record.Summary
 	return s.change(about("archive", summary.Id), func(w *world) {
 		w.log("%s: archive %d %s %s %s", s.name, summary.Id, summary.Mode, summary.Status.Name(), summary.ErrorCode)
@@ -97,7 +102,8 @@ func (s stores) Archived(_ context.Context, id uint64, _ bool) (stored streams.S
 	return stored, err
 }
 
-func (s stores) Report(_ context.Context, record *pb.Record) error {
+func (s stores) Report(_ context.Context, record *pb.Record, journal ...[]byte) error {
+	record = withJournal(record, journal)
 	return s.change(about("report", record.Summary.Id), func(w *world) {
 		w.events.add(pb.Encode(record), 0)
 		if record.Summary.Handler != 0 {

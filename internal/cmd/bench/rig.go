@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -42,11 +43,28 @@ func withRig(run func(*rig)) {
 		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}, alerts: make(chan time.Time, 100),
 	}
 	defer os.RemoveAll(r.Dir)
-	api := httptest.NewServer(http.HandlerFunc(r.answer))
+	api := httptest.NewUnstartedServer(http.HandlerFunc(r.answer))
+	api.Config.ConnState = keepLittleUnsent
+	api.Start()
 	defer api.Close()
 	defer r.Close()
 	r.api = api.URL
 	run(r)
+}
+
+// keepLittleUnsent keeps downloads that wait from using up the memory of all this machine's sockets, as a remote server could not.
+func keepLittleUnsent(conn net.Conn, state http.ConnState) {
+	if state == http.StateNew {
+		check(conn.(*net.TCPConn).SetWriteBuffer(128 << 10))
+	}
+}
+
+// zeros is an endless file.
+type zeros struct{}
+
+func (zeros) Read(into []byte) (int, error) {
+	clear(into)
+	return len(into), nil
 }
 
 // answer takes ?ms= to be slow, ?fail=true to fail, and ?bytes= to send a file.
@@ -72,7 +90,7 @@ func (r *rig) answer(w http.ResponseWriter, request *http.Request) {
 	case number("bytes") > 0:
 		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Content-Length", query.Get("bytes"))
-		_, _ = w.Write(make([]byte, number("bytes")))
+		_, _ = io.CopyN(w, zeros{}, int64(number("bytes")))
 	default:
 		r.calls.Add(1)
 		w.Header().Set("Content-Type", "application/json")

@@ -3,8 +3,6 @@ package journal
 import (
 	"fmt"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -13,7 +11,7 @@ import (
 // a journal that is carried from try to try would otherwise grow with the square of the tries.
 func Compact(encoded []byte) ([]byte, error) {
 	var whole pb.Journal
-	if err := proto.Unmarshal(encoded, &whole); err != nil {
+	if err := pb.DecodeSharing(encoded, &whole); err != nil {
 		return nil, fmt.Errorf("reading the journal: %w", err)
 	}
 	var kept []*pb.Entry

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/pb"
 )
 
 // What a run, an item and a reference to a parent cost, in memory and in the journal together.
@@ -35,7 +36,7 @@ func (r *Runs) ItemFootprint(it item.Item, limit int) int {
 	}
 	for _, file := range it.Files {
 		if !sharesData(file, parent) {
-			size += copies * len(file.Data)
+			size += len(file.Data) + min(len(file.Data), pb.SharedFrom) // the journal shares a large file's bytes
 		}
 	}
 	return size

@@ -79,8 +79,11 @@ func (s *State) DropResults(slot Slot) {
 func (s *State) Unsaved() bool { return len(s.unsaved) > 0 }
 
 // Drain returns what was recorded since the last call, as the next part of the journal.
-func (s *State) Drain() []byte {
-	part := pb.Encode(&pb.Journal{Entries: s.unsaved})
+func (s *State) Drain() []byte { return s.DrainSharing().Join() }
+
+// DrainSharing is Drain with no copy made of files and large results.
+func (s *State) DrainSharing() pb.Pieces {
+	part := pb.EncodeSharing(&pb.Journal{Entries: s.unsaved})
 	s.unsaved = slices.Delete(s.unsaved, 0, len(s.unsaved))
 	return part
 }

@@ -7,8 +7,6 @@ import (
 	"maps"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -91,7 +89,7 @@ func Load(journal []byte, keyring *credential.Keyring) (*State, error) {
 // Load applies the next part of a journal.
 func (s *State) Load(part []byte) error {
 	var journal pb.Journal
-	if err := proto.Unmarshal(part, &journal); err != nil {
+	if err := pb.DecodeSharing(part, &journal); err != nil {
 		return fmt.Errorf("reading the journal: %w", err)
 	}
 	for _, entry := range journal.Entries {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/pb"
 )
@@ -84,7 +82,7 @@ func shorten(text string) string {
 // QueuedSummary describes the execution that a first task's journal opens, without reading its items.
 func QueuedSummary(encoded []byte) (*pb.Summary, error) {
 	var whole pb.Journal
-	if err := proto.Unmarshal(encoded, &whole); err != nil {
+	if err := pb.DecodeSharing(encoded, &whole); err != nil {
 		return nil, err
 	}
 	var s State

@@ -3,8 +3,6 @@ package view
 import (
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -20,7 +18,7 @@ func chainAttempts(state *journal.State, written []byte) ([]client.Attempt, erro
 		return Attempts(state), nil
 	}
 	var chain pb.Journal
-	if err := proto.Unmarshal(written, &chain); err != nil {
+	if err := pb.DecodeSharing(written, &chain); err != nil {
 		return nil, err
 	}
 	attempts, executionID := []client.Attempt{}, state.Start.Id

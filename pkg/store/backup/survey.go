@@ -6,8 +6,6 @@ import (
 	"io"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -162,7 +160,7 @@ func (s *Survey) note(part *pb.BackupPart) error {
 
 func (s *Survey) noteTask(encoded []byte) error {
 	var task pb.Task
-	err := proto.Unmarshal(encoded, &task)
+	err := pb.DecodeSharing(encoded, &task)
 	if task.Journal != nil {
 		s.trace(task.Id).queued = true
 	}
@@ -190,7 +188,7 @@ func (s *Survey) noteOpen(execution *pb.OpenExecution) error {
 	t := s.noteSummary(head.GetSummary())
 	t.open, t.endedOpen = true, head.GetSummary().GetStatus().Ended()
 	var written pb.Journal
-	if err := proto.Unmarshal(execution.Journal, &written); err != nil {
+	if err := pb.DecodeSharing(execution.Journal, &written); err != nil {
 		return err
 	}
 	latest := map[journal.Slot]uint64{}
@@ -235,7 +233,7 @@ func (s *Survey) noteMessage(message *pb.StoredMessage) error {
 		t := s.noteSummary(stored.Summary)
 		t.archived, t.sequence = true, cmp.Or(t.sequence, message.Sequence)
 		if t.parent != 0 {
-			err = proto.Unmarshal(message.Data, stored.Record)
+			err = pb.DecodeSharing(message.Data, stored.Record)
 			t.saved = len(stored.Journal) > 0
 		}
 		return err

@@ -42,7 +42,7 @@ type Letters struct {
 // order: only one from later in the chain changes a letter.
 func (l Letters) Apply(ctx context.Context, event []byte) error {
 	record := &pb.Record{}
-	if err := proto.Unmarshal(event, record); err != nil {
+	if err := pb.DecodeSharing(event, record); err != nil {
 		return err
 	}
 	return l.Record(ctx, record)

@@ -18,6 +18,8 @@ const (
 	// MaxBundle bounds how unevenly a burst can fall on workers.
 	MaxBundle      = 64
 	maxBundleBytes = 256 << 10
+	// membersField is the number of Bundle.members.
+	membersField = 1
 )
 
 // member is a task or an event on its way to a queue.
@@ -34,7 +36,7 @@ func bundleMessage(subject string, members ...[]byte) *nats.Msg {
 // soleMember returns the member of a bundle that has only one, without copying it.
 func soleMember(bundle []byte) (member []byte, ok bool) {
 	number, kind, tagLength := protowire.ConsumeTag(bundle)
-	if tagLength < 0 || number != 1 || kind != protowire.BytesType {
+	if tagLength < 0 || number != membersField || kind != protowire.BytesType {
 		return nil, false
 	}
 	member, length := protowire.ConsumeBytes(bundle[tagLength:])
@@ -42,16 +44,15 @@ func soleMember(bundle []byte) (member []byte, ok bool) {
 }
 
 // push returns once data is durable on a queue. With alone, it gets a message of its own.
-func (st *stream) push(ctx context.Context, subject, workflowID string, data []byte, alone bool) error {
-	if alone || len(data) > maxBundleBytes {
-		message := bundleMessage(subject, data)
-		message.Header = nats.Header{ownerHeader: {workflowID}}
-		return st.publish(ctx, message)
+func (st *stream) push(ctx context.Context, subject, workflowID string, data pb.Pieces, alone bool) error {
+	if alone || data.Len() > maxBundleBytes {
+		message := &nats.Msg{Subject: subject + ".1", Header: nats.Header{ownerHeader: {workflowID}}}
+		return st.publishPieces(ctx, message, pb.Pieces{}.AppendField(membersField, data...))
 	}
 	if !st.Connected() {
 		return nats.ErrDisconnected
 	}
-	return st.writes.note(st.bundler.Do(ctx, member{subject, data}))
+	return st.writes.note(st.bundler.Do(ctx, member{subject, data.Join()}))
 }
 
 func (st *stream) flushBundles(calls []*group.Call[member]) {

@@ -24,7 +24,7 @@ type consumers struct {
 }
 
 // consumer makes a durable consumer, which MendConsumers looks after from then on.
-func (s *Streams) consumer(ctx context.Context, stream, name, subject string) (jetstream.Consumer, error) {
+func (s *Streams) consumer(ctx context.Context, stream, name, subject string) (*puller, error) {
 	config := jetstream.ConsumerConfig{
 		Durable: name, FilterSubject: subject, AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait,
 		// Deliveries are counted in the ledger, where an outage does not use them up.
@@ -37,7 +37,8 @@ func (s *Streams) consumer(ctx context.Context, stream, name, subject string) (j
 	s.consumers.mu.Lock()
 	s.consumers.configs[consumerName{stream, name}] = config
 	s.consumers.mu.Unlock()
-	return s.js.CreateOrUpdateConsumer(ctx, stream, config)
+	_, err := s.js.CreateOrUpdateConsumer(ctx, stream, config)
+	return s.newPuller(stream, name), err
 }
 
 // MendConsumers makes each of this process's consumers again if it has been deleted, and fails if it cannot.

@@ -3,11 +3,10 @@ package streams
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
@@ -39,7 +38,7 @@ const bundleLasts = 30 * time.Second
 // envelope is one message. It is acknowledged when each member is done, or has been published again by itself.
 type envelope struct {
 	queue    *Queue
-	message  jetstream.Msg
+	message  *nats.Msg
 	count    int
 	sequence uint64
 	members  [][]byte
@@ -51,14 +50,14 @@ type envelope struct {
 	reported time.Time
 }
 
-func (q *Queue) unpack(message jetstream.Msg, take func(Delivery)) {
+func (q *Queue) unpack(message *nats.Msg, take func(Delivery)) {
 	e := &envelope{queue: q, message: message, count: 2, received: time.Now()}
 	if metadata, err := message.Metadata(); err == nil {
 		e.count, e.sequence = int(metadata.NumDelivered), metadata.Sequence.Stream
 	}
 	// A message may have its one member elsewhere, or be in a newer format; Data sees to those.
 	var bundle pb.Bundle
-	if message.Headers().Get(formatHeader) == "" && proto.Unmarshal(message.Data(), &bundle) == nil {
+	if message.Header.Get(formatHeader) == "" && proto.Unmarshal(message.Data, &bundle) == nil {
 		e.members = bundle.Members
 	}
 	e.open = max(len(e.members), 1)
@@ -81,7 +80,7 @@ func (d delivery) Bundled() bool    { return len(d.done) > 1 }
 func (d delivery) Data(ctx context.Context) ([]byte, error) {
 	data, err := d.member(ctx)
 	if st := d.queue.stream; err == nil && d.count > 1 && st == st.tasks { // encoded messages merge when they are joined
-		data = slices.Concat(data, pb.Encode(&pb.Task{Begun: true}))
+		data = pb.Pieces{data, pb.Encode(&pb.Task{Begun: true})}.Join()
 	}
 	return data, err
 }
@@ -90,16 +89,16 @@ func (d delivery) member(ctx context.Context) ([]byte, error) {
 	if d.members != nil {
 		return d.members[d.index], nil
 	}
-	if owner := d.message.Headers().Get(ownerHeader); owner != "" {
+	if owner := d.message.Header.Get(ownerHeader); owner != "" {
 		capacity.AccountOf(ctx).Assign(owner)
 	}
-	data, err := d.queue.stream.load(ctx, d.message.Headers(), d.message.Data())
+	data, err := d.queue.stream.load(ctx, d.message.Header, d.message.Data)
 	if err != nil {
 		return nil, err
 	}
 	member, ok := soleMember(data)
 	if !ok {
-		return nil, errors.New("a message on " + d.message.Subject() + " is not one of Belay's")
+		return nil, errors.New("a message on " + d.message.Subject + " is not one of Belay's")
 	}
 	return member, nil
 }
@@ -114,14 +113,14 @@ func (d delivery) Ack(ctx context.Context) {
 	if !last {
 		return
 	}
-	if !d.queue.ownsPayloads || d.message.Headers().Get(payloadHeader) == "" {
+	if !d.queue.ownsPayloads || d.message.Header.Get(payloadHeader) == "" {
 		_ = d.message.Ack()
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if d.message.DoubleAck(ctx) == nil {
-		d.queue.stream.release(ctx, d.message.Headers())
+	if d.message.AckSync(nats.Context(ctx)) == nil {
+		d.queue.stream.release(ctx, d.message.Header)
 	}
 }
 
@@ -141,7 +140,7 @@ func (d delivery) Later(delay time.Duration) {
 func (d delivery) detach(begun bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
-	err := d.queue.republish(ctx, d.message.Subject(), d.members[d.index], begun)
+	err := d.queue.republish(ctx, d.message.Subject, d.members[d.index], begun)
 	if err == nil {
 		d.Ack(ctx)
 	}

@@ -41,8 +41,8 @@ type Event struct {
 
 // Events is the stream that publishers write, with the consumer that the schedulers share.
 type Events struct {
-	streams  *Streams
-	consumer jetstream.Consumer
+	streams *Streams
+	puller  *puller
 }
 
 // Events sets up EVENTS, which refuses a publish while it holds so many. It is
@@ -60,8 +60,8 @@ func (s *Streams) Events(ctx context.Context, most int) (*Events, error) {
 	if _, err := s.js.CreateOrUpdateStream(ctx, config); err != nil {
 		return nil, fmt.Errorf("setting up stream %s: %w", EventsStream, err)
 	}
-	consumer, err := s.consumer(ctx, EventsStream, eventsConsumer, "")
-	return &Events{s, consumer}, err
+	puller, err := s.consumer(ctx, EventsStream, eventsConsumer, "")
+	return &Events{s, puller}, err
 }
 
 // Consume runs take on many events at once, until drain ends and those have
@@ -72,10 +72,10 @@ func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take 
 	for drain.Err() == nil {
 		err := mayTake()
 		if err == nil {
-			err = pull(ctx, e.consumer, eventsAtOnce, func(message jetstream.Msg) {
+			err = e.puller.pull(ctx, eventsAtOnce, func(message *nats.Msg) {
 				ctx, account := capacity.Open(ctx, EventsStream)
 				// No more is pulled until there is room for what has come.
-				_ = capacity.Reserve(ctx, len(message.Data())) // it fails only when ctx ends, as take then does
+				_ = capacity.Reserve(ctx, len(message.Data)) // it fails only when ctx ends, as take then does
 				running.Go(func() error {
 					defer account.Close()
 					settleEvent(ctx, message, take)
@@ -90,11 +90,11 @@ func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take 
 	_ = running.Wait()
 }
 
-func settleEvent(ctx context.Context, message jetstream.Msg, take func(context.Context, Event) error) {
+func settleEvent(ctx context.Context, message *nats.Msg, take func(context.Context, Event) error) {
 	metadata, err := message.Metadata()
 	if err == nil {
 		err = take(ctx, Event{
-			Subject: message.Subject(), Header: message.Headers(), Body: message.Data(),
+			Subject: message.Subject, Header: message.Header, Body: message.Data,
 			Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Deliveries: int(metadata.NumDelivered),
 		})
 	}

@@ -94,7 +94,7 @@ func (i *Import) Add(ctx context.Context, stored *pb.StoredMessage) error {
 	}
 	message := &nats.Msg{Subject: string(stored.Subject), Header: change.Header, Data: stored.Data}
 	if i.holdsRecords() {
-		if err := i.target.offload(ctx, message); err != nil {
+		if err := i.target.attach(ctx, message, pb.Pieces{message.Data}); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
+	"github.com/belay-engine/belay/pkg/pb"
 )
 
 const (
@@ -19,8 +20,9 @@ const (
 	payloadHeader = "Belay-Payload"
 	// ownerHeader names the workflow of a large task or event, so that it waits for memory with that workflow's others.
 	ownerHeader = "Belay-Owner"
-	// payloadCopies counts an object as it is read, decoded and sent on.
-	payloadCopies = 3
+	// payloadCopies counts data as it is read and as it is decoded. From mostCopied on, it is mostly bytes that decoding shares.
+	payloadCopies = 2
+	mostCopied    = 64 << 20
 	// formatHeader is absent from messages in the first format.
 	formatHeader = "Belay-Format"
 	// headerRoom is the part of a message's size limit that is kept for headers.
@@ -32,18 +34,20 @@ const (
 // ErrGone means that a message's data has been removed, because a copy of the message has been dealt with.
 var ErrGone = errors.New("the message's payload has been removed")
 
-// offload moves large data to the object store. Each message owns its object,
+// attach gives a message its data. Large data goes to the object store. Each message owns its object,
 // so that removing one never takes another's data.
-func (st *stream) offload(ctx context.Context, message *nats.Msg) error {
+func (st *stream) attach(ctx context.Context, message *nats.Msg, data pb.Pieces) error {
 	room := int(min(st.conn.MaxPayload(), 1<<20)) - headerRoom
-	if len(message.Data) <= room {
+	size := data.Len()
+	if size <= room {
+		message.Data = data.Join()
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), payloadTimeout)
 	defer cancel()
 	name := st.name + "/" + message.Subject + "/" + rand.Text()
 	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(room)}}
-	paced := &upload{ctx: ctx, streams: st.Streams, data: bytes.NewReader(message.Data)}
+	paced := &upload{ctx: ctx, streams: st.Streams, data: data.Reader(), left: size}
 	defer paced.endWindow()
 	if _, err := st.payloads.Put(ctx, meta, paced); err != nil {
 		return err
@@ -70,7 +74,7 @@ func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]
 	if err != nil {
 		return nil, err
 	}
-	if err := capacity.Reserve(ctx, payloadCopies*int(size)); err != nil {
+	if err := capacity.Reserve(ctx, int(min(payloadCopies*size, size+mostCopied))); err != nil {
 		return nil, err
 	}
 	done, err := s.transfers.awaitIncoming(ctx, size)

@@ -59,10 +59,10 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 	if s.Catalog, err = s.bucket(ctx, "CATALOG", storage); err != nil {
 		return err
 	}
-	if s.Versions, err = s.objects(ctx, "VERSIONS", storage); err != nil {
+	if s.Versions, err = s.objects(ctx, s.js, "VERSIONS", storage); err != nil {
 		return err
 	}
-	if s.payloads, err = s.objects(ctx, "PAYLOADS", storage); err != nil {
+	if s.payloads, err = s.objects(ctx, s.transfers.js, "PAYLOADS", storage); err != nil {
 		return err
 	}
 	history := s.config.History
@@ -169,11 +169,11 @@ func (s *Streams) bucket(ctx context.Context, name string, storage jetstream.Sto
 	return s.js.KeyValue(ctx, name)
 }
 
-func (s *Streams) objects(ctx context.Context, name string, storage jetstream.StorageType) (jetstream.ObjectStore, error) {
+func (s *Streams) objects(ctx context.Context, js jetstream.JetStream, name string, storage jetstream.StorageType) (jetstream.ObjectStore, error) {
 	if err := s.replicate(ctx, "OBJ_"+name); err != nil {
 		return nil, err
 	}
-	store, err := s.js.ObjectStore(ctx, name)
+	store, err := js.ObjectStore(ctx, name)
 	if !errors.Is(err, jetstream.ErrBucketNotFound) {
 		return store, err
 	}
@@ -183,7 +183,7 @@ func (s *Streams) objects(ctx context.Context, name string, storage jetstream.St
 	if err != nil {
 		return nil, err
 	}
-	return s.js.ObjectStore(ctx, name)
+	return js.ObjectStore(ctx, name)
 }
 
 // createBucket makes the stream behind a bucket. The client's own constructors

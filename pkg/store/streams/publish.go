@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
+	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/group"
 )
 
@@ -31,10 +32,15 @@ type stream struct {
 
 // publish returns once the message is durable. After an error it may be stored all the same.
 func (st *stream) publish(ctx context.Context, message *nats.Msg) error {
+	return st.publishPieces(ctx, message, pb.Pieces{message.Data})
+}
+
+// publishPieces is publish for a message whose data is given apart.
+func (st *stream) publishPieces(ctx context.Context, message *nats.Msg, data pb.Pieces) error {
 	if !st.Connected() {
 		return nats.ErrDisconnected
 	}
-	if err := st.offload(ctx, message); err != nil {
+	if err := st.attach(ctx, message, data); err != nil {
 		return st.writes.note(err)
 	}
 	return st.writes.note(st.publisher.Do(ctx, message))

@@ -4,23 +4,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/pb"
 )
-
-// pullWait is how long a request for messages stays open. It is short, so that
-// a consumer can drain by letting its request run out, and loses no message.
-const pullWait = 500 * time.Millisecond
-
-// mostPulledBytes bounds what one request brings. It is the largest message that NATS can be set to take.
-const mostPulledBytes = 65 << 20
 
 // relayConsumer takes the wake-ups that are due.
 const relayConsumer = "scheduler"
@@ -30,15 +22,15 @@ const alertsConsumer, lettersConsumer = "error-workflows", "dead-letters"
 
 // Queue is a durable consumer that several processes share.
 type Queue struct {
-	stream   *stream
-	consumer jetstream.Consumer
+	stream *stream
+	puller *puller
 	// ownsPayloads is true if no other consumer needs a message's payload after this one.
 	ownsPayloads bool
 }
 
 func (st *stream) queue(ctx context.Context, name, subject string) (*Queue, error) {
-	consumer, err := st.consumer(ctx, st.name, name, subject)
-	return &Queue{stream: st, consumer: consumer, ownsPayloads: st != st.failures}, err
+	puller, err := st.consumer(ctx, st.name, name, subject)
+	return &Queue{stream: st, puller: puller, ownsPayloads: st != st.failures}, err
 }
 
 // Tasks returns the lanes of the queue of that name on TASKS.
@@ -71,33 +63,15 @@ func (s *Streams) FailureEvents(ctx context.Context) (*Queue, error) {
 // republish puts a member of a message on that subject back, by itself. A task goes by way of the scheduler.
 func (q *Queue) republish(ctx context.Context, subject string, data []byte, begun bool) error {
 	if st := q.stream; st == st.tasks { // encoded messages merge when they are joined
-		return st.wakeups.push(ctx, wakeNowSubject, "", slices.Concat(data, pb.Encode(&pb.Task{Alone: true, Begun: begun})), false)
+		return st.wakeups.push(ctx, wakeNowSubject, "", pb.Pieces{data, pb.Encode(&pb.Task{Alone: true, Begun: begun})}, false)
 	}
-	return q.stream.push(ctx, subject[:strings.LastIndexByte(subject, '.')], "", data, true)
+	return q.stream.push(ctx, subject[:strings.LastIndexByte(subject, '.')], "", pb.Pieces{data}, true)
 }
 
 // Pull hands over the members of at most count messages as they come, and
-// returns within a second or so. If ctx ends, messages on their way wait for AckWait.
+// returns within a second or so. One goroutine may call it at a time.
 func (q *Queue) Pull(ctx context.Context, count int, take func(Delivery)) error {
-	return pull(ctx, q.consumer, count, func(message jetstream.Msg) { q.unpack(message, take) })
-}
-
-func pull(ctx context.Context, consumer jetstream.Consumer, count int, take func(jetstream.Msg)) error {
-	batch, err := consumer.Fetch(count, jetstream.FetchMaxWait(pullWait), jetstream.FetchMaxBytes(mostPulledBytes))
-	if err != nil {
-		return err
-	}
-	for messages := batch.Messages(); ; {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case message, more := <-messages:
-			if !more {
-				return batch.Error()
-			}
-			take(message)
-		}
-	}
+	return q.puller.pull(ctx, count, func(message *nats.Msg) { q.unpack(message, take) })
 }
 
 // Consume runs handle on each member, for at most width at once, until drain

@@ -25,7 +25,7 @@ func (s *Streams) KeepReceipt(ctx context.Context, receipt *pb.Receipt) error {
 	if receipt.Kind == pb.Receipt_KIND_PARK {
 		topic = "progress"
 	}
-	return s.receipts.push(ctx, fmt.Sprintf("%s%s.%d", receiptsSubject, topic, hourOf(time.Unix(0, receipt.Expires))), "", pb.Encode(receipt), false)
+	return s.receipts.push(ctx, fmt.Sprintf("%s%s.%d", receiptsSubject, topic, hourOf(time.Unix(0, receipt.Expires))), "", pb.EncodeSharing(receipt), false)
 }
 
 // EachReceipt visits, in order, the receipts that were kept from a time until the call.

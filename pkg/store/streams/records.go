@@ -33,14 +33,24 @@ type Stored struct {
 	header   nats.Header
 }
 
+// recordMessage returns a record's message without its data, of which a closed one has none.
 func recordMessage(subject string, record *pb.Record, closed bool) *nats.Msg {
 	message := &nats.Msg{Subject: subject, Header: nats.Header{summaryHeader: {base64.RawStdEncoding.EncodeToString(pb.Encode(record.Summary))}}}
 	if closed {
 		message.Header.Set(closedHeader, "true")
-	} else {
-		message.Data = pb.Encode(record)
 	}
 	return message
+}
+
+// journalField is the number of Record.journal.
+const journalField = 2
+
+// encodeRecord takes the journal from the record, unless it is given apart.
+func encodeRecord(record *pb.Record, journal ...[]byte) pb.Pieces {
+	if len(journal) == 0 {
+		return pb.EncodeSharing(record)
+	}
+	return pb.EncodeSharing(record).AppendField(journalField, journal...)
 }
 
 // storedSummary reads a record's headers.
@@ -65,9 +75,10 @@ func (st *stream) record(ctx context.Context, subject string, withJournal bool) 
 	return stored, err
 }
 
-// Archive writes an ended execution to HISTORY.
-func (s *Streams) Archive(ctx context.Context, record *pb.Record) error {
-	return s.history.publish(ctx, recordMessage(historySubject+journal.FormatID(record.Summary.Id), record, false))
+// Archive writes an ended execution to HISTORY. Its journal may be given apart, in pieces.
+func (s *Streams) Archive(ctx context.Context, record *pb.Record, pieces ...[]byte) error {
+	message := recordMessage(historySubject+journal.FormatID(record.Summary.Id), record, false)
+	return s.history.publishPieces(ctx, message, encodeRecord(record, pieces...))
 }
 
 // Archived reads an execution from HISTORY, or fails with ErrNotFound.
@@ -86,13 +97,13 @@ func (s *Streams) DeleteArchived(ctx context.Context, stored Stored) error {
 	return err
 }
 
-// Report puts an ended execution on FAILURES.
-func (s *Streams) Report(ctx context.Context, record *pb.Record) error {
+// Report puts an ended execution on FAILURES. Its journal may be given apart, in pieces.
+func (s *Streams) Report(ctx context.Context, record *pb.Record, pieces ...[]byte) error {
 	subject := quietSubject
 	if record.Summary.Handler != 0 {
 		subject = alertSubject
 	}
-	return s.failures.push(ctx, subject, record.Summary.WorkflowId, pb.Encode(record), false)
+	return s.failures.push(ctx, subject, record.Summary.WorkflowId, encodeRecord(record, pieces...), false)
 }
 
 // DeadLetter reads the dead letter of a replay chain, or fails with ErrNotFound.
@@ -105,10 +116,13 @@ func (s *Streams) DeadLetter(ctx context.Context, origin uint64, withJournal boo
 func (s *Streams) PutDeadLetter(ctx context.Context, before Stored, record *pb.Record, closed bool) error {
 	message := recordMessage(deadLetterSubject+journal.FormatID(record.Summary.Origin), record, closed)
 	message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(before.Revision, 10))
+	var data pb.Pieces
 	if closed {
 		message.Header.Set(jetstream.MsgTTLHeader, closedLetterLasts)
+	} else {
+		data = encodeRecord(record)
 	}
-	err := s.deadLetters.publish(ctx, message)
+	err := s.deadLetters.publishPieces(ctx, message, data)
 	if err == nil {
 		s.release(ctx, before.header)
 	}

@@ -64,24 +64,18 @@ const requestTimeout = 5 * time.Second
 
 // Open connects, and creates whatever is missing.
 func Open(ctx context.Context, config Config) (*Streams, error) {
-	options := append([]nats.Option{
-		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond), nats.PingInterval(5 * time.Second),
-		// Without a buffer a publish fails at once while the server is away, and is never sent late.
-		nats.ReconnectBufSize(-1),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reported an error", "error", err) }),
-	}, config.Options...)
-	conn, err := nats.Connect(config.URL, options...)
+	conn, js, err := connect(config)
 	if err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
-	s := &Streams{conn: conn, config: config, transfers: newTransfers(), lanes: lanes{taken: map[string]map[string]int{}}}
+	s := &Streams{conn: conn, js: js, config: config, transfers: newTransfers(), lanes: lanes{taken: map[string]map[string]int{}}}
 	s.consumers.configs = map[consumerName]jetstream.ConsumerConfig{}
 	if s.config.Replicas == 0 {
 		if s.config.Replicas = 1; conn.ConnectedClusterName() != "" {
 			s.config.Replicas = 3
 		}
 	}
-	s.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	s.transfers.conn, s.transfers.js, err = connect(config)
 	if err == nil {
 		err = s.checkServer()
 	}
@@ -95,13 +89,30 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 	return s, nil
 }
 
+func connect(config Config) (*nats.Conn, jetstream.JetStream, error) {
+	options := append([]nats.Option{
+		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond), nats.PingInterval(5 * time.Second),
+		// Without a buffer a publish fails at once while the server is away, and is never sent late.
+		nats.ReconnectBufSize(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reported an error", "error", err) }),
+	}, config.Options...)
+	conn, err := nats.Connect(config.URL, options...)
+	if err != nil {
+		return nil, nil, err
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	if err != nil {
+		conn.Close()
+	}
+	return conn, js, err
+}
+
 // Close sends what is pending and disconnects.
 func (s *Streams) Close() {
 	_ = s.conn.FlushTimeout(time.Second) // an ack that is lost only causes a redelivery
 	s.conn.Close()
-	if s.js != nil {
-		s.js.CleanupPublisher() // a publish under way would otherwise wait out its timeout
-	}
+	s.transfers.conn.Close()
+	s.js.CleanupPublisher() // a publish under way would otherwise wait out its timeout
 	for _, st := range s.all() {
 		if st != nil {
 			st.publisher.Close()

@@ -19,7 +19,7 @@ var ErrNotFound = errors.New("not found")
 
 // Enqueue puts a task on TASKS. Only the scheduler may call it.
 func (s *Streams) Enqueue(ctx context.Context, task *pb.Task) error {
-	err := s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), task.WorkflowId, pb.Encode(task), task.Alone)
+	err := s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), task.WorkflowId, pb.EncodeSharing(task), task.Alone)
 	// A caller that hangs up says nothing about the store.
 	if failed := err != nil; !errors.Is(err, context.Canceled) && failed != s.enqueueFailed.Load() {
 		s.enqueueFailed.Store(failed)
@@ -42,7 +42,7 @@ func (s *Streams) CheckEnqueue(ctx context.Context) error {
 
 // Wake has the scheduler enqueue a task now.
 func (s *Streams) Wake(ctx context.Context, task *pb.Task) error {
-	return s.wakeups.push(ctx, wakeNowSubject, task.WorkflowId, pb.Encode(task), false)
+	return s.wakeups.push(ctx, wakeNowSubject, task.WorkflowId, pb.EncodeSharing(task), false)
 }
 
 // WakeAt has the scheduler enqueue a park's task at a time. The subject names
@@ -77,10 +77,10 @@ const (
 // KeepParked stores the first task of an execution that has parked, so that it
 // leaves a trace if the ledger is lost.
 func (s *Streams) KeepParked(ctx context.Context, first *pb.Task) error {
-	return s.parked.publish(ctx, &nats.Msg{
-		Subject: parkedSubject + journal.FormatID(first.Id), Data: pb.Encode(first),
-		Header: nats.Header{epochHeader: {first.Epoch}, queueHeader: {first.Queue}},
-	})
+	return s.parked.publishPieces(ctx, &nats.Msg{
+		Subject: parkedSubject + journal.FormatID(first.Id),
+		Header:  nats.Header{epochHeader: {first.Epoch}, queueHeader: {first.Queue}},
+	}, pb.EncodeSharing(first))
 }
 
 // DropParked replaces that task with a marker that soon expires.
@@ -123,5 +123,5 @@ func (s *Streams) decode(ctx context.Context, message *jetstream.RawStreamMsg, i
 	if err != nil {
 		return err
 	}
-	return proto.Unmarshal(data, into)
+	return pb.DecodeSharing(data, into)
 }

@@ -1,9 +1,10 @@
 package streams
 
 import (
-	"bytes"
 	"context"
+	"io"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
 )
@@ -19,12 +20,16 @@ const (
 	barrierSubject = "$O.PAYLOADS.C.barrier"
 )
 
-// transfers paces the objects of one connection. Sent at once, they would stand in
-// front of its tasks and health checks, and overrun the server's buffers.
-type transfers struct{ outgoing, incoming *semaphore.Weighted }
+// transfers carries payloads. They have a connection of their own, so that no task or
+// health check stands behind one, and are paced, so that they overrun none of the server's buffers.
+type transfers struct {
+	conn               *nats.Conn
+	js                 jetstream.JetStream
+	outgoing, incoming *semaphore.Weighted
+}
 
 func newTransfers() transfers {
-	return transfers{semaphore.NewWeighted(windowsAtOnce), semaphore.NewWeighted(incomingBytes)}
+	return transfers{outgoing: semaphore.NewWeighted(windowsAtOnce), incoming: semaphore.NewWeighted(incomingBytes)}
 }
 
 // awaitIncoming returns once an object may be asked for, with the function that says it has come.
@@ -37,14 +42,15 @@ func (t transfers) awaitIncoming(ctx context.Context, size uint64) (done func(),
 type upload struct {
 	ctx     context.Context
 	streams *Streams
-	data    *bytes.Reader
+	data    io.Reader
+	left    int
 	// inWindow is how much has been read since the present window began, and 0 outside one.
 	inWindow int
 }
 
 func (u *upload) Read(chunk []byte) (int, error) {
-	if u.data.Len() == 0 {
-		return u.data.Read(chunk)
+	if u.left == 0 {
+		return 0, io.EOF
 	}
 	if u.inWindow+len(chunk) > windowBytes {
 		err := u.awaitServer()
@@ -59,12 +65,13 @@ func (u *upload) Read(chunk []byte) (int, error) {
 	}
 	count, err := u.data.Read(chunk)
 	u.inWindow += count
+	u.left -= count
 	return count, err
 }
 
 // awaitServer sends a message whose condition must fail. The stream refuses it once it has got to it, after all before it.
 func (u *upload) awaitServer() error {
-	_, err := u.streams.js.Publish(u.ctx, barrierSubject, nil, jetstream.WithExpectLastSequencePerSubject(1))
+	_, err := u.streams.transfers.js.Publish(u.ctx, barrierSubject, nil, jetstream.WithExpectLastSequencePerSubject(1))
 	if IsConflict(err) {
 		return nil
 	}

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
@@ -42,7 +40,7 @@ type Handlers struct {
 // The id derives from the failed execution's, so a repeated event runs it once.
 func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 	var record pb.Record
-	if err := proto.Unmarshal(event, &record); err != nil {
+	if err := pb.DecodeSharing(event, &record); err != nil {
 		return nil, err
 	}
 	failed := record.Summary
@@ -73,7 +71,7 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 // bounds returns a journal's latest start and its end, without reading its items.
 func bounds(encoded []byte) (start *pb.Start, end *pb.End, err error) {
 	var written pb.Journal
-	if err := proto.Unmarshal(encoded, &written); err != nil {
+	if err := pb.DecodeSharing(encoded, &written); err != nil {
 		return nil, nil, err
 	}
 	for _, entry := range written.Entries {

@@ -97,7 +97,7 @@ var ErrLeaseLost = errors.New("the lease was lost")
 type Lease interface {
 	// Write appends part, which may be empty, and replaces the head unless that
 	// is nil. It returns once they are durable. Any error is final.
-	Write(part []byte, head *pb.Head, release bool) error
+	Write(part pb.Pieces, head *pb.Head, release bool) error
 	// Fresh reports whether the lease cannot have run out yet.
 	Fresh() bool
 	// Hold says how much memory the execution holds, and waits until the worker can spare it.

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -214,7 +212,7 @@ func (o *operations) resultItems(op *pb.Operation, sent []item.Item) ([]item.Ite
 		return nil, err
 	}
 	var result pb.ChildResult
-	if err := proto.Unmarshal(encoded, &result); err != nil {
+	if err := pb.DecodeSharing(encoded, &result); err != nil {
 		return nil, err
 	}
 	items, err := journal.DecodeItems(result.Items)

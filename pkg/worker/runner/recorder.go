@@ -174,7 +174,7 @@ func (r *recorder) write(release bool) error {
 		return r.err
 	}
 	r.mu.Lock()
-	part := r.state.Drain()
+	part := r.state.DrainSharing()
 	var head *pb.Head
 	if r.headStale || !maps.Equal(r.labels, r.state.Labels) {
 		head, r.headStale, r.labels = r.currentHead(), false, r.state.Labels

@@ -39,7 +39,7 @@ func (r *Runner) Deliver(task *pb.Task) (bool, error) {
 
 // Report returns the task that tells an awaiting parent that the execution has ended or is paused, or else nil.
 // The journal is the execution's own.
-func (r *Runner) Report(encoded []byte) (task *pb.Task, err error) {
+func (r *Runner) Report(whole pb.Pieces) (task *pb.Task, err error) {
 	state := r.State
 	parent, pausedBy := state.Start.Parent, cmp.Or(state.Park.GetPausedBy(), state.Park.GetChildPausedBy())
 	if parent.GetSlot() == nil || state.End == nil && pausedBy == "" {
@@ -53,8 +53,9 @@ func (r *Runner) Report(encoded []byte) (task *pb.Task, err error) {
 	if state.End == nil {
 		return task, nil
 	}
+	var encoded []byte
 	if state.End.Error != nil {
-		encoded, err = journal.Compact(encoded)
+		encoded, err = journal.Compact(whole.Join())
 	}
 	task.Kind, task.Signal.SealedResult = pb.Task_KIND_CHILD_ENDED, r.env.Keyring.SealMessage(engine.ChildResultOf(r.Plan, state, encoded))
 	return task, err
