@@ -52,6 +52,9 @@ func (o *Operator) Run(ctx context.Context) {
 	scheduler.Repeat(ctx, time.Second, "finishing a resume", o.finishResumes)
 }
 
+// AccountOwner is whose share of the process's memory operators' requests use.
+const AccountOwner = "operators"
+
 // sideBySide bounds the executions or dead letters that one request works on at once.
 const sideBySide = 64
 

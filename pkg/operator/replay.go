@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -76,6 +77,11 @@ type Replay struct {
 func (o *Operator) Replay(ctx context.Context, request ReplayRequest) (Replay, error) {
 	if err := o.Dispatcher.MayAdmit(); err != nil {
 		return Replay{}, err
+	}
+	if capacity.AccountOf(ctx) == nil { // a sub-workflow's replay shares its parent's
+		var account *capacity.Account
+		ctx, account = capacity.Open(ctx, AccountOwner)
+		defer account.Close()
 	}
 	for {
 		replay, err := o.replay(ctx, request)
@@ -152,7 +158,10 @@ func (o *Operator) prepare(ctx context.Context, replay *Replay, latest *pb.Recor
 	if latest.Journal == nil {
 		return nil, fmt.Errorf("%w: the data of execution %d is not kept", ErrCannotReplay, latest.Summary.Id)
 	}
-	var err error
+	err := capacity.Reserve(ctx, journal.LoadedSize(latest.Journal))
+	if err != nil {
+		return nil, err
+	}
 	if replay.Forecast, err = o.forecast(ctx, latest, request); err != nil {
 		return nil, err
 	}

@@ -49,6 +49,31 @@ func (o *Operator) Stoppable(ctx context.Context, filter history.Filter) ([]*pb.
 	return o.Executions.Open(ctx, filter, math.MaxInt)
 }
 
+// StopSelected is StopAll for what a filter selects, and returns how many those were. The ones
+// under way are stopped first, because a recursion would grow for as long as a long queue is read.
+func (o *Operator) StopSelected(ctx context.Context, filter history.Filter, keep bool) (int, error) {
+	rounds := []history.Filter{filter}
+	if slices.Contains(filter.Statuses, pb.Status_STATUS_RUNNING) {
+		rounds = append(rounds, filter)
+		rounds[0].Statuses = []pb.Status{pb.Status_STATUS_RUNNING}
+	}
+	stopped := map[uint64]bool{}
+	for _, round := range rounds {
+		open, err := o.Stoppable(ctx, round)
+		open = slices.DeleteFunc(open, func(summary *pb.Summary) bool { return stopped[summary.Id] })
+		if err == nil && len(open) > 0 {
+			err = o.StopAll(ctx, open, keep)
+		}
+		if err != nil {
+			return len(stopped), err
+		}
+		for _, summary := range open {
+			stopped[summary.Id] = true
+		}
+	}
+	return len(stopped), nil
+}
+
 // StopAll is Stop for many open executions.
 func (o *Operator) StopAll(ctx context.Context, open []*pb.Summary, keep bool) error {
 	tops := make(map[uint64]*pb.Summary, len(open))

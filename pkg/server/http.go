@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/operator/access"
 	"github.com/belay-engine/belay/pkg/operator/api"
 	"github.com/belay-engine/belay/pkg/operator/console"
@@ -29,8 +30,10 @@ func (s *Server) serve() {
 		public.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)
 		keys := access.NewKeys(s.Catalog, s.APIKey)
 		handler := api.New(s.Operator, s.Scheduler.Config, keys, s.audit)
-		admin.Handle("/", handler)
-		console.Mount(admin, console.Config{Scheduler: s.Scheduler, Operator: s.Operator, Keys: keys, API: handler, TraceURL: s.TraceURL})
+		operating := http.NewServeMux()
+		admin.Handle("/", countingReads(operating))
+		operating.Handle("/", handler)
+		console.Mount(operating, console.Config{Scheduler: s.Scheduler, Operator: s.Operator, Keys: keys, API: handler, TraceURL: s.TraceURL})
 	}
 	s.http = &http.Server{
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
@@ -52,6 +55,18 @@ func (s *Server) serve() {
 	if s.AdminListener != nil {
 		s.listen(s.AdminListener)
 	}
+}
+
+// countingReads makes operators' reads wait for room for the journals that they show.
+func countingReads(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			ctx, account := capacity.Open(r.Context(), operator.AccountOwner)
+			defer account.Close()
+			r = r.WithContext(ctx)
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // muxKey finds, in a request's context, the routes of the listener that it came in on.

@@ -22,7 +22,7 @@ const (
 	mostLines = 1024
 )
 
-// processors lets only so many scripts run at once, which leaves Go's scheduler
+// processors lets only so many scripts and parsers run at once, which leaves Go's scheduler
 // quick for everything else. The owner that has used the least time goes first,
 // and displaces another rather than wait for it.
 type processors struct {
@@ -49,7 +49,7 @@ type turnLine struct {
 	waiting []*Turn
 }
 
-// Turn is a script's place on a processor. It is not safe for concurrent use. A nil *Turn does nothing.
+// Turn is a script's or a parser's place on a processor. It is not safe for concurrent use. A nil *Turn does nothing.
 type Turn struct {
 	account *Account
 	// line is set from Begin until End.
@@ -67,6 +67,14 @@ func (a *Account) NewTurn() *Turn {
 		return nil
 	}
 	return &Turn{account: a}
+}
+
+// TurnFor returns the turn for work on so many bytes, which is nil if they are too few to keep others waiting.
+func TurnFor(ctx context.Context, bytes int) *Turn {
+	if bytes < Step || ctx.Value(noWaitKey{}) != nil {
+		return nil
+	}
+	return AccountOf(ctx).NewTurn()
 }
 
 // IsOver reports whether the turn has ended, or must End because another needs the processor. It may then Begin again.

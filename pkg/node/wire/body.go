@@ -29,7 +29,7 @@ func ReadBody(ctx context.Context, body io.Reader, contentEncoding string, lengt
 	if err := window.Reserve(ctx, largestWindow(contentEncoding)); err != nil {
 		return nil, err
 	}
-	plain, err := decompress(body, contentEncoding)
+	plain, err := decompress(ctx, body, contentEncoding)
 	if errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {

@@ -6,6 +6,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/belay-engine/belay/pkg/model/capacity"
 )
 
 // EncodingError is a body that arrived whole, and is not what its Content-Encoding says.
@@ -40,11 +43,11 @@ func largestWindow(contentEncoding string) int {
 }
 
 // decompress returns io.EOF for a body that names an encoding and is empty, as the answer to HEAD is.
-func decompress(body io.Reader, contentEncoding string) (io.ReadCloser, error) {
+func decompress(ctx context.Context, body io.Reader, contentEncoding string) (io.ReadCloser, error) {
 	if contentEncoding == "" {
 		return io.NopCloser(body), nil
 	}
-	d := &decompressor{encoding: strings.ToLower(contentEncoding), source: watchedReader{Reader: body}}
+	d := &decompressor{ctx: ctx, encoding: strings.ToLower(contentEncoding), source: watchedReader{Reader: body}}
 	buffered := bufio.NewReader(&d.source)
 	first, err := buffered.Peek(1)
 	if err != nil {
@@ -79,15 +82,23 @@ func decoder(body *bufio.Reader, encoding string, firstByte byte) (io.ReadCloser
 	return io.NopCloser(body), nil
 }
 
-// decompressor tells a damaged body from a failure of its connection.
+// decompressor tells a damaged body from a failure of its connection. A large one takes turns on a processor.
 type decompressor struct {
 	io.ReadCloser
+	ctx      context.Context
+	given    int
 	encoding string
 	source   watchedReader
 }
 
 func (d *decompressor) Read(buffer []byte) (int, error) {
-	n, err := d.ReadCloser.Read(buffer)
+	d.source.turn = capacity.TurnFor(d.ctx, d.given)
+	defer d.source.turn.End()
+	if err := d.source.turn.Begin(d.ctx); err != nil {
+		return 0, err
+	}
+	n, err := d.ReadCloser.Read(buffer[:min(len(buffer), capacity.Step)])
+	d.given += n
 	return n, d.blame(err)
 }
 
@@ -101,9 +112,12 @@ func (d *decompressor) blame(err error) error {
 type watchedReader struct {
 	io.Reader
 	failed bool
+	// turn ends before a read, which may wait for the network.
+	turn *capacity.Turn
 }
 
 func (w *watchedReader) Read(buffer []byte) (int, error) {
+	w.turn.End()
 	n, err := w.Reader.Read(buffer)
 	w.failed = w.failed || err != nil && !errors.Is(err, io.EOF)
 	return n, err

@@ -182,11 +182,12 @@ func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
 	if slices.Contains(filter.Statuses, pb.Status_STATUS_RUNNING) { // one that is queued is about to be
 		filter.Statuses = append(filter.Statuses, pb.Status_STATUS_NEW)
 	}
-	open, err := a.Stoppable(r.Context(), filter)
-	if err == nil && !request.DryRun {
-		err = a.StopAll(r.Context(), open, request.DeadLetter == nil || *request.DeadLetter)
+	if request.DryRun {
+		open, err := a.Stoppable(r.Context(), filter)
+		return client.Stopped{Stopped: len(open)}, err
 	}
-	return client.Stopped{Stopped: len(open)}, err
+	count, err := a.StopSelected(r.Context(), filter, request.DeadLetter == nil || *request.DeadLetter)
+	return client.Stopped{Stopped: count}, err
 }
 
 func (a *api) reader() view.Reader { return view.Reader{Catalog: a.Catalog, Settled: a.Settled} }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/workflow"
@@ -76,6 +77,9 @@ func (r Reader) ExecutionContents(ctx context.Context, record *pb.Record) (*Cont
 func (r Reader) LetterContents(ctx context.Context, record *pb.Record) (c *Contents, err error) {
 	if len(record.Journal) == 0 {
 		return nil, nil
+	}
+	if err := capacity.Reserve(ctx, journal.LoadedSize(record.Journal)); err != nil {
+		return nil, err
 	}
 	c = &Contents{bytes: len(record.Journal)}
 	if c.State, err = journal.Load(record.Journal, nil); err != nil { // without the keyring, secrets stay masked

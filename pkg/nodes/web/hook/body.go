@@ -50,8 +50,10 @@ func readBody(c *node.Context, request *http.Request) (item.Value, item.Files, e
 		if isOtherJSON := strings.HasSuffix(mediaType, "+json") || mediaType == "text/json"; isOtherJSON {
 			var text string
 			text, err = wire.Text(data, contentType)
-			if value, invalid := item.Parse(text); invalid == nil {
+			if value, invalid := capacity.ParseJSON(c.Ctx, text); invalid == nil {
 				body = value
+			} else if !capacity.IsSyntaxError(invalid) {
+				err = invalid
 			}
 		}
 	}
