@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -28,11 +29,18 @@ func serveCommand(nodes []node.Spec) *cobra.Command {
 	options := server.Options{Nodes: nodes, Schedules: true, Queues: []string{journal.DefaultQueue}, HandlesErrors: true}
 	command := daemon("serve", "Run everything in one process, on embedded storage", defaultListen, &options)
 	command.Flags().StringVar(&options.DataDir, "data", defaultDataDir, "the `folder` that holds all data")
-	command.PreRunE = func(*cobra.Command, []string) error {
+	eventsListen := command.Flags().String("events-listen", "", "the `address` at which NATS clients may publish events; a bare port is on 127.0.0.1")
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
 		if options.DataDir == "" {
 			return errors.New("--data must name a folder")
 		}
-		return nil
+		if address := *eventsListen; address != "" {
+			if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") { // every interface has to be asked for by name
+				address = "127.0.0.1:" + port
+			}
+			options.EventsListener, err = net.Listen("tcp", address)
+		}
+		return failed(err)
 	}
 	return command
 }
@@ -120,6 +128,12 @@ func runDaemon(ctx context.Context, options server.Options) error {
 	}
 	if options.DataDir != "" && options.APIKey == "" {
 		details = append(details, "api_key_file", filepath.Join(options.DataDir, server.APIKeyFile))
+	}
+	if options.EventsListener != nil {
+		details = append(details, "events_listen", options.EventsListener.Addr().String())
+		if options.Events.Password == "" {
+			details = append(details, "events_password_file", filepath.Join(options.DataDir, server.EventsPasswordFile))
+		}
 	}
 	slog.Info("ready", details...)
 	<-ctx.Done()

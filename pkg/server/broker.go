@@ -24,7 +24,9 @@ type broker struct {
 	durable bool
 	// reserve is the free space that is kept for running executions to finish in.
 	reserve int64
-	server  atomic.Pointer[natsserver.Server]
+	// door is nil unless publishers can connect.
+	door   *doorkeeper
+	server atomic.Pointer[natsserver.Server]
 }
 
 func (b *broker) start() error {
@@ -32,18 +34,27 @@ func (b *broker) start() error {
 	if err := b.tryWriting(); err != nil {
 		return err
 	}
-	server, err := natsserver.NewServer(&natsserver.Options{
+	options := &natsserver.Options{
 		ServerName: "belay", DontListen: true, NoSigs: true, JetStream: true, StoreDir: b.dir, SyncAlways: b.durable,
 		// Left unset, these would be shares of what happens to be free at start.
 		JetStreamMaxMemory: math.MaxInt64 / 2, JetStreamMaxStore: math.MaxInt64 / 2,
-	})
+	}
+	if b.door != nil {
+		options.CustomClientAuthentication = b.door
+	}
+	server, err := natsserver.NewServer(options)
 	if err != nil {
 		return err
 	}
 	b.stop()
 	server.SetLoggerV2(natsLog{}, false, false, false)
 	server.Start()
-	b.server.Store(server)
+	defer b.server.Store(server) // last, so that no publisher comes before its account
+	if b.door != nil {
+		if err := b.door.openAccount(server); err != nil {
+			return err
+		}
+	}
 	if !server.JetStreamEnabled() {
 		return fmt.Errorf("the embedded nats-server could not start in %s", b.dir)
 	}

@@ -19,9 +19,10 @@ import (
 
 // The files in a data folder.
 const (
-	ledgerFile        = "ledger.db"
-	APIKeyFile        = "api-key"
-	EncryptionKeyFile = "encryption-key"
+	ledgerFile         = "ledger.db"
+	APIKeyFile         = "api-key"
+	EncryptionKeyFile  = "encryption-key"
+	EventsPasswordFile = "events-password"
 )
 
 func (s *Server) openEmbedded(ctx context.Context) error {
@@ -36,14 +37,23 @@ func (s *Server) openEmbedded(ctx context.Context) error {
 		return err
 	}
 	embedded := &broker{dir: dir, durable: !s.Transient, reserve: s.MinFreeBytes}
-	s.closers = append(s.closers, embedded.stop)
+	s.broker, s.closers = embedded, append(s.closers, embedded.stop)
+	options := []nats.Option{nats.InProcessServer(embedded)}
+	if s.EventsListener != nil {
+		password, err := StoredKey(s.Events.Password, filepath.Join(dir, EventsPasswordFile))
+		if err != nil {
+			return err
+		}
+		embedded.door = newDoorkeeper(password)
+		options = append(options, nats.Token(embedded.door.ownToken))
+	}
 	if err := embedded.start(); err != nil {
 		return err
 	}
 	if embedded.durable {
 		s.checks = append(s.checks, health.Check{Name: "disk", Run: embedded.check})
 	}
-	return s.openStreams(ctx, streams.Config{Options: []nats.Option{nats.InProcessServer(embedded)}, InMemory: s.Transient})
+	return s.openStreams(ctx, streams.Config{Options: options, InMemory: s.Transient})
 }
 
 func (s *Server) openTransientLedger() (dir string, err error) {

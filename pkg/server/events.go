@@ -3,22 +3,25 @@ package server
 import (
 	"context"
 
-	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
-// takeEvents has a scheduler consume EVENTS. The embedded NATS does not listen, so nobody could publish there.
-func (s *Server) takeEvents() error {
-	if s.DataDir != "" || s.Transient {
-		return nil
+// openEvents sets up EVENTS. Embedded stores need it only if publishers can connect, or once could and may have left some.
+func (s *Server) openEvents(ctx context.Context) (err error) {
+	if s.broker != nil && s.EventsListener == nil {
+		if exists, err := s.streams.HasEvents(ctx); err != nil || !exists {
+			return err
+		}
 	}
-	var events *streams.Events
-	err := awaitStore(s.life, func() (err error) {
-		events, err = s.streams.Events(s.life, s.Events.Queued)
-		return err
-	})
-	if err != nil {
-		return err
+	s.events, err = s.streams.Events(ctx, s.Events.Queued)
+	return err
+}
+
+// takeEvents has a scheduler consume EVENTS.
+func (s *Server) takeEvents() {
+	events := s.events
+	if events == nil {
+		return
 	}
 	s.metrics.Gauge("events_waiting", "Events that no scheduler has taken yet.", nil, func(ctx context.Context, report telemetry.Report) error {
 		count, err := events.Waiting(ctx)
@@ -27,5 +30,7 @@ func (s *Server) takeEvents() error {
 	})
 	intake := s.Scheduler.NewEventIntake(events, s.Events.Undelivered)
 	s.workersRun.Go(func() { intake.Run(s.life, s.working) })
-	return nil
+	if s.EventsListener != nil {
+		s.background.Go(s.admitPublishers)
+	}
 }

@@ -42,6 +42,8 @@ type Options struct {
 	Listener net.Listener
 	// AdminListener, if set, takes the API, the console and the metrics from Listener.
 	AdminListener net.Listener
+	// EventsListener, if set, takes NATS clients that publish events. It needs DataDir.
+	EventsListener net.Listener
 
 	// Schedules makes it a scheduler. Queues are the task queues that it works
 	// on, and HandlesErrors has it run error workflows and write dead letters.
@@ -71,6 +73,8 @@ type Server struct {
 	audit   streams.Audit
 	ledger  ledger.Ledger
 	redis   *recovery.Ledger // nil with embedded stores
+	broker  *broker          // nil without them
+	events  *streams.Events  // nil if no event can come
 	env     *runner.Environment
 	health  *health.Monitor
 	metrics *telemetry.Metrics
@@ -136,8 +140,10 @@ func (s *Server) start(ctx context.Context) (err error) {
 	// Every stream must exist before the checks begin: the embedded server reports one that is being created as broken.
 	if s.Schedules {
 		err := awaitStore(ctx, func() (err error) {
-			s.audit, err = s.streams.OpenAudit(ctx, s.AuditAge)
-			return err
+			if s.audit, err = s.streams.OpenAudit(ctx, s.AuditAge); err != nil {
+				return err
+			}
+			return s.openEvents(ctx)
 		})
 		if err != nil {
 			return err
@@ -234,9 +240,7 @@ func (s *Server) startScheduler() error {
 	if s.Delegator != nil && !s.Transient {
 		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
 	}
-	if err := s.takeEvents(); err != nil {
-		return err
-	}
+	s.takeEvents()
 	s.watchStores()
 	s.watchRedis()
 	s.watchPolicies()

@@ -43,7 +43,11 @@ type Settings struct {
 }
 
 // Events bounds the events that wait for a scheduler, and the dead letters of those that started nothing.
-type Events struct{ Queued, Undelivered int }
+type Events struct {
+	Queued, Undelivered int
+	// Password is that of publishers to `serve`.
+	Password string
+}
 
 // Store is how to reach a store.
 type Store struct {
@@ -98,6 +102,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_API_KEY", "The administrator's key for the API and the console, of 32 characters or more. `serve` makes its own if this is unset.", key(&s.APIKey)},
 		{"BELAY_ENCRYPTION_KEY", "Protects credentials and other secrets at rest; 32 characters or more, and the same in every process. `serve` makes its own if this is unset.", key(&s.EncryptionKey)},
 		{"BELAY_ENCRYPTION_KEY_PREVIOUS", "The former encryption key, during a rotation.", key(&s.PreviousEncryptionKey)},
+		{"BELAY_EVENTS_PASSWORD", "The password of those who [publish events](events.md#on-belay-serve) to `serve`, of 32 characters or more. `serve` makes its own if this is unset.", key(&s.Events.Password)},
 		{"BELAY_NATS_URL", "The NATS servers, with commas between them. A URL may hold a user and password; `tls://` turns TLS on.", text(&s.NATS.URL)},
 		{"BELAY_NATS_CREDENTIALS", "A NATS credentials file.", text(&s.NATSCredentials)},
 		{"BELAY_NATS_CA", "The authority that signed NATS's certificate, as a PEM file.", text(&s.NATS.CA)},

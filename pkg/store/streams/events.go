@@ -64,6 +64,15 @@ func (s *Streams) Events(ctx context.Context, most int) (*Events, error) {
 	return &Events{s, puller}, err
 }
 
+// HasEvents reports whether EVENTS has been set up.
+func (s *Streams) HasEvents(ctx context.Context) (bool, error) {
+	_, err := s.js.Stream(ctx, EventsStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Consume runs take on many events at once, until drain ends and those have
 // finished. An event is acknowledged if take succeeds. None is pulled while mayTake fails.
 func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take func(context.Context, Event) error) {
