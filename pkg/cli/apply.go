@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -14,10 +15,24 @@ import (
 )
 
 func applyCommand() *cobra.Command {
-	var request client.ApplyRequest
-	command := remoteCommand("apply PATH...", "Deploy workflow exports, keeping their ids", cobra.MinimumNArgs(1), nil, func(r *remote, paths []string) error {
+	request := client.ApplyRequest{Workflows: []json.RawMessage{}}
+	var variablesPath string
+	var mayRemove bool
+	args := func(command *cobra.Command, paths []string) error {
+		if variablesPath != "" {
+			return nil
+		}
+		return cobra.MinimumNArgs(1)(command, paths)
+	}
+	command := remoteCommand("apply PATH...", "Deploy workflow exports, keeping their ids", args, nil, func(r *remote, paths []string) error {
+		if err := pointOutVariables(r, paths, variablesPath); err != nil {
+			return err
+		}
 		policyPath, paths, err := policyFileAmong(paths)
 		if err != nil {
+			return err
+		}
+		if request.Variables, err = readVariables(r, variablesPath); err != nil {
 			return err
 		}
 		sources, err := readSources(r, paths, func(path string, data []byte) (int, error) {
@@ -30,7 +45,7 @@ func applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		changes, err := applyWithPolicies(r, request, policyPath)
+		changes, err := applyWithPolicies(r, request, policyPath, mayRemove)
 		if err != nil {
 			return sources.blame(r, err)
 		}
@@ -41,39 +56,14 @@ func applyCommand() *cobra.Command {
 A PATH may hold one workflow or a list, be a folder, or be "-" for standard input.
 Everything is checked before anything changes, and applying twice changes nothing.
 A workflow is published if it has a trigger, unless its export says that it is inactive.
-A YAML file, or a folder's policies.yaml, replaces the server's policies.`
+A YAML file, or a folder's policies.yaml, replaces the server's policies.
+The variables that a workflow reads and the server lacks are named.`
 	command.ValidArgsFunction = nil
 	command.Flags().BoolVar(&request.Publish, "publish", false, "also publish the exports that are inactive")
+	command.Flags().StringVar(&variablesPath, "variables", "", "a YAML or JSON `file` of variables to set")
+	command.Flags().BoolVar(&mayRemove, "remove-rules", false, "let the policy file take rules from workflows that are not being applied")
 	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would change, and change nothing")
 	return remoteGroup(command)
-}
-
-// applyWithPolicies deploys the policies once the exports are known to be good, and before any of them can run.
-func applyWithPolicies(r *remote, request client.ApplyRequest, policyPath string) (changes client.Changes, err error) {
-	if policyPath == "" {
-		return r.Apply(r.ctx, request)
-	}
-	file, err := readPolicyFile(policyPath)
-	if err != nil {
-		return changes, err
-	}
-	rehearsal := request
-	rehearsal.DryRun = true
-	if changes, err = r.Apply(r.ctx, rehearsal); err != nil {
-		return changes, err
-	}
-	saved, err := r.SavePolicies(r.ctx, client.PoliciesRequest{Source: &file.Source, DryRun: request.DryRun})
-	if saved.Notes = nil; err == nil && !request.DryRun {
-		if changes, err = r.Apply(r.ctx, request); err != nil {
-			return changes, err
-		}
-		// Which rules match nothing can be told only now that the exports are in.
-		var checked client.Change
-		checked, err = r.SavePolicies(r.ctx, client.PoliciesRequest{Source: &file.Source, DryRun: true})
-		saved.Notes = checked.Notes
-	}
-	changes.Changes = append(changes.Changes, saved)
-	return changes, err
 }
 
 // named gives an export without a name that of its file, from which the server can derive an id.
@@ -141,6 +131,7 @@ func presentChanges(r *remote, result client.Changes, dryRun bool) error {
 			return []string{c.ID, c.Name, c.Action}
 		})
 		for _, change := range result.Changes {
+			printRuleChanges(r, change.Rules)
 			for _, note := range change.Notes {
 				r.note("%s: %s", change.Name, note)
 			}

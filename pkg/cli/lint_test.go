@@ -3,6 +3,8 @@ package cli_test
 import (
 	"bytes"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -38,6 +40,28 @@ func TestLintNamesTheNodeAndTheFix(t *testing.T) {
 		t.Errorf("got %s (%v)", stdout, err)
 	}
 	if code != 2 || !strings.Contains(stderr, "invalid missing.json") {
+		t.Errorf("exit %d: %s", code, stderr)
+	}
+}
+
+func TestLintReadsThePoliciesBesideTheExports(t *testing.T) {
+	dir := t.TempDir()
+	export, policies := filepath.Join(dir, "sync.json"), filepath.Join(dir, "policies.yaml")
+	write := func(path, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(export, sketch.Chain(sketch.Called(), sketch.Request("Look Up", "GET", "http://api.test/")).JSON())
+	write(policies, "rules:\n  - {name: api, match: {host: api.test}, retry: {tries: 3}}\n  - {name: typo, match: {node: Lookup}, rate: 1/s}")
+	if code, stdout, stderr := runLint("", export); code != 0 {
+		t.Errorf("exit %d: %s%s", code, stdout, stderr)
+	}
+	if code, stdout, _ := runLint("", "--complete", dir); code != 1 || !strings.HasPrefix(stdout, policies+": line 3: idle-rule") {
+		t.Errorf("exit %d: %s", code, stdout)
+	}
+	write(policies, "rules: [{name: api, rety: {}}]")
+	if code, _, stderr := runLint("", dir); code != 2 || !strings.Contains(stderr, "invalid "+policies+": line 1") {
 		t.Errorf("exit %d: %s", code, stderr)
 	}
 }

@@ -80,11 +80,11 @@ func listPauses(r *remote) error {
 }
 
 func resumeCommand() *cobra.Command {
-	var rate string
+	rate := perSecond(100)
 	command := remoteCommand("resume (workflow ID | host NAME | all)", "Lift a pause, and let what it held go on at a given rate", pauseTarget, nil,
 		func(r *remote, args []string) error {
 			kind, target, _ := pauseOf(args) // they have been checked
-			resumed, err := r.Resume(r.ctx, kind, target, rate)
+			resumed, err := r.Resume(r.ctx, kind, target, rate.String())
 			if err != nil {
 				return err
 			}
@@ -95,6 +95,6 @@ func resumeCommand() *cobra.Command {
 			})
 		})
 	command.Example = `  belay resume host api.example.com --rate 20/s`
-	command.Flags().StringVar(&rate, "rate", "", "the `rate` at which held executions go on, such as 20/s or 300/m (default 100/s)")
+	command.Flags().Var(rate, "rate", "the rate at which held executions go on, such as 20/s or 300/m")
 	return remoteGroup(command)
 }

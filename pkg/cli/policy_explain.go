@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-engine/belay/pkg/cli/terminal"
-	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
@@ -126,12 +123,7 @@ func deployedPolicySubject(command *cobra.Command, id string) (*workflow.Workflo
 }
 
 func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host string) (rows []governed) {
-	rules := file.At(policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type})
-	host = cmp.Or(host, fixedHost(n))
-	known := host != "" || !nodetype.MayCall(n)
-	if known {
-		rules = rules.Calling(host)
-	}
+	rules, known := nodetype.RulesFor(file, w, n, host)
 	for _, setting := range rules.Governing(known) {
 		row := governedBy(setting)
 		if row.Node = n.Name; known {
@@ -146,14 +138,4 @@ func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host
 		rows = append(rows, governed{Node: n.Name, Setting: "retry", Value: n.Retry.String()})
 	}
 	return rows
-}
-
-// fixedHost returns the host of a node's URL, or "" if it has none or an expression decides it.
-func fixedHost(n *workflow.Node) string {
-	text, rest, computed := strings.Cut(strings.TrimPrefix(item.Text(n.Parameters.Get("url")), "="), "{{")
-	address, err := url.Parse(text)
-	if err != nil || address.Host == "" || computed && rest != "" && address.Path == "" {
-		return ""
-	}
-	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // replayFlags are what `executions retry` and `dlq replay` share.
@@ -31,21 +30,10 @@ func (f *replayFlags) add(command *cobra.Command) {
 	flags.BoolVar(&f.SkipChanged, "skip-changed", false, "count an item as done if it succeeded with a request that now differs")
 }
 
-func (f *replayFlags) options(r *remote) (client.ReplayOptions, error) {
-	options := f.ReplayOptions
-	if f.inputFile == "" {
-		return options, nil
-	}
-	data, err := r.read(f.inputFile)
-	if err != nil {
-		return options, err
-	}
-	input, err := item.ParseFile(data)
-	if err != nil {
-		return options, fmt.Errorf("%s: %w", f.inputFile, err)
-	}
-	options.Input = item.AppendJSON(nil, input)
-	return options, nil
+func (f *replayFlags) options(r *remote) (options client.ReplayOptions, err error) {
+	options = f.ReplayOptions
+	options.Input, err = r.readJSON(f.inputFile)
+	return options, err
 }
 
 // exitIf ends with a failure that the output has already described.
@@ -96,6 +84,7 @@ func replayCommand() *cobra.Command {
 	var chosen choice
 	var flags replayFlags
 	var bulk client.ReplayAllRequest
+	rate := perSecond(10)
 	command := remoteCommand("replay [ID...]", "Replay dead letters, each from its failed node", cobra.ArbitraryArgs, letterIDs, func(r *remote, args []string) (err error) {
 		if bulk.Selection, err = chosen.selection(args); err != nil {
 			return err
@@ -103,7 +92,7 @@ func replayCommand() *cobra.Command {
 		if bulk.ReplayOptions, err = flags.options(r); err != nil {
 			return err
 		}
-		if bulk.DryRun = chosen.dryRun; len(bulk.IDs) != 1 {
+		if bulk.Rate, bulk.DryRun = rate.eachSecond(), chosen.dryRun; len(bulk.IDs) != 1 {
 			return replayAll(r, bulk)
 		}
 		replay, err := r.Replay(r.ctx, bulk.IDs[0], client.ReplayRequest{ReplayOptions: bulk.ReplayOptions, DryRun: bulk.DryRun, Wait: true})
@@ -111,14 +100,14 @@ func replayCommand() *cobra.Command {
 	})
 	chosen.addFlags(command, filterFlags)
 	flags.add(command)
-	command.Flags().Float64Var(&bulk.Rate, "rate", 10, "how many replays may start in a second")
+	command.Flags().Var(rate, "rate", "the rate at which replays start, such as 20/s or 300/m")
 	command.Flags().IntVar(&bulk.MaxFailures, "max-failures", 5, "stop once this many have failed in a row")
 	return command
 }
 
 func replayAll(r *remote, request client.ReplayAllRequest) error {
-	if !(request.Rate > 0) || request.MaxFailures < 1 {
-		return errors.New("--rate and --max-failures must be above 0")
+	if request.MaxFailures < 1 {
+		return errors.New("--max-failures must be above 0")
 	}
 	result, err := r.ReplayAll(r.ctx, request, progressWatcher(r))
 	if err != nil && result.Total == 0 {

@@ -42,6 +42,8 @@ Exit codes: 0 the run succeeded, 1 it failed, 2 a file was unusable and nothing 
 	flags.StringVar(&request.ErrorWorkflow, "error-workflow", "", "the `file` of a workflow to run if this one fails")
 	flags.StringVar(&request.Credentials, "credentials", "", "a `file` of credentials, as n8n exports them decrypted")
 	flags.StringVar(&request.Policies, "policies", "", "the policy `file` (default the policies.yaml beside FILE)")
+	flags.StringVar(&request.VariablesFile, "variables", "", "a YAML or JSON `file` with the values of $vars")
+	flags.StringArrayVar(&request.Variables, "var", nil, "one of $vars, as `KEY=VALUE`; it overrides the file's")
 	flags.StringArrayVar(&request.SubWorkflows, "sub-workflow", nil, "a file, a folder or ID=FILE, as a `path` to sub-workflows that are not beside FILE")
 	flags.StringVar(&request.Trigger, "trigger", "", "the `node` to start at (default a Manual Trigger, or else another trigger)")
 	flags.StringVar(&request.Name, "name", "", "the name or id of the `workflow` to run, if FILE holds several")

@@ -9,6 +9,8 @@ import (
 // ApplyRequest deploys workflow exports under their own ids.
 type ApplyRequest struct {
 	Workflows []json.RawMessage `json:"workflows"`
+	// Variables are created or changed before any workflow is. Their changes follow those of the workflows.
+	Variables map[string]string `json:"variables,omitempty"`
 	// Publish also publishes the exports that say they are inactive.
 	Publish bool `json:"publish,omitempty"`
 	DryRun  bool `json:"dryRun,omitempty"`
@@ -20,7 +22,7 @@ type ImportRequest struct {
 	DryRun      bool            `json:"dryRun,omitempty"`
 }
 
-// Change is what became of a workflow or a credential.
+// Change is what became of a workflow, a credential, a variable or the policy file.
 type Change struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
@@ -28,6 +30,8 @@ type Change struct {
 	Action    string   `json:"action"`
 	Published bool     `json:"published,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
+	// Rules are those that a policy file adds, changes and removes.
+	Rules []RuleChange `json:"rules,omitempty"`
 }
 
 // Changes are in the order of the request's list.

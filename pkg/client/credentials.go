@@ -53,12 +53,3 @@ type Rotated struct {
 func (c *Client) RotateKey(ctx context.Context) (Rotated, error) {
 	return call[Rotated](ctx, c, http.MethodPost, "/credentials/rotate-key", nil)
 }
-
-// Variable is one entry of $vars.
-type Variable struct {
-	ID    string `json:"id"`
-	Key   string `json:"key"`
-	Value string `json:"value"`
-	// Type is always "string".
-	Type string `json:"type"`
-}

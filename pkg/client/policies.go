@@ -76,6 +76,22 @@ type PoliciesRequest struct {
 	DryRun bool    `json:"dryRun,omitempty"`
 }
 
+// RuleChange is what a new policy file does to one rule.
+type RuleChange struct {
+	Name string `json:"name"`
+	// Action is added, changed or removed.
+	Action  string   `json:"action"`
+	Details []string `json:"details"`
+	// LostBy are the deployed workflows that the rule governed, and no longer does.
+	LostBy []WorkflowName `json:"lostBy,omitempty"`
+}
+
+// WorkflowName names a workflow.
+type WorkflowName struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
 // Policies returns the deployed rules.
 func (c *Client) Policies(ctx context.Context) (Policies, error) {
 	return call[Policies](ctx, c, http.MethodGet, "/policies", nil)

@@ -375,7 +375,7 @@ func (x Park_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Park_Kind.Descriptor instead.
 func (Park_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -2290,7 +2290,9 @@ type Operation struct {
 	// An attempt before the latest was refused.
 	RefusedBefore bool `protobuf:"varint,26,opt,name=refused_before,json=refusedBefore,proto3" json:"refused_before,omitempty"`
 	// The ledger's epoch for the child when it was first asked for. Every copy of its first task carries it.
-	ChildEpoch    string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
+	ChildEpoch string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
+	// For a wait that an operator ended.
+	Resumption    *Resumption `protobuf:"bytes,130,opt,name=resumption,proto3" json:"resumption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2514,6 +2516,76 @@ func (x *Operation) GetChildEpoch() string {
 	return ""
 }
 
+func (x *Operation) GetResumption() *Resumption {
+	if x != nil {
+		return x.Resumption
+	}
+	return nil
+}
+
+// Resumption is an operator's word that a Wait node's wait is over.
+type Resumption struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of the operator's API key.
+	By     string `protobuf:"bytes,1,opt,name=by,proto3" json:"by,omitempty"`
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Tells this request from another of the same words.
+	Call          uint64 `protobuf:"varint,3,opt,name=call,proto3" json:"call,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resumption) Reset() {
+	*x = Resumption{}
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resumption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resumption) ProtoMessage() {}
+
+func (x *Resumption) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resumption.ProtoReflect.Descriptor instead.
+func (*Resumption) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Resumption) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *Resumption) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Resumption) GetCall() uint64 {
+	if x != nil {
+		return x.Call
+	}
+	return 0
+}
+
 // Tape is the time and chance that a node read before an operation.
 type Tape struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2527,7 +2599,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2539,7 +2611,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2552,7 +2624,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -2600,7 +2672,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2612,7 +2684,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2625,7 +2697,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -2729,7 +2801,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2741,7 +2813,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2754,7 +2826,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Park) GetKind() Park_Kind {
@@ -2861,7 +2933,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2873,7 +2945,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2886,7 +2958,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *End) GetStatus() Status {
@@ -2968,7 +3040,7 @@ type ChildResult struct {
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2980,7 +3052,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2993,7 +3065,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -3221,7 +3293,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\xab\b\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xe2\b\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -3256,7 +3328,10 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\bsub_node\x18\x19 \x01(\tR\asubNode\x12%\n" +
 	"\x0erefused_before\x18\x1a \x01(\bR\rrefusedBefore\x12\x1f\n" +
 	"\vchild_epoch\x18\x1e \x01(\tR\n" +
-	"childEpoch\"k\n" +
+	"childEpoch\x125\n" +
+	"\n" +
+	"resumption\x18\x82\x01 \x01(\v2\x14.belay.v1.ResumptionR\n" +
+	"resumption\"k\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_SENDING\x10\x01\x12\x11\n" +
@@ -3270,7 +3345,12 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"KIND_CHILD\x10\x03\x12\x17\n" +
 	"\x13KIND_DETACHED_CHILD\x10\x04\x12\x11\n" +
-	"\rKIND_SUB_NODE\x10\x05\"F\n" +
+	"\rKIND_SUB_NODE\x10\x05\"H\n" +
+	"\n" +
+	"Resumption\x12\x0e\n" +
+	"\x02by\x18\x01 \x01(\tR\x02by\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04call\x18\x03 \x01(\x04R\x04call\"F\n" +
 	"\x04Tape\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x14\n" +
 	"\x05clock\x18\x02 \x03(\x03R\x05clock\x12\x14\n" +
@@ -3360,7 +3440,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -3390,25 +3470,26 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Kept)(nil),         // 25: belay.v1.Kept
 	(*Slot)(nil),         // 26: belay.v1.Slot
 	(*Operation)(nil),    // 27: belay.v1.Operation
-	(*Tape)(nil),         // 28: belay.v1.Tape
-	(*Attempt)(nil),      // 29: belay.v1.Attempt
-	(*Park)(nil),         // 30: belay.v1.Park
-	(*End)(nil),          // 31: belay.v1.End
-	(*ChildResult)(nil),  // 32: belay.v1.ChildResult
-	nil,                  // 33: belay.v1.Labels.ValuesEntry
-	nil,                  // 34: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 35: belay.v1.Items
-	(*Error)(nil),        // 36: belay.v1.Error
+	(*Resumption)(nil),   // 28: belay.v1.Resumption
+	(*Tape)(nil),         // 29: belay.v1.Tape
+	(*Attempt)(nil),      // 30: belay.v1.Attempt
+	(*Park)(nil),         // 31: belay.v1.Park
+	(*End)(nil),          // 32: belay.v1.End
+	(*ChildResult)(nil),  // 33: belay.v1.ChildResult
+	nil,                  // 34: belay.v1.Labels.ValuesEntry
+	nil,                  // 35: belay.v1.Replay.SettledEntry
+	(*Items)(nil),        // 36: belay.v1.Items
+	(*Error)(nil),        // 37: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	7,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
 	8,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
 	19, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
 	27, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	29, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	30, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
 	13, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	30, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	31, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	31, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	32, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
 	24, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
 	22, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
 	21, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
@@ -3419,20 +3500,20 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	15, // 15: belay.v1.Start.replay:type_name -> belay.v1.Replay
 	10, // 16: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
 	11, // 17: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	33, // 18: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
+	34, // 18: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
 	12, // 19: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
 	12, // 20: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
 	26, // 21: belay.v1.Parent.slot:type_name -> belay.v1.Slot
 	16, // 22: belay.v1.Replay.ready:type_name -> belay.v1.Step
 	16, // 23: belay.v1.Replay.waiting:type_name -> belay.v1.Step
 	0,  // 24: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	34, // 25: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	35, // 25: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
 	26, // 26: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
 	18, // 27: belay.v1.Step.sources:type_name -> belay.v1.Source
 	17, // 28: belay.v1.Step.redo:type_name -> belay.v1.Redo
 	18, // 29: belay.v1.Run.sources:type_name -> belay.v1.Source
-	35, // 30: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	36, // 31: belay.v1.Run.error:type_name -> belay.v1.Error
+	36, // 30: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	37, // 31: belay.v1.Run.error:type_name -> belay.v1.Error
 	17, // 32: belay.v1.Run.released:type_name -> belay.v1.Redo
 	25, // 33: belay.v1.Run.kept:type_name -> belay.v1.Kept
 	20, // 34: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
@@ -3441,24 +3522,25 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	20, // 37: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
 	2,  // 38: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
 	26, // 39: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	35, // 40: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	36, // 40: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
 	26, // 41: belay.v1.Operation.slot:type_name -> belay.v1.Slot
 	3,  // 42: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	28, // 43: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	36, // 44: belay.v1.Operation.error:type_name -> belay.v1.Error
+	29, // 43: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	37, // 44: belay.v1.Operation.error:type_name -> belay.v1.Error
 	4,  // 45: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	26, // 46: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	36, // 47: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	5,  // 48: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	1,  // 49: belay.v1.End.status:type_name -> belay.v1.Status
-	36, // 50: belay.v1.End.error:type_name -> belay.v1.Error
-	35, // 51: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	36, // 52: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	53, // [53:53] is the sub-list for method output_type
-	53, // [53:53] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	28, // 46: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
+	26, // 47: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	37, // 48: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	5,  // 49: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	1,  // 50: belay.v1.End.status:type_name -> belay.v1.Status
+	37, // 51: belay.v1.End.error:type_name -> belay.v1.Error
+	36, // 52: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	37, // 53: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	54, // [54:54] is the sub-list for method output_type
+	54, // [54:54] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -3491,7 +3573,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -478,7 +478,9 @@ type Signal struct {
 	// A sealed ChildResult.
 	SealedResult []byte `protobuf:"bytes,5,opt,name=sealed_result,json=sealedResult,proto3" json:"sealed_result,omitempty"`
 	// The pause that holds the sub-workflow.
-	PausedBy      string `protobuf:"bytes,6,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
+	PausedBy string `protobuf:"bytes,6,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
+	// From an operator, for the wait in that slot. The caller is only told whether it ended the wait.
+	Resumption    *Resumption `protobuf:"bytes,130,opt,name=resumption,proto3" json:"resumption,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -553,6 +555,13 @@ func (x *Signal) GetPausedBy() string {
 		return x.PausedBy
 	}
 	return ""
+}
+
+func (x *Signal) GetResumption() *Resumption {
+	if x != nil {
+		return x.Resumption
+	}
+	return nil
 }
 
 // Answer goes from a worker to the scheduler that holds a caller.
@@ -1544,7 +1553,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x05Slots\x12$\n" +
 	"\x05slots\x18\x01 \x03(\v2\x0e.belay.v1.SlotR\x05slots\"\"\n" +
 	"\x06Bundle\x12\x18\n" +
-	"\amembers\x18\x01 \x03(\fR\amembers\"\xcf\x01\n" +
+	"\amembers\x18\x01 \x03(\fR\amembers\"\x86\x02\n" +
 	"\x06Signal\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x14\n" +
 	"\x05child\x18\x02 \x01(\x04R\x05child\x12(\n" +
@@ -1552,7 +1561,10 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\vlink_number\x18\x04 \x01(\rR\n" +
 	"linkNumber\x12#\n" +
 	"\rsealed_result\x18\x05 \x01(\fR\fsealedResult\x12\x1b\n" +
-	"\tpaused_by\x18\x06 \x01(\tR\bpausedBy\"b\n" +
+	"\tpaused_by\x18\x06 \x01(\tR\bpausedBy\x125\n" +
+	"\n" +
+	"resumption\x18\x82\x01 \x01(\v2\x14.belay.v1.ResumptionR\n" +
+	"resumption\"b\n" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
@@ -1693,9 +1705,10 @@ var file_belay_v1_messages_proto_goTypes = []any{
 	(*SpanContext)(nil), // 18: belay.v1.SpanContext
 	(*Caller)(nil),      // 19: belay.v1.Caller
 	(*Slot)(nil),        // 20: belay.v1.Slot
-	(Status)(0),         // 21: belay.v1.Status
-	(*Ancestor)(nil),    // 22: belay.v1.Ancestor
-	(*Turn)(nil),        // 23: belay.v1.Turn
+	(*Resumption)(nil),  // 21: belay.v1.Resumption
+	(Status)(0),         // 22: belay.v1.Status
+	(*Ancestor)(nil),    // 23: belay.v1.Ancestor
+	(*Turn)(nil),        // 24: belay.v1.Turn
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	1,  // 0: belay.v1.Task.kind:type_name -> belay.v1.Task.Kind
@@ -1706,22 +1719,23 @@ var file_belay_v1_messages_proto_depIdxs = []int32{
 	20, // 5: belay.v1.Slots.slots:type_name -> belay.v1.Slot
 	20, // 6: belay.v1.Signal.slot:type_name -> belay.v1.Slot
 	19, // 7: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	21, // 8: belay.v1.Summary.status:type_name -> belay.v1.Status
-	22, // 9: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
-	0,  // 10: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
-	16, // 11: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
-	8,  // 12: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	7,  // 13: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	23, // 14: belay.v1.Head.turns:type_name -> belay.v1.Turn
-	8,  // 15: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	17, // 16: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	11, // 17: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
-	2,  // 18: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	21, // 8: belay.v1.Signal.resumption:type_name -> belay.v1.Resumption
+	22, // 9: belay.v1.Summary.status:type_name -> belay.v1.Status
+	23, // 10: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
+	0,  // 11: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
+	16, // 12: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
+	8,  // 13: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	7,  // 14: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	24, // 15: belay.v1.Head.turns:type_name -> belay.v1.Turn
+	8,  // 16: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	17, // 17: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	11, // 18: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
+	2,  // 19: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }

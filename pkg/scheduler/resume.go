@@ -72,15 +72,39 @@ func (d *Dispatcher) resume(w http.ResponseWriter, r *http.Request) (node.Respon
 	defer d.callers.forget(caller)
 	result := &pb.ChildResult{Items: journal.EncodeItems(admission.Items), Secrets: draft.Secrets()}
 	signal := &pb.Signal{Caller: caller, LinkNumber: linkNumber, SealedResult: d.intake.Environment.Keyring.SealMessage(result)}
-	task := &pb.Task{Kind: pb.Task_KIND_CALL, Id: id, Queue: head.Summary.Queue, WorkflowId: plan.ID, Signal: signal, CatalogRevision: d.intake.Environment.Catalog.Revision()}
-	task.Sender = telemetry.Encode(trace.SpanContextFromContext(ctx))
-	if err := d.Enqueue(ctx, task); err != nil {
+	if err := d.Enqueue(ctx, d.callTask(ctx, head.Summary, signal)); err != nil {
 		return node.Response{}, err
 	}
 	prepared := admission.Response
 	account.Close()
 	answer, err := d.await(ctx, id, answered, lookEvery, answerTo(caller))
 	return d.compose(id, prepared, answer, err)
+}
+
+// ErrUnanswered means that a task is on disk, and that no worker has answered for it in time.
+var ErrUnanswered = errors.New("no worker has answered")
+
+// EndWait sends an operator's signal to an execution, and reports whether it ended the wait.
+func (d *Dispatcher) EndWait(ctx context.Context, execution *pb.Summary, signal *pb.Signal) (bool, error) {
+	caller, answered := d.callers.expect(signal.Slot.Node)
+	defer d.callers.forget(caller)
+	signal.Caller, signal.Resumption.Call = caller, caller.Call
+	if err := d.Enqueue(ctx, d.callTask(ctx, execution, signal)); err != nil {
+		return false, err
+	}
+	select {
+	case answer := <-answered:
+		return answer.SealedResponse == nil, nil
+	case <-ctx.Done():
+		return false, ErrUnanswered
+	}
+}
+
+func (d *Dispatcher) callTask(ctx context.Context, execution *pb.Summary, signal *pb.Signal) *pb.Task {
+	return &pb.Task{
+		Kind: pb.Task_KIND_CALL, Id: execution.Id, Queue: execution.Queue, WorkflowId: execution.WorkflowId, Signal: signal,
+		CatalogRevision: d.intake.Environment.Catalog.Revision(), Sender: telemetry.Encode(trace.SpanContextFromContext(ctx)),
+	}
 }
 
 // awaitWait returns the head of the execution that waits for a link's call, or else why none does.

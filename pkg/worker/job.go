@@ -223,9 +223,23 @@ func (j *job) deliver(l *lease) error {
 	if j.task.Signal == nil {
 		return nil
 	}
+	if j.task.Signal.Resumption != nil {
+		return j.resumeWait(l)
+	}
 	taken, err := l.runner.Deliver(j.task)
 	if err == nil && !taken {
 		j.refuseCall(l.runner.State.Caller)
+	}
+	return err
+}
+
+// resumeWait tells an operator whether the wait was still there to end. An answer with no response means that it was.
+func (j *job) resumeWait(l *lease) error {
+	taken, err := l.runner.Resume(j.task.Signal)
+	if caller := j.task.Signal.Caller; err == nil && taken {
+		j.Outlet.SendAnswer(caller.Inbox, &pb.Answer{Call: caller.Call})
+	} else if err == nil {
+		j.refuseCall(nil)
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/variable"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/node"
@@ -34,6 +35,7 @@ type job struct {
 	credentials     []credential.Exported
 	credentialsPath string
 	policies        *policy.File
+	variables       variable.Values
 }
 
 // export is a workflow with the file that it came from.
@@ -67,7 +69,7 @@ func (e export) unpinned() export {
 }
 
 func (r *Request) prepare() (*job, error) {
-	paths := append([]string{r.Workflow, r.Input, r.ErrorWorkflow, r.Credentials, r.Policies}, r.SubWorkflows...)
+	paths := append([]string{r.Workflow, r.Input, r.ErrorWorkflow, r.Credentials, r.Policies, r.VariablesFile}, r.SubWorkflows...)
 	if first := slices.Index(paths, stdin); first >= 0 && slices.Contains(paths[first+1:], stdin) {
 		return nil, &InputError{shown(stdin), errors.New("only one file can be read from it")}
 	}
@@ -117,6 +119,9 @@ func (r *Request) prepare() (*job, error) {
 		if j.policies, err = readWhole(r, r.Policies, catalog.ReadPolicies); err != nil {
 			return nil, err
 		}
+	}
+	if j.variables, err = r.readVariables(); err != nil {
+		return nil, err
 	}
 	if r.Credentials != "" {
 		j.credentials, err = readWhole(r, r.Credentials, credential.ReadExport)
@@ -259,6 +264,9 @@ func (j *job) deploy(ctx context.Context, into *catalog.Catalog, say func(format
 		for i := 0; i < len(notes) && j.uses(c); i++ {
 			say("Credential %q: %s.", c.Name, notes[i])
 		}
+	}
+	if err := j.setVariables(ctx, into, say); err != nil {
+		return nil, err
 	}
 	return into.Runnable(ctx, j.workflows[0].ID)
 }

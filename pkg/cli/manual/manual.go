@@ -24,6 +24,9 @@ type Request struct {
 	Workflow, Input, ErrorWorkflow, Credentials string
 	// Policies, if empty, is the policy file beside Workflow, if there is one.
 	Policies string
+	// Variables are each KEY=VALUE, and override those of VariablesFile.
+	Variables     []string
+	VariablesFile string
 	// SubWorkflows are files, folders, or ID=FILE for an export that has lost its id.
 	SubWorkflows []string
 	// Name picks one of a file's several workflows, and Trigger the node to start at.

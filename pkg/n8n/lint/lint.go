@@ -1,11 +1,12 @@
 // Package lint checks workflows against a production checklist. It reads only
-// the export and compiles nothing, so it also works on nodes that Belay cannot run.
+// exports and policies and compiles nothing, so it also works on nodes that Belay cannot run.
 package lint
 
 import (
 	"fmt"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
@@ -28,6 +29,7 @@ const (
 	ShortTimeout           Rule = "short-timeout"
 	LiteralBraces          Rule = "literal-braces"
 	ErrorCircle            Rule = "error-circle"
+	IdleRule               Rule = "idle-rule"
 )
 
 // Finding is one thing to fix.
@@ -37,9 +39,11 @@ type Finding struct {
 	WorkflowID string `json:"workflowId,omitempty"`
 	Workflow   string `json:"workflow"`
 	Node       string `json:"node"`
-	Rule       Rule   `json:"rule"`
-	Problem    string `json:"problem"`
-	Fix        string `json:"fix"`
+	// Line is set for a finding in the workflow's policy file, which names no workflow or node.
+	Line    int    `json:"line,omitempty"`
+	Rule    Rule   `json:"rule"`
+	Problem string `json:"problem"`
+	Fix     string `json:"fix"`
 }
 
 // Options describe the instance that the workflows run on. The zero value assumes nothing.
@@ -50,6 +54,8 @@ type Options struct {
 	DefaultErrorWorkflow string
 	// Timeout applies to workflows that set none.
 	Timeout time.Duration
+	// Policies has the policy file of each workflow that has one.
+	Policies map[*workflow.Workflow]*policy.File
 }
 
 // Check returns the findings for a set of workflows, by workflow and then in the order of its nodes.
@@ -72,6 +78,9 @@ func Check(workflows []*workflow.Workflow, options Options) []Finding {
 			finding.Index = index
 			findings = append(findings, finding)
 		}
+	}
+	if options.Complete {
+		findings = append(findings, idleRules(workflows, options.Policies)...)
 	}
 	return findings
 }

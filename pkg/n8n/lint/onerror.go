@@ -3,6 +3,7 @@ package lint
 import (
 	"slices"
 
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
@@ -13,7 +14,7 @@ func (c *checker) errorOutput(n *workflow.Node) {
 	if n.OnError != workflow.ErrorOutput {
 		return
 	}
-	if len(afterFailure(n)) == 0 {
+	if keep := c.keptBy(n); len(afterFailure(n)) == 0 && keep != policy.KeepAll && keep != policy.KeepUnconnected {
 		c.report(n, UnconnectedErrorOutput, "Connect the error output, or set On Error to Stop Workflow.",
 			"Failed items leave by an error output that leads nowhere, and the run counts as a success.")
 	}
@@ -34,7 +35,7 @@ func (c *checker) errorOutput(n *workflow.Node) {
 var readsError = pattern(`(?m)\.error\b\s*([^(\s]|$)|['"]error['"]|[{,]\s*error\s*[,}].*=|^error(\.|$)`)
 
 func (c *checker) continued(n *workflow.Node) {
-	if n.OnError != workflow.Continue || nodetype.Has(n, nodetype.Trigger) {
+	if n.OnError != workflow.Continue || nodetype.Has(n, nodetype.Trigger) || c.keptBy(n) == policy.KeepAll {
 		return
 	}
 	if !slices.ContainsFunc(downstream(n), func(later *workflow.Node) bool { return readsError().MatchString(c.texts[later]) }) {

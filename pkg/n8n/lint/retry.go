@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"fmt"
+
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
@@ -33,16 +35,44 @@ func (c *checker) deduplicates(n *workflow.Node) bool {
 }
 
 func (c *checker) retries(n *workflow.Node) {
-	switch effect, retried := effectOf(n), retryOf(n).Enabled(); {
-	case (effect == reads || effect == overwrites) && !retried:
-		c.report(n, NoRetry, "Turn on Retry On Fail in the node's settings.",
-			"This call is safe to repeat, but one timeout or 503 fails it.")
+	certain, possible := c.rulesOf(n)
+	retry, effect := certain.Retry(retryOf(n)), effectOf(n)
+	rule := certain.First(func(r *policy.Rule) bool { return r.Retry != nil }).Name
+	switch {
+	case (effect == reads || effect == overwrites) && !retry.Enabled() && !possible.Retry(retry).Enabled():
+		fix := "Turn on Retry On Fail in the node's settings."
+		if rule != "" {
+			fix = fmt.Sprintf("Give the rule %q more tries; it takes the place of Retry On Fail.", rule)
+		}
+		c.report(n, NoRetry, fix, "This call is safe to repeat, but one timeout or 503 fails it.")
 	// In an error workflow, an alert that comes twice is better than none.
-	case effect == writes && retried && !c.deduplicates(n) && !c.alerting[n]:
+	case effect == writes && retry.RepeatsLostCalls() && !c.deduplicates(n) && !vouchesForRepeats(possible) && !c.alerting[n]:
 		fix := "Turn off Retry On Fail, or use an operation that is safe to repeat, such as an upsert."
-		if nodetype.Is(n, "httpRequest") {
+		if rule != "" {
+			fix = fmt.Sprintf("If the API takes a key, give the node an idempotency rule. Otherwise have the rule %q retry only refusals, as with `on: [429]`.", rule)
+		} else if nodetype.Is(n, "httpRequest") {
 			fix = "If the API takes an Idempotency-Key header, set one from the item's own id. Otherwise turn off Retry On Fail."
 		}
 		c.report(n, RetriedWrite, fix, "This write is retried, so it can take effect twice when an answer is lost.")
 	}
+}
+
+// retryWaits is the seconds that pass if every try is used, leaving jitter aside.
+func retryWaits(retry policy.Retry) (total float64) {
+	b := retry.Backoff
+	if b == nil {
+		return float64(max(retry.Tries-1, 0)) * retry.Wait.Seconds()
+	}
+	if retry.Tries == policy.UntilBudget {
+		return b.Budget.Seconds()
+	}
+	delay := retry.Wait.Seconds()
+	for range retry.Tries - 1 {
+		delay = min(delay, b.Longest.Seconds())
+		total, delay = total+delay, delay*b.Factor
+	}
+	if b.Budget > 0 {
+		return min(total, b.Budget.Seconds())
+	}
+	return total
 }

@@ -16,7 +16,7 @@ func seconds(n float64) time.Duration {
 }
 
 // waitOf is the seconds that a node waits if all its tries are used, as far as the export tells.
-func waitOf(n *workflow.Node) float64 {
+func (c *checker) waitOf(n *workflow.Node) float64 {
 	span := func(amount item.Value, usualAmount float64, unit, usualUnit string) float64 {
 		units := map[string]float64{"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 		return number(amount, usualAmount) * units[cmp.Or(unit, usualUnit)]
@@ -25,8 +25,10 @@ func waitOf(n *workflow.Node) float64 {
 	switch interval := cmp.Or(p.Text("resume"), "timeInterval") == "timeInterval"; {
 	case n.Disabled:
 	case !nodetype.Is(n, "wait"):
-		retry := retryOf(n)
-		return float64(max(retry.Tries-1, 0)) * retry.Wait.Seconds()
+		if rules, _ := c.rulesOf(n); nodetype.MayCall(n) { // a rule for a whole workflow matches its If nodes too
+			return retryWaits(rules.Retry(retryOf(n)))
+		}
+		return retryWaits(retryOf(n))
 	case interval && n.Version < 1.1:
 		return span(p.Get("amount"), 1, p.Text("unit"), "hours")
 	case interval:
@@ -44,19 +46,19 @@ type waits struct {
 }
 
 // slowestPath counts each node of a loop once.
-func slowestPath(n *workflow.Node, known map[*workflow.Node]waits) waits {
+func (c *checker) slowestPath(n *workflow.Node, known map[*workflow.Node]waits) waits {
 	if path, seen := known[n]; seen {
 		return path
 	}
 	known[n] = waits{}
 	var slowest waits
 	for _, later := range next(n) {
-		if path := slowestPath(later, known); path.total > slowest.total {
+		if path := c.slowestPath(later, known); path.total > slowest.total {
 			slowest = path
 		}
 	}
-	own := waitOf(n)
-	if slowest.total += own; slowest.longest == nil || own >= waitOf(slowest.longest) {
+	own := c.waitOf(n)
+	if slowest.total += own; slowest.longest == nil || own >= c.waitOf(slowest.longest) {
 		slowest.longest = n
 	}
 	known[n] = slowest
@@ -68,7 +70,7 @@ func (c *checker) timeout(n *workflow.Node) {
 	if limit <= 0 || !nodetype.Has(n, nodetype.Trigger) {
 		return
 	}
-	if path := slowestPath(n, map[*workflow.Node]waits{}); seconds(path.total) >= limit {
+	if path := c.slowestPath(n, map[*workflow.Node]waits{}); seconds(path.total) >= limit {
 		c.report(path.longest, ShortTimeout, "Raise Settings > Timeout Workflow, or shorten the waits.",
 			"The waits and retries after %q take up to %v, and the workflow times out after %v.", n.Name, seconds(path.total), limit)
 	}

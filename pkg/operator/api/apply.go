@@ -25,6 +25,9 @@ func (a *api) applyWorkflows(r *http.Request) (body client.Changes, err error) {
 		}
 	}
 	deployment, err := a.Catalog.Stage(r.Context(), exports, request.Publish)
+	if err == nil {
+		err = deployment.StageVariables(request.Variables)
+	}
 	if err != nil {
 		return body, err
 	}

@@ -107,6 +107,13 @@ func resultOf(body any) string {
 		return fmt.Sprintf("variable %s %q", body.ID, body.Key)
 	case client.Tag:
 		return fmt.Sprintf("tag %s %q", body.ID, body.Name)
+	case client.WaitEnded:
+		if body.Pending {
+			return fmt.Sprintf("asked to end the wait at %q; no worker had answered", body.Node)
+		}
+		return fmt.Sprintf("ended the wait at %q", body.Node)
+	case client.Change:
+		return strings.Join(view.Each(body.Rules, func(c client.RuleChange) string { return fmt.Sprintf("%s rule %q", c.Action, c.Name) }), ", ")
 	case client.Changes:
 		return strings.Join(view.Each(body.Changes, func(c client.Change) string { return fmt.Sprintf("%s %s %q", c.Action, c.ID, c.Name) }), ", ")
 	case client.Replay:

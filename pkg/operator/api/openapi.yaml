@@ -352,6 +352,20 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Execution'}
         default: {$ref: '#/components/responses/Refusal'}
+  /executions/{id}/resume:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    post:
+      operationId: resumeExecution
+      tags: [executions]
+      summary: Have an execution go on from the Wait node that it stands at
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/EndWaitRequest'}}}
+      responses:
+        '200':
+          description: Success.
+          content: {application/json: {schema: {$ref: '#/components/schemas/WaitEnded'}}}
+        default: {$ref: '#/components/responses/Refusal'}
   /executions/{id}/retry:
     parameters:
       - {$ref: '#/components/parameters/number'}
@@ -979,6 +993,7 @@ components:
       required: [workflows]
       properties:
         workflows: {type: array, items: {$ref: '#/components/schemas/Export'}}
+        variables: {type: object, additionalProperties: {type: string}, description: "Set before any workflow changes. Their changes follow those of the workflows."}
         publish: {type: boolean, description: "Also publish the exports that say they are inactive."}
         dryRun: {type: boolean}
     Policies:
@@ -1067,6 +1082,18 @@ components:
         action: {type: string, enum: [created, updated, published, unchanged, skipped]}
         published: {type: boolean}
         notes: {type: array, items: {type: string}}
+        rules: {type: array, items: {$ref: '#/components/schemas/RuleChange'}, description: "For a policy file."}
+    RuleChange:
+      type: object
+      required: [name, action, details]
+      properties:
+        name: {type: string}
+        action: {type: string, enum: [added, changed, removed]}
+        details: {type: array, items: {type: string}}
+        lostBy:
+          type: array
+          description: The deployed workflows that the rule governed, and no longer does.
+          items: {type: object, required: [id, name], properties: {id: {type: string}, name: {type: string}}}
     Execution:
       type: object
       description: The fields from data on are there if data was asked for and is kept.
@@ -1235,6 +1262,20 @@ components:
       type: string
       description: A label's name and its exact value.
       example: order=1234
+    EndWaitRequest:
+      type: object
+      properties:
+        node: {type: string, description: "The Wait node that the execution must stand at."}
+        query: {type: object, description: "The query of the call that the node waits for."}
+        body: {description: "The body of that call."}
+        reason: {type: string}
+    WaitEnded:
+      type: object
+      required: [id, node, pending]
+      properties:
+        id: {$ref: '#/components/schemas/Id'}
+        node: {type: string}
+        pending: {type: boolean, description: "No worker has answered yet. The first that does ends the wait, unless it is over by then."}
     StopRequest:
       type: object
       properties:

@@ -7,6 +7,8 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/worker/gate"
@@ -68,14 +70,18 @@ func (a *api) savePolicies(r *http.Request) (client.Change, error) {
 	if err != nil {
 		return change, badRequest("%v", err)
 	}
-	idle, err := a.Catalog.IdleRules(r.Context(), file)
+	deployed, err := a.Catalog.Deployed(r.Context())
 	if err != nil {
 		return change, err
 	}
-	for _, rule := range idle {
+	for _, rule := range nodetype.IdleRules(file, deployed) {
 		change.Notes = append(change.Notes, fmt.Sprintf("line %d: rule %q matches no node of any deployed workflow", rule.Line, rule.Name))
 	}
-	switch present := a.Catalog.InForce().File; {
+	present := a.Catalog.InForce().File
+	for _, difference := range policy.Compare(present, file) {
+		change.Rules = append(change.Rules, ruleChange(difference, deployed))
+	}
+	switch {
 	case present == nil && file.Source == "", present != nil && present.Source == file.Source:
 		change.Action = string(catalog.Unchanged)
 		return change, nil
@@ -86,4 +92,14 @@ func (a *api) savePolicies(r *http.Request) (client.Change, error) {
 		return change, nil
 	}
 	return change, a.Catalog.SavePolicies(r.Context(), file)
+}
+
+func ruleChange(d policy.Difference, deployed []*workflow.Workflow) client.RuleChange {
+	change := client.RuleChange{Name: d.Name, Action: d.Action, Details: d.Details}
+	for _, w := range deployed {
+		if nodetype.Governs(d.Before, w) && !nodetype.Governs(d.After, w) {
+			change.LostBy = append(change.LostBy, client.WorkflowName{ID: w.ID, Name: w.Name})
+		}
+	}
+	return change
 }

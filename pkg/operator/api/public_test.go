@@ -122,6 +122,7 @@ func TestAnExecutionsLife(t *testing.T) {
 	b.ok(post, "dead-letters/replay", `{"dryRun":true}`)
 	b.ok(remove, letter, "")
 	equal(t, "discarded", b.ok(post, "dead-letters/discard", `{"all":true}`).Text("discarded"), "1")
+	b.resumeAWait()
 	b.covers("/executions", "/dead-letters")
 
 	must(b.api.DeleteWorkflow(t.Context(), id))
@@ -188,4 +189,14 @@ func TestCredentialsAndVariablesReachWorkflows(t *testing.T) {
 	b.ok(remove, variable, "")
 	equal(t, "what is left", []int{len(all(b.api.Credentials(t.Context()))), len(item.AsArray(b.ok(get, "variables", "").Get("data")))}, []int{1, 0})
 	b.covers("/credentials", "/variables")
+}
+
+// resumeAWait has an execution of a workflow of its own go on from a Wait node.
+func (b *bed) resumeAWait() {
+	id := b.Deploy(sketch.Chain(sketch.Webhook("approve", "onReceived"), sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`)).JSON())
+	execution := b.Send(http.MethodPost, "/webhook/approve", "{}").Header.Get(client.ExecutionHeader)
+	testbed.Eventually(b.t, "the wait", func() bool { return len(b.List("executions?status=waiting&workflowId="+id)) == 1 })
+	b.checked(http.MethodPost, "executions/"+execution+"/resume", `{"query":[]}`, http.StatusBadRequest)
+	ended := b.ok(http.MethodPost, "executions/"+execution+"/resume", `{"node":"Approval","query":{"ok":"yes"},"body":[1],"reason":"by phone"}`)
+	equal(b.t, "the answer", item.JSON(ended), `{"id":"`+execution+`","node":"Approval","pending":false}`)
 }

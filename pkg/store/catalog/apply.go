@@ -44,11 +44,12 @@ type Change struct {
 
 // Deployment is a set of exports, checked against each other and against what is deployed.
 type Deployment struct {
-	// Changes are in the order of the exports.
-	Changes []*Change
-	catalog *Catalog
-	staged  []*staged
-	byID    map[string]*staged
+	// Changes are in the order of the exports, and then of the variables' keys.
+	Changes   []*Change
+	catalog   *Catalog
+	staged    []*staged
+	byID      map[string]*staged
+	variables []stagedVariable
 }
 
 type staged struct {
@@ -210,6 +211,9 @@ func (d *Deployment) Commit(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if err := d.commitVariables(ctx); err != nil {
+		return err
 	}
 	for _, s := range d.staged {
 		if s.Action == Created {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -83,20 +84,16 @@ func (c *Catalog) SavePolicies(ctx context.Context, file *policy.File) error {
 	return c.Await(ctx, revision)
 }
 
-// IdleRules returns the rules that match no node of any deployed workflow, as one with a misspelt name would.
-func (c *Catalog) IdleRules(ctx context.Context, file *policy.File) (policy.Rules, error) {
-	idle := &policy.File{Rules: slices.Clone(file.Rules)}
+// Deployed returns each workflow's published version, or else its saved one.
+func (c *Catalog) Deployed(ctx context.Context) (workflows []*workflow.Workflow, err error) {
 	for _, stored := range c.Workflows() {
 		w, err := c.Definition(ctx, cmp.Or(stored.Published, Saved(stored)))
 		if err != nil {
 			return nil, err
 		}
-		for _, n := range w.Nodes {
-			matched := idle.At(policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type})
-			idle.Rules = slices.DeleteFunc(idle.Rules, func(rule *policy.Rule) bool { return slices.Contains(matched, rule) })
-		}
+		workflows = append(workflows, w)
 	}
-	return idle.Rules, nil
+	return workflows, nil
 }
 
 // Pauses returns the pauses, oldest first, with those that are being lifted.

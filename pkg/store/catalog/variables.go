@@ -2,9 +2,11 @@ package catalog
 
 import (
 	"context"
-	"strings"
+	"maps"
+	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/variable"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -26,16 +28,16 @@ func (c *Catalog) StoredVariables() []*pb.Variable {
 func (c *Catalog) Variable(id string) (*pb.Variable, error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if variable := c.variables[id]; variable != nil {
-		return variable, nil
+	if stored := c.variables[id]; stored != nil {
+		return stored, nil
 	}
 	return nil, refuse(ErrNotFound, "there is no variable %q", id)
 }
 
 // SaveVariable creates or replaces a variable.
 func (c *Catalog) SaveVariable(ctx context.Context, id, key, value string) (*pb.Variable, error) {
-	if checkID("variable", key) != nil || strings.Contains(key, "-") {
-		return nil, refuse(ErrInvalid, "a variable's key is 1 to 128 letters, digits and '_', not %q", key)
+	if err := variable.CheckKey(key); err != nil {
+		return nil, refuse(ErrInvalid, "%v", err)
 	}
 	for _, other := range c.StoredVariables() {
 		if other.Key == key && other.Id != id {
@@ -54,4 +56,55 @@ func (c *Catalog) DeleteVariable(ctx context.Context, id string) error {
 		return err
 	}
 	return c.remove(ctx, variableKey+id)
+}
+
+// stagedVariable is a variable as it is to be.
+type stagedVariable struct {
+	*Change
+	key, value string
+}
+
+// StageVariables adds variables to a deployment, and notes on each workflow those that it names and would still lack.
+func (d *Deployment) StageVariables(values variable.Values) error {
+	present := map[string]*pb.Variable{}
+	for _, stored := range d.catalog.StoredVariables() {
+		present[stored.Key] = stored
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if err := variable.CheckKey(key); err != nil {
+			return refuse(ErrInvalid, "%v", err)
+		}
+		// Its id derives from its key, so that two applies at once create one variable.
+		change := &Change{ID: derivedID("$vars." + key), Name: "$vars." + key, Action: Created}
+		if stored := present[key]; stored != nil {
+			if change.ID, change.Action = stored.Id, Updated; stored.Value == values[key] {
+				change.Action = Unchanged
+			}
+		} else if _, err := d.catalog.Variable(change.ID); err == nil { // that one has since been given another key
+			change.ID = NewID()
+		}
+		d.Changes, d.variables = append(d.Changes, change), append(d.variables, stagedVariable{change, key, values[key]})
+	}
+	isSet := func(key string) bool {
+		_, isGiven := values[key]
+		return isGiven || present[key] != nil
+	}
+	for _, s := range d.staged {
+		if s.Problem == nil {
+			s.Notes = append(s.Notes, variable.Missing(s.workflow, isSet)...)
+		}
+	}
+	return nil
+}
+
+func (d *Deployment) commitVariables(ctx context.Context) error {
+	for _, v := range d.variables {
+		if v.Action == Unchanged {
+			continue
+		}
+		if _, err := d.catalog.SaveVariable(ctx, v.ID, v.key, v.value); err != nil {
+			return err
+		}
+	}
+	return nil
 }

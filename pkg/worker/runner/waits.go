@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -32,6 +34,9 @@ func (w *waits) Wait(wait node.Wait) ([]item.Item, error) {
 		o.record(op)
 	}
 	if op.State == pb.Operation_STATE_SUCCEEDED {
+		if resumed := op.Resumption; resumed != nil {
+			o.at.World.Log(strings.TrimSpace(fmt.Sprintf("Resumed by an operator, with the key %q. %s", resumed.By, resumed.Reason)))
+		}
 		return o.resultItems(op, nil)
 	}
 	hold, left := engine.HoldForWait(op, time.Now())

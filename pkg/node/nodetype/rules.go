@@ -1,0 +1,59 @@
+package nodetype
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+)
+
+// RulesFor returns the rules that can apply to a node, as far as its export tells. The file may be nil.
+// Host, if set, is the one that it calls. While that is not known, the rules for every host are among them.
+func RulesFor(file *policy.File, w *workflow.Workflow, n *workflow.Node, host string) (rules policy.Rules, hostKnown bool) {
+	rules = file.At(placeOf(w, n))
+	if host = cmp.Or(host, fixedHost(n)); host == "" && MayCall(n) {
+		return rules, false
+	}
+	return rules.Calling(host), true
+}
+
+// Governs reports whether a rule, which may be nil, can apply to any node of a workflow.
+func Governs(rule *policy.Rule, w *workflow.Workflow) bool {
+	alone := &policy.File{Rules: policy.Rules{rule}}
+	return rule != nil && slices.ContainsFunc(w.Nodes, func(n *workflow.Node) bool {
+		rules, _ := RulesFor(alone, w, n, "")
+		return rules != nil
+	})
+}
+
+// IdleRules returns the rules that match no node of any of the workflows, as one with a misspelt name would.
+// Hosts are left aside, since a credential or a page's address can name one that no export does.
+func IdleRules(file *policy.File, workflows []*workflow.Workflow) policy.Rules {
+	idle := &policy.File{Rules: slices.Clone(file.Rules)}
+	for _, w := range workflows {
+		for _, n := range w.Nodes {
+			matched := idle.At(placeOf(w, n))
+			idle.Rules = slices.DeleteFunc(idle.Rules, func(rule *policy.Rule) bool { return slices.Contains(matched, rule) })
+		}
+	}
+	return idle.Rules
+}
+
+func placeOf(w *workflow.Workflow, n *workflow.Node) policy.Place {
+	return policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type}
+}
+
+// fixedHost returns the host of a node's URL, or "" if it has none or an expression decides it.
+func fixedHost(n *workflow.Node) string {
+	text, rest, computed := strings.Cut(strings.TrimPrefix(item.Text(n.Parameters.Get("url")), "="), "{{")
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" || computed && rest != "" && address.Path == "" {
+		return ""
+	}
+	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))
+}
