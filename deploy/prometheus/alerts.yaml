@@ -134,6 +134,22 @@ groups:
           summary: The {{ $labels.kind }} {{ $labels.target }} has been paused for an hour
           description: Its work is accepted and piles up until `belay resume`.
 
+      - alert: BelayKeysHeld
+        expr: max by (rule) (belay_policy_held_keys) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Dead letters hold keys of rule {{ $labels.rule }}
+          description: The executions of {{ $value }} keys wait until their letters are resolved or discarded. `belay policy status` names them.
+
+      - alert: BelayTicksSkipped
+        expr: max by (rule) (delta(belay_policy_skipped_ticks[1h])) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: Rule {{ $labels.rule }} has skipped ticks in each of the last two hours
+          description: An execution of the schedule is stuck, or they take longer than its interval.
+
       - alert: BelayBreakerOpen
         expr: max by (rule) (belay_policy_open_breakers) > 0
         for: 5m

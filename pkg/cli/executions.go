@@ -39,6 +39,9 @@ func listExecutionsCommand() *cobra.Command {
 
 // statusOf does not let a run that succeeded through a fallback pass for a clean one.
 func statusOf(e client.Execution) string {
+	if e.WaitsFor != nil {
+		return string(e.Status) + ", waits for " + e.WaitsFor.String()
+	}
 	if e.Handled > 0 {
 		return string(e.Status) + ", " + terminal.Counted(e.Handled, "handled failure")
 	}

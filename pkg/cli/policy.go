@@ -20,7 +20,7 @@ import (
 func policyCommand() *cobra.Command {
 	return remoteGroup(&cobra.Command{Use: "policy", Short: "Check a policy file, and see which rules govern and how they stand"},
 		checkPolicyCommand(), explainPolicyCommand(),
-		remoteCommand("status", "Show the deployed rules' limits and breakers", cobra.NoArgs, nil, showPolicyStatus),
+		remoteCommand("status", "Show the deployed rules' limits, breakers and waiting executions", cobra.NoArgs, nil, showPolicyStatus),
 		remoteCommand("show", "Print the deployed policy file", cobra.NoArgs, nil, showPolicyFile),
 	)
 }
@@ -111,6 +111,7 @@ func showPolicyStatus(r *remote, _ []string) error {
 			}
 		}
 		printSection(r.out, "Hosts that are held back", "RULE,HOST,BREAKER,NEXT PROBE,RETRY-AFTER", held, slices.Clone)
+		printLines(r.out, policies.Rules)
 	})
 }
 

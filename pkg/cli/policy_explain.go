@@ -129,8 +129,7 @@ func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host
 		if row.Node = n.Name; known {
 			row.Hosts = nil
 		}
-		aboutCalls := slices.Contains([]string{"idempotency", "rate", "concurrency"}, row.Setting)
-		if (row.Setting != "deduplicate" || nodetype.Is(n, "webhook")) && (!aboutCalls || nodetype.MayCall(n)) {
+		if bearsOn(n, row.Setting) {
 			rows = append(rows, row)
 		}
 	}
@@ -138,4 +137,19 @@ func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host
 		rows = append(rows, governed{Node: n.Name, Setting: "retry", Value: n.Retry.String()})
 	}
 	return rows
+}
+
+// bearsOn leaves out the settings that a rule gives a node to no effect.
+func bearsOn(n *workflow.Node, setting string) bool {
+	switch setting {
+	case "idempotency", "rate", "concurrency", "share":
+		return nodetype.MayCall(n)
+	case "deduplicate":
+		return nodetype.Is(n, "webhook")
+	case "overlap":
+		return nodetype.Has(n, nodetype.Clock)
+	case "executions":
+		return nodetype.Has(n, nodetype.Trigger)
+	}
+	return true
 }

@@ -64,6 +64,8 @@ type Execution struct {
 	InDoubt int `json:"inDoubt"`
 	// PausedBy is the pause that holds it: "workflow" or "host", a space, and its target.
 	PausedBy string `json:"pausedBy,omitempty"`
+	// WaitsFor is set while a new execution waits for its turn under a rule.
+	WaitsFor *WaitsFor `json:"waitsFor,omitempty"`
 	// Node, Code and Message say why it failed, or what is in doubt.
 	Node    string `json:"node,omitempty"`
 	Code    string `json:"code,omitempty"`

@@ -22,6 +22,8 @@ type Rule struct {
 	// Rate and Concurrency are set if the rule has that limit.
 	Rate        *RateState        `json:"rate,omitempty"`
 	Concurrency *ConcurrencyState `json:"concurrency,omitempty"`
+	// Executions is set if the rule bounds executions, or keeps a schedule's apart.
+	Executions *ExecutionsState `json:"executions,omitempty"`
 	// Hosts are those whose breaker is not closed, or that have asked for a pause.
 	Hosts []HostState `json:"hosts"`
 }

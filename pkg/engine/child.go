@@ -35,6 +35,7 @@ func ChildStart(state *journal.State, op *pb.Operation, limits *policy.Limits) (
 	}
 	if op.Kind == pb.Operation_KIND_CHILD {
 		start.Parent.Slot, start.Deadline = op.Slot, UnixNano(state.Deadline)
+		start.LinesAbove = slices.Concat(parent.LinesAbove, parent.Lines)
 	}
 	return start, nil
 }

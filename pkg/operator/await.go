@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/scheduler/order"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
@@ -26,26 +27,34 @@ func (o *Operator) AwaitStopped(ctx context.Context, stopped ...*pb.Summary) {
 }
 
 // AwaitReplay returns a replay, with its journal, once it has ended or begun a
-// long wait. Its dead letter is up to date by then, without waiting for a worker to see to it.
+// long wait, which may be for its turn. Its dead letter is up to date by then, without waiting for a worker to see to it.
 func (o *Operator) AwaitReplay(ctx context.Context, id uint64) (*pb.Record, error) {
+	asked := time.Now()
 	err := o.await(ctx, id, func(summary *pb.Summary) bool {
 		waitsLong := summary.WaitTill == 0 || time.Until(time.Unix(0, summary.WaitTill)) > engine.LongWait
-		return summary.Status.Ended() || summary.Status == pb.Status_STATUS_WAITING && waitsLong
+		return summary.Status.Ended() || summary.Status == pb.Status_STATUS_WAITING && waitsLong || order.WaitsLong(summary.WaitsFor, asked)
 	})
 	if err != nil {
 		return nil, err
 	}
-	record, err := o.Executions.Begun(ctx, id, true)
+	record, err := o.Executions.Get(ctx, id, true)
 	if err == nil && isForLetter(record) {
 		_ = o.Letters.Record(ctx, record) // if this fails, the event on FAILURES does the same a little later
 	}
 	return record, err
 }
 
+// slowestLook is the pause from which await also searches the queues, which costs more.
+const slowestLook = 250 * time.Millisecond
+
 // await also waits for an execution that is still queued.
 func (o *Operator) await(ctx context.Context, id uint64, reached func(*pb.Summary) bool) error {
-	for pause := time.Millisecond; ; pause = min(pause+pause/2, 250*time.Millisecond) {
-		record, err := o.Executions.Begun(ctx, id, false)
+	for pause := time.Millisecond; ; pause = min(pause+pause/2, slowestLook) {
+		read := o.Executions.Begun
+		if pause == slowestLook && o.Environment.Policies.Source.InForce().File.Orders() {
+			read = o.Executions.Get
+		}
+		record, err := read(ctx, id, false)
 		if err == nil && reached(record.Summary) {
 			return nil
 		}

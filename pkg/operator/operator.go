@@ -11,6 +11,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/scheduler"
+	"github.com/belay-engine/belay/pkg/scheduler/order"
 	"github.com/belay-engine/belay/pkg/store/deadletter"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -27,6 +28,8 @@ type Operator struct {
 	Workers     Workers
 	Pauses      Pauses
 	Events      Events
+	// Lines returns how ordered executions stand, by rule.
+	Lines func(context.Context) (map[string]order.Status, error)
 }
 
 // Workers reaches executions that are under way. *streams.Streams implements it.

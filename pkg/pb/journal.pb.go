@@ -185,7 +185,7 @@ func (x Turn_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Turn_Kind.Descriptor instead.
 func (Turn_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17, 0}
 }
 
 type Operation_State int32
@@ -243,7 +243,7 @@ func (x Operation_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation_State.Descriptor instead.
 func (Operation_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22, 0}
 }
 
 type Operation_Kind int32
@@ -305,7 +305,7 @@ func (x Operation_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Operation_Kind.Descriptor instead.
 func (Operation_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21, 1}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22, 1}
 }
 
 type Park_Kind int32
@@ -375,7 +375,7 @@ func (x Park_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Park_Kind.Descriptor instead.
 func (Park_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -769,6 +769,9 @@ type Start struct {
 	Replay   *Replay `protobuf:"bytes,18,opt,name=replay,proto3" json:"replay,omitempty"`
 	// For a sub-workflow: the executions above it, from the one that a trigger started down to its parent.
 	Ancestors []*Ancestor `protobuf:"bytes,19,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
+	// The lines in which it stands, and those of the executions that await it.
+	Lines      []*Line `protobuf:"bytes,100,rep,name=lines,proto3" json:"lines,omitempty"`
+	LinesAbove []*Line `protobuf:"bytes,101,rep,name=lines_above,json=linesAbove,proto3" json:"lines_above,omitempty"`
 	// Unset while tracing is off.
 	Trace         *Trace `protobuf:"bytes,30,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -938,6 +941,20 @@ func (x *Start) GetAncestors() []*Ancestor {
 	return nil
 }
 
+func (x *Start) GetLines() []*Line {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *Start) GetLinesAbove() []*Line {
+	if x != nil {
+		return x.LinesAbove
+	}
+	return nil
+}
+
 func (x *Start) GetTrace() *Trace {
 	if x != nil {
 		return x.Trace
@@ -1043,6 +1060,86 @@ func (x *Ancestor) GetWorkflowId() string {
 	return ""
 }
 
+// Line is an execution's place among those that a rule lets run only so many at a time.
+type Line struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A signature of the workflow, and of the key or the schedule.
+	Name      string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Execution uint64 `protobuf:"varint,2,opt,name=execution,proto3" json:"execution,omitempty"`
+	// The rule as it was when the execution was accepted.
+	Rule        string `protobuf:"bytes,3,opt,name=rule,proto3" json:"rule,omitempty"`
+	Concurrency uint32 `protobuf:"varint,4,opt,name=concurrency,proto3" json:"concurrency,omitempty"`
+	// It keeps a schedule's executions from overlapping.
+	OfSchedule    bool `protobuf:"varint,5,opt,name=of_schedule,json=ofSchedule,proto3" json:"of_schedule,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Line) Reset() {
+	*x = Line{}
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Line) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Line) ProtoMessage() {}
+
+func (x *Line) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Line.ProtoReflect.Descriptor instead.
+func (*Line) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Line) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Line) GetExecution() uint64 {
+	if x != nil {
+		return x.Execution
+	}
+	return 0
+}
+
+func (x *Line) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Line) GetConcurrency() uint32 {
+	if x != nil {
+		return x.Concurrency
+	}
+	return 0
+}
+
+func (x *Line) GetOfSchedule() bool {
+	if x != nil {
+		return x.OfSchedule
+	}
+	return false
+}
+
 // Trace is an execution's place in a trace. Its span is named when it starts,
 // and exported by the worker that ends it.
 type Trace struct {
@@ -1060,7 +1157,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1169,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[5]
+	mi := &file_belay_v1_journal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1182,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Trace) GetSpan() *SpanContext {
@@ -1129,7 +1226,7 @@ type SpanContext struct {
 
 func (x *SpanContext) Reset() {
 	*x = SpanContext{}
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1238,7 @@ func (x *SpanContext) String() string {
 func (*SpanContext) ProtoMessage() {}
 
 func (x *SpanContext) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[6]
+	mi := &file_belay_v1_journal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1251,7 @@ func (x *SpanContext) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpanContext.ProtoReflect.Descriptor instead.
 func (*SpanContext) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SpanContext) GetTraceId() []byte {
@@ -1199,7 +1296,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1308,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[7]
+	mi := &file_belay_v1_journal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1321,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Caller) GetInbox() string {
@@ -1261,7 +1358,7 @@ type Parent struct {
 
 func (x *Parent) Reset() {
 	*x = Parent{}
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1370,7 @@ func (x *Parent) String() string {
 func (*Parent) ProtoMessage() {}
 
 func (x *Parent) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[8]
+	mi := &file_belay_v1_journal_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1383,7 @@ func (x *Parent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parent.ProtoReflect.Descriptor instead.
 func (*Parent) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Parent) GetId() uint64 {
@@ -1334,7 +1431,7 @@ type Replay struct {
 
 func (x *Replay) Reset() {
 	*x = Replay{}
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1443,7 @@ func (x *Replay) String() string {
 func (*Replay) ProtoMessage() {}
 
 func (x *Replay) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[9]
+	mi := &file_belay_v1_journal_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1456,7 @@ func (x *Replay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replay.ProtoReflect.Descriptor instead.
 func (*Replay) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Replay) GetNumber() uint32 {
@@ -1438,7 +1535,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1450,7 +1547,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[10]
+	mi := &file_belay_v1_journal_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1463,7 +1560,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{10}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Step) GetNode() string {
@@ -1500,7 +1597,7 @@ type Redo struct {
 
 func (x *Redo) Reset() {
 	*x = Redo{}
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1609,7 @@ func (x *Redo) String() string {
 func (*Redo) ProtoMessage() {}
 
 func (x *Redo) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[11]
+	mi := &file_belay_v1_journal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1622,7 @@ func (x *Redo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redo.ProtoReflect.Descriptor instead.
 func (*Redo) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{11}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Redo) GetRun() uint32 {
@@ -1560,7 +1657,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1669,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[12]
+	mi := &file_belay_v1_journal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1682,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{12}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Source) GetRun() int32 {
@@ -1634,7 +1731,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1646,7 +1743,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[13]
+	mi := &file_belay_v1_journal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1659,7 +1756,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{13}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Run) GetNode() string {
@@ -1793,7 +1890,7 @@ type StaticData struct {
 
 func (x *StaticData) Reset() {
 	*x = StaticData{}
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1805,7 +1902,7 @@ func (x *StaticData) String() string {
 func (*StaticData) ProtoMessage() {}
 
 func (x *StaticData) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[14]
+	mi := &file_belay_v1_journal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +1915,7 @@ func (x *StaticData) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StaticData.ProtoReflect.Descriptor instead.
 func (*StaticData) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{14}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StaticData) GetSealed() []byte {
@@ -1848,7 +1945,7 @@ type StaticRead struct {
 
 func (x *StaticRead) Reset() {
 	*x = StaticRead{}
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +1957,7 @@ func (x *StaticRead) String() string {
 func (*StaticRead) ProtoMessage() {}
 
 func (x *StaticRead) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[15]
+	mi := &file_belay_v1_journal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1873,7 +1970,7 @@ func (x *StaticRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StaticRead.ProtoReflect.Descriptor instead.
 func (*StaticRead) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{15}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StaticRead) GetSlot() *Slot {
@@ -1913,7 +2010,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1925,7 +2022,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[16]
+	mi := &file_belay_v1_journal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1938,7 +2035,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{16}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Turn) GetKind() Turn_Kind {
@@ -1990,7 +2087,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2002,7 +2099,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[17]
+	mi := &file_belay_v1_journal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2015,7 +2112,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{17}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Link) GetId() uint64 {
@@ -2051,7 +2148,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2063,7 +2160,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[18]
+	mi := &file_belay_v1_journal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2076,7 +2173,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{18}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Outcome) GetSlot() *Slot {
@@ -2108,7 +2205,7 @@ type Kept struct {
 
 func (x *Kept) Reset() {
 	*x = Kept{}
-	mi := &file_belay_v1_journal_proto_msgTypes[19]
+	mi := &file_belay_v1_journal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2120,7 +2217,7 @@ func (x *Kept) String() string {
 func (*Kept) ProtoMessage() {}
 
 func (x *Kept) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[19]
+	mi := &file_belay_v1_journal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2133,7 +2230,7 @@ func (x *Kept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kept.ProtoReflect.Descriptor instead.
 func (*Kept) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{19}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Kept) GetRun() uint32 {
@@ -2181,7 +2278,7 @@ type Slot struct {
 
 func (x *Slot) Reset() {
 	*x = Slot{}
-	mi := &file_belay_v1_journal_proto_msgTypes[20]
+	mi := &file_belay_v1_journal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2193,7 +2290,7 @@ func (x *Slot) String() string {
 func (*Slot) ProtoMessage() {}
 
 func (x *Slot) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[20]
+	mi := &file_belay_v1_journal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2206,7 +2303,7 @@ func (x *Slot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slot.ProtoReflect.Descriptor instead.
 func (*Slot) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{20}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Slot) GetNode() string {
@@ -2299,7 +2396,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_belay_v1_journal_proto_msgTypes[21]
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2311,7 +2408,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[21]
+	mi := &file_belay_v1_journal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2324,7 +2421,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{21}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Operation) GetSlot() *Slot {
@@ -2537,7 +2634,7 @@ type Resumption struct {
 
 func (x *Resumption) Reset() {
 	*x = Resumption{}
-	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2549,7 +2646,7 @@ func (x *Resumption) String() string {
 func (*Resumption) ProtoMessage() {}
 
 func (x *Resumption) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[22]
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2562,7 +2659,7 @@ func (x *Resumption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resumption.ProtoReflect.Descriptor instead.
 func (*Resumption) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Resumption) GetBy() string {
@@ -2599,7 +2696,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2611,7 +2708,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2624,7 +2721,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -2672,7 +2769,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2684,7 +2781,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2697,7 +2794,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -2801,7 +2898,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2813,7 +2910,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2826,7 +2923,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Park) GetKind() Park_Kind {
@@ -2933,7 +3030,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2945,7 +3042,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2958,7 +3055,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *End) GetStatus() Status {
@@ -3040,7 +3137,7 @@ type ChildResult struct {
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3052,7 +3149,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3065,7 +3162,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -3158,7 +3255,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"staticRead\x12$\n" +
 	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04link\x12*\n" +
 	"\x06labels\x18n \x01(\v2\x10.belay.v1.LabelsH\x00R\x06labelsB\x06\n" +
-	"\x04fact\"\xd9\x04\n" +
+	"\x04fact\"\xb0\x05\n" +
 	"\x05Start\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\x04R\x06origin\x12\x12\n" +
@@ -3181,7 +3278,10 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\bdeadline\x18\x10 \x01(\x03R\bdeadline\x12\x1a\n" +
 	"\bremember\x18\x11 \x01(\x03R\bremember\x12(\n" +
 	"\x06replay\x18\x12 \x01(\v2\x10.belay.v1.ReplayR\x06replay\x120\n" +
-	"\tancestors\x18\x13 \x03(\v2\x12.belay.v1.AncestorR\tancestors\x12%\n" +
+	"\tancestors\x18\x13 \x03(\v2\x12.belay.v1.AncestorR\tancestors\x12$\n" +
+	"\x05lines\x18d \x03(\v2\x0e.belay.v1.LineR\x05lines\x12/\n" +
+	"\vlines_above\x18e \x03(\v2\x0e.belay.v1.LineR\n" +
+	"linesAbove\x12%\n" +
 	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\"y\n" +
 	"\x06Labels\x124\n" +
 	"\x06values\x18\x01 \x03(\v2\x1c.belay.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
@@ -3191,7 +3291,14 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\bAncestor\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
-	"workflowId\"\x9d\x01\n" +
+	"workflowId\"\x8f\x01\n" +
+	"\x04Line\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x12\n" +
+	"\x04rule\x18\x03 \x01(\tR\x04rule\x12 \n" +
+	"\vconcurrency\x18\x04 \x01(\rR\vconcurrency\x12\x1f\n" +
+	"\vof_schedule\x18\x05 \x01(\bR\n" +
+	"ofSchedule\"\x9d\x01\n" +
 	"\x05Trace\x12)\n" +
 	"\x04span\x18\x01 \x01(\v2\x15.belay.v1.SpanContextR\x04span\x12$\n" +
 	"\x0eparent_span_id\x18\x02 \x01(\fR\fparentSpanId\x12)\n" +
@@ -3440,7 +3547,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -3453,94 +3560,97 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Start)(nil),        // 8: belay.v1.Start
 	(*Labels)(nil),       // 9: belay.v1.Labels
 	(*Ancestor)(nil),     // 10: belay.v1.Ancestor
-	(*Trace)(nil),        // 11: belay.v1.Trace
-	(*SpanContext)(nil),  // 12: belay.v1.SpanContext
-	(*Caller)(nil),       // 13: belay.v1.Caller
-	(*Parent)(nil),       // 14: belay.v1.Parent
-	(*Replay)(nil),       // 15: belay.v1.Replay
-	(*Step)(nil),         // 16: belay.v1.Step
-	(*Redo)(nil),         // 17: belay.v1.Redo
-	(*Source)(nil),       // 18: belay.v1.Source
-	(*Run)(nil),          // 19: belay.v1.Run
-	(*StaticData)(nil),   // 20: belay.v1.StaticData
-	(*StaticRead)(nil),   // 21: belay.v1.StaticRead
-	(*Turn)(nil),         // 22: belay.v1.Turn
-	(*Link)(nil),         // 23: belay.v1.Link
-	(*Outcome)(nil),      // 24: belay.v1.Outcome
-	(*Kept)(nil),         // 25: belay.v1.Kept
-	(*Slot)(nil),         // 26: belay.v1.Slot
-	(*Operation)(nil),    // 27: belay.v1.Operation
-	(*Resumption)(nil),   // 28: belay.v1.Resumption
-	(*Tape)(nil),         // 29: belay.v1.Tape
-	(*Attempt)(nil),      // 30: belay.v1.Attempt
-	(*Park)(nil),         // 31: belay.v1.Park
-	(*End)(nil),          // 32: belay.v1.End
-	(*ChildResult)(nil),  // 33: belay.v1.ChildResult
-	nil,                  // 34: belay.v1.Labels.ValuesEntry
-	nil,                  // 35: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 36: belay.v1.Items
-	(*Error)(nil),        // 37: belay.v1.Error
+	(*Line)(nil),         // 11: belay.v1.Line
+	(*Trace)(nil),        // 12: belay.v1.Trace
+	(*SpanContext)(nil),  // 13: belay.v1.SpanContext
+	(*Caller)(nil),       // 14: belay.v1.Caller
+	(*Parent)(nil),       // 15: belay.v1.Parent
+	(*Replay)(nil),       // 16: belay.v1.Replay
+	(*Step)(nil),         // 17: belay.v1.Step
+	(*Redo)(nil),         // 18: belay.v1.Redo
+	(*Source)(nil),       // 19: belay.v1.Source
+	(*Run)(nil),          // 20: belay.v1.Run
+	(*StaticData)(nil),   // 21: belay.v1.StaticData
+	(*StaticRead)(nil),   // 22: belay.v1.StaticRead
+	(*Turn)(nil),         // 23: belay.v1.Turn
+	(*Link)(nil),         // 24: belay.v1.Link
+	(*Outcome)(nil),      // 25: belay.v1.Outcome
+	(*Kept)(nil),         // 26: belay.v1.Kept
+	(*Slot)(nil),         // 27: belay.v1.Slot
+	(*Operation)(nil),    // 28: belay.v1.Operation
+	(*Resumption)(nil),   // 29: belay.v1.Resumption
+	(*Tape)(nil),         // 30: belay.v1.Tape
+	(*Attempt)(nil),      // 31: belay.v1.Attempt
+	(*Park)(nil),         // 32: belay.v1.Park
+	(*End)(nil),          // 33: belay.v1.End
+	(*ChildResult)(nil),  // 34: belay.v1.ChildResult
+	nil,                  // 35: belay.v1.Labels.ValuesEntry
+	nil,                  // 36: belay.v1.Replay.SettledEntry
+	(*Items)(nil),        // 37: belay.v1.Items
+	(*Error)(nil),        // 38: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	7,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
 	8,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
-	19, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
-	27, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	30, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
-	13, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	31, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	32, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
-	24, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
-	22, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
-	21, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
-	23, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
+	20, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
+	28, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
+	31, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	14, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
+	32, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	33, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	25, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
+	23, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
+	22, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
+	24, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
 	9,  // 12: belay.v1.Entry.labels:type_name -> belay.v1.Labels
-	13, // 13: belay.v1.Start.caller:type_name -> belay.v1.Caller
-	14, // 14: belay.v1.Start.parent:type_name -> belay.v1.Parent
-	15, // 15: belay.v1.Start.replay:type_name -> belay.v1.Replay
+	14, // 13: belay.v1.Start.caller:type_name -> belay.v1.Caller
+	15, // 14: belay.v1.Start.parent:type_name -> belay.v1.Parent
+	16, // 15: belay.v1.Start.replay:type_name -> belay.v1.Replay
 	10, // 16: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
-	11, // 17: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	34, // 18: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
-	12, // 19: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
-	12, // 20: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
-	26, // 21: belay.v1.Parent.slot:type_name -> belay.v1.Slot
-	16, // 22: belay.v1.Replay.ready:type_name -> belay.v1.Step
-	16, // 23: belay.v1.Replay.waiting:type_name -> belay.v1.Step
-	0,  // 24: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	35, // 25: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
-	26, // 26: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
-	18, // 27: belay.v1.Step.sources:type_name -> belay.v1.Source
-	17, // 28: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	18, // 29: belay.v1.Run.sources:type_name -> belay.v1.Source
-	36, // 30: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	37, // 31: belay.v1.Run.error:type_name -> belay.v1.Error
-	17, // 32: belay.v1.Run.released:type_name -> belay.v1.Redo
-	25, // 33: belay.v1.Run.kept:type_name -> belay.v1.Kept
-	20, // 34: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
-	23, // 35: belay.v1.Run.link:type_name -> belay.v1.Link
-	26, // 36: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
-	20, // 37: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
-	2,  // 38: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
-	26, // 39: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	36, // 40: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
-	26, // 41: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	3,  // 42: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	29, // 43: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	37, // 44: belay.v1.Operation.error:type_name -> belay.v1.Error
-	4,  // 45: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	28, // 46: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
-	26, // 47: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	37, // 48: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	5,  // 49: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	1,  // 50: belay.v1.End.status:type_name -> belay.v1.Status
-	37, // 51: belay.v1.End.error:type_name -> belay.v1.Error
-	36, // 52: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	37, // 53: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	54, // [54:54] is the sub-list for method output_type
-	54, // [54:54] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	11, // 17: belay.v1.Start.lines:type_name -> belay.v1.Line
+	11, // 18: belay.v1.Start.lines_above:type_name -> belay.v1.Line
+	12, // 19: belay.v1.Start.trace:type_name -> belay.v1.Trace
+	35, // 20: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
+	13, // 21: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
+	13, // 22: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
+	27, // 23: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	17, // 24: belay.v1.Replay.ready:type_name -> belay.v1.Step
+	17, // 25: belay.v1.Replay.waiting:type_name -> belay.v1.Step
+	0,  // 26: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
+	36, // 27: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	27, // 28: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
+	19, // 29: belay.v1.Step.sources:type_name -> belay.v1.Source
+	18, // 30: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	19, // 31: belay.v1.Run.sources:type_name -> belay.v1.Source
+	37, // 32: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	38, // 33: belay.v1.Run.error:type_name -> belay.v1.Error
+	18, // 34: belay.v1.Run.released:type_name -> belay.v1.Redo
+	26, // 35: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	21, // 36: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
+	24, // 37: belay.v1.Run.link:type_name -> belay.v1.Link
+	27, // 38: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
+	21, // 39: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
+	2,  // 40: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
+	27, // 41: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
+	37, // 42: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	27, // 43: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	3,  // 44: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	30, // 45: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	38, // 46: belay.v1.Operation.error:type_name -> belay.v1.Error
+	4,  // 47: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
+	29, // 48: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
+	27, // 49: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	38, // 50: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	5,  // 51: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	1,  // 52: belay.v1.End.status:type_name -> belay.v1.Status
+	38, // 53: belay.v1.End.error:type_name -> belay.v1.Error
+	37, // 54: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	38, // 55: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	56, // [56:56] is the sub-list for method output_type
+	56, // [56:56] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -3573,7 +3683,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   30,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -168,6 +168,10 @@ type Task struct {
 	// The task was given back out of a bundle, and must not join another.
 	Alone     bool       `protobuf:"varint,10,opt,name=alone,proto3" json:"alone,omitempty"`
 	Rehearsal *Rehearsal `protobuf:"bytes,12,opt,name=rehearsal,proto3" json:"rehearsal,omitempty"`
+	// In a first task that must wait for its turn on LINES. The copy that is let in has none.
+	Ticket *Ticket `protobuf:"bytes,100,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// In a first task that is sent out of turn: the failure with which it ends, before it has run anything.
+	Dismissal *Error `protobuf:"bytes,101,opt,name=dismissal,proto3" json:"dismissal,omitempty"`
 	// A worker may have begun on it before it was given back.
 	Begun bool `protobuf:"varint,40,opt,name=begun,proto3" json:"begun,omitempty"`
 	// The span that sent the task. It is not a header, because a message is a bundle of tasks.
@@ -292,6 +296,20 @@ func (x *Task) GetRehearsal() *Rehearsal {
 	return nil
 }
 
+func (x *Task) GetTicket() *Ticket {
+	if x != nil {
+		return x.Ticket
+	}
+	return nil
+}
+
+func (x *Task) GetDismissal() *Error {
+	if x != nil {
+		return x.Dismissal
+	}
+	return nil
+}
+
 func (x *Task) GetBegun() bool {
 	if x != nil {
 		return x.Begun
@@ -313,6 +331,216 @@ func (x *Task) GetOverflow() bool {
 	return false
 }
 
+// Ticket is what schedulers know of an execution in a line, without reading its items.
+type Ticket struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Summary *Summary               `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	Lines   []*Line                `protobuf:"bytes,2,rep,name=lines,proto3" json:"lines,omitempty"`
+	// The key's values, masked and sealed. It is unset if the rule has no key.
+	SealedKey []byte `protobuf:"bytes,3,opt,name=sealed_key,json=sealedKey,proto3" json:"sealed_key,omitempty"`
+	// For a sub-workflow that is awaited: its deadline, and those above it that stand in lines of their own.
+	Awaited       bool     `protobuf:"varint,4,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	Deadline      int64    `protobuf:"varint,5,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	AwaitedBy     []uint64 `protobuf:"varint,6,rep,packed,name=awaited_by,json=awaitedBy,proto3" json:"awaited_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ticket) Reset() {
+	*x = Ticket{}
+	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ticket) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ticket) ProtoMessage() {}
+
+func (x *Ticket) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
+func (*Ticket) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Ticket) GetSummary() *Summary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+func (x *Ticket) GetLines() []*Line {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *Ticket) GetSealedKey() []byte {
+	if x != nil {
+		return x.SealedKey
+	}
+	return nil
+}
+
+func (x *Ticket) GetAwaited() bool {
+	if x != nil {
+		return x.Awaited
+	}
+	return false
+}
+
+func (x *Ticket) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
+func (x *Ticket) GetAwaitedBy() []uint64 {
+	if x != nil {
+		return x.AwaitedBy
+	}
+	return nil
+}
+
+// WaitsFor is what stands at the front of an execution's line: an open execution, or a dead letter.
+type WaitsFor struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rule          string                 `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	Execution     uint64                 `protobuf:"varint,2,opt,name=execution,proto3" json:"execution,omitempty"`
+	Letter        uint64                 `protobuf:"varint,3,opt,name=letter,proto3" json:"letter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitsFor) Reset() {
+	*x = WaitsFor{}
+	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitsFor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitsFor) ProtoMessage() {}
+
+func (x *WaitsFor) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitsFor.ProtoReflect.Descriptor instead.
+func (*WaitsFor) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *WaitsFor) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *WaitsFor) GetExecution() uint64 {
+	if x != nil {
+		return x.Execution
+	}
+	return 0
+}
+
+func (x *WaitsFor) GetLetter() uint64 {
+	if x != nil {
+		return x.Letter
+	}
+	return 0
+}
+
+// Skips is what STATE knows of a schedule whose ticks are skipped while an earlier one's execution is open.
+type Skips struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The latest tick that has been decided on, in milliseconds, and whether it was skipped.
+	Tick          int64  `protobuf:"varint,1,opt,name=tick,proto3" json:"tick,omitempty"`
+	Skipped       bool   `protobuf:"varint,2,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	Count         uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Skips) Reset() {
+	*x = Skips{}
+	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Skips) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Skips) ProtoMessage() {}
+
+func (x *Skips) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Skips.ProtoReflect.Descriptor instead.
+func (*Skips) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Skips) GetTick() int64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
+}
+
+func (x *Skips) GetSkipped() bool {
+	if x != nil {
+		return x.Skipped
+	}
+	return false
+}
+
+func (x *Skips) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 // Rehearsal is a replay to try out, with nothing sent or stored. The answer holds a sealed Slots.
 type Rehearsal struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -326,7 +554,7 @@ type Rehearsal struct {
 
 func (x *Rehearsal) Reset() {
 	*x = Rehearsal{}
-	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	mi := &file_belay_v1_messages_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +566,7 @@ func (x *Rehearsal) String() string {
 func (*Rehearsal) ProtoMessage() {}
 
 func (x *Rehearsal) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[1]
+	mi := &file_belay_v1_messages_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +579,7 @@ func (x *Rehearsal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rehearsal.ProtoReflect.Descriptor instead.
 func (*Rehearsal) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{1}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Rehearsal) GetJournal() []byte {
@@ -385,7 +613,7 @@ type Slots struct {
 
 func (x *Slots) Reset() {
 	*x = Slots{}
-	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	mi := &file_belay_v1_messages_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +625,7 @@ func (x *Slots) String() string {
 func (*Slots) ProtoMessage() {}
 
 func (x *Slots) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[2]
+	mi := &file_belay_v1_messages_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +638,7 @@ func (x *Slots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slots.ProtoReflect.Descriptor instead.
 func (*Slots) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{2}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Slots) GetSlots() []*Slot {
@@ -431,7 +659,7 @@ type Bundle struct {
 
 func (x *Bundle) Reset() {
 	*x = Bundle{}
-	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -443,7 +671,7 @@ func (x *Bundle) String() string {
 func (*Bundle) ProtoMessage() {}
 
 func (x *Bundle) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[3]
+	mi := &file_belay_v1_messages_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -456,7 +684,7 @@ func (x *Bundle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
 func (*Bundle) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Bundle) GetMembers() [][]byte {
@@ -487,7 +715,7 @@ type Signal struct {
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_belay_v1_messages_proto_msgTypes[4]
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +727,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[4]
+	mi := &file_belay_v1_messages_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +740,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Signal) GetSlot() *Slot {
@@ -578,7 +806,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_belay_v1_messages_proto_msgTypes[5]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +818,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[5]
+	mi := &file_belay_v1_messages_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +831,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Answer) GetCall() uint64 {
@@ -664,6 +892,8 @@ type Summary struct {
 	PausedBy   string      `protobuf:"bytes,25,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
 	PausedPark uint32      `protobuf:"varint,26,opt,name=paused_park,json=pausedPark,proto3" json:"paused_park,omitempty"`
 	Ancestors  []*Ancestor `protobuf:"bytes,27,rep,name=ancestors,proto3" json:"ancestors,omitempty"`
+	// Set while it waits for its turn in a line.
+	WaitsFor *WaitsFor `protobuf:"bytes,100,opt,name=waits_for,json=waitsFor,proto3" json:"waits_for,omitempty"`
 	// On DEADLETTERS only.
 	LetterState LetterState `protobuf:"varint,28,opt,name=letter_state,json=letterState,proto3,enum=belay.v1.LetterState" json:"letter_state,omitempty"`
 	// The execution's trace and span, in hex. Both are empty unless the trace was sampled.
@@ -677,7 +907,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +919,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[6]
+	mi := &file_belay_v1_messages_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +932,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{6}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Summary) GetId() uint64 {
@@ -894,6 +1124,13 @@ func (x *Summary) GetAncestors() []*Ancestor {
 	return nil
 }
 
+func (x *Summary) GetWaitsFor() *WaitsFor {
+	if x != nil {
+		return x.WaitsFor
+	}
+	return nil
+}
+
 func (x *Summary) GetLetterState() LetterState {
 	if x != nil {
 		return x.LetterState
@@ -944,7 +1181,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -956,7 +1193,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[7]
+	mi := &file_belay_v1_messages_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -969,7 +1206,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{7}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Head) GetSummary() *Summary {
@@ -1048,7 +1285,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1060,7 +1297,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[8]
+	mi := &file_belay_v1_messages_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1073,7 +1310,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{8}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Record) GetSummary() *Summary {
@@ -1131,7 +1368,7 @@ type OpenReplay struct {
 
 func (x *OpenReplay) Reset() {
 	*x = OpenReplay{}
-	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	mi := &file_belay_v1_messages_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1380,7 @@ func (x *OpenReplay) String() string {
 func (*OpenReplay) ProtoMessage() {}
 
 func (x *OpenReplay) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[9]
+	mi := &file_belay_v1_messages_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1393,7 @@ func (x *OpenReplay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenReplay.ProtoReflect.Descriptor instead.
 func (*OpenReplay) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{9}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *OpenReplay) GetTask() *Task {
@@ -1186,7 +1423,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_belay_v1_messages_proto_msgTypes[10]
+	mi := &file_belay_v1_messages_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1435,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[10]
+	mi := &file_belay_v1_messages_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1448,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{10}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Event) GetSubject() []byte {
@@ -1255,7 +1492,7 @@ type LedgerEntry struct {
 
 func (x *LedgerEntry) Reset() {
 	*x = LedgerEntry{}
-	mi := &file_belay_v1_messages_proto_msgTypes[11]
+	mi := &file_belay_v1_messages_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1504,7 @@ func (x *LedgerEntry) String() string {
 func (*LedgerEntry) ProtoMessage() {}
 
 func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[11]
+	mi := &file_belay_v1_messages_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1517,7 @@ func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerEntry.ProtoReflect.Descriptor instead.
 func (*LedgerEntry) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{11}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LedgerEntry) GetToken() uint64 {
@@ -1363,7 +1600,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_belay_v1_messages_proto_msgTypes[12]
+	mi := &file_belay_v1_messages_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1375,7 +1612,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[12]
+	mi := &file_belay_v1_messages_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1388,7 +1625,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{12}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Claim) GetOwner() string {
@@ -1450,7 +1687,7 @@ type Admitted struct {
 
 func (x *Admitted) Reset() {
 	*x = Admitted{}
-	mi := &file_belay_v1_messages_proto_msgTypes[13]
+	mi := &file_belay_v1_messages_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1699,7 @@ func (x *Admitted) String() string {
 func (*Admitted) ProtoMessage() {}
 
 func (x *Admitted) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[13]
+	mi := &file_belay_v1_messages_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1712,7 @@ func (x *Admitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admitted.ProtoReflect.Descriptor instead.
 func (*Admitted) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{13}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Admitted) GetId() uint64 {
@@ -1517,7 +1754,7 @@ var File_belay_v1_messages_proto protoreflect.FileDescriptor
 
 const file_belay_v1_messages_proto_rawDesc = "" +
 	"\n" +
-	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x16belay/v1/journal.proto\"\xeb\x04\n" +
+	"\x17belay/v1/messages.proto\x12\bbelay.v1\x1a\x13belay/v1/data.proto\x1a\x16belay/v1/journal.proto\"\xc4\x05\n" +
 	"\x04Task\x12'\n" +
 	"\x04kind\x18\v \x01(\x0e2\x13.belay.v1.Task.KindR\x04kind\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
@@ -1532,7 +1769,9 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"workflowId\x12\x14\n" +
 	"\x05alone\x18\n" +
 	" \x01(\bR\x05alone\x121\n" +
-	"\trehearsal\x18\f \x01(\v2\x13.belay.v1.RehearsalR\trehearsal\x12\x14\n" +
+	"\trehearsal\x18\f \x01(\v2\x13.belay.v1.RehearsalR\trehearsal\x12(\n" +
+	"\x06ticket\x18d \x01(\v2\x10.belay.v1.TicketR\x06ticket\x12-\n" +
+	"\tdismissal\x18e \x01(\v2\x0f.belay.v1.ErrorR\tdismissal\x12\x14\n" +
 	"\x05begun\x18( \x01(\bR\x05begun\x12-\n" +
 	"\x06sender\x18\x1e \x01(\v2\x15.belay.v1.SpanContextR\x06sender\x12\x1a\n" +
 	"\boverflow\x18< \x01(\bR\boverflow\"\x99\x01\n" +
@@ -1545,7 +1784,24 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x10KIND_CHILD_ENDED\x10\x04\x12\x15\n" +
 	"\x11KIND_CHILD_PAUSED\x10\x05\x12\r\n" +
 	"\tKIND_CALL\x10\x06\x12\x11\n" +
-	"\rKIND_REHEARSE\x10\a\"e\n" +
+	"\rKIND_REHEARSE\x10\a\"\xcf\x01\n" +
+	"\x06Ticket\x12+\n" +
+	"\asummary\x18\x01 \x01(\v2\x11.belay.v1.SummaryR\asummary\x12$\n" +
+	"\x05lines\x18\x02 \x03(\v2\x0e.belay.v1.LineR\x05lines\x12\x1d\n" +
+	"\n" +
+	"sealed_key\x18\x03 \x01(\fR\tsealedKey\x12\x18\n" +
+	"\aawaited\x18\x04 \x01(\bR\aawaited\x12\x1a\n" +
+	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\x12\x1d\n" +
+	"\n" +
+	"awaited_by\x18\x06 \x03(\x04R\tawaitedBy\"T\n" +
+	"\bWaitsFor\x12\x12\n" +
+	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x1c\n" +
+	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x16\n" +
+	"\x06letter\x18\x03 \x01(\x04R\x06letter\"K\n" +
+	"\x05Skips\x12\x12\n" +
+	"\x04tick\x18\x01 \x01(\x03R\x04tick\x12\x18\n" +
+	"\askipped\x18\x02 \x01(\bR\askipped\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x04R\x05count\"e\n" +
 	"\tRehearsal\x12\x18\n" +
 	"\ajournal\x18\x01 \x01(\fR\ajournal\x12(\n" +
 	"\x06caller\x18\x02 \x01(\v2\x10.belay.v1.CallerR\x06caller\x12\x14\n" +
@@ -1568,7 +1824,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xf2\a\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xa3\b\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -1601,7 +1857,8 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\tpaused_by\x18\x19 \x01(\tR\bpausedBy\x12\x1f\n" +
 	"\vpaused_park\x18\x1a \x01(\rR\n" +
 	"pausedPark\x120\n" +
-	"\tancestors\x18\x1b \x03(\v2\x12.belay.v1.AncestorR\tancestors\x128\n" +
+	"\tancestors\x18\x1b \x03(\v2\x12.belay.v1.AncestorR\tancestors\x12/\n" +
+	"\twaits_for\x18d \x01(\v2\x12.belay.v1.WaitsForR\bwaitsFor\x128\n" +
 	"\fletter_state\x18\x1c \x01(\x0e2\x15.belay.v1.LetterStateR\vletterState\x12\x19\n" +
 	"\btrace_id\x18\x1e \x01(\tR\atraceId\x12\x17\n" +
 	"\aspan_id\x18\x1f \x01(\tR\x06spanId\x125\n" +
@@ -1682,60 +1939,70 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_messages_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_belay_v1_messages_proto_goTypes = []any{
 	(LetterState)(0),    // 0: belay.v1.LetterState
 	(Task_Kind)(0),      // 1: belay.v1.Task.Kind
 	(*Task)(nil),        // 2: belay.v1.Task
-	(*Rehearsal)(nil),   // 3: belay.v1.Rehearsal
-	(*Slots)(nil),       // 4: belay.v1.Slots
-	(*Bundle)(nil),      // 5: belay.v1.Bundle
-	(*Signal)(nil),      // 6: belay.v1.Signal
-	(*Answer)(nil),      // 7: belay.v1.Answer
-	(*Summary)(nil),     // 8: belay.v1.Summary
-	(*Head)(nil),        // 9: belay.v1.Head
-	(*Record)(nil),      // 10: belay.v1.Record
-	(*OpenReplay)(nil),  // 11: belay.v1.OpenReplay
-	(*Event)(nil),       // 12: belay.v1.Event
-	(*LedgerEntry)(nil), // 13: belay.v1.LedgerEntry
-	(*Claim)(nil),       // 14: belay.v1.Claim
-	(*Admitted)(nil),    // 15: belay.v1.Admitted
-	nil,                 // 16: belay.v1.Summary.LabelsEntry
-	nil,                 // 17: belay.v1.Record.SettledEntry
-	(*SpanContext)(nil), // 18: belay.v1.SpanContext
-	(*Caller)(nil),      // 19: belay.v1.Caller
-	(*Slot)(nil),        // 20: belay.v1.Slot
-	(*Resumption)(nil),  // 21: belay.v1.Resumption
-	(Status)(0),         // 22: belay.v1.Status
-	(*Ancestor)(nil),    // 23: belay.v1.Ancestor
-	(*Turn)(nil),        // 24: belay.v1.Turn
+	(*Ticket)(nil),      // 3: belay.v1.Ticket
+	(*WaitsFor)(nil),    // 4: belay.v1.WaitsFor
+	(*Skips)(nil),       // 5: belay.v1.Skips
+	(*Rehearsal)(nil),   // 6: belay.v1.Rehearsal
+	(*Slots)(nil),       // 7: belay.v1.Slots
+	(*Bundle)(nil),      // 8: belay.v1.Bundle
+	(*Signal)(nil),      // 9: belay.v1.Signal
+	(*Answer)(nil),      // 10: belay.v1.Answer
+	(*Summary)(nil),     // 11: belay.v1.Summary
+	(*Head)(nil),        // 12: belay.v1.Head
+	(*Record)(nil),      // 13: belay.v1.Record
+	(*OpenReplay)(nil),  // 14: belay.v1.OpenReplay
+	(*Event)(nil),       // 15: belay.v1.Event
+	(*LedgerEntry)(nil), // 16: belay.v1.LedgerEntry
+	(*Claim)(nil),       // 17: belay.v1.Claim
+	(*Admitted)(nil),    // 18: belay.v1.Admitted
+	nil,                 // 19: belay.v1.Summary.LabelsEntry
+	nil,                 // 20: belay.v1.Record.SettledEntry
+	(*Error)(nil),       // 21: belay.v1.Error
+	(*SpanContext)(nil), // 22: belay.v1.SpanContext
+	(*Line)(nil),        // 23: belay.v1.Line
+	(*Caller)(nil),      // 24: belay.v1.Caller
+	(*Slot)(nil),        // 25: belay.v1.Slot
+	(*Resumption)(nil),  // 26: belay.v1.Resumption
+	(Status)(0),         // 27: belay.v1.Status
+	(*Ancestor)(nil),    // 28: belay.v1.Ancestor
+	(*Turn)(nil),        // 29: belay.v1.Turn
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	1,  // 0: belay.v1.Task.kind:type_name -> belay.v1.Task.Kind
-	6,  // 1: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	3,  // 2: belay.v1.Task.rehearsal:type_name -> belay.v1.Rehearsal
-	18, // 3: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
-	19, // 4: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
-	20, // 5: belay.v1.Slots.slots:type_name -> belay.v1.Slot
-	20, // 6: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	19, // 7: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	21, // 8: belay.v1.Signal.resumption:type_name -> belay.v1.Resumption
-	22, // 9: belay.v1.Summary.status:type_name -> belay.v1.Status
-	23, // 10: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
-	0,  // 11: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
-	16, // 12: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
-	8,  // 13: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	7,  // 14: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	24, // 15: belay.v1.Head.turns:type_name -> belay.v1.Turn
-	8,  // 16: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	17, // 17: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	11, // 18: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
-	2,  // 19: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	9,  // 1: belay.v1.Task.signal:type_name -> belay.v1.Signal
+	6,  // 2: belay.v1.Task.rehearsal:type_name -> belay.v1.Rehearsal
+	3,  // 3: belay.v1.Task.ticket:type_name -> belay.v1.Ticket
+	21, // 4: belay.v1.Task.dismissal:type_name -> belay.v1.Error
+	22, // 5: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	11, // 6: belay.v1.Ticket.summary:type_name -> belay.v1.Summary
+	23, // 7: belay.v1.Ticket.lines:type_name -> belay.v1.Line
+	24, // 8: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
+	25, // 9: belay.v1.Slots.slots:type_name -> belay.v1.Slot
+	25, // 10: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	24, // 11: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	26, // 12: belay.v1.Signal.resumption:type_name -> belay.v1.Resumption
+	27, // 13: belay.v1.Summary.status:type_name -> belay.v1.Status
+	28, // 14: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
+	4,  // 15: belay.v1.Summary.waits_for:type_name -> belay.v1.WaitsFor
+	0,  // 16: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
+	19, // 17: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
+	11, // 18: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	10, // 19: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	29, // 20: belay.v1.Head.turns:type_name -> belay.v1.Turn
+	11, // 21: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	20, // 22: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	14, // 23: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
+	2,  // 24: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }
@@ -1743,6 +2010,7 @@ func file_belay_v1_messages_proto_init() {
 	if File_belay_v1_messages_proto != nil {
 		return
 	}
+	file_belay_v1_data_proto_init()
 	file_belay_v1_journal_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1750,7 +2018,7 @@ func file_belay_v1_messages_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -35,10 +35,21 @@ type event struct {
 	body    []byte
 }
 
+func eventOf(message streams.Event) event {
+	e := event{subject: message.Subject, header: make(http.Header, len(message.Header)+1), body: message.Body}
+	for name, values := range message.Header {
+		for _, value := range values {
+			e.header.Add(name, value)
+		}
+	}
+	return e
+}
+
 // EventIntake turns publishers' events into calls to webhooks.
 type EventIntake struct {
 	*Scheduler
 	source *streams.Events
+	order  *eventOrder
 	// mostLetters bounds the dead letters of undelivered events. Buried is set when there may be more.
 	mostLetters int
 	buried      atomic.Bool
@@ -46,23 +57,25 @@ type EventIntake struct {
 	accepted, filtered, undelivered, dropped prometheus.Counter
 }
 
-// NewEventIntake adds its metrics to the process's, so there may be only one.
-func (s *Scheduler) NewEventIntake(source *streams.Events, mostLetters int) *EventIntake {
+// NewEventIntake adds its metrics to the process's, so there may be only one. It keeps events in order until ctx ends.
+func (s *Scheduler) NewEventIntake(ctx context.Context, source *streams.Events, mostLetters int) *EventIntake {
 	metrics := s.Environment.Metrics
 	events := metrics.Counter("events_total", "Events that this scheduler took from publishers.", "outcome")
 	in := &EventIntake{
-		Scheduler: s, source: source, mostLetters: mostLetters,
+		Scheduler: s, source: source, order: newEventOrder(ctx, s, source), mostLetters: mostLetters,
 		accepted: events.WithLabelValues("accepted"), filtered: events.WithLabelValues("filtered"), undelivered: events.WithLabelValues("undelivered"),
 		dropped: metrics.Counter("undelivered_events_dropped_total", "Dead letters of events that were dropped to keep to their limit.").WithLabelValues(),
 	}
 	in.buried.Store(true)
+	s.events.Store(in)
 	return in
 }
 
 // Run takes events until drain ends. If ctx ends, it returns at once.
 func (in *EventIntake) Run(ctx, drain context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { in.source.Consume(ctx, drain, in.MayAdmit, in.take) })
+	mayTake := func() error { return cmp.Or(in.MayAdmit(), in.checkLines()) }
+	running.Go(func() { in.source.Consume(ctx, drain, mayTake, in.take) })
 	running.Go(func() { Repeat(drain, time.Second, "trimming EVENTS", in.source.Trim) })
 	running.Go(func() { Repeat(drain, time.Second, "dropping undelivered events", in.dropOldest) })
 	running.Wait()
@@ -71,17 +84,17 @@ func (in *EventIntake) Run(ctx, drain context.Context) {
 // take returns once the event's task or its dead letter is on disk. The id of
 // either derives from the message, so it is safe to do twice, and in two schedulers.
 func (in *EventIntake) take(ctx context.Context, message streams.Event) (err error) {
-	e := event{subject: message.Subject, header: make(http.Header, len(message.Header)+1), body: message.Body}
-	for name, values := range message.Header {
-		for _, value := range values {
-			e.header.Add(name, value)
-		}
+	e, since := eventOf(message), message.Stored.UnixNano()
+	id := journal.EventID(message.Sequence, since)
+	if inLine, err := in.order.take(ctx, e, message.Sequence, id); inLine {
+		in.accepted.Inc()
+		return nil
+	} else if err != nil {
+		return err
 	}
 	ctx, span := in.Environment.Tracer.Receive(ctx, e.header, message.Deliveries)
 	defer func() { span.End(err) }()
 
-	since := message.Stored.UnixNano()
-	id := journal.EventID(message.Sequence, since)
 	if message.Deliveries > 1 {
 		if taken, err := in.wasTaken(ctx, id); taken || err != nil {
 			return err
@@ -98,13 +111,22 @@ func (in *EventIntake) take(ctx context.Context, message streams.Event) (err err
 		in.filtered.Inc()
 		return nil
 	}
-	if key := e.key(ctx, call); key != "" {
-		_, err = in.startOnce(ctx, call, key)
-	} else {
-		_, err = in.start(ctx, call, 0, nil)
+	if in.Environment.Bound(call.route.Plan) != nil { // its workflow or its rule may have come only just now
+		if err := in.order.Do(ctx, message.Sequence); err != nil {
+			return err
+		}
 	}
-	if err == nil {
+	if err = in.startEvent(ctx, e, call); err == nil {
 		in.accepted.Inc()
+	}
+	return err
+}
+
+func (s *Scheduler) startEvent(ctx context.Context, e event, call admitted) (err error) {
+	if key := e.key(ctx, call); key != "" {
+		_, err = s.startOnce(ctx, call, key)
+	} else {
+		_, err = s.start(ctx, call, 0, nil)
 	}
 	return err
 }

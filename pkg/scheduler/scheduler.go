@@ -14,7 +14,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/scheduler/order"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -49,6 +51,10 @@ type Config struct {
 type Scheduler struct {
 	Config
 	*Dispatcher
+	// Usher keeps the lines of ordered executions. Its Run must be called.
+	Usher *order.Usher
+	// events is nil unless the scheduler takes events.
+	events  atomic.Pointer[EventIntake]
 	ids     ids
 	wakeups *streams.Queue
 	// overdue is how many overdue waits the latest sweep found.
@@ -65,6 +71,8 @@ func New(ctx context.Context, config Config) (*Scheduler, error) {
 	s.Dispatcher, err = NewDispatcher(ctx, Intake{
 		Environment: s.Environment, Ledger: s.Ledger, Tasks: s.Streams, Health: s.Health, Backlog: s.Backlog, Room: s.Room,
 	})
+	s.Usher = order.New(order.Config{Store: s.Streams, Ledger: s.Ledger, Rules: func() *policy.File { return s.Catalog.InForce().File }, Enqueue: s.Enqueue})
+	s.History.Queue = s.Usher.Before(s.History.Queue)
 	return s, err
 }
 

@@ -48,7 +48,7 @@ func (s *Scheduler) fireSchedules(ctx context.Context) {
 		firing.SetLimit(64)
 		now := time.Now()
 		for i, schedule := range published.Schedules {
-			if due[i].IsZero() || due[i].After(now) {
+			if due[i].IsZero() || due[i].After(now) || s.waitsForRoom(schedule) {
 				continue
 			}
 			firing.Go(func() error {
@@ -83,7 +83,7 @@ func (s *Scheduler) fire(ctx context.Context, schedule catalog.Schedule, now tim
 	for _, tick := range owed.run {
 		draft := s.tickDraft(schedule, tick.UnixMilli(), tick)
 		draft.Trigger(ctx, schedule.Node, []item.Item{clock.Item(tick)}, 0)
-		if err := s.Enqueue(ctx, draft.Task(nil)); err != nil {
+		if err := s.enqueueTick(ctx, schedule, tick, draft.Task(nil)); err != nil {
 			return time.Time{}, err
 		}
 	}

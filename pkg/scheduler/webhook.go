@@ -74,6 +74,8 @@ type admitted struct {
 	unattended bool
 	// bodyHash is set if the caller chose the key, which then stands for one body.
 	bodyHash []byte
+	// inOrder, if set, takes a task that has a ticket, so that it can join its lines after those of earlier events.
+	inOrder **pb.Task
 }
 
 func (c admitted) answeredAtOnce() bool {
@@ -125,7 +127,7 @@ func (s *Scheduler) start(ctx context.Context, call admitted, firstLook time.Dur
 		defer s.callers.forget(start.Caller)
 	}
 	call.draft.Trigger(ctx, trigger, call.admission.Items, call.admission.Output)
-	if err := s.Enqueue(ctx, call.draft.Task(nil)); err != nil {
+	if err := s.submit(ctx, call); err != nil {
 		return node.Response{}, err
 	}
 	prepared := call.admission.Response
@@ -134,7 +136,7 @@ func (s *Scheduler) start(ctx context.Context, call admitted, firstLook time.Dur
 	var answer *pb.Answer
 	var err error
 	if start.Caller != nil {
-		answer, err = s.await(ctx, start.Id, answered, firstLook, pick(start.Caller))
+		answer, err = s.await(ctx, start.Id, answered, firstLook, s.unlessInLine(start, pick(start.Caller)))
 	}
 	return s.compose(start.Id, prepared, answer, err)
 }

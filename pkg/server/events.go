@@ -28,7 +28,7 @@ func (s *Server) takeEvents() {
 		report(float64(count))
 		return err
 	})
-	intake := s.Scheduler.NewEventIntake(events, s.Events.Undelivered)
+	intake := s.Scheduler.NewEventIntake(s.life, events, s.Events.Undelivered)
 	s.workersRun.Go(func() { intake.Run(s.life, s.working) })
 	if s.EventsListener != nil {
 		s.background.Go(s.admitPublishers)

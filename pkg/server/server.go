@@ -235,7 +235,7 @@ func (s *Server) startScheduler() error {
 	}
 	s.Operator = &operator.Operator{
 		Environment: s.env, Ledger: s.ledger, Executions: executions.Finder, Letters: deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring},
-		Dispatcher: s.Scheduler.Dispatcher, Workers: s.streams, Pauses: s.Catalog, Events: s.Scheduler,
+		Dispatcher: s.Scheduler.Dispatcher, Workers: s.streams, Pauses: s.Catalog, Events: s.Scheduler, Lines: s.Scheduler.Lines,
 	}
 	if s.Delegator != nil && !s.Transient {
 		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
@@ -244,6 +244,7 @@ func (s *Server) startScheduler() error {
 	s.watchStores()
 	s.watchRedis()
 	s.watchPolicies()
+	s.keepOrder()
 	if s.Transient {
 		s.background.Go(func() { s.Scheduler.Relay(s.life, s.life) })
 	} else {

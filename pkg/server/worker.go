@@ -49,7 +49,7 @@ func (s *Server) startWorker(ctx context.Context) error {
 	}
 	var w *worker.Worker
 	w = worker.New(worker.Config{
-		Environment: s.env, Ledger: s.ledger, Outlet: s.streams, Catalog: s.Catalog, Memory: s.WorkerMemory, Room: s.ledgerRoom,
+		Environment: s.env, Ledger: s.ledger, Outlet: s.streams, Lines: s.streams, Catalog: s.Catalog, Memory: s.WorkerMemory, Room: s.ledgerRoom,
 		Healthy: func() bool { return s.health.MayWork() && !w.IsClogged() }, Ended: s.ended,
 	})
 	s.watchWorker(w)

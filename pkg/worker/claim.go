@@ -61,8 +61,8 @@ func (j *job) acquire(ctx context.Context, l *lease) (entry ledger.Entry, err er
 			entry.Lost = entry.Lost || entry.Parts == 0
 		case !errors.Is(parkedErr, streams.ErrNotFound):
 			err = parkedErr
-		case err != nil:
-			err = ledger.ErrEnded
+		default:
+			entry, err = j.acquireWaiting(ctx, l, claim, entry, err)
 		}
 	}
 	if err != nil {
@@ -117,7 +117,7 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		}
 	}
 	if entry.Parts == 0 {
-		if j.task.Journal == nil {
+		if j.task.Journal == nil || j.task.Ticket != nil && entry.Stop == "" {
 			return l.release() // its first task is still to come, and will find any request to stop
 		}
 		l.begin(j.task.Journal)
@@ -162,6 +162,8 @@ func (j *job) obstacle(l *lease, entry ledger.Entry) *fault.Error {
 		return fault.Fatal(fault.StateLost, "the ledger lost this execution's progress, so any of its operations may or may not have run")
 	case entry.Takeovers >= limit:
 		return fault.Fatal(fault.WorkerLost, "the execution lost its worker %d times without making progress (BELAY_MAX_TAKEOVERS)", limit)
+	case entry.Parts == 0 && j.task.Dismissal != nil:
+		return fault.Fatal(fault.Code(j.task.Dismissal.Code), "%s", j.task.Dismissal.Message)
 	case entry.Parts == 0 && isAwaited(l.runner.State) && j.room() == ledger.Jammed:
 		return jamFailure()
 	}

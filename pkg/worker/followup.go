@@ -50,6 +50,9 @@ func (j *job) afterPark(ctx context.Context, l *lease) error {
 		if child.Id != 0 {
 			steps = append(steps, func() error { return j.Outlet.Wake(ctx, child) })
 		}
+		if child.Ticket != nil && l.stop.Load() != nil { // the look that went with its stop may have come before it stood in line
+			steps = append(steps, func() error { return j.Outlet.Wake(ctx, pb.Look(child.Id, child.Queue)) })
+		}
 	}
 	report, err := r.Report(l.journal)
 	if err != nil {
@@ -118,6 +121,9 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 	j.slot.free()
 
 	var steps []func() error
+	if state.Start.Lines != nil {
+		steps = append(steps, func() error { return j.leaveLines(ctx, r, summary) })
+	}
 	report, err := r.Report(l.journal)
 	if err != nil {
 		return err

@@ -114,7 +114,7 @@ func (j *job) onFloor(ctx context.Context) error {
 	if j.task.Kind == pb.Task_KIND_REHEARSE {
 		return j.rehearse(ctx, j.task.Rehearsal)
 	}
-	if j.task.Kind == pb.Task_KIND_START && j.delivery.Count() == 1 && !j.alone {
+	if j.task.Kind == pb.Task_KIND_START && j.task.Dismissal == nil && j.delivery.Count() == 1 && !j.alone {
 		if tried, err := j.runUnclaimed(ctx); tried {
 			return err
 		}

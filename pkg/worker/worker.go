@@ -45,6 +45,7 @@ type Config struct {
 	Environment *runner.Environment
 	Ledger      ledger.Ledger
 	Outlet      Outlet
+	Lines       Lines
 	Catalog     Catalog
 	// Memory is the process's budget, a quarter of which parked executions may keep besides.
 	Memory int

@@ -278,7 +278,10 @@ func (p *process) unblock() {
 		p.lift(pause.Key)
 	}
 	var links []string
-	p.world.locked(func() { links = slices.Clone(p.world.links) })
+	p.world.locked(func() {
+		links = slices.Clone(p.world.links)
+		p.world.freeAwaited()
+	})
 	for _, link := range links {
 		p.follow(link)
 	}

@@ -62,7 +62,7 @@ func (w *world) spawn() {
 	p.isWorker = true
 	env, stores := p.environment(), stores{process: p}
 	running := worker.New(worker.Config{
-		Environment: env, Ledger: stores, Outlet: stores, Catalog: catalog{process: p}, Memory: 1 << 30, Healthy: func() bool { return true },
+		Environment: env, Ledger: stores, Outlet: stores, Lines: stores, Catalog: catalog{process: p}, Memory: 1 << 30, Healthy: func() bool { return true },
 	})
 	w.running.Go(func() {
 		running.Run(p.ctx, p.draining,

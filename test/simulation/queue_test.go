@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -130,6 +132,9 @@ type queued struct{ *process }
 func (q queued) firstTasks(what string) (map[uint64]*pb.Task, error) {
 	tasks, err := map[uint64]*pb.Task{}, q.pause(what)
 	q.world.locked(func() {
+		for _, task := range q.world.lines.waiting() {
+			tasks[task.Id] = proto.CloneOf(task)
+		}
 		for _, m := range slices.Concat(q.world.tasks.messages, q.world.errors.messages) {
 			if task, _ := pb.DecodeTask(m.data); task.Kind == pb.Task_KIND_START {
 				tasks[task.Id] = task

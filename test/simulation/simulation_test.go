@@ -100,12 +100,16 @@ func TestSeedsThatMeetRareOrders(t *testing.T) {
 
 func TestASeedRepeatsItsRun(t *testing.T) {
 	for seed := range uint64(200) {
-		first, second := strings.Split(simulate(t, seed, true).trace.String(), "\n"), strings.Split(simulate(t, seed, true).trace.String(), "\n")
-		for i, line := range first {
-			if other := second[min(i, len(second)-1)]; line != other {
-				t.Errorf("seed %d parts at line %d:\n%s\n%s", seed, i+1, line, other)
-				break
-			}
+		wantSameRun(t, seed, simulate(t, seed, true), simulate(t, seed, true))
+	}
+}
+
+func wantSameRun(t *testing.T, seed uint64, one, another *world) {
+	first, second := strings.Split(one.trace.String(), "\n"), strings.Split(another.trace.String(), "\n")
+	for i, line := range first {
+		if other := second[min(i, len(second)-1)]; line != other {
+			t.Errorf("seed %d parts at line %d:\n%s\n%s", seed, i+1, line, other)
+			return
 		}
 	}
 }

@@ -130,6 +130,7 @@ func (s stores) PutDeadLetter(_ context.Context, before streams.Stored, record *
 	err := s.change(about("put letter", origin), func(w *world) {
 		if w.letters[origin].Revision == before.Revision {
 			w.noteLetter(record)
+			w.lines.noteLetter(record.Summary)
 			w.letters[origin], conflict = streams.Stored{Record: proto.CloneOf(record), Closed: closed, Revision: before.Revision + 1}, nil
 		}
 	})

@@ -48,6 +48,8 @@ type world struct {
 	parked  map[uint64]*pb.Task
 	history map[uint64]*pb.Record
 	letters map[uint64]streams.Stored
+	// lines is nil in a world without rules about order.
+	lines *lineStream
 	deployed
 	facts
 
@@ -175,6 +177,9 @@ func (w *world) enqueue(task *pb.Task, delay time.Duration) {
 	if task.Kind == pb.Task_KIND_START {
 		w.accepted[task.Id] = true
 	}
+	if w.lines.takes(w, task) {
+		return
+	}
 	if task.Queue == journal.ErrorQueue {
 		w.errors.add(pb.Encode(task), delay)
 	} else {
@@ -227,7 +232,7 @@ func (w *world) settleDown() bool {
 		w.clock.await("looking")
 		open := 0
 		w.locked(func() {
-			open = w.busy + len(w.tasks.messages) + len(w.errors.messages) + len(w.alerts.messages) + len(w.events.messages)
+			open = w.busy + w.lines.moving() + len(w.tasks.messages) + len(w.errors.messages) + len(w.alerts.messages) + len(w.events.messages)
 		})
 		if open == 0 {
 			return true

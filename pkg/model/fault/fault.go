@@ -28,6 +28,7 @@ const (
 	RequestChanged Code = "request_changed"
 	CircuitOpen    Code = "circuit_open"
 	StateLost      Code = "state_lost"
+	Deadlock       Code = "deadlock"
 	WorkerLost     Code = "worker_lost"
 	Unrunnable     Code = "workflow_unrunnable"
 	TriggerFailed  Code = "trigger_failed"

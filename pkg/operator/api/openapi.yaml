@@ -1021,7 +1021,27 @@ components:
             used: {type: integer, description: "Calls in the latest period."}
             waiting: {type: integer, description: "Calls whose turn is still to come."}
         concurrency: {type: object, required: [limit, inFlight], properties: {limit: {type: integer}, inFlight: {type: integer}}}
+        executions:
+          type: object
+          description: Set if the rule bounds executions, or keeps a schedule's apart.
+          required: [open, waiting, heldKeys, skippedTicks, lines]
+          properties:
+            open: {type: integer, description: "Executions that have their turn."}
+            waiting: {type: integer}
+            heldKeys: {type: integer, description: "Keys in which a dead letter holds a place."}
+            skippedTicks: {type: integer}
+            lines: {type: array, description: "At most 100: the held ones, and then the longest.", items: {$ref: '#/components/schemas/Line'}}
         hosts: {type: array, items: {$ref: '#/components/schemas/HostState'}}
+    Line:
+      type: object
+      description: The executions of one key, or of a workflow or a schedule as a whole.
+      required: [workflowId, workflowName, key, waiting, deadLetterId]
+      properties:
+        workflowId: {type: string}
+        workflowName: {type: string}
+        key: {type: string, description: "The key's values, each in quotes. Empty if the rule has no key."}
+        waiting: {type: integer}
+        deadLetterId: {$ref: '#/components/schemas/Id'}
     HostState:
       type: object
       description: A host whose breaker is not closed, or that has asked for a pause.
@@ -1123,6 +1143,14 @@ components:
         handlerOf: {$ref: '#/components/schemas/Id'}
         handlerProblem: {type: string, description: "Why the error workflow could not run."}
         labels: {$ref: '#/components/schemas/Labels'}
+        waitsFor:
+          type: object
+          description: Set while a new execution waits for its turn. It names an open execution, or else a dead letter.
+          required: [rule, executionId, deadLetterId]
+          properties:
+            rule: {type: string}
+            executionId: {$ref: '#/components/schemas/Id'}
+            deadLetterId: {$ref: '#/components/schemas/Id'}
         pausedBy: {type: string, description: "The pause that holds it: its kind, a space and its target."}
         handled: {type: integer, description: "Items that failed and went on through On Error."}
         inDoubt: {type: integer, description: "Writes that may or may not have taken effect."}

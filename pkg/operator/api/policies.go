@@ -20,12 +20,20 @@ func (a *api) getPolicies(r *http.Request) (client.Policies, error) {
 		return body, nil
 	}
 	body.Source = file.Source
+	lines, err := a.Lines(r.Context())
+	if err != nil {
+		return body, err
+	}
 	for _, rule := range file.Rules {
 		status, err := gate.StatusOf(r.Context(), a.Ledger, rule)
 		if err != nil {
 			return body, err
 		}
-		body.Rules = append(body.Rules, ruleBody(rule, status))
+		described := ruleBody(rule, status)
+		if rule.Orders() {
+			described.Executions = a.executionsBody(lines[rule.Name])
+		}
+		body.Rules = append(body.Rules, described)
 	}
 	return body, nil
 }

@@ -169,6 +169,9 @@ func (r *restorer) wants(ctx context.Context, message *pb.StoredMessage) (bool, 
 			r.events++
 		}
 		return !taken, nil
+	case streams.LinesStream:
+		step, err := change.Line()
+		return r.wantsInLine(step), err
 	case streams.ParkedStream:
 		return r.wantsParked(ctx, change.Parked()), nil
 	case streams.HistoryStream:
@@ -180,6 +183,16 @@ func (r *restorer) wants(ctx context.Context, message *pb.StoredMessage) (bool, 
 		return change.Key != recovery.MarkKey, nil
 	}
 	return true, nil
+}
+
+// wantsInLine keeps the place of an execution that has ended too, for the usher to hold or free.
+func (r *restorer) wantsInLine(step streams.LineChange) bool {
+	t := r.traces[step.ID]
+	if t == nil || t.origin == 0 || r.fateOf(step.ID) == dropped || r.fateOf(step.ID) == unreported {
+		return false
+	}
+	isHold := step.Step == streams.Held || step.Step == streams.Lifted
+	return step.Step == streams.Joined || isHold && !r.willEndAgain(step.ID)
 }
 
 func (r *restorer) wantsParked(ctx context.Context, parked *pb.Task) bool {

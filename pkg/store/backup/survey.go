@@ -44,6 +44,8 @@ type trace struct {
 	recent bool
 	// parent is the execution that started it, and sequence its place in HISTORY.
 	parent, sequence uint64
+	// origin is set if it stands in a line.
+	origin uint64
 	// children are those that the ledger's copy has started, each with whether it still awaits them.
 	children map[uint64]bool
 }
@@ -217,6 +219,13 @@ func (s *Survey) noteMessage(message *pb.StoredMessage) error {
 	switch message.Stream {
 	case streams.EventsStream:
 		s.HasEvents = true
+	case streams.LinesStream:
+		step, err := change.Line()
+		if step.Ticket != nil {
+			t := s.trace(step.ID)
+			t.queued, t.origin = true, step.Ticket.Summary.GetOrigin()
+		}
+		return err
 	case streams.CatalogStream:
 		if change.Key == catalog.KeyringKey {
 			s.keyring = message.Data

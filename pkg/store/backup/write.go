@@ -73,8 +73,8 @@ func (w *writer) copyAll(ctx context.Context) error {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
-		w.stream(streams.EventsStream), w.tasks, w.failures, w.stream(streams.ParkedStream),
-		w.openExecutions, w.remembered,
+		w.stream(streams.EventsStream), w.lines, w.tasks, w.failures, w.stream(streams.ParkedStream),
+		w.openExecutions, w.lines, w.remembered,
 		w.stream(streams.HistoryStream), w.failures, w.stream(streams.DeadLettersStream),
 		w.stream(streams.AuditStream), w.stream(streams.StateStream), w.stream(streams.CatalogStream), w.stream(streams.VersionsStream),
 	} {
@@ -100,11 +100,14 @@ func (w *writer) epochs() (epochs []string) {
 }
 
 func (w *writer) stream(name string) func(context.Context) error {
-	return func(ctx context.Context) error {
-		return w.export.Messages(ctx, name, func(message *pb.StoredMessage) error {
-			return w.put(&pb.BackupPart{Content: &pb.BackupPart_Message{Message: message}})
-		})
-	}
+	return func(ctx context.Context) error { return w.export.Messages(ctx, name, w.putMessage) }
+}
+
+// lines comes twice, so that an execution which the ledger's copy has also has its place.
+func (w *writer) lines(ctx context.Context) error { return w.export.Lines(ctx, w.putMessage) }
+
+func (w *writer) putMessage(message *pb.StoredMessage) error {
+	return w.put(&pb.BackupPart{Content: &pb.BackupPart_Message{Message: message}})
 }
 
 func (w *writer) tasks(ctx context.Context) error {

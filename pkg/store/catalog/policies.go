@@ -66,7 +66,7 @@ func ReadPolicies(source []byte) (*policy.File, error) {
 		return nil, err
 	}
 	for _, rule := range file.Rules {
-		for _, expression := range slices.Concat(rule.Deduplicate, cmp.Or(rule.Idempotency, &policy.Idempotency{}).Key) {
+		for _, expression := range slices.Concat(rule.Deduplicate, rule.OrderKeys(), cmp.Or(rule.Idempotency, &policy.Idempotency{}).Key) {
 			if err := expr.Compile(expression.Source).SyntaxError(); err != nil {
 				return nil, &policy.Mistake{Line: expression.Line, Message: err.Error()}
 			}

@@ -19,6 +19,7 @@ import (
 // The streams whose messages a backup holds as they are.
 const (
 	EventsStream      = "EVENTS"
+	LinesStream       = "LINES"
 	ParkedStream      = "PARKED"
 	HistoryStream     = "HISTORY"
 	DeadLettersStream = "DEADLETTERS"

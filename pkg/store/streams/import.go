@@ -93,7 +93,7 @@ func (i *Import) Add(ctx context.Context, stored *pb.StoredMessage) error {
 		i.target = &stream{Streams: i.streams, name: stored.Stream}
 	}
 	message := &nats.Msg{Subject: string(stored.Subject), Header: change.Header, Data: stored.Data}
-	if i.holdsRecords() {
+	if i.holdsRecords() || stored.Stream == LinesStream {
 		if err := i.target.attach(ctx, message, pb.Pieces{message.Data}); err != nil {
 			return err
 		}

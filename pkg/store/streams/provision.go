@@ -71,6 +71,7 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 		linger time.Duration
 		config jetstream.StreamConfig
 	}{
+		{&s.lines, 0, jetstream.StreamConfig{Name: LinesStream, Subjects: []string{linesSubject + ">"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true}},
 		{&s.tasks, 0, jetstream.StreamConfig{Name: "TASKS", Subjects: []string{tasksSubject + ">"}, Retention: jetstream.WorkQueuePolicy}},
 		{&s.wakeups, 0, jetstream.StreamConfig{
 			Name: "WAKEUPS", Subjects: []string{wakeNowSubject + ".*", wakeLaterSubject + ">"}, Retention: jetstream.WorkQueuePolicy,

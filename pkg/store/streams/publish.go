@@ -53,21 +53,29 @@ func (st *stream) flush(calls []*group.Call[*nats.Msg]) {
 			size += len(calls[count].Request.Data)
 		}
 		// One failed condition fails a whole batch, so each message then gets its own answer.
-		if count < minBatch || st.publishTogether(calls[:count]) != nil {
+		if count < minBatch || st.publishTogether(messagesOf(calls[:count])) != nil {
 			st.publishEach(calls[:count])
 		}
 		calls = calls[count:]
 	}
 }
 
-func (st *stream) publishTogether(calls []*group.Call[*nats.Msg]) error {
-	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
-	defer cancel()
+func messagesOf(calls []*group.Call[*nats.Msg]) []*nats.Msg {
 	messages := make([]*nats.Msg, len(calls))
 	for i, call := range calls {
+		messages[i] = call.Request
+	}
+	return messages
+}
+
+func (st *stream) publishTogether(batch []*nats.Msg) error {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
+	messages := make([]*nats.Msg, len(batch))
+	for i, message := range batch {
 		// The batch adds headers of its own, which must not be there if it is given up.
-		messages[i] = &nats.Msg{Subject: call.Request.Subject, Data: call.Request.Data, Header: make(nats.Header, len(call.Request.Header)+3)}
-		maps.Copy(messages[i].Header, call.Request.Header)
+		messages[i] = &nats.Msg{Subject: message.Subject, Data: message.Data, Header: make(nats.Header, len(message.Header)+3)}
+		maps.Copy(messages[i].Header, message.Header)
 	}
 	_, err := jetstreamext.PublishMsgBatch(ctx, st.js, messages, jetstreamext.BatchFlowControl{AckTimeout: requestTimeout})
 	return err

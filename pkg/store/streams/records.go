@@ -119,6 +119,7 @@ func (s *Streams) PutDeadLetter(ctx context.Context, before Stored, record *pb.R
 	var data pb.Pieces
 	if closed {
 		message.Header.Set(jetstream.MsgTTLHeader, closedLetterLasts)
+		defer s.sendClosed(record.Summary.Origin)
 	} else {
 		data = encodeRecord(record)
 	}

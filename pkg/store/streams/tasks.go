@@ -17,8 +17,11 @@ import (
 // ErrNotFound means that a stream holds nothing for an execution.
 var ErrNotFound = errors.New("not found")
 
-// Enqueue puts a task on TASKS. Only the scheduler may call it.
+// Enqueue puts a task on TASKS. Only the scheduler may call it. A task with a ticket joins its line instead.
 func (s *Streams) Enqueue(ctx context.Context, task *pb.Task) error {
+	if task.Ticket != nil {
+		return s.join(ctx, task)
+	}
 	err := s.tasks.push(ctx, tasksSubject+task.Queue+"."+s.lanes.choose(task), task.WorkflowId, pb.EncodeSharing(task), task.Alone)
 	// A caller that hangs up says nothing about the store.
 	if failed := err != nil; !errors.Is(err, context.Canceled) && failed != s.enqueueFailed.Load() {
@@ -40,8 +43,11 @@ func (s *Streams) CheckEnqueue(ctx context.Context) error {
 	return nil
 }
 
-// Wake has the scheduler enqueue a task now.
+// Wake has the scheduler enqueue a task now. A task with a ticket joins its line instead, since WAKEUPS keeps no order.
 func (s *Streams) Wake(ctx context.Context, task *pb.Task) error {
+	if task.Ticket != nil {
+		return s.join(ctx, task)
+	}
 	return s.wakeups.push(ctx, wakeNowSubject, task.WorkflowId, pb.EncodeSharing(task), false)
 }
 

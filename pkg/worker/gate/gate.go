@@ -38,6 +38,8 @@ type Wait struct {
 	For    time.Duration
 	// Polls is true if the call only gets to ask again then, as nobody knows when its turn comes.
 	Polls bool
+	// Stays is true if a slot is being kept for the call, which should therefore ask again without parking.
+	Stays bool
 }
 
 func (w *Wait) Error() string { return "rule " + w.Rule + " holds the call back: " + string(w.Reason) }
@@ -48,6 +50,8 @@ type Call struct {
 	ID    string
 	Host  string
 	Rules policy.Rules
+	// Shares holds the call's key under each rule that shares its limits.
+	Shares map[*policy.Rule]string
 	// Claim is set for a write with a business key.
 	Claim *Claim
 	// LongestRetryAfter bounds how long a 429 can pause the host.
@@ -105,6 +109,10 @@ func (p *Pass) hold(ctx context.Context, roster, member string, capacity int, la
 	return persist(ctx, func() (time.Duration, error) { return p.store.Hold(ctx, roster, member, capacity, lasts) })
 }
 
+func (p *Pass) book(ctx context.Context, roster, member string, spacing time.Duration) (time.Duration, error) {
+	return persist(ctx, func() (time.Duration, error) { return p.store.Book(ctx, roster, member, spacing) })
+}
+
 func (p *Pass) drop(ctx context.Context, roster string, members ...string) error {
 	return streams.Persist(ctx, "leaving a roster", func() error { return p.store.Drop(ctx, roster, members...) })
 }
@@ -112,7 +120,7 @@ func (p *Pass) drop(ctx context.Context, roster string, members ...string) error
 // Enter returns nil if the call may commit its intent. Otherwise it returns a
 // *Wait, a *Done, a *fault.Error with which the call fails, or why ctx ended.
 func (p *Pass) Enter(ctx context.Context) error {
-	for _, check := range []func(context.Context) error{p.checkClaim, p.checkHost, p.awaitTurn, p.takeSlots, p.takeProbe} {
+	for _, check := range []func(context.Context) error{p.checkClaim, p.checkHost, p.awaitShare, p.awaitTurn, p.takeSlots, p.takeProbe} {
 		if err := check(ctx); err != nil {
 			return err
 		}
@@ -163,20 +171,33 @@ const (
 
 // take gets one of a roster's places until the pass closes, or returns the wait with its time filled in.
 func (p *Pass) take(ctx context.Context, roster string, capacity int, wait Wait) error {
-	full, err := p.hold(ctx, roster, p.member, capacity, placeLasts)
+	if taken, err := p.takePlace(ctx, roster, capacity); taken || err != nil {
+		return err
+	}
+	return p.poll(ctx, pollsOf(wait.Rule), capacity, wait)
+}
+
+func (p *Pass) takePlace(ctx context.Context, roster string, capacity int) (taken bool, err error) {
+	if capacity < 1 {
+		return false, nil
+	}
+	if full, err := p.hold(ctx, roster, p.member, capacity, placeLasts); full > 0 || err != nil {
+		return false, err
+	}
+	p.places = append(p.places, place{roster, placeLasts})
+	return true, nil
+}
+
+func pollsOf(rule string) string { return "polls " + rule }
+
+// poll returns the wait with the call's turn in a line of those who ask for one of so many places.
+func (p *Pass) poll(ctx context.Context, line string, capacity int, wait Wait) error {
+	turn, err := p.book(ctx, line, p.member, max(pollSpacing/time.Duration(capacity), closestPolls))
 	if err != nil {
 		return err
 	}
-	if full == 0 {
-		p.places = append(p.places, place{roster, placeLasts})
-		return nil
-	}
-	spacing := max(pollSpacing/time.Duration(capacity), closestPolls)
-	turn, err := persist(ctx, func() (time.Duration, error) { return p.store.Book(ctx, "polls "+wait.Rule, p.member, spacing) })
-	if err != nil {
-		return err
-	}
-	wait.For, wait.Polls = max(turn, soonestRepoll), true
+	// In a long line, others ask for the slot that is kept.
+	wait.For, wait.Polls, wait.Stays = max(turn, soonestRepoll), true, wait.Stays && turn <= soonestRepoll
 	return &wait
 }
 

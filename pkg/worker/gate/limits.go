@@ -16,15 +16,18 @@ func turnsOf(rule *policy.Rule) string { return "turns " + rule.Name + " " + rul
 // transit is how long a request is given to reach its host, when no answer proves that it has.
 func transit(rate *policy.Rate) time.Duration { return min(rate.Per/20, time.Second) }
 
-// awaitTurn spreads calls evenly, a little under the rate, so that a call on time finds room in the window.
+// spacingOf spreads calls evenly, a little under the rate, so that a call on time finds room in the window.
+func spacingOf(rate *policy.Rate) time.Duration {
+	return (rate.Per + transit(rate)*5/4) / time.Duration(rate.Calls)
+}
+
 func (p *Pass) awaitTurn(ctx context.Context) error {
 	longest := Wait{Reason: RateLimit}
 	for _, rule := range p.Rules {
 		if rule.Rate == nil {
 			continue
 		}
-		spacing := (rule.Rate.Per + transit(rule.Rate)*5/4) / time.Duration(rule.Rate.Calls)
-		wait, err := persist(ctx, func() (time.Duration, error) { return p.store.Book(ctx, turnsOf(rule), p.ID, spacing) })
+		wait, err := p.book(ctx, turnsOf(rule), p.ID, spacingOf(rule.Rate))
 		if err != nil {
 			return err
 		}
@@ -32,10 +35,10 @@ func (p *Pass) awaitTurn(ctx context.Context) error {
 			longest.Rule, longest.For = rule.Name, wait
 		}
 	}
-	if longest.For > 0 {
-		return &longest
+	if err := p.noteBooked(ctx, longest.For); longest.For == 0 || err != nil {
+		return err
 	}
-	return nil
+	return &longest
 }
 
 // Requeue gives up the call's turns, so that it gets new ones when it next comes.
@@ -50,15 +53,17 @@ func (p *Pass) Requeue(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pass) takeSlots(ctx context.Context) error {
+func (p *Pass) takeSlots(ctx context.Context) (err error) {
 	for _, rule := range p.Rules {
-		if rule.Concurrency > 0 {
-			if err := p.take(ctx, slotsOf(rule), rule.Concurrency, Wait{Reason: ConcurrencyLimit, Rule: rule.Name}); err != nil {
-				return err
-			}
+		switch {
+		case rule.Concurrency == 0 || err != nil:
+		case rule.Share != nil:
+			err = p.takeSharedSlot(ctx, rule)
+		default:
+			err = p.take(ctx, slotsOf(rule), rule.Concurrency, Wait{Reason: ConcurrencyLimit, Rule: rule.Name})
 		}
 	}
-	return nil
+	return err
 }
 
 // enterWindows takes a place in each rate's sliding window. A place is held

@@ -41,7 +41,7 @@ func StatusOf(ctx context.Context, store ledger.Shared, rule *policy.Rule) (stat
 		status.InFlight = count(slotsOf(rule))
 	}
 	if rule.Rate != nil {
-		status.InWindow, status.Waiting = count(windowOf(rule)), count(turnsOf(rule))
+		status.InWindow, status.Waiting = count(windowOf(rule)), count(turnsOf(rule))+count(sharingOf(rule))
 	}
 	if err != nil || rule.Match.Hosts == nil {
 		return status, err

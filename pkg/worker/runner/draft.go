@@ -76,6 +76,7 @@ func (d Draft) Secrets() []string { return d.runner.State.Mask.Texts() }
 func (d Draft) Task(earlier []byte) *pb.Task {
 	start, env := d.runner.State.Start, d.runner.env
 	d.openTrace(context.Background())
+	ticket := d.takeTicket()
 	if env.Observer != nil {
 		env.Observer.Drafted(d.runner)
 	}
@@ -85,7 +86,7 @@ func (d Draft) Task(earlier []byte) *pb.Task {
 	}
 	return &pb.Task{
 		Kind: pb.Task_KIND_START, Id: start.Id, Queue: start.Queue, WorkflowId: start.WorkflowId, Journal: encoded, Since: d.since,
-		Epoch: env.Epoch(start.Id), CatalogRevision: env.Catalog.Revision(), Sender: d.runner.Sender(),
+		Epoch: env.Epoch(start.Id), CatalogRevision: env.Catalog.Revision(), Sender: d.runner.Sender(), Ticket: ticket,
 	}
 }
 

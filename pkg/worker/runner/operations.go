@@ -33,6 +33,8 @@ type operations struct {
 	rules   policy.Rules
 	purpose purpose
 	span    attemptSpan
+	// shares holds the try's key under each rule that shares its limits.
+	shares map[*policy.Rule]string
 
 	// try counts the unit's tries from 1, and past is what the earlier ones bind this one to.
 	try  uint32

@@ -27,7 +27,7 @@ func (p *passage) enter(intent *pb.Operation, rules policy.Rules) error {
 		return nil
 	}
 	call := gate.Call{
-		ID: fmt.Sprint(ownerOf(o.state.Start, intent), " ", intent.Try), Host: o.host, Rules: rules,
+		ID: fmt.Sprint(ownerOf(o.state.Start, intent), " ", intent.Try), Host: o.host, Rules: rules, Shares: o.shares,
 		Claim: claimOf(o.state.Start, intent, idempotencyOf(rules)), LongestRetryAfter: o.env.Limits.RetryAfter,
 	}
 	for waited := time.Duration(0); ; {
@@ -45,7 +45,7 @@ func (p *passage) enter(intent *pb.Operation, rules policy.Rules) error {
 		}
 		o.span.notify(string(wait.Reason), wait.Rule, wait.For)
 		waited += wait.For
-		stalled := wait.Polls && o.step.Stalled() > engine.ShortWait
+		stalled := wait.Polls && !wait.Stays && o.step.Stalled() > engine.ShortWait
 		if waited > engine.ShortWait || stalled || !p.sleep(wait.For) {
 			return p.suspend(wait)
 		}

@@ -106,6 +106,7 @@ func (t *try) attempt(slot journal.Slot, next engine.Try) {
 	o := &t.ops
 	ending := engine.Ending{Started: time.Now()}
 	t.host.keys.read(o)
+	o.readShares()
 	o.span.began = ending.Started
 	defer o.span.end()
 

@@ -54,6 +54,37 @@ tests:
               description: Its work is accepted and piles up until `belay resume`.
       - {eval_time: 72m, alertname: BelayPausedForLong}
 
+  - name: a key stays held
+    interval: 1m
+    input_series:
+      - {series: 'belay_policy_held_keys{rule="in-order",instance="a"}', values: 0 2x9 0x5}
+      - {series: 'belay_policy_held_keys{rule="in-order",instance="b"}', values: 0 2x9 0x5}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: BelayKeysHeld}
+      - eval_time: 6m
+        alertname: BelayKeysHeld
+        exp_alerts:
+          - exp_labels: {severity: warning, rule: in-order}
+            exp_annotations:
+              summary: Dead letters hold keys of rule in-order
+              description: The executions of 2 keys wait until their letters are resolved or discarded. `belay policy status` names them.
+      - {eval_time: 11m, alertname: BelayKeysHeld}
+
+  - name: ticks keep being skipped
+    interval: 1m
+    input_series:
+      - {series: 'belay_policy_skipped_ticks{rule="stuck"}', values: 0+1x130}
+      - {series: 'belay_policy_skipped_ticks{rule="once"}', values: 0 1x129}
+    alert_rule_test:
+      - {eval_time: 110m, alertname: BelayTicksSkipped}
+      - eval_time: 125m
+        alertname: BelayTicksSkipped
+        exp_alerts:
+          - exp_labels: {severity: warning, rule: stuck}
+            exp_annotations:
+              summary: Rule stuck has skipped ticks in each of the last two hours
+              description: An execution of the schedule is stuck, or they take longer than its interval.
+
   - name: a breaker stays open
     interval: 1m
     input_series:
