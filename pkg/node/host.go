@@ -49,6 +49,11 @@ type Operation struct {
 	// later. A *fault.Error says by its Delivery whether the request arrived;
 	// any other error leaves that in doubt.
 	Send func(ctx context.Context, idempotencyKey string) ([]byte, error)
+
+	// A test calls Send only if OverHTTP is set, which says that all its requests go through the package outbound.
+	// Otherwise Pretend gives what Send would for a reply. Without either, the result is the reply's body as JSON.
+	OverHTTP bool
+	Pretend  func(idempotencyKey string, reply Reply) ([]byte, error)
 }
 
 type keyHeaderKey struct{}

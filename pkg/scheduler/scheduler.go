@@ -55,6 +55,7 @@ type Scheduler struct {
 	Usher *order.Usher
 	// events is nil unless the scheduler takes events.
 	events  atomic.Pointer[EventIntake]
+	routes  Routes
 	ids     ids
 	wakeups *streams.Queue
 	// overdue is how many overdue waits the latest sweep found.
@@ -63,7 +64,7 @@ type Scheduler struct {
 
 // New returns a scheduler that hears workers' answers until ctx ends.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	s := &Scheduler{Config: config}
+	s := &Scheduler{Config: config, routes: config.Catalog}
 	var err error
 	if s.wakeups, err = s.Streams.Wakeups(ctx); err != nil {
 		return nil, err

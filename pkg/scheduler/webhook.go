@@ -90,7 +90,7 @@ func (s *Scheduler) route(r *http.Request) (*catalog.Route, *item.Object, node.R
 		segments[i], _ = url.PathUnescape(segment) // the server has refused paths that do not decode
 	}
 	for synced := false; ; synced = true {
-		published, err := s.Catalog.Published(r.Context())
+		published, err := s.routes.Published(r.Context())
 		if err != nil {
 			return nil, nil, node.Response{}, err
 		}
@@ -105,7 +105,7 @@ func (s *Scheduler) route(r *http.Request) (*catalog.Route, *item.Object, node.R
 		}
 		// Another scheduler may have published it a moment ago.
 		ctx, cancel := context.WithTimeout(r.Context(), admitTimeout)
-		err = s.Catalog.Sync(ctx)
+		err = s.routes.Sync(ctx)
 		if cancel(); err != nil {
 			return nil, nil, node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 		}

@@ -34,9 +34,12 @@ type keys struct {
 }
 
 // NewKeyring returns a keyring with one fresh key.
-func NewKeyring() *Keyring {
+func NewKeyring() *Keyring { return KeyringOf(randomKey()) }
+
+// KeyringOf returns a keyring with a known key, for a run whose signatures must be the same each time.
+func KeyringOf(key []byte) *Keyring {
 	k := &Keyring{}
-	k.use([][]byte{randomKey()})
+	k.use([][]byte{key})
 	return k
 }
 

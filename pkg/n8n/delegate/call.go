@@ -78,7 +78,7 @@ func (c *call) run() error {
 		return context.Cause(c.context.Ctx)
 	}
 	recorded, err := c.context.Do(node.Operation{
-		Summary: fmt.Sprintf("%s in n8n", c.node.Type), Request: [][]byte{[]byte(c.copies), c.body}, Effect: c.effect, Send: c.send,
+		Summary: fmt.Sprintf("%s in n8n", c.node.Type), Request: [][]byte{[]byte(c.copies), c.body}, Effect: c.effect, Send: c.send, Pretend: c.pretend,
 	})
 	if err != nil {
 		return err

@@ -137,14 +137,17 @@ func (c *call) authenticated(ctx context.Context) (*Response, *fault.Error) {
 }
 
 func (c *call) roundTrip(parent context.Context, authorization string) (*Response, *fault.Error) {
-	transport, err := c.client.pool(c.request.TLS, c.allowed)
-	if err != nil {
-		return nil, coded("ERR_TLS_SETTINGS", fault.Unsent, "%v", err)
-	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	timer := time.AfterFunc(c.request.Timeout, func() { cancel(errTimedOut) })
 	defer timer.Stop()
+	if standIn := standInOf(parent); standIn != nil {
+		return c.ask(ctx, standIn, authorization, timer)
+	}
+	transport, err := c.client.pool(c.request.TLS, c.allowed)
+	if err != nil {
+		return nil, coded("ERR_TLS_SETTINGS", fault.Unsent, "%v", err)
+	}
 	ctx = c.routed(ctx)
 
 	for stale := 0; ; stale++ {

@@ -18,6 +18,9 @@ import (
 
 // fetchTokens returns the credential's tokens with the new ones in their place. The rest, such as `resource`, stays for the next renewal.
 func (c *call) fetchTokens(ctx context.Context, data *item.Object) (*item.Object, error) {
+	if standInOf(ctx) != nil {
+		return item.NewObject(1).SetText("access_token", "made-up-renewed-token"), nil
+	}
 	transport, err := c.client.pool(TLS{Insecure: item.Truthy(data.Get("ignoreSSLIssues"))}, c.allowed)
 	if err != nil {
 		return nil, err

@@ -76,6 +76,7 @@ func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
 			call := call{client: cl, host: c.Host, allowed: c.Limits.Hosts, request: *request, key: key, limit: c.Limits.ResponseBytes, mayStop: true}
 			return call.paced(ctx)
 		},
+		OverHTTP: true,
 	})
 	if err != nil || recorded == nil {
 		return nil, err

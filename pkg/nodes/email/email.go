@@ -59,6 +59,7 @@ func send(c *node.Context) error {
 			}
 			return item.AppendJSON(nil, receipt), nil
 		},
+		Pretend: func(key string, reply node.Reply) ([]byte, error) { return server.pretend(m, key, reply) },
 	})
 	receipt := item.Empty()
 	if recorded != nil {

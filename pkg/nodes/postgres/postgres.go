@@ -115,6 +115,7 @@ func (n *client) run(c *node.Context, first, count int) error {
 			defer release()
 			return work.execute(ctx, conn, db)
 		},
+		Pretend: work.pretend,
 	})
 	if err != nil {
 		return err

@@ -65,6 +65,9 @@ type staged struct {
 	retagged bool
 }
 
+// IDOf returns the id under which an export is deployed.
+func IDOf(export *workflow.Workflow) string { return cmp.Or(export.ID, derivedID(export.Name)) }
+
 // derivedID is the same for the same name, so that an export without an id is the same workflow each time.
 func derivedID(name string) string {
 	sum := sha256.Sum256(norm.NFC.Bytes([]byte(name))) // file systems differ in how they spell accents
@@ -100,7 +103,7 @@ func (c *Catalog) Stage(ctx context.Context, exports []*workflow.Workflow, publi
 
 func (d *Deployment) stage(ctx context.Context, export *workflow.Workflow, publishInactive bool) (*staged, error) {
 	c := d.catalog
-	s := &staged{Change: &Change{ID: cmp.Or(export.ID, derivedID(export.Name)), Name: export.Name, Action: Created}, versionID: uuid.NewString()}
+	s := &staged{Change: &Change{ID: IDOf(export), Name: export.Name, Action: Created}, versionID: uuid.NewString()}
 	s.workflow, s.Problem = Normalize(export, s.ID)
 	switch other := d.byID[s.ID]; {
 	case export.ID == "" && export.Name == "":
@@ -235,7 +238,7 @@ func (d *Deployment) release(ctx context.Context, s *staged) (err error) {
 		return nil
 	}
 	s.visited = true
-	for _, id := range references(s.plan) {
+	for _, id := range References(s.plan) {
 		if err := d.release(ctx, d.byID[id]); err != nil {
 			return err
 		}
@@ -255,7 +258,8 @@ func (d *Deployment) release(ctx context.Context, s *staged) (err error) {
 	return err
 }
 
-func references(plan *engine.Plan) []string {
+// References returns the id of a workflow's error workflow, which may be "", and those that it is known to run.
+func References(plan *engine.Plan) []string {
 	if plan == nil {
 		return nil
 	}

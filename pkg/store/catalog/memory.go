@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -33,15 +34,29 @@ func (c *Catalog) StaticData(ctx context.Context, plan *engine.Plan) (*item.Obje
 		}
 		return err
 	})
-	if err != nil || entry == nil {
-		return item.AsObject(plan.Source.Get("staticData")).Clone(), 0, err
-	}
-	plain, err := c.keyring.Open(entry.Value())
 	if err != nil {
 		return nil, 0, err
 	}
+	var sealed []byte
+	var revision uint64
+	if entry != nil {
+		sealed, revision = entry.Value(), entry.Revision()
+	}
+	data, err := OpenStaticData(c.keyring, plan, sealed)
+	return data, revision, err
+}
+
+// OpenStaticData reads what an execution stored, or for nil what the export held.
+func OpenStaticData(keyring *credential.Keyring, plan *engine.Plan, sealed []byte) (*item.Object, error) {
+	if sealed == nil {
+		return item.AsObject(plan.Source.Get("staticData")).Clone(), nil
+	}
+	plain, err := keyring.Open(sealed)
+	if err != nil {
+		return nil, err
+	}
 	value, err := item.ParseStored(string(plain))
-	return item.AsObject(value), entry.Revision(), err
+	return item.AsObject(value), err
 }
 
 // SaveStaticData implements runner.Catalog.

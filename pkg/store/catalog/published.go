@@ -86,6 +86,13 @@ func (c *Catalog) Published(ctx context.Context) (*Published, error) {
 	return published, nil
 }
 
+// WebhooksOf returns what would be published of one workflow's webhooks.
+func WebhooksOf(plan *engine.Plan) *Published {
+	published := &Published{routes: map[string][]Route{}}
+	published.addRoutes(plan)
+	return published
+}
+
 func (p *Published) addRoutes(plan *engine.Plan) {
 	for _, route := range Routes(plan) {
 		p.routes[route.segments[0]] = append(p.routes[route.segments[0]], route)

@@ -136,12 +136,9 @@ func (c *Catalog) Plan(ctx context.Context, versionID string) (*engine.Plan, err
 
 // Inline implements runner.Catalog. The version's id derives from its content, so it is stored once.
 func (c *Catalog) Inline(ctx context.Context, definition []byte) (*engine.Plan, error) {
-	versionID := uuid.NewSHA1(uuid.NameSpaceOID, definition).String()
+	versionID := inlineID(definition)
 	if c.cached(versionID) == nil {
-		w, err := workflow.Read(definition)
-		if err == nil {
-			w, err = Normalize(w, "inline-"+versionID)
-		}
+		w, err := ReadInline(definition)
 		if err != nil {
 			return nil, err
 		}
@@ -156,6 +153,17 @@ func (c *Catalog) Inline(ctx context.Context, definition []byte) (*engine.Plan, 
 		}
 	}
 	return c.Plan(ctx, versionID)
+}
+
+func inlineID(definition []byte) string { return uuid.NewSHA1(uuid.NameSpaceOID, definition).String() }
+
+// ReadInline reads a workflow that a node gives as JSON.
+func ReadInline(definition []byte) (*workflow.Workflow, error) {
+	w, err := workflow.Read(definition)
+	if err != nil {
+		return nil, err
+	}
+	return Normalize(w, "inline-"+inlineID(definition))
 }
 
 // OptionalKeys are the parts of an export that a version holds only if it is given them.

@@ -51,6 +51,8 @@ type Environment struct {
 	Stores func() []netip.AddrPort
 	// DryRun, if set, gets each write in place of its being sent.
 	DryRun func(summary, request string)
+	// StandIn is nil outside `belay test`.
+	StandIn StandIn
 	// Policies may be nil, and then nothing is governed or paused.
 	Policies *Policies
 	// Observer may be nil.

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	cryptorand "crypto/rand"
 	"math/rand/v2"
 	"time"
 
@@ -38,11 +37,11 @@ func (t *tape) now() time.Time {
 	return time.UnixMilli(now)
 }
 
-func (t *tape) random() uint64 {
+func (t *tape) random(fresh func() [32]byte) uint64 {
 	if t.chance == nil {
 		var seed [32]byte
 		if copy(seed[:], t.playback.GetSeed()) == 0 {
-			_, _ = cryptorand.Read(seed[:]) // never fails
+			seed = fresh()
 		}
 		t.record.Seed, t.chance = seed[:], rand.NewChaCha8(seed)
 	}

@@ -48,7 +48,7 @@ type world struct {
 }
 
 func (w *world) Now() time.Time { return w.tape().now() }
-func (w *world) Random() uint64 { return w.tape().random() }
+func (w *world) Random() uint64 { return w.tape().random(w.ops.freshSeed) }
 
 func (w *world) tape() *tape {
 	o := w.ops
