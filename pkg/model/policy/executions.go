@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/belay-engine/belay/pkg/model/yamlfile"
 )
 
 // Executions bounds the open executions of a workflow, or those of each key.
@@ -61,10 +63,10 @@ func hasOverlap(r *Rule) bool    { return r.Overlap != "" }
 
 func (r *reader) executions(n *yaml.Node) *Executions {
 	bound := &Executions{Concurrency: 1}
-	r.fields(n, "executions", fields{
+	r.Fields(n, "executions", yamlfile.Fields{
 		"key":         func(n *yaml.Node) { bound.Key = r.key(n) },
 		"concurrency": func(n *yaml.Node) { bound.Concurrency = r.count(n) },
-		"onFailure":   func(n *yaml.Node) { bound.Hold = choice(r, n, "continue", "hold") == "hold" },
+		"onFailure":   func(n *yaml.Node) { bound.Hold = yamlfile.Choice(&r.Reader, n, "continue", "hold") == "hold" },
 	})
 	return bound
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/belay-engine/belay/pkg/model/yamlfile"
 )
 
 // Labels name the values by which executions can be found.
@@ -44,18 +46,18 @@ func (rules Rules) NodeLabels() Labels {
 
 func (r *reader) labels(n *yaml.Node) (labels Labels) {
 	if n.Kind != yaml.MappingNode || len(n.Content) == 0 {
-		r.refuse(n, `labels must be a mapping, such as {order: "{{ $json.body.id }}"}`)
+		r.Refuse(n, `labels must be a mapping, such as {order: "{{ $json.body.id }}"}`)
 		return nil
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
 		name := r.name(pair[0])
 		if labels.has(name) {
-			r.refuse(pair[0], "the label %s is given twice", name)
+			r.Refuse(pair[0], "the label %s is given twice", name)
 		}
-		labels = append(labels, Label{name, r.expression(resolved(pair[1]))})
+		labels = append(labels, Label{name, r.expression(yamlfile.Resolved(pair[1]))})
 	}
 	if len(labels) > mostLabels {
-		r.refuse(n, "a rule can give at most %d labels", mostLabels)
+		r.Refuse(n, "a rule can give at most %d labels", mostLabels)
 	}
 	return labels
 }

@@ -1,9 +1,6 @@
 package policy
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -12,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/belay-engine/belay/pkg/model/charset"
+	"github.com/belay-engine/belay/pkg/model/yamlfile"
 )
 
 // FileName is what `belay apply` and `belay run` look for beside the exports.
@@ -34,63 +32,40 @@ const (
 	maxListed    = 200
 )
 
-// Mistake is something wrong in a file.
-type Mistake struct {
-	Line    int
-	Message string
-}
-
-func (m *Mistake) Error() string { return fmt.Sprintf("line %d: %s", m.Line, m.Message) }
-
-// Read reads a policy file. It fails with the first mistake, as a *Mistake.
+// Read reads a policy file. It fails with the first mistake, as a *yamlfile.Mistake.
 func Read(source []byte) (*File, error) {
 	text, err := charset.Decode(source, "")
 	if err != nil {
-		return nil, &Mistake{1, err.Error()}
+		return nil, yamlfile.Mistaken(1, "%v", err)
 	}
 	file := &File{Source: text}
 	if len(file.Source) > MaxFileBytes {
-		return nil, &Mistake{1, fmt.Sprintf("the file is larger than the limit of %d KiB", MaxFileBytes>>10)}
+		return nil, yamlfile.Mistaken(1, "the file is larger than the limit of %d KiB", MaxFileBytes>>10)
 	}
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(file.Source))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return file, nil
-	} else if err != nil {
-		return nil, syntaxMistake(err)
-	}
-	if err := decoder.Decode(&second); err == nil {
-		return nil, &Mistake{max(second.Line, 1), "the file holds more than one YAML document"}
-	} else if !errors.Is(err, io.EOF) {
-		return nil, syntaxMistake(err)
+	root, err := yamlfile.Parse(file.Source)
+	if err != nil {
+		return nil, err
 	}
 	r := &reader{}
-	if len(document.Content) > 0 && !isNull(document.Content[0]) {
-		r.fields(document.Content[0], "the file", fields{"rules": func(n *yaml.Node) { file.Rules = r.rules(n) }})
+	if root != nil {
+		r.Fields(root, "the file", yamlfile.Fields{"rules": func(n *yaml.Node) { file.Rules = r.rules(n) }})
 	}
-	if r.mistake != nil {
-		return nil, r.mistake
+	if r.Err() != nil {
+		return nil, r.Err()
 	}
 	return file, nil
 }
 
-func syntaxMistake(err error) *Mistake {
-	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return &Mistake{max(load.Mark.Line, 1), "this is not valid YAML: " + load.Message}
-	}
-	return &Mistake{1, "this is not valid YAML: " + err.Error()}
-}
-
 func (r *reader) rules(list *yaml.Node) (rules Rules) {
-	if !isNull(list) && list.Kind != yaml.SequenceNode || len(list.Content) > maxRules {
-		r.refuse(list, "rules must be a list of at most %d rules, each starting with a dash", maxRules)
+	if !yamlfile.IsNull(list) && list.Kind != yaml.SequenceNode || len(list.Content) > maxRules {
+		r.Refuse(list, "rules must be a list of at most %d rules, each starting with a dash", maxRules)
 		return nil
 	}
 	lines := map[string]int{}
 	for _, n := range list.Content {
 		rule := r.rule(n)
 		if line, taken := lines[rule.Name]; taken {
-			r.refuse(n, "the rule in line %d is also named %q", line, rule.Name)
+			r.Refuse(n, "the rule in line %d is also named %q", line, rule.Name)
 		}
 		lines[rule.Name], rules = rule.Line, append(rules, rule)
 	}
@@ -99,69 +74,71 @@ func (r *reader) rules(list *yaml.Node) (rules Rules) {
 
 func (r *reader) rule(n *yaml.Node) *Rule {
 	rule := &Rule{Line: n.Line}
-	given := r.fields(n, "a rule", fields{
+	given := r.Fields(n, "a rule", yamlfile.Fields{
 		"name":         func(n *yaml.Node) { rule.Name = r.name(n) },
 		"match":        func(n *yaml.Node) { rule.Match = r.match(n) },
 		"retry":        func(n *yaml.Node) { rule.Retry = r.retry(n) },
 		"idempotency":  func(n *yaml.Node) { rule.Idempotency = r.idempotency(n) },
 		"deduplicate":  func(n *yaml.Node) { rule.Deduplicate = r.key(n) },
-		"rate":         func(n *yaml.Node) { rule.Rate = parsed(r, n, ParseRate) },
+		"rate":         func(n *yaml.Node) { rule.Rate = yamlfile.Parsed(&r.Reader, n, ParseRate) },
 		"concurrency":  func(n *yaml.Node) { rule.Concurrency = r.count(n) },
 		"breaker":      func(n *yaml.Node) { rule.Breaker = r.breaker(n) },
-		"keepFailures": func(n *yaml.Node) { rule.Keep = choice(r, n, KeepUnconnected, KeepAll, KeepNone) },
-		"events":       func(n *yaml.Node) { rule.Events = choice(r, n, AcceptEvents, RefuseEvents) },
+		"keepFailures": func(n *yaml.Node) { rule.Keep = yamlfile.Choice(&r.Reader, n, KeepUnconnected, KeepAll, KeepNone) },
+		"events":       func(n *yaml.Node) { rule.Events = yamlfile.Choice(&r.Reader, n, AcceptEvents, RefuseEvents) },
 		"queue":        func(n *yaml.Node) { rule.Queue = r.name(n) },
 		"executions":   func(n *yaml.Node) { rule.Executions = r.executions(n) },
-		"overlap":      func(n *yaml.Node) { rule.Overlap = choice(r, n, AllowOverlap, SkipOverlap, QueueOverlap) },
-		"share":        func(n *yaml.Node) { rule.Share = r.key(n) },
-		"undo":         func(n *yaml.Node) { rule.Undo = r.undo(n) },
-		"labels":       func(n *yaml.Node) { rule.Labels = r.labels(n) },
+		"overlap": func(n *yaml.Node) {
+			rule.Overlap = yamlfile.Choice(&r.Reader, n, AllowOverlap, SkipOverlap, QueueOverlap)
+		},
+		"share":  func(n *yaml.Node) { rule.Share = r.key(n) },
+		"undo":   func(n *yaml.Node) { rule.Undo = r.undo(n) },
+		"labels": func(n *yaml.Node) { rule.Labels = r.labels(n) },
 	})
 	match := rule.Match
 	switch {
 	case rule.Name == "":
-		r.refuse(n, "the rule needs a name")
+		r.Refuse(n, "the rule needs a name")
 	case given["match"] == nil:
-		r.refuse(n, `rule %q needs a match; for all work, write match: {workflow: "*"}`, rule.Name)
+		r.Refuse(n, `rule %q needs a match; for all work, write match: {workflow: "*"}`, rule.Name)
 	case len(given) == 2 && match.Hosts == nil:
-		r.refuse(n, "rule %q sets nothing", rule.Name)
+		r.Refuse(n, "rule %q sets nothing", rule.Name)
 	case rule.Breaker != nil && match.Hosts == nil:
-		r.refuse(given["breaker"], "a breaker guards a host, so its rule must match by host")
+		r.Refuse(given["breaker"], "a breaker guards a host, so its rule must match by host")
 	case rule.Queue != "" && match.Hosts != nil:
-		r.refuse(given["queue"], "a queue is chosen before a node's host is known, so its rule cannot match by host")
+		r.Refuse(given["queue"], "a queue is chosen before a node's host is known, so its rule cannot match by host")
 	case rule.Queue == "errors":
-		r.refuse(given["queue"], `the queue "errors" is kept for error workflows`)
+		r.Refuse(given["queue"], `the queue "errors" is kept for error workflows`)
 	case rule.Events != "" && match.Hosts != nil:
-		r.refuse(given["events"], "a webhook calls no host, so a rule about events cannot match by host")
+		r.Refuse(given["events"], "a webhook calls no host, so a rule about events cannot match by host")
 	case rule.Deduplicate != nil && match.Hosts != nil:
-		r.refuse(given["deduplicate"], "a webhook calls no host, so a rule that deduplicates cannot match by host")
+		r.Refuse(given["deduplicate"], "a webhook calls no host, so a rule that deduplicates cannot match by host")
 	case rule.Idempotency != nil && rule.Idempotency.Key != nil && match.Nodes == nil && match.Types == nil:
-		r.refuse(given["idempotency"], "a business key is read from a node's items, so its rule must match by node or type")
+		r.Refuse(given["idempotency"], "a business key is read from a node's items, so its rule must match by node or type")
 	case rule.Executions != nil && (match.Nodes != nil || match.Types != nil || match.Hosts != nil):
-		r.refuse(given["executions"], "executions belong to a workflow, so their rule can match by workflow only")
+		r.Refuse(given["executions"], "executions belong to a workflow, so their rule can match by workflow only")
 	case rule.Overlap != "" && match.Hosts != nil:
-		r.refuse(given["overlap"], "a schedule calls no host, so a rule about overlap cannot match by host")
+		r.Refuse(given["overlap"], "a schedule calls no host, so a rule about overlap cannot match by host")
 	case rule.Share != nil && rule.Rate == nil && rule.Concurrency == 0:
-		r.refuse(given["share"], "share divides a limit, and the rule has no rate or concurrency")
+		r.Refuse(given["share"], "share divides a limit, and the rule has no rate or concurrency")
 	case rule.Undo != nil && (match.Nodes == nil || match.Hosts != nil):
-		r.refuse(given["undo"], "an undo takes back one node's writes, so its rule must match by node, and not by host")
+		r.Refuse(given["undo"], "an undo takes back one node's writes, so its rule must match by node, and not by host")
 	case rule.Labels != nil && match.Hosts != nil:
-		r.refuse(given["labels"], "labels are read from items, so their rule cannot match by host")
+		r.Refuse(given["labels"], "labels are read from items, so their rule cannot match by host")
 	}
 	return rule
 }
 
 func (r *reader) match(n *yaml.Node) (match Match) {
-	given := r.fields(n, "match", fields{
-		"workflow": func(n *yaml.Node) { match.Workflows = listOf(r, n, r.text) },
-		"node":     func(n *yaml.Node) { match.Nodes = listOf(r, n, r.text) },
-		"type":     func(n *yaml.Node) { match.Types = listOf(r, n, r.text) },
+	given := r.Fields(n, "match", yamlfile.Fields{
+		"workflow": func(n *yaml.Node) { match.Workflows = listOf(r, n, r.Text) },
+		"node":     func(n *yaml.Node) { match.Nodes = listOf(r, n, r.Text) },
+		"type":     func(n *yaml.Node) { match.Types = listOf(r, n, r.Text) },
 		"host": func(n *yaml.Node) {
-			match.Hosts = listOf(r, n, func(n *yaml.Node) string { return parsed(r, n, ParseHost) })
+			match.Hosts = listOf(r, n, func(n *yaml.Node) string { return yamlfile.Parsed(&r.Reader, n, ParseHost) })
 		},
 	})
 	if len(given) == 0 {
-		r.refuse(n, "match must name a workflow, a node, a type or a host")
+		r.Refuse(n, "match must name a workflow, a node, a type or a host")
 	}
 	return match
 }
@@ -169,13 +146,13 @@ func (r *reader) match(n *yaml.Node) (match Match) {
 func (r *reader) retry(n *yaml.Node) *Retry {
 	b := &Backoff{Factor: 2, Jitter: 0.5, On: Failures{Include: []string{Transient}}}
 	retry := &Retry{Tries: 5, Wait: time.Second, Backoff: b}
-	given := r.fields(n, "retry", fields{
+	given := r.Fields(n, "retry", yamlfile.Fields{
 		"tries":    func(n *yaml.Node) { retry.Tries = r.count(n) },
-		"delay":    func(n *yaml.Node) { retry.Wait = parsed(r, n, ParseDuration) },
+		"delay":    func(n *yaml.Node) { retry.Wait = yamlfile.Parsed(&r.Reader, n, ParseDuration) },
 		"factor":   func(n *yaml.Node) { b.Factor = r.number(n, 1, 100) },
 		"jitter":   func(n *yaml.Node) { b.Jitter = r.number(n, 0, 1) },
-		"maxDelay": func(n *yaml.Node) { b.Longest = parsed(r, n, ParseDuration) },
-		"budget":   func(n *yaml.Node) { b.Budget = parsed(r, n, ParseDuration) },
+		"maxDelay": func(n *yaml.Node) { b.Longest = yamlfile.Parsed(&r.Reader, n, ParseDuration) },
+		"budget":   func(n *yaml.Node) { b.Budget = yamlfile.Parsed(&r.Reader, n, ParseDuration) },
 		"on":       func(n *yaml.Node) { b.On.Include = listOf(r, n, r.failure) },
 		"except":   func(n *yaml.Node) { b.On.Except = listOf(r, n, r.failure) },
 	})
@@ -186,27 +163,27 @@ func (r *reader) retry(n *yaml.Node) *Retry {
 	case b.Longest == 0:
 		b.Longest = max(time.Hour, 2*retry.Wait)
 	case b.Longest < retry.Wait && given["delay"] != nil:
-		r.refuse(given["maxDelay"], "maxDelay is shorter than delay")
+		r.Refuse(given["maxDelay"], "maxDelay is shorter than delay")
 	}
 	if b.Budget > 0 && b.Budget < min(retry.Wait, b.Longest) {
-		r.refuse(given["budget"], "the budget is shorter than the first delay, so nothing would be retried")
+		r.Refuse(given["budget"], "the budget is shorter than the first delay, so nothing would be retried")
 	}
 	return retry
 }
 
 func (r *reader) idempotency(n *yaml.Node) *Idempotency {
 	settings := &Idempotency{Remember: DefaultRemember}
-	given := r.fields(n, "idempotency", fields{
-		"safe":        func(n *yaml.Node) { settings.Safe = r.truth(n) },
+	given := r.Fields(n, "idempotency", yamlfile.Fields{
+		"safe":        func(n *yaml.Node) { settings.Safe = r.Truth(n) },
 		"header":      func(n *yaml.Node) { settings.Header = r.header(n) },
 		"key":         func(n *yaml.Node) { settings.Key = r.key(n) },
 		"scope":       func(n *yaml.Node) { settings.Scope = r.name(n) },
-		"remember":    func(n *yaml.Node) { settings.Remember = parsed(r, n, ParseDuration) },
-		"whenChanged": func(n *yaml.Node) { settings.ReuseChanged = choice(r, n, "fail", "reuse") == "reuse" },
+		"remember":    func(n *yaml.Node) { settings.Remember = yamlfile.Parsed(&r.Reader, n, ParseDuration) },
+		"whenChanged": func(n *yaml.Node) { settings.ReuseChanged = yamlfile.Choice(&r.Reader, n, "fail", "reuse") == "reuse" },
 	})
 	for _, name := range []string{"scope", "remember", "whenChanged"} {
 		if given[name] != nil && settings.Key == nil {
-			r.refuse(given[name], "%s is about a business key, and the rule has no key", name)
+			r.Refuse(given[name], "%s is about a business key, and the rule has no key", name)
 		}
 	}
 	return settings
@@ -214,12 +191,12 @@ func (r *reader) idempotency(n *yaml.Node) *Idempotency {
 
 func (r *reader) breaker(n *yaml.Node) *Breaker {
 	breaker := &Breaker{Failures: 5, OpenFor: 30 * time.Second, On: Failures{Include: []string{Transient}}}
-	r.fields(n, "breaker", fields{
+	r.Fields(n, "breaker", yamlfile.Fields{
 		"failures": func(n *yaml.Node) { breaker.Failures = r.count(n) },
-		"openFor":  func(n *yaml.Node) { breaker.OpenFor = parsed(r, n, ParseDuration) },
+		"openFor":  func(n *yaml.Node) { breaker.OpenFor = yamlfile.Parsed(&r.Reader, n, ParseDuration) },
 		"on":       func(n *yaml.Node) { breaker.On.Include = listOf(r, n, r.failure) },
 		"except":   func(n *yaml.Node) { breaker.On.Except = listOf(r, n, r.failure) },
-		"whenOpen": func(n *yaml.Node) { breaker.Wait = choice(r, n, "fail", "wait") == "wait" },
+		"whenOpen": func(n *yaml.Node) { breaker.Wait = yamlfile.Choice(&r.Reader, n, "fail", "wait") == "wait" },
 	})
 	return breaker
 }
@@ -231,11 +208,11 @@ func (r *reader) expression(n *yaml.Node) Expression {
 	source := strings.TrimSpace(strings.TrimPrefix(n.Value, "="))
 	switch {
 	case !strings.HasPrefix(source, "{{") || strings.LastIndex(source, "{{") != 0 || !strings.HasSuffix(source, "}}"):
-		r.refuse(n, `%s must be one expression in quotes, such as "{{ $json.orderId }}", or a list of them`, r.field)
+		r.Refuse(n, `%s must be one expression in quotes, such as "{{ $json.orderId }}", or a list of them`, r.Field)
 	case strings.Trim(source, "{} \t\n") == "":
-		r.refuse(n, "%s has an empty expression", r.field)
+		r.Refuse(n, "%s has an empty expression", r.Field)
 	case strings.Contains(source, "$idempotencyKey"):
-		r.refuse(n, "%s cannot be made from $idempotencyKey", r.field)
+		r.Refuse(n, "%s cannot be made from $idempotencyKey", r.Field)
 	}
 	return Expression{source, n.Line}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/yamlfile"
 )
 
 // documented returns the example at the top of the manual.
@@ -112,7 +113,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source []byte) {
 		file, err := policy.Read(source)
 		if err != nil {
-			if mistake, ok := errors.AsType[*policy.Mistake](err); !ok || mistake.Line < 1 {
+			if mistake, ok := errors.AsType[*yamlfile.Mistake](err); !ok || mistake.Line < 1 {
 				t.Fatalf("%v names no line", err)
 			}
 			return

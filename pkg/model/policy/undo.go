@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/belay-engine/belay/pkg/model/yamlfile"
 )
 
 // Undo names the branch that takes back a node's writes.
@@ -21,15 +23,15 @@ func hasUndo(r *Rule) bool { return r.Undo != nil }
 
 func (r *reader) undo(n *yaml.Node) *Undo {
 	if n.Kind == yaml.ScalarNode {
-		return &Undo{Node: r.text(n)}
+		return &Undo{Node: r.Text(n)}
 	}
 	undo := &Undo{}
-	given := r.fields(n, "undo", fields{
-		"node": func(n *yaml.Node) { undo.Node = r.text(n) },
-		"when": func(n *yaml.Node) { undo.OnRequest = choice(r, n, "failure", "request") == "request" },
+	given := r.Fields(n, "undo", yamlfile.Fields{
+		"node": func(n *yaml.Node) { undo.Node = r.Text(n) },
+		"when": func(n *yaml.Node) { undo.OnRequest = yamlfile.Choice(&r.Reader, n, "failure", "request") == "request" },
 	})
 	if given["node"] == nil {
-		r.refuse(n, "undo needs the name of the node that starts its branch")
+		r.Refuse(n, "undo needs the name of the node that starts its branch")
 	}
 	return undo
 }

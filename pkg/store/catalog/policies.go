@@ -12,6 +12,7 @@ import (
 	"github.com/belay-engine/belay/pkg/expr"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/model/yamlfile"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -68,7 +69,7 @@ func ReadPolicies(source []byte) (*policy.File, error) {
 	for _, rule := range file.Rules {
 		for _, expression := range slices.Concat(rule.Deduplicate, rule.OrderKeys(), cmp.Or(rule.Idempotency, &policy.Idempotency{}).Key) {
 			if err := expr.Compile(expression.Source).SyntaxError(); err != nil {
-				return nil, &policy.Mistake{Line: expression.Line, Message: err.Error()}
+				return nil, &yamlfile.Mistake{Line: expression.Line, Message: err.Error()}
 			}
 		}
 	}
