@@ -67,7 +67,7 @@ func Belay(nodes []node.Spec) *cobra.Command {
 	root.AddCommand(variablesCommand(), keysCommand(), auditCommand())
 	root.AddCommand(policyCommand(), pauseCommand(), resumeCommand())
 	root.AddCommand(serveCommand(nodes), backupCommand(), restoreCommand(nodes))
-	root.AddCommand(runCommand(nodes), validateCommand(nodes))
+	root.AddCommand(runCommand(nodes), testCommand(nodes), validateCommand(nodes))
 	root.AddCommand(lintCommand())
 	root.AddCommand(eventsCommand())
 	root.AddCommand(migrateCommand(nodes), verifyCommand(nodes))

@@ -34,13 +34,17 @@ type remote struct {
 
 // remoteGroup adds the flags that say which server the commands talk to, and how they print.
 func remoteGroup(group *cobra.Command, commands ...*cobra.Command) *cobra.Command {
-	group.PersistentFlags().String("url", "", "the server's `address` (default $BELAY_URL, or http://"+defaultListen+")")
+	urlFlag(group)
 	group.PersistentFlags().Bool("json", false, "print JSON, for scripts")
 	group.AddCommand(commands...)
 	if group.RunE == nil { // so that a misspelt command fails
 		group.Args, group.RunE = cobra.NoArgs, func(command *cobra.Command, _ []string) error { return command.Help() }
 	}
 	return group
+}
+
+func urlFlag(command *cobra.Command) {
+	command.PersistentFlags().String("url", "", "the server's `address` (default $BELAY_URL, or http://"+defaultListen+")")
 }
 
 // remoteCommand returns a command of a remoteGroup. Complete, if set, offers its arguments.
@@ -73,7 +77,13 @@ func explain(err error) error {
 	return exitError{code, errors.New(terminal.Line(message))}
 }
 
-func connect(command *cobra.Command) (*remote, error) {
+func connect(command *cobra.Command) (r *remote, err error) {
+	r = printer(command)
+	r.Client, err = dial(command)
+	return r, err
+}
+
+func dial(command *cobra.Command) (*client.Client, error) {
 	address := cmp.Or(command.Flag("url").Value.String(), os.Getenv("BELAY_URL"), "http://"+defaultListen)
 	key, err := settings.Read(os.Getenv, "BELAY_API_KEY")
 	if err != nil {
@@ -87,9 +97,7 @@ func connect(command *cobra.Command) (*remote, error) {
 	if key == "" {
 		return nil, errors.New("set BELAY_API_KEY, or run this in the folder where `belay serve` keeps " + defaultDataDir)
 	}
-	r := printer(command)
-	r.Client = c
-	return r, nil
+	return c, nil
 }
 
 // printer returns a remote without a server, which can only read and print.

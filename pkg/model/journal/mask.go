@@ -2,7 +2,9 @@ package journal
 
 import (
 	"crypto/rand"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,6 +63,13 @@ func (m *Mask) add(secrets *pb.Secrets) {
 		m.labels[text], m.secrets[label] = label, text
 		m.finder.add(text)
 	}
+}
+
+var anyPlaceholder = regexp.MustCompile(fmt.Sprintf(`%s[a-z2-7]{%d}'*(\+\d+)?\]`, regexp.QuoteMeta(labelPrefix), labelRandom))
+
+// ReplacePlaceholders puts one text in the place of every mask's placeholders, which differ from run to run.
+func ReplacePlaceholders(text, with string) string {
+	return anyPlaceholder.ReplaceAllLiteralString(text, with)
 }
 
 // Texts returns the secrets themselves, for an execution that takes over this one's items.

@@ -12,6 +12,15 @@ import (
 // Files returns the JSON files in and below a folder, in lexical order and
 // without hidden ones. Any other path is returned as it is, to be read or to fail then.
 func Files(path string) ([]string, error) {
+	files, err := FilesNamed(path, func(name string) bool { return strings.EqualFold(filepath.Ext(name), ".json") })
+	if err == nil && files == nil {
+		err = errors.New("the folder holds no .json file")
+	}
+	return files, err
+}
+
+// FilesNamed is Files for the names that a function takes, of which there may be none.
+func FilesNamed(path string, takes func(name string) bool) ([]string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return []string{path}, nil
 	}
@@ -20,14 +29,11 @@ func Files(path string) ([]string, error) {
 		switch hidden := name != "." && strings.HasPrefix(entry.Name(), "."); {
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case !hidden && err == nil && !entry.IsDir() && strings.EqualFold(filepath.Ext(name), ".json"):
+		case !hidden && err == nil && !entry.IsDir() && takes(entry.Name()):
 			files = append(files, filepath.Join(path, name))
 		}
 		return err
 	})
-	if err == nil && files == nil {
-		err = errors.New("the folder holds no .json file")
-	}
 	return files, err
 }
 

@@ -1,0 +1,15 @@
+rules:
+  - name: orders
+    match: {workflow: Orders, type: webhook}
+    deduplicate: "{{ $json.body.id }}"
+    labels: {order: "{{ $json.body.id }}", customer: "{{ $json.body.customer }}"}
+
+  # These two take an idempotency key, so a write whose answer was lost can be sent again.
+  - name: keyed-apis
+    match: {host: [stock.example, payments.example]}
+    retry: {tries: 5, delay: 2s}
+    idempotency: {safe: true}
+
+  - name: chat
+    match: {type: slack}
+    retry: {tries: 5, delay: 10s}

@@ -1,0 +1,103 @@
+package trial
+
+import (
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/cli/cases/casefile"
+)
+
+// Fault is a way in which one operation goes wrong, in a case that is run again.
+type Fault struct {
+	// Before is the run without it. Other operations get the answers that they got there, in whatever order they now come.
+	Before    *Result
+	Operation string
+	Answer    casefile.Answer
+	// Lasts gives every try that answer, and not just the first.
+	Lasts bool
+}
+
+// answers hands out a case's answers.
+type answers struct {
+	scripts [2][]casefile.Script
+	// left holds the sequences of each script that has been used, by the item that they are kept for.
+	left map[*casefile.Script]map[int]*sequence
+
+	fault    *Fault
+	injected bool
+	before   map[string]*sequence
+}
+
+// sequence gives each answer as many times as it says, and the last for good.
+type sequence struct{ answers []casefile.Answer }
+
+func (s *sequence) next() casefile.Answer {
+	answer := s.answers[0]
+	if s.answers[0].Times--; answer.Times <= 1 && len(s.answers) > 1 {
+		s.answers = s.answers[1:]
+	}
+	return answer
+}
+
+func extend[Key comparable](sequences map[Key]*sequence, key Key, answer casefile.Answer) {
+	if sequences[key] == nil {
+		sequences[key] = &sequence{}
+	}
+	sequences[key].answers = append(sequences[key].answers, answer)
+}
+
+func newAnswers(c *casefile.Case, fault *Fault) *answers {
+	a := &answers{scripts: c.Scripts, left: map[*casefile.Script]map[int]*sequence{}, fault: fault, before: map[string]*sequence{}}
+	if fault != nil {
+		for _, call := range fault.Before.Calls {
+			once := call.Answer
+			once.Times = 1
+			extend(a.before, call.Operation, once)
+		}
+	}
+	return a
+}
+
+// give sets a call's answer.
+func (a *answers) give(call *Call) {
+	if f := a.fault; f != nil && f.Operation == call.Operation && (f.Lasts || !a.injected) {
+		a.injected, call.Injected, call.Answer = true, true, f.Answer
+		return
+	}
+	chosen := a.before[call.Operation]
+	if chosen == nil {
+		chosen = a.scripted(call)
+	}
+	if chosen == nil {
+		call.Answer, call.Assumed = casefile.Success(), true
+		return
+	}
+	call.Answer = chosen.next()
+}
+
+// scripted prefers the case's answers to its file's, and of either a node's to a host's.
+func (a *answers) scripted(call *Call) *sequence {
+	for _, scripts := range a.scripts {
+		for _, fits := range []func(string) bool{call.Is, call.goesTo} {
+			at := slices.IndexFunc(scripts, func(s casefile.Script) bool { return fits(s.For.Text) })
+			if at < 0 {
+				continue
+			}
+			for _, index := range []int{int(call.Slot.Item), casefile.AnyItem} {
+				if found := a.sequencesOf(&scripts[at])[index]; found != nil {
+					return found
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (a *answers) sequencesOf(script *casefile.Script) map[int]*sequence {
+	if a.left[script] == nil {
+		a.left[script] = map[int]*sequence{}
+		for _, answer := range script.Answers {
+			extend(a.left[script], answer.Item, answer)
+		}
+	}
+	return a.left[script]
+}

@@ -1,0 +1,136 @@
+package trial
+
+import (
+	"iter"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/cli/cases/casefile"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// Result is what happened in a run.
+type Result struct {
+	// Executions are in the order in which they began, so the first is the case's own. There are none if its webhook refused the call.
+	// A sub-workflow that was tried again is there once, as it last stood.
+	Executions []*Execution
+	Calls      []*Call
+	// Response is nil unless a webhook was called. Resumed holds the answers to the calls to resume URLs.
+	Response *node.Response
+	Resumed  []node.Response
+	// Unused are the calls to resume URLs for which nothing waited.
+	Unused []casefile.Resume
+	// DeadLetters counts those that are left for an operator.
+	DeadLetters int
+}
+
+// Execution is one execution, as it last parked or ended.
+type Execution struct {
+	Summary *pb.Summary
+	State   *journal.State
+}
+
+// Place is a node of a workflow, by their names.
+type Place struct{ Workflow, Node string }
+
+// Is reports whether a case means this node by a name, which may start with its workflow's and a slash.
+func (p Place) Is(name string) bool { return name == p.Node || name == p.Workflow+"/"+p.Node }
+
+// Call is one request that left, or tried to.
+type Call struct {
+	Place
+	Slot journal.Slot
+	// Operation names the effect that it belongs to, and Chain its execution. Both hold through retries, and from run to run.
+	Operation, Chain string
+	Summary, Host    string
+	Effect           node.Effect
+	// Key is the idempotency key that it carried, or "".
+	Key string
+	// After is the time since the start of the run.
+	After time.Duration
+	// Method and URL are set for HTTP. Body is otherwise a description of the request.
+	Method string
+	URL    *url.URL
+	Header http.Header
+	Body   []byte
+
+	Answer casefile.Answer
+	// Injected is true if the answer was a fault's, and Assumed if the case had none and it got a plain success.
+	Injected, Assumed bool
+	// Succeeded is true if Belay took the operation for done.
+	Succeeded bool
+	// IsAlert is true if it is meant for a person, and InHandler if an error workflow made it.
+	IsAlert, InHandler bool
+}
+
+// IsFor reports whether a case means this call by the name of a node or of a host.
+func (c *Call) IsFor(name string) bool { return c.Is(name) || c.goesTo(name) }
+
+func (c *Call) goesTo(pattern string) bool {
+	return pattern == "*" || policy.MatchesHost([]string{strings.ToLower(pattern)}, c.Host)
+}
+
+// Query returns that of its URL, if it has one.
+func (c *Call) Query() string {
+	if c.URL == nil {
+		return ""
+	}
+	return c.URL.RawQuery
+}
+
+// Arrived reports whether the other side took the request.
+func (c *Call) Arrived() bool { return c.Answer.Trouble != casefile.Unreachable }
+
+// MayHaveActed reports whether it arrived, and the answer was lost.
+func (c *Call) MayHaveActed() bool { return c.Arrived() && c.Answer.Trouble != "" }
+
+// Alerts returns the calls that reached a person.
+func (r *Result) Alerts() (alerts []*Call) {
+	for _, call := range r.Calls {
+		if call.IsAlert && call.Succeeded {
+			alerts = append(alerts, call)
+		}
+	}
+	return alerts
+}
+
+// Outcome says how the case's own execution stands.
+func (r *Result) Outcome() string {
+	switch {
+	case r.Executions == nil:
+		return "refused"
+	case r.Executions[0].State.End == nil:
+		return "waiting"
+	}
+	return r.Executions[0].Summary.Status.Name()
+}
+
+// InDoubt returns the node of each write that is left in doubt.
+func (r *Result) InDoubt() (nodes []string) {
+	for _, execution := range r.Executions {
+		for _, op := range execution.State.Operations() {
+			if op.InDoubt && op.Kind == pb.Operation_KIND_CALL {
+				nodes = append(nodes, op.Slot.Node)
+			}
+		}
+	}
+	return nodes
+}
+
+// NodesRun lists the nodes that ran, error workflows aside.
+func (r *Result) NodesRun() iter.Seq[Place] {
+	return func(yield func(Place) bool) {
+		for _, execution := range r.Executions {
+			for _, run := range execution.State.Runs.All() {
+				if execution.State.Start.HandlerDepth == 0 && !yield(Place{execution.Summary.WorkflowName, run.Node}) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package cases
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/cli/cases/trial"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// verdict is what a fault led to. It is risky if a write may be repeated or is left in doubt, or if nobody is told of a failure.
+type verdict struct {
+	text  string
+	risky bool
+}
+
+// judge reads the verdict off a run with a fault, beside the run without it. It decides nothing itself.
+func judge(before, after *trial.Result) verdict {
+	at := slices.IndexFunc(after.Calls, func(call *trial.Call) bool { return call.Injected })
+	if at < 0 {
+		return verdict{text: "the call was not made this time"}
+	}
+	var v verdict
+	var parts []string
+	say := func(happened, risky bool, text string) {
+		if happened {
+			parts, v.risky = append(parts, text), v.risky || risky
+		}
+	}
+	faulted := after.Calls[at]
+	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !isSameEffect(faulted, call) })
+	recovered := slices.ContainsFunc(tries, func(call *trial.Call) bool { return call.Succeeded && !call.Injected })
+	repeat := repeatOf(after.Calls[at:])
+	keyed := repeat != nil && repeat.keyed
+	fallback, outcome := firstNewNode(before, after), after.Outcome()
+	doubts := distinct(after.InDoubt())
+	alerted := hasNewAlert(before, after)
+
+	say(len(tries) > 1, false, "retried")
+	say(keyed, false, "may be repeated under its key")
+	say(repeat != nil && !keyed, true, "may be written twice")
+	say(!recovered && fallback != "", false, "fell back to "+fallback)
+	say(outcome == "success", false, "succeeds")
+	say(outcome == "waiting", false, "still waits")
+	if after.Executions != nil && after.Executions[0].State.End.GetError() != nil {
+		say(true, false, "fails at "+after.Executions[0].State.End.Node)
+		standing := appendNodes(nil, after.Calls, isStandingWrite)
+		say(standing != nil, false, "left done: "+strings.Join(standing, ", "))
+	}
+	say(doubts != nil, true, "in doubt: "+strings.Join(doubts, ", "))
+	say(after.DeadLetters > 0, false, "dead letter")
+	say(alerted, false, "alerted")
+	say(!recovered && !alerted && after.DeadLetters > 0, true, "no alert")
+	say(!recovered && !alerted && after.DeadLetters == 0, true, "nobody hears of it")
+	v.text = strings.Join(parts, "; ")
+	return v
+}
+
+// isSameEffect also knows a request that the workflow itself sends again, by a wire that leads back to its node.
+func isSameEffect(a, b *trial.Call) bool {
+	byLoop := a.Chain == b.Chain && a.Place == b.Place && a.Slot.Run != b.Slot.Run && !a.Succeeded
+	return a.Operation == b.Operation || byLoop && a.Summary == b.Summary && a.Query() == b.Query() && bytes.Equal(a.Body, b.Body)
+}
+
+// repeat is a write that arrived again after it may have taken effect. It is keyed if the other side can tell.
+type repeat struct{ keyed bool }
+
+func repeatOf(calls []*trial.Call) (found *repeat) {
+	for i, first := range calls {
+		if first.Effect != node.Write || !first.MayHaveActed() {
+			continue
+		}
+		for _, later := range calls[i+1:] {
+			if !later.Arrived() || !isSameEffect(first, later) {
+				continue
+			}
+			if found = (&repeat{first.Key != "" && first.Key == later.Key}); !found.keyed {
+				return found
+			}
+		}
+	}
+	return found
+}
+
+func isStandingWrite(call *trial.Call) bool {
+	return call.Succeeded && call.Effect != node.Read && !call.IsAlert && !call.InHandler && !call.Injected
+}
+
+// firstNewNode returns the first node that only the fault led to, error workflows aside, or "".
+func firstNewNode(before, after *trial.Result) string {
+	usual := map[trial.Place]bool{}
+	for place := range before.NodesRun() {
+		usual[place] = true
+	}
+	for place := range after.NodesRun() {
+		if !usual[place] {
+			return place.Node
+		}
+	}
+	return ""
+}
+
+func hasNewAlert(before, after *trial.Result) bool {
+	surplus := map[trial.Place]int{}
+	for _, alert := range before.Alerts() {
+		surplus[alert.Place]--
+	}
+	return slices.ContainsFunc(after.Alerts(), func(alert *trial.Call) bool {
+		if !alert.Injected {
+			surplus[alert.Place]++
+		}
+		return surplus[alert.Place] > 0
+	})
+}
+
+// appendNodes adds the nodes of some calls, each once.
+func appendNodes(nodes []string, calls []*trial.Call, chosen func(*trial.Call) bool) []string {
+	for _, call := range calls {
+		if chosen(call) {
+			nodes = append(nodes, call.Node)
+		}
+	}
+	return distinct(nodes)
+}
+
+func distinct(names []string) (each []string) {
+	for _, name := range names {
+		if !slices.Contains(each, name) {
+			each = append(each, name)
+		}
+	}
+	return each
+}
