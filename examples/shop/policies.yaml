@@ -4,6 +4,10 @@ rules:
     deduplicate: "{{ $json.body.id }}"
     labels: {order: "{{ $json.body.id }}", customer: "{{ $json.body.customer }}"}
 
+  - name: one-at-a-time
+    match: {workflow: Orders}
+    executions: {key: "{{ $json.body.customer }}", concurrency: 1}
+
   # These two take an idempotency key, so a write whose answer was lost can be sent again.
   - name: keyed-apis
     match: {host: [stock.example, payments.example]}

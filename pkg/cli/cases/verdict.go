@@ -31,15 +31,15 @@ func judge(before, after *trial.Result) verdict {
 	faulted := after.Calls[at]
 	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !isSameEffect(faulted, call) })
 	recovered := slices.ContainsFunc(tries, func(call *trial.Call) bool { return call.Succeeded && !call.Injected })
-	repeat := repeatOf(after.Calls[at:])
-	keyed := repeat != nil && repeat.keyed
+	repeated, keyed := repeatIn(after.Calls[at:])
 	fallback, outcome := firstNewNode(before, after), after.Outcome()
 	doubts := distinct(after.InDoubt())
-	alerted := hasNewAlert(before, after)
+	alert := alertOfFailure(before, after)
+	alerted := alert != nil
 
 	say(len(tries) > 1, false, "retried")
-	say(keyed, false, "may be repeated under its key")
-	say(repeat != nil && !keyed, true, "may be written twice")
+	say(repeated && keyed, true, "may be repeated (same key)")
+	say(repeated && !keyed, true, "may be repeated")
 	say(!recovered && fallback != "", false, "fell back to "+fallback)
 	say(outcome == "success", false, "succeeds")
 	say(outcome == "waiting", false, "still waits")
@@ -50,7 +50,10 @@ func judge(before, after *trial.Result) verdict {
 	}
 	say(doubts != nil, true, "in doubt: "+strings.Join(doubts, ", "))
 	say(after.DeadLetters > 0, false, "dead letter")
-	say(alerted, false, "alerted")
+	if alerted {
+		say(alert.InHandler, false, "alerted")
+		say(!alert.InHandler, false, "alerted by "+alert.Node)
+	}
 	say(!recovered && !alerted && after.DeadLetters > 0, true, "no alert")
 	say(!recovered && !alerted && after.DeadLetters == 0, true, "nobody hears of it")
 	v.text = strings.Join(parts, "; ")
@@ -63,24 +66,20 @@ func isSameEffect(a, b *trial.Call) bool {
 	return a.Operation == b.Operation || byLoop && a.Summary == b.Summary && a.Query() == b.Query() && bytes.Equal(a.Body, b.Body)
 }
 
-// repeat is a write that arrived again after it may have taken effect. It is keyed if the other side can tell.
-type repeat struct{ keyed bool }
-
-func repeatOf(calls []*trial.Call) (found *repeat) {
+// repeatIn reports whether a write arrived again after it may have taken effect, and whether the other side could always tell.
+func repeatIn(calls []*trial.Call) (repeated, keyed bool) {
+	keyed = true
 	for i, first := range calls {
 		if first.Effect != node.Write || !first.MayHaveActed() {
 			continue
 		}
 		for _, later := range calls[i+1:] {
-			if !later.Arrived() || !isSameEffect(first, later) {
-				continue
-			}
-			if found = (&repeat{first.Key != "" && first.Key == later.Key}); !found.keyed {
-				return found
+			if later.Arrived() && isSameEffect(first, later) {
+				repeated, keyed = true, keyed && first.Key != "" && first.Key == later.Key
 			}
 		}
 	}
-	return found
+	return repeated, keyed
 }
 
 func isStandingWrite(call *trial.Call) bool {
@@ -101,17 +100,18 @@ func firstNewNode(before, after *trial.Result) string {
 	return ""
 }
 
-func hasNewAlert(before, after *trial.Result) bool {
-	surplus := map[trial.Place]int{}
+// alertOfFailure returns an alert from an error workflow, or one that the run without the fault does not send, or nil.
+func alertOfFailure(before, after *trial.Result) *trial.Call {
+	usual := map[trial.Place]int{}
 	for _, alert := range before.Alerts() {
-		surplus[alert.Place]--
+		usual[alert.Place]++
 	}
-	return slices.ContainsFunc(after.Alerts(), func(alert *trial.Call) bool {
-		if !alert.Injected {
-			surplus[alert.Place]++
+	for _, alert := range after.Alerts() {
+		if usual[alert.Place]--; !alert.Injected && (alert.InHandler || usual[alert.Place] < 0) {
+			return alert
 		}
-		return surplus[alert.Place] > 0
-	})
+	}
+	return nil
 }
 
 // appendNodes adds the nodes of some calls, each once.

@@ -19,7 +19,7 @@ type queue struct {
 	added          uint64
 	parked         map[uint64]*pb.Task
 	archived       map[uint64]*pb.Summary
-	letters        map[uint64]bool
+	letters        map[uint64]*pb.Summary
 	answers        func(*pb.Answer)
 }
 
@@ -76,6 +76,9 @@ func (q *queue) Wake(ctx context.Context, task *pb.Task) error {
 }
 
 func (q *queue) WakeAt(_ context.Context, task *pb.Task, at time.Time) error {
+	if task.Ticket != nil {
+		return q.world.lines.join(task)
+	}
 	q.world.changing(func() { q.add(&message{data: pb.Encode(task)}, at) })
 	return nil
 }
@@ -84,7 +87,7 @@ func (q *queue) Report(_ context.Context, record *pb.Record, journal ...[]byte) 
 	record = &pb.Record{Summary: record.Summary, Journal: slices.Concat(journal...)}
 	q.world.changing(func() {
 		if state, changes := engine.LetterAfter(nil, record.Summary); changes && !engine.IsClosed(state) {
-			q.letters[record.Summary.Origin] = true
+			q.letters[record.Summary.Origin] = record.Summary
 		}
 		if record.Summary.Handler != 0 {
 			q.add(&message{data: pb.Encode(record), isFailure: true}, time.Now())
@@ -98,10 +101,16 @@ func (q *queue) Archive(_ context.Context, record *pb.Record, _ ...[]byte) error
 	return nil
 }
 
-func (q *queue) Archived(_ context.Context, id uint64, _ bool) (stored streams.Stored, err error) {
-	stored.Record = &pb.Record{}
-	stored.Summary, err = lookUp(q, q.archived, id)
-	return stored, err
+func (q *queue) Archived(_ context.Context, id uint64, _ bool) (streams.Stored, error) {
+	return summaryIn(q, q.archived, id)
+}
+
+func summaryIn(q *queue, stream map[uint64]*pb.Summary, id uint64) (streams.Stored, error) {
+	summary, err := lookUp(q, stream, id)
+	if err != nil {
+		return streams.Stored{}, err
+	}
+	return streams.Stored{Record: &pb.Record{Summary: summary}}, nil
 }
 
 func (q *queue) KeepParked(_ context.Context, task *pb.Task) error {

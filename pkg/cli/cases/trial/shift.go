@@ -10,7 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/worker/errorworkflow"
 )
 
-// shift is the life of one worker. There is none during a long wait, whose every second its heartbeat would have to tick through.
+// shift is the life of one worker and one usher. There are none during a long wait, whose every second they would have to tick through.
 type shift struct {
 	ctx             context.Context
 	end             context.CancelFunc
@@ -30,25 +30,28 @@ func (l lane) Pull(ctx context.Context, _ int, take func(streams.Delivery)) erro
 	return nil
 }
 
-func (w *world) beginShift() *shift {
+// beginShift starts a worker and an usher, unless they are there. The caller holds mu.
+func (w *world) beginShift() {
+	if w.shift != nil {
+		return
+	}
 	s := &shift{tasks: make(lane), failures: make(lane)}
 	s.ctx, s.end = context.WithCancel(w.ctx)
 	running := worker.New(worker.Config{
-		Environment: w.env, Ledger: w.ledger, Outlet: w.queue, Catalog: w.deployed, Memory: math.MaxInt32, Healthy: func() bool { return true },
+		Environment: w.env, Ledger: w.ledger, Outlet: w.queue, Lines: w.lines, Catalog: w.deployed, Memory: math.MaxInt32, Healthy: func() bool { return true },
 	})
 	w.running.Go(func() {
 		running.Run(s.ctx, s.ctx,
 			worker.Source{Lanes: []worker.Lane{s.tasks}, Slots: math.MaxInt32, Decode: worker.DecodeTask},
 			worker.Source{Lanes: []worker.Lane{s.failures}, Slots: math.MaxInt32, Decode: errorworkflow.Handlers{Environment: w.env, Ledger: w.ledger}.Task})
 	})
-	return s
+	w.running.Go(func() { w.lines.usher(s.ctx) })
+	w.shift = s
 }
 
-// deliver hands a message to the worker, and starts one if need be. The caller holds mu.
+// deliver hands a message to the worker. The caller holds mu.
 func (w *world) deliver(m *message) {
-	if w.shift == nil {
-		w.shift = w.beginShift()
-	}
+	w.beginShift()
 	s, to := w.shift, w.shift.tasks
 	if m.isFailure {
 		to = s.failures

@@ -50,6 +50,7 @@ type world struct {
 
 	mu      sync.Mutex
 	queue   *queue
+	lines   *lines
 	shift   *shift
 	answers *answers
 	turns   []*callTurn
@@ -90,7 +91,8 @@ func (w *world) run() (Result, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w.ctx, w.changed, w.chains, w.linked = ctx, make(chan struct{}, 1), map[string]int{}, map[string]bool{}
 	w.deployed, w.ledger, w.result.Unused = newDeployment(w.trial), localledger.InMemory(), slices.Clone(w.trial.Resumes)
-	w.queue = &queue{world: w, parked: map[uint64]*pb.Task{}, archived: map[uint64]*pb.Summary{}, letters: map[uint64]bool{}}
+	w.queue = &queue{world: w, parked: map[uint64]*pb.Task{}, archived: map[uint64]*pb.Summary{}, letters: map[uint64]*pb.Summary{}}
+	w.lines = &lines{queue: w.queue, tasks: map[uint64]*pb.Task{}}
 	defer w.ledger.Close()
 	defer w.running.Wait()
 	defer cancel()
