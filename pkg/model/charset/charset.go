@@ -11,10 +11,13 @@ import (
 
 	web "golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/korean"
+	"golang.org/x/text/encoding/traditionalchinese"
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 // Decode returns data as valid UTF-8. declared is the charset that came with it, or "".
@@ -23,25 +26,41 @@ import (
 // and bytes that are valid UTF-8. What is left is Windows-1252, which is also what latin1 means.
 // A declared charset that cannot be read is an error. The text beside that error is fit only for a message.
 func Decode(data []byte, declared string) (string, error) {
-	found, err := named(cmp.Or(declared, declaredInside(data)), data)
+	found, err := named(cmp.Or(marked(data), declared, declaredInside(data)), data)
 	if found == nil && utf8.Valid(data) {
 		found = encoding.Nop // DetermineEncoding would judge by the first 1,024 bytes
 	} else if found == nil {
 		found, _, _ = web.DetermineEncoding(data, "")
 	}
-	text, _, _ := transform.String(unicode.BOMOverride(found.NewDecoder()), string(data)) // decoders replace what they cannot read
-	return strings.ToValidUTF8(text, "\uFFFD"), err
+	text, _ := found.NewDecoder().String(string(data)) // decoders replace what they cannot read
+	return strings.ToValidUTF8(strings.TrimPrefix(text, "\uFEFF"), "\uFFFD"), err
 }
 
-// codePages are the names in use that neither the web's list nor IANA's has.
-var codePages = map[string]string{"cp874": "windows-874", "cp932": "shift_jis", "cp949": "euc-kr", "cp950": "big5"}
+// marked returns the charset that the first bytes show, or "". XML in UTF-16 may lack a byte order mark.
+func marked(data []byte) string {
+	for _, mark := range [...]struct{ start, name string }{
+		{"\xEF\xBB\xBF", "utf-8"}, {"\xFF\xFE\x00\x00", "utf-32le"}, {"\x00\x00\xFE\xFF", "utf-32be"},
+		{"\xFF\xFE", "utf-16le"}, {"\xFE\xFF", "utf-16be"}, {"<\x00?\x00", "utf-16le"}, {"\x00<\x00?", "utf-16be"},
+	} {
+		if bytes.HasPrefix(data, []byte(mark.start)) {
+			return mark.name
+		}
+	}
+	return ""
+}
+
+// unlisted are the charsets in use that neither of the library's indexes gives.
+var unlisted = map[string]encoding.Encoding{
+	"cp874": charmap.Windows874, "cp932": japanese.ShiftJIS, "cp949": korean.EUCKR, "cp950": traditionalchinese.Big5,
+	"utf-32le": utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), "utf-32be": utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
+}
 
 // named returns the charset of a name, or nil if the name says nothing about the data.
 func named(name string, data []byte) (encoding.Encoding, error) {
-	if name == "" {
-		return nil, nil
+	if found := unlisted[strings.ToLower(name)]; found != nil || name == "" {
+		return found, nil
 	}
-	found, err := htmlindex.Get(cmp.Or(codePages[strings.ToLower(name)], name))
+	found, err := htmlindex.Get(name)
 	if err != nil {
 		found, err = ianaindex.IANA.Encoding(name)
 	}
@@ -61,10 +80,6 @@ var declaration = regexp.MustCompile(`(?i)^\s*(?:<\?xml\s[^>]*encoding|(?:<[^>]*
 func declaredInside(data []byte) string {
 	match := declaration.FindSubmatch(data[:min(len(data), 1024)])
 	switch {
-	case bytes.HasPrefix(data, []byte("<\x00?\x00")):
-		return "utf-16le"
-	case bytes.HasPrefix(data, []byte("\x00<\x00?")):
-		return "utf-16be"
 	case match == nil, bytes.HasPrefix(bytes.ToLower(match[1]), []byte("utf-16")): // it could be read as ASCII, so it is not true
 		return ""
 	case utf8.Valid(data) && utf8.RuneCount(data) < len(data): // the document has been saved again as UTF-8

@@ -32,6 +32,8 @@ func TestDecode(t *testing.T) {
 		"declared in HTML":              {meta + "\xC4\xE0", "", meta + "Да"},
 		"declared outside and inside":   {meta + "\xC4\xE0", "latin1", meta + "Äà"},
 		"a Windows code page":           {"\x93\xFA\x96\x7B", "CP932", "日本"},
+		"a mark under an unknown name":  {"\xFF\xFE\xE9\x00", "klingon", "é"},
+		"UTF-32 with a mark":            {"\xFF\xFE\x00\x00\xE9\x00\x00\x00", "utf-32", "é"},
 		"a DOS code page":               {"K\x94ln", "ibm850", "Köln"},
 		"a code page in HTML":           {"<html>\n<!-- <meta charset=koi8-r> --><meta charset=cp850>\x94", "", "<html>\n<!-- <meta charset=koi8-r> --><meta charset=cp850>ö"},
 		"seven bits declared in XML":    {"<?xml encoding='ISO-2022-JP'?>\x1b$BF|K\\\x1b(B", "", "<?xml encoding='ISO-2022-JP'?>日本"},
