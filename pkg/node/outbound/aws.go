@@ -60,12 +60,20 @@ func (a *AWS) sign(r *Request, scope awsScope, now time.Time) (http.Header, erro
 	}
 	payload := sha256.Sum256(r.Body)
 	err := sigv4.New(func(options *v4.SignerOptions) {
+		options.HeaderRules = signedHeaders{}
 		options.DisableDoublePathEscape, options.AddPayloadHashHeader = scope.holdsObjects(), scope.holdsObjects() || scope.service == "aoss"
 	}).SignRequest(&sigv4.SignRequestInput{Request: request, PayloadHash: payload[:], Credentials: keys, Service: scope.service, Region: scope.region, Time: now})
 	maps.DeleteFunc(request.Header, func(name string, _ []string) bool {
 		return !slices.Contains([]string{"Authorization", "X-Amz-Date", "X-Amz-Security-Token", "X-Amz-Content-Sha256"}, name)
 	})
 	return request.Header, err
+}
+
+// signedHeaders adds those that describe the body to the signer's own choice, as n8n and Amazon's SDKs do.
+type signedHeaders struct{}
+
+func (signedHeaders) IsSigned(name string) bool {
+	return name == "host" || name == "content-type" || name == "content-md5" || strings.HasPrefix(name, "x-amz-")
 }
 
 // holdsObjects is true of S3 and its variants, where a path is an object's key.

@@ -65,10 +65,10 @@ func TestAWSSignatureCoversQueryBodyAndToken(t *testing.T) {
 	address, _ := url.Parse("https://email.eu-west-1.amazonaws.com/v2/email?b=x+y&a=1")
 	aws := AWS{item.NewObject(4).SetText("accessKeyId", "ID").SetText("secretAccessKey", "secret").
 		Set("temporaryCredentials", item.Bool(true)).SetText("sessionToken", "session")}
-	header, err := aws.sign(&Request{Method: http.MethodPost, URL: address, Body: []byte("{}")}, aws.scope(address), time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC))
+	header, err := aws.sign(&Request{Method: http.MethodPost, URL: address, Body: []byte("{}"), Header: http.Header{"Content-Type": {"application/json"}}}, aws.scope(address), time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC))
 
-	const scope, signed = "20300102/eu-west-1/ses/aws4_request", "host;x-amz-date;x-amz-security-token"
-	canonical := fmt.Sprintf("POST\n/v2/email\na=1&b=x%%20y\nhost:%s\nx-amz-date:20300102T030405Z\nx-amz-security-token:session\n\n%s\n%x",
+	const scope, signed = "20300102/eu-west-1/ses/aws4_request", "content-type;host;x-amz-date;x-amz-security-token"
+	canonical := fmt.Sprintf("POST\n/v2/email\na=1&b=x%%20y\ncontent-type:application/json\nhost:%s\nx-amz-date:20300102T030405Z\nx-amz-security-token:session\n\n%s\n%x",
 		address.Host, signed, sha256.Sum256([]byte("{}")))
 	key := []byte("AWS4secret")
 	for _, step := range append(strings.Split(scope, "/"), fmt.Sprintf("AWS4-HMAC-SHA256\n20300102T030405Z\n%s\n%x", scope, sha256.Sum256([]byte(canonical)))) {
