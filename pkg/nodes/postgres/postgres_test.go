@@ -148,6 +148,10 @@ func (db database) testUpdate(t *testing.T) {
 		Gives(t, `[{"id":2,"name":"b","doc":[1]},{"id":3,"name":"b","doc":[1]}]`)
 	db.run(t, on(2.6, "update", `"columns":{"value":{"id":2,"name":"={{ $json.name }}"},"matchingColumns":["id"]},"options":{"replaceEmptyStrings":true,"outputColumns":["name"]}`),
 		`{"name":""}`).Gives(t, `[{"name":null}]`)
+	for _, missing := range []string{"undefined", "null"} {
+		db.run(t, on(2.6, "update", `"columns":{"value":{"id":3,"name":"={{ `+missing+` }}"},"matchingColumns":["id"]},"options":{"outputColumns":["name"]}`), "").Gives(t, `[{"name":null}]`)
+		db.run(t, on(2.6, "update", `"columns":{"value":{"name":"={{ `+missing+` }}","id":3},"matchingColumns":["name"]}`), "").Fails(t, fault.NodeFailed, fault.Refused, "no row matches")
+	}
 	older := on(2.1, "update", `"dataMode":"defineBelow","columnToMatchOn":"id","valueToMatchOn":"={{ $json.id }}","valuesToSend":{"values":[{"column":"name","value":"z"}]}`)
 	db.run(t, older, `{"id":1}`).Gives(t, `[{"id":1,"name":"z","doc":null}]`)
 	db.run(t, older, `{"id":9}`).Gives(t, success)
