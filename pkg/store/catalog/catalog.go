@@ -187,10 +187,7 @@ func (c *Catalog) apply(change streams.Change) {
 		err = update(c.apiKeys, id, change, &pb.ApiKey{})
 	case variableKey:
 		err = update(c.variables, id, change, &pb.Variable{})
-		c.vars = item.NewObject(len(c.variables))
-		for _, variable := range sorted(c.variables) {
-			c.vars.SetText(variable.Key, variable.Value)
-		}
+		c.vars = varsOf(sorted(c.variables))
 	case executionTagsKey:
 		err = update(c.executionTags, id, change, &pb.TagIds{})
 	case tagsKey + ".":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/variable"
@@ -15,6 +16,16 @@ func (c *Catalog) Variables() *item.Object {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.vars
+}
+
+// varsOf goes by key, as ids differ from one environment to the next.
+func varsOf(variables []*pb.Variable) *item.Object {
+	slices.SortStableFunc(variables, func(a, b *pb.Variable) int { return strings.Compare(a.Key, b.Key) })
+	vars := item.NewObject(len(variables))
+	for _, v := range variables {
+		vars.SetText(v.Key, v.Value)
+	}
+	return vars
 }
 
 // StoredVariables returns every variable, in the order of their ids.
