@@ -31,7 +31,7 @@ func TestExpressionsCarryAndCompareLongIntegers(t *testing.T) {
 }
 
 func TestEveryPathToAnItemKeepsALongInteger(t *testing.T) {
-	for _, path := range strings.Fields(`$('Rows').first().json.id $('Rows').last(0,0).json.id $('Rows').all()[0].json.id $('Rows').all(0).at(-1).json.id
+	for path := range strings.FieldsSeq(`$('Rows').first().json.id $('Rows').last(0,0).json.id $('Rows').all()[0].json.id $('Rows').all(0).at(-1).json.id
 		$('Rows').all().last().json.id $('Rows').itemMatching($itemIndex).json.id $('Rows').pairedItem().json.id $input.all().first()?.json.id
 		$items()[0].json.id $items("Rows")[$itemIndex]["json"]["id"] $items('Rows',0,0).first().json.id $item(0).$json.id $item("0").$node["Rows"].json.id
 		$node.Rows.data.id $thisItem.json.id $json.ids.first() $json.ids.at(-2)`) {
