@@ -64,7 +64,7 @@ func Main(command *cobra.Command) int {
 func Belay(nodes []node.Spec) *cobra.Command {
 	root := &cobra.Command{Use: "belay", Short: "Run n8n workflow exports so that failure is safe"}
 	root.AddCommand(applyCommand(), workflowsCommand(), executionsCommand(), credentialsCommand(), dlqCommand())
-	root.AddCommand(variablesCommand(), keysCommand(), auditCommand())
+	root.AddCommand(variablesCommand(), keysCommand(), auditCommand(), eraseCommand())
 	root.AddCommand(policyCommand(), pauseCommand(), resumeCommand())
 	root.AddCommand(serveCommand(nodes), backupCommand(), restoreCommand(nodes))
 	root.AddCommand(runCommand(nodes), testCommand(nodes), validateCommand(nodes))

@@ -34,7 +34,7 @@ func (o *Operator) replayChildren(ctx context.Context, parent *Replay, workflowI
 // visit also looks below each sub-workflow that had ended by itself. What was stopped there must have
 // an open letter, as an operator may have ended that part of the tree for good with another stop.
 func (c *childReplays) visit(ctx context.Context, ids []uint64, needsLetter bool) error {
-	return forAll(ctx, ids, func(ctx context.Context, id uint64) error {
+	return ForAll(ctx, ids, func(ctx context.Context, id uint64) error {
 		child, err := c.chainOf(ctx, id)
 		switch latest := child.latest.GetSummary(); {
 		case err != nil:

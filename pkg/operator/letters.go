@@ -39,7 +39,7 @@ type Discarded struct{ Closed, Replaying int }
 // DiscardAll closes dead letters. A dry run only counts them.
 func (o *Operator) DiscardAll(ctx context.Context, ids []uint64, dryRun bool) (Discarded, error) {
 	var closed, replaying atomic.Int64
-	err := forAll(ctx, ids, func(ctx context.Context, id uint64) (err error) {
+	err := ForAll(ctx, ids, func(ctx context.Context, id uint64) (err error) {
 		if dryRun {
 			_, err = o.Letters.Idle(ctx, id, false)
 		} else {

@@ -61,7 +61,8 @@ const AccountOwner = "operators"
 // sideBySide bounds the executions or dead letters that one request works on at once.
 const sideBySide = 64
 
-func forAll[T any](ctx context.Context, list []T, do func(context.Context, T) error) error {
+// ForAll works on some of a list's elements at once, until one fails.
+func ForAll[T any](ctx context.Context, list []T, do func(context.Context, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(sideBySide)
 	for _, element := range list {

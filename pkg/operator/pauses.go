@@ -34,7 +34,7 @@ func (o *Operator) wakeHeld(ctx context.Context, pause *pb.Pause) (int, error) {
 	for _, open := range held {
 		due[open.Id], at = at, at.Add(time.Duration(pause.Spacing))
 	}
-	err = forAll(ctx, held, func(ctx context.Context, open *pb.Summary) error {
+	err = ForAll(ctx, held, func(ctx context.Context, open *pb.Summary) error {
 		task := &pb.Task{
 			Kind: pb.Task_KIND_WAKE, Id: open.Id, Queue: open.Queue, WorkflowId: open.WorkflowId, Park: open.PausedPark, CatalogRevision: o.Environment.Catalog.Revision(),
 		}

@@ -95,7 +95,7 @@ func descends(summary *pb.Summary, from map[uint64]*pb.Summary) bool {
 // stop goes from the top down, so that no parent takes its child's end for a failure.
 func (o *Operator) stop(ctx context.Context, tops map[uint64]*pb.Summary, reason string) error {
 	below := engine.StopBelow(reason)
-	err := forAll(ctx, slices.Collect(maps.Values(tops)), func(ctx context.Context, top *pb.Summary) error {
+	err := ForAll(ctx, slices.Collect(maps.Values(tops)), func(ctx context.Context, top *pb.Summary) error {
 		if err := o.flag(ctx, top, reason); err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (o *Operator) stop(ctx context.Context, tops map[uint64]*pb.Summary, reason
 		deeper := func(summary *pb.Summary) bool { return len(summary.Ancestors) > depth }
 		level := slices.DeleteFunc(slices.Clone(descendants), deeper)
 		descendants = slices.DeleteFunc(descendants, func(summary *pb.Summary) bool { return !deeper(summary) })
-		err = forAll(ctx, level, func(ctx context.Context, summary *pb.Summary) error { return o.flag(ctx, summary, below) })
+		err = ForAll(ctx, level, func(ctx context.Context, summary *pb.Summary) error { return o.flag(ctx, summary, below) })
 	}
 	return err
 }

@@ -1355,6 +1355,69 @@ func (x *Record) GetSealedEvent() []byte {
 	return nil
 }
 
+// Erasure is what is to leave the stores' files. ERASURES holds it until it has. Its summaries are blank.
+type Erasure struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Executions []*Summary             `protobuf:"bytes,1,rep,name=executions,proto3" json:"executions,omitempty"`
+	// The latest execution of each chain whose dead letter goes too.
+	Letters []*Summary `protobuf:"bytes,2,rep,name=letters,proto3" json:"letters,omitempty"`
+	// DEADLETTERS may once have held some of the executions.
+	SweepsLetters bool `protobuf:"varint,3,opt,name=sweeps_letters,json=sweepsLetters,proto3" json:"sweeps_letters,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Erasure) Reset() {
+	*x = Erasure{}
+	mi := &file_belay_v1_messages_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Erasure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Erasure) ProtoMessage() {}
+
+func (x *Erasure) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_messages_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Erasure.ProtoReflect.Descriptor instead.
+func (*Erasure) Descriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Erasure) GetExecutions() []*Summary {
+	if x != nil {
+		return x.Executions
+	}
+	return nil
+}
+
+func (x *Erasure) GetLetters() []*Summary {
+	if x != nil {
+		return x.Letters
+	}
+	return nil
+}
+
+func (x *Erasure) GetSweepsLetters() bool {
+	if x != nil {
+		return x.SweepsLetters
+	}
+	return false
+}
+
 // OpenReplay is written to a dead letter before its task is enqueued, so that whoever finds it can enqueue that again.
 type OpenReplay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1368,7 +1431,7 @@ type OpenReplay struct {
 
 func (x *OpenReplay) Reset() {
 	*x = OpenReplay{}
-	mi := &file_belay_v1_messages_proto_msgTypes[12]
+	mi := &file_belay_v1_messages_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1380,7 +1443,7 @@ func (x *OpenReplay) String() string {
 func (*OpenReplay) ProtoMessage() {}
 
 func (x *OpenReplay) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[12]
+	mi := &file_belay_v1_messages_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1393,7 +1456,7 @@ func (x *OpenReplay) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenReplay.ProtoReflect.Descriptor instead.
 func (*OpenReplay) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{12}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *OpenReplay) GetTask() *Task {
@@ -1423,7 +1486,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_belay_v1_messages_proto_msgTypes[13]
+	mi := &file_belay_v1_messages_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1498,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[13]
+	mi := &file_belay_v1_messages_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1511,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{13}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Event) GetSubject() []byte {
@@ -1492,7 +1555,7 @@ type LedgerEntry struct {
 
 func (x *LedgerEntry) Reset() {
 	*x = LedgerEntry{}
-	mi := &file_belay_v1_messages_proto_msgTypes[14]
+	mi := &file_belay_v1_messages_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1504,7 +1567,7 @@ func (x *LedgerEntry) String() string {
 func (*LedgerEntry) ProtoMessage() {}
 
 func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[14]
+	mi := &file_belay_v1_messages_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1517,7 +1580,7 @@ func (x *LedgerEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LedgerEntry.ProtoReflect.Descriptor instead.
 func (*LedgerEntry) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{14}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LedgerEntry) GetToken() uint64 {
@@ -1600,7 +1663,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_belay_v1_messages_proto_msgTypes[15]
+	mi := &file_belay_v1_messages_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1612,7 +1675,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[15]
+	mi := &file_belay_v1_messages_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1625,7 +1688,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{15}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Claim) GetOwner() string {
@@ -1687,7 +1750,7 @@ type Admitted struct {
 
 func (x *Admitted) Reset() {
 	*x = Admitted{}
-	mi := &file_belay_v1_messages_proto_msgTypes[16]
+	mi := &file_belay_v1_messages_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1699,7 +1762,7 @@ func (x *Admitted) String() string {
 func (*Admitted) ProtoMessage() {}
 
 func (x *Admitted) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_messages_proto_msgTypes[16]
+	mi := &file_belay_v1_messages_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1712,7 +1775,7 @@ func (x *Admitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admitted.ProtoReflect.Descriptor instead.
 func (*Admitted) Descriptor() ([]byte, []int) {
-	return file_belay_v1_messages_proto_rawDescGZIP(), []int{16}
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Admitted) GetId() uint64 {
@@ -1886,7 +1949,13 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\fsealed_event\x18\x14 \x01(\fR\vsealedEvent\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"J\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"\x90\x01\n" +
+	"\aErasure\x121\n" +
+	"\n" +
+	"executions\x18\x01 \x03(\v2\x11.belay.v1.SummaryR\n" +
+	"executions\x12+\n" +
+	"\aletters\x18\x02 \x03(\v2\x11.belay.v1.SummaryR\aletters\x12%\n" +
+	"\x0esweeps_letters\x18\x03 \x01(\bR\rsweepsLetters\"J\n" +
 	"\n" +
 	"OpenReplay\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.belay.v1.TaskR\x04task\x12\x18\n" +
@@ -1939,7 +2008,7 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_messages_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_belay_v1_messages_proto_goTypes = []any{
 	(LetterState)(0),    // 0: belay.v1.LetterState
 	(Task_Kind)(0),      // 1: belay.v1.Task.Kind
@@ -1955,54 +2024,57 @@ var file_belay_v1_messages_proto_goTypes = []any{
 	(*Summary)(nil),     // 11: belay.v1.Summary
 	(*Head)(nil),        // 12: belay.v1.Head
 	(*Record)(nil),      // 13: belay.v1.Record
-	(*OpenReplay)(nil),  // 14: belay.v1.OpenReplay
-	(*Event)(nil),       // 15: belay.v1.Event
-	(*LedgerEntry)(nil), // 16: belay.v1.LedgerEntry
-	(*Claim)(nil),       // 17: belay.v1.Claim
-	(*Admitted)(nil),    // 18: belay.v1.Admitted
-	nil,                 // 19: belay.v1.Summary.LabelsEntry
-	nil,                 // 20: belay.v1.Record.SettledEntry
-	(*Error)(nil),       // 21: belay.v1.Error
-	(*SpanContext)(nil), // 22: belay.v1.SpanContext
-	(*Line)(nil),        // 23: belay.v1.Line
-	(*Caller)(nil),      // 24: belay.v1.Caller
-	(*Slot)(nil),        // 25: belay.v1.Slot
-	(*Resumption)(nil),  // 26: belay.v1.Resumption
-	(Status)(0),         // 27: belay.v1.Status
-	(*Ancestor)(nil),    // 28: belay.v1.Ancestor
-	(*Turn)(nil),        // 29: belay.v1.Turn
+	(*Erasure)(nil),     // 14: belay.v1.Erasure
+	(*OpenReplay)(nil),  // 15: belay.v1.OpenReplay
+	(*Event)(nil),       // 16: belay.v1.Event
+	(*LedgerEntry)(nil), // 17: belay.v1.LedgerEntry
+	(*Claim)(nil),       // 18: belay.v1.Claim
+	(*Admitted)(nil),    // 19: belay.v1.Admitted
+	nil,                 // 20: belay.v1.Summary.LabelsEntry
+	nil,                 // 21: belay.v1.Record.SettledEntry
+	(*Error)(nil),       // 22: belay.v1.Error
+	(*SpanContext)(nil), // 23: belay.v1.SpanContext
+	(*Line)(nil),        // 24: belay.v1.Line
+	(*Caller)(nil),      // 25: belay.v1.Caller
+	(*Slot)(nil),        // 26: belay.v1.Slot
+	(*Resumption)(nil),  // 27: belay.v1.Resumption
+	(Status)(0),         // 28: belay.v1.Status
+	(*Ancestor)(nil),    // 29: belay.v1.Ancestor
+	(*Turn)(nil),        // 30: belay.v1.Turn
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	1,  // 0: belay.v1.Task.kind:type_name -> belay.v1.Task.Kind
 	9,  // 1: belay.v1.Task.signal:type_name -> belay.v1.Signal
 	6,  // 2: belay.v1.Task.rehearsal:type_name -> belay.v1.Rehearsal
 	3,  // 3: belay.v1.Task.ticket:type_name -> belay.v1.Ticket
-	21, // 4: belay.v1.Task.dismissal:type_name -> belay.v1.Error
-	22, // 5: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	22, // 4: belay.v1.Task.dismissal:type_name -> belay.v1.Error
+	23, // 5: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
 	11, // 6: belay.v1.Ticket.summary:type_name -> belay.v1.Summary
-	23, // 7: belay.v1.Ticket.lines:type_name -> belay.v1.Line
-	24, // 8: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
-	25, // 9: belay.v1.Slots.slots:type_name -> belay.v1.Slot
-	25, // 10: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	24, // 11: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	26, // 12: belay.v1.Signal.resumption:type_name -> belay.v1.Resumption
-	27, // 13: belay.v1.Summary.status:type_name -> belay.v1.Status
-	28, // 14: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
+	24, // 7: belay.v1.Ticket.lines:type_name -> belay.v1.Line
+	25, // 8: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
+	26, // 9: belay.v1.Slots.slots:type_name -> belay.v1.Slot
+	26, // 10: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	25, // 11: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	27, // 12: belay.v1.Signal.resumption:type_name -> belay.v1.Resumption
+	28, // 13: belay.v1.Summary.status:type_name -> belay.v1.Status
+	29, // 14: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
 	4,  // 15: belay.v1.Summary.waits_for:type_name -> belay.v1.WaitsFor
 	0,  // 16: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
-	19, // 17: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
+	20, // 17: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
 	11, // 18: belay.v1.Head.summary:type_name -> belay.v1.Summary
 	10, // 19: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	29, // 20: belay.v1.Head.turns:type_name -> belay.v1.Turn
+	30, // 20: belay.v1.Head.turns:type_name -> belay.v1.Turn
 	11, // 21: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	20, // 22: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	14, // 23: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
-	2,  // 24: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	21, // 22: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	15, // 23: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
+	11, // 24: belay.v1.Erasure.executions:type_name -> belay.v1.Summary
+	11, // 25: belay.v1.Erasure.letters:type_name -> belay.v1.Summary
+	2,  // 26: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }
@@ -2018,7 +2090,7 @@ func file_belay_v1_messages_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -2,6 +2,8 @@ package pb
 
 import (
 	"strings"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // Name is the status as n8n's API spells it.
@@ -29,4 +31,11 @@ func (s *Summary) Tree() uint64 {
 		return s.Id
 	}
 	return s.Ancestors[0].Id
+}
+
+// Blank returns a copy with nothing that came from the execution's data.
+func (s *Summary) Blank() *Summary {
+	blank := proto.CloneOf(s)
+	blank.ErrorMessage, blank.Labels = "", nil
+	return blank
 }

@@ -29,7 +29,7 @@ func (s *Server) serve() {
 		public.HandleFunc(scheduler.WebhookPath, s.Scheduler.ServeWebhook)
 		public.HandleFunc(runner.ResumePath, s.Scheduler.ServeResume)
 		keys := access.NewKeys(s.Catalog, s.APIKey)
-		handler := api.New(s.Operator, s.Scheduler.Config, keys, s.audit)
+		handler := api.New(s.Operator, s.Scheduler.Config, keys, s.audit, s.eraser)
 		operating := http.NewServeMux()
 		admin.Handle("/", countingReads(operating))
 		operating.Handle("/", handler)

@@ -18,6 +18,7 @@ import (
 	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/operator"
+	"github.com/belay-engine/belay/pkg/operator/erasure"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/server/health"
@@ -71,6 +72,7 @@ type Server struct {
 
 	streams *streams.Streams
 	audit   streams.Audit
+	eraser  *erasure.Eraser
 	ledger  ledger.Ledger
 	redis   *recovery.Ledger // nil with embedded stores
 	broker  *broker          // nil without them
@@ -237,6 +239,7 @@ func (s *Server) startScheduler() error {
 		Environment: s.env, Ledger: s.ledger, Executions: executions.Finder, Letters: deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring},
 		Dispatcher: s.Scheduler.Dispatcher, Workers: s.streams, Pauses: s.Catalog, Events: s.Scheduler, Lines: s.Scheduler.Lines,
 	}
+	s.eraser = erasure.New(erasure.Stores{Operator: s.Operator, History: executions, Streams: s.streams, Files: s.ledger.(ledger.Eraser), Redis: s.redis})
 	if s.Delegator != nil && !s.Transient {
 		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
 	}
@@ -250,6 +253,7 @@ func (s *Server) startScheduler() error {
 	} else {
 		s.workersRun.Go(func() { s.Scheduler.Run(s.life, s.working) })
 		s.workersRun.Go(func() { s.Operator.Run(s.working) })
+		s.workersRun.Go(func() { s.eraser.Run(s.working) })
 	}
 	return nil
 }

@@ -183,6 +183,7 @@ func (j *job) forget(ctx context.Context, l *lease, parked bool) error {
 		write.Forget = max(tombstoneLasts, time.Duration(start.Remember))
 		// A caller that has waited long, or whose answer is large, reads it from here.
 		if answer := l.head.Answer; start.Remember > 0 || answer != nil && (len(answer.SealedResponse) > smallAnswer || isSlow(l.head.Summary)) {
+			l.head.Summary = l.head.Summary.Blank() // only its answers are read
 			write.Head = pb.Encode(l.head)
 		}
 	}

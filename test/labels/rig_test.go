@@ -37,11 +37,11 @@ func onServe(t *testing.T) *rig {
 	return r
 }
 
-// withoutWorker is a fleet's stores and a scheduler.
+// withoutWorker is a fleet's stores and a scheduler. Redis compresses nothing, so that its files can be searched.
 func withoutWorker(t *testing.T, redisConfig ...string) *rig {
 	stores := fleet.ForTest(t)
 	r := &rig{T: t, upstream: testbed.NewUpstream(t), folders: []string{stores.DataDir("nats"), stores.DataDir("redis")}}
-	r.nats, r.redis = must(stores.NATS("nats")), must(stores.Redis("redis", redisConfig...))
+	r.nats, r.redis = must(stores.NATS("nats")), must(stores.Redis("redis", append(redisConfig, "rdbcompression no")...))
 	for _, store := range stores.Processes {
 		check(store.Start())
 	}
@@ -70,9 +70,12 @@ func (r *rig) use(served testbed.Served) {
 }
 
 func (r *rig) join(schedules bool, queues ...string) testbed.Served {
-	return testbed.Serve(r, func(o *server.Options) {
+	return r.joinAs(func(o *server.Options) { o.Schedules, o.Queues, o.HandlesErrors = schedules, queues, !schedules })
+}
+
+func (r *rig) joinAs(role func(*server.Options)) testbed.Served {
+	return testbed.Serve(r, role, func(o *server.Options) {
 		o.DataDir, o.NATS.URL, o.Redis.URL = "", "nats://"+r.nats.Address, "redis://"+r.redis.Address
-		o.Schedules, o.Queues, o.HandlesErrors = schedules, queues, !schedules
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/operator/access"
+	"github.com/belay-engine/belay/pkg/operator/erasure"
 	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
@@ -24,6 +25,7 @@ type api struct {
 	Streams *streams.Streams
 	keys    *access.Keys
 	audit   streams.Audit
+	eraser  *erasure.Eraser
 	mux     *http.ServeMux
 }
 
@@ -84,6 +86,7 @@ func (a *api) routes() map[string]route {
 		"POST /executions/{id}/stop":   {access.Operate, answering(a.stopExecution)},
 		"POST /executions/{id}/resume": {access.Operate, answering(a.endWait)},
 		"POST /executions/{id}/retry":  {access.Operate, a.retryExecution},
+		"POST /executions/erase":       {access.Administer, answering(a.erase)},
 
 		"GET /dead-letters":              {access.Read, answering(a.listLetters)},
 		"GET /dead-letters/groups":       {access.Read, answering(a.listGroups)},
@@ -126,8 +129,8 @@ func (a *api) routes() map[string]route {
 }
 
 // New returns the handler for the API, and for any path that nothing else serves.
-func New(o *operator.Operator, stores scheduler.Config, keys *access.Keys, audit streams.Audit) http.Handler {
-	a := &api{o, stores.Catalog, stores.History, stores.Streams, keys, audit, http.NewServeMux()}
+func New(o *operator.Operator, stores scheduler.Config, keys *access.Keys, audit streams.Audit, eraser *erasure.Eraser) http.Handler {
+	a := &api{o, stores.Catalog, stores.History, stores.Streams, keys, audit, eraser, http.NewServeMux()}
 	routes := a.routes()
 	for pattern, reason := range lacking() {
 		routes[pattern] = route{access.Read, func(http.ResponseWriter, *http.Request) error { return badRequest("%s", reason) }}

@@ -124,6 +124,8 @@ func resultOf(body any) string {
 		return fmt.Sprintf("of %d: %d resolved, %d failed, %d waiting, %d skipped", body.Total, body.Resolved, body.Failed, body.Waiting, body.Skipped)
 	case client.Discarded:
 		return fmt.Sprintf("%d discarded", body.Discarded)
+	case client.Erased:
+		return fmt.Sprintf("executions: %d, dead letters: %d, writes in doubt: %d", body.Executions, body.DeadLetters, body.InDoubt)
 	case client.Stopped:
 		return fmt.Sprintf("%d stopped", body.Stopped)
 	}

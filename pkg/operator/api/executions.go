@@ -134,8 +134,7 @@ func (a *api) deleteExecution(r *http.Request) (body deletedExecution, err error
 		}
 		a.AwaitStopped(ctx, summary)
 	}
-	_, err = a.History.Delete(ctx, summary.Id)
-	return deletedExecution{summary.Id, view.Execution(summary)}, err
+	return deletedExecution{summary.Id, view.Execution(summary)}, a.eraser.Delete(ctx, summary.Id)
 }
 
 func (a *api) stopExecution(r *http.Request) (body client.Execution, err error) {

@@ -319,6 +319,19 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Stopped'}
         default: {$ref: '#/components/responses/Refusal'}
+  /executions/erase:
+    post:
+      operationId: eraseExecutions
+      tags: [executions]
+      summary: Erase the executions that have a label, with all that came of them, from the stores' files
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/EraseRequest'}}}
+      responses:
+        '200':
+          description: What was erased, or for a dry run would be.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Erased'}}}
+        default: {$ref: '#/components/responses/Refusal'}
   /executions/{id}:
     parameters:
       - {$ref: '#/components/parameters/number'}
@@ -1304,6 +1317,22 @@ components:
         id: {$ref: '#/components/schemas/Id'}
         node: {type: string}
         pending: {type: boolean, description: "No worker has answered yet. The first that does ends the wait, unless it is over by then."}
+    EraseRequest:
+      type: object
+      required: [where]
+      properties:
+        where: {$ref: '#/components/schemas/Where'}
+        dryRun: {type: boolean}
+    Erased:
+      type: object
+      required: [executions, deadLetters, stopped, inDoubt, pending, remains]
+      properties:
+        executions: {type: integer}
+        deadLetters: {type: integer}
+        stopped: {type: integer, description: "How many of the executions were open."}
+        inDoubt: {type: integer, description: "The writes in doubt that the dead letters held."}
+        pending: {type: array, items: {type: string}, description: "The streams whose files may still hold the data, and that the schedulers will clean."}
+        remains: {type: array, items: {type: string}, description: "A sentence for each copy in the stores that Belay does not or cannot remove."}
     StopRequest:
       type: object
       properties:

@@ -123,6 +123,7 @@ func TestAnExecutionsLife(t *testing.T) {
 	b.ok(remove, letter, "")
 	equal(t, "discarded", b.ok(post, "dead-letters/discard", `{"all":true}`).Text("discarded"), "1")
 	b.resumeAWait()
+	equal(t, "erased", b.ok(post, "executions/erase", `{"where":"order=1"}`).Text("executions"), "0")
 	b.covers("/executions", "/dead-letters")
 
 	must(b.api.DeleteWorkflow(t.Context(), id))

@@ -75,6 +75,17 @@ func (h *History) List(ctx context.Context, filter Filter, limit int) (Page, err
 	return h.executions.page(ctx, filter, limit, open)
 }
 
+// All returns every execution that a filter selects, and the latest execution of every dead letter that it does. One may come twice.
+func (h *History) All(ctx context.Context, filter Filter) ([]*pb.Summary, error) {
+	all, err := h.Open(ctx, filter, math.MaxInt)
+	add := func(summary *pb.Summary) bool {
+		all = append(all, summary)
+		return true
+	}
+	err = cmp.Or(err, h.executions.scan(ctx, filter, add), h.letters.scan(ctx, filter, add))
+	return all, err
+}
+
 // SuccessfulReplay returns the id of the replay that succeeded an execution, or 0, as far as the index knows.
 func (h *History) SuccessfulReplay(id uint64) (replay uint64) {
 	_ = h.executions.flush()
@@ -87,29 +98,26 @@ func (h *History) SuccessfulReplay(id uint64) (replay uint64) {
 	return replay
 }
 
-// Delete removes an ended execution's data, and returns what it was. Its dead letter stays.
-func (h *History) Delete(ctx context.Context, id uint64) (*pb.Summary, error) {
+// AwaitArchived returns an ended execution once HISTORY alone has it, or fails with ErrOpen or ErrNotFound.
+func (h *History) AwaitArchived(ctx context.Context, id uint64) (stored streams.Stored, err error) {
 	for {
 		open, err := h.fromLedger(ctx, id, false)
 		if err != nil {
-			return nil, err
+			return stored, err
 		}
 		if open == nil {
 			break
 		}
 		// One that has just ended may yet be written to HISTORY.
 		if !open.Summary.Status.Ended() || !streams.Pause(ctx, 20*time.Millisecond) {
-			return nil, ErrOpen
+			return stored, ErrOpen
 		}
 	}
-	stored, err := h.streams.Archived(ctx, id, false)
+	stored, err = h.streams.Archived(ctx, id, false)
 	if errors.Is(err, streams.ErrNotFound) || err == nil && stored.Closed {
-		return nil, fmt.Errorf("%w: %d", ErrNotFound, id)
+		return stored, fmt.Errorf("%w: %d", ErrNotFound, id)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return stored.Summary, h.streams.DeleteArchived(ctx, stored)
+	return stored, err
 }
 
 // DeleteAll removes a workflow's ended executions.
@@ -133,10 +141,14 @@ func (h *History) deleteEach(ctx context.Context, ended []*pb.Summary) error {
 	var deletes errgroup.Group
 	for _, summary := range ended {
 		deletes.Go(func() error {
-			if _, err := h.Delete(ctx, summary.Id); !errors.Is(err, ErrNotFound) {
+			switch stored, err := h.AwaitArchived(ctx, summary.Id); {
+			case errors.Is(err, ErrNotFound):
+				return nil
+			case err != nil:
 				return err
+			default:
+				return h.streams.DeleteArchived(ctx, stored)
 			}
-			return nil
 		})
 	}
 	return deletes.Wait()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -74,14 +75,20 @@ func (s *Streams) trim(ctx context.Context, stream jetstream.Stream, consumers .
 		if err != nil {
 			return err
 		}
-		if progress := consumer.CachedInfo(); progress.NumPending > 0 || progress.NumAckPending > 0 {
-			done = min(done, progress.AckFloor.Stream)
-		}
+		done = min(done, doneUpTo(consumer.CachedInfo()))
 	}
 	if done < info.State.FirstSeq {
 		return nil
 	}
 	return stream.Purge(ctx, jetstream.WithPurgeSequence(done+1))
+}
+
+// doneUpTo returns the sequence number up to which a consumer needs nothing more.
+func doneUpTo(consumer *jetstream.ConsumerInfo) uint64 {
+	if consumer.NumPending > 0 || consumer.NumAckPending > 0 {
+		return consumer.AckFloor.Stream
+	}
+	return math.MaxUint64
 }
 
 // TrimFailures removes the failures that have both their dead letter and their error workflow.

@@ -215,7 +215,7 @@ func (e *Export) visitMessage(ctx context.Context, message jetstream.Msg, metada
 		switch forServer := strings.HasPrefix(name, "Nats-"); {
 		case isEvent && forServer: // a workflow still sees it, and the server does not act on it again
 			name = strings.ToLower(name)
-		case !isEvent && (name == payloadHeader || forServer && name != jetstream.MsgTTLHeader && name != jetstream.MsgRollup):
+		case !isEvent && (name == payloadHeader || name == keyHeader || name == repeatHeader || forServer && name != jetstream.MsgTTLHeader && name != jetstream.MsgRollup):
 			continue
 		}
 		for _, value := range values {

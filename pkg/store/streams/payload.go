@@ -3,9 +3,13 @@ package streams
 import (
 	"bytes"
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,6 +22,8 @@ import (
 const (
 	// payloadHeader names the object that holds a message's data, when that is too large to go with it.
 	payloadHeader = "Belay-Payload"
+	// keyHeader holds the key of an object that is encrypted. The object's bytes then mean nothing once its message's are gone.
+	keyHeader = "Belay-Payload-Key"
 	// ownerHeader names the workflow of a large task or event, so that it waits for memory with that workflow's others.
 	ownerHeader = "Belay-Owner"
 	// payloadCopies counts data as it is read and as it is decoded. From mostCopied on, it is mostly bytes that decoding shares.
@@ -34,10 +40,29 @@ const (
 // ErrGone means that a message's data has been removed, because a copy of the message has been dealt with.
 var ErrGone = errors.New("the message's payload has been removed")
 
+// room is how much data a message can carry.
+func (s *Streams) room() int { return int(min(s.conn.MaxPayload(), 1<<20)) - headerRoom }
+
+// isPublic reports whether subscribers may read an object. It is then not encrypted, and is shredded when it is replaced.
+func isPublic(object string) bool {
+	return strings.HasPrefix(object, HistoryStream+"/") || strings.HasPrefix(object, DeadLettersStream+"/")
+}
+
+// crypt encrypts or decrypts an object, if its message has a key. That serves no other object, so the counter can start at 0.
+func crypt(header nats.Header, object io.Reader) io.Reader {
+	key := header.Get(keyHeader)
+	if key == "" {
+		return object
+	}
+	hashed := sha256.Sum256([]byte(key))
+	block, _ := aes.NewCipher(hashed[:]) // the size is right
+	return cipher.StreamReader{S: cipher.NewCTR(block, make([]byte, aes.BlockSize)), R: object}
+}
+
 // attach gives a message its data. Large data goes to the object store. Each message owns its object,
 // so that removing one never takes another's data.
 func (st *stream) attach(ctx context.Context, message *nats.Msg, data pb.Pieces) error {
-	room := int(min(st.conn.MaxPayload(), 1<<20)) - headerRoom
+	room := st.room()
 	size := data.Len()
 	if size <= room {
 		message.Data = data.Join()
@@ -49,12 +74,16 @@ func (st *stream) attach(ctx context.Context, message *nats.Msg, data pb.Pieces)
 	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(room)}}
 	paced := &upload{ctx: ctx, streams: st.Streams, data: data.Reader(), left: size}
 	defer paced.endWindow()
-	if _, err := st.payloads.Put(ctx, meta, paced); err != nil {
-		return err
-	}
-	if message.Data = nil; message.Header == nil {
+	if message.Header == nil {
 		message.Header = nats.Header{}
 	}
+	if !isPublic(name) {
+		message.Header.Set(keyHeader, rand.Text())
+	}
+	if _, err := st.payloads.Put(ctx, meta, crypt(message.Header, paced)); err != nil {
+		return err
+	}
+	message.Data = nil
 	message.Header.Set(payloadHeader, name)
 	return nil
 }
@@ -93,7 +122,7 @@ func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]
 	}
 	defer object.Close()
 	whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err = io.Copy(whole, object)
+	_, err = io.Copy(whole, crypt(header, object))
 	return whole.Bytes(), err
 }
 
@@ -116,7 +145,9 @@ func (s *Streams) isRemoved(ctx context.Context, name string) bool {
 
 // release removes the object behind a message that is gone. Tidy removes any that this misses.
 func (s *Streams) release(ctx context.Context, header nats.Header) {
-	if name := header.Get(payloadHeader); name != "" {
+	if name := header.Get(payloadHeader); isPublic(name) {
+		_ = s.shredPayload(ctx, name)
+	} else if name != "" {
 		_ = s.payloads.Delete(ctx, name)
 	}
 }

@@ -85,6 +85,7 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 		{&s.deadLetters, leisure, jetstream.StreamConfig{
 			Name: DeadLettersStream, Subjects: []string{deadLetterSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
 		}},
+		{&s.erasures, 0, jetstream.StreamConfig{Name: "ERASURES", Subjects: []string{erasuresSubject + "*"}}},
 		{&s.receipts, 0, jetstream.StreamConfig{Name: "RECEIPTS", Subjects: []string{receiptsSubject + ">"}}},
 	} {
 		want.config.Storage, want.config.Replicas, want.config.AllowAtomicPublish = storage, s.config.Replicas, true

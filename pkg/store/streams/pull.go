@@ -53,8 +53,11 @@ func (p *puller) pull(ctx context.Context, count int, take func(*nats.Msg)) erro
 		switch message, err = p.next(ctx); {
 		case err != nil:
 		case message.Reply != "":
-			count--
-			take(message)
+			if count--; message.Header.Get(fillerHeader) == "" {
+				take(message)
+			} else {
+				_ = message.Ack()
+			}
 		case message.Subject == reply:
 			return pullOutcome(message.Header)
 		}

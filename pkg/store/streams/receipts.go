@@ -30,6 +30,28 @@ func (s *Streams) KeepReceipt(ctx context.Context, receipt *pb.Receipt) error {
 
 // EachReceipt visits, in order, the receipts that were kept from a time until the call.
 func (s *Streams) EachReceipt(ctx context.Context, from time.Time, visit func(*pb.Receipt) error) error {
+	return s.eachBundleOfReceipts(ctx, from, func(bundle *jetstream.RawStreamMsg) error { return eachMember(ctx, s, bundle, visit) })
+}
+
+// ShredReceipts shreds each message, kept from a time on, that holds an erased receipt. Renew gets all of its receipts first.
+func (s *Streams) ShredReceipts(ctx context.Context, from time.Time, isErased func(*pb.Receipt) bool, renew func(*pb.Receipt) error) error {
+	return s.eachBundleOfReceipts(ctx, from, func(bundle *jetstream.RawStreamMsg) error {
+		holdsErased := false
+		err := eachMember(ctx, s, bundle, func(receipt *pb.Receipt) error {
+			holdsErased = holdsErased || isErased(receipt)
+			return nil
+		})
+		if err != nil || !holdsErased {
+			return err
+		}
+		if err := eachMember(ctx, s, bundle, renew); err != nil {
+			return err
+		}
+		return s.receipts.shred(ctx, bundle.Sequence)
+	})
+}
+
+func (s *Streams) eachBundleOfReceipts(ctx context.Context, from time.Time, visit func(*jetstream.RawStreamMsg) error) error {
 	consumer, err := s.js.OrderedConsumer(ctx, s.receipts.name, jetstream.OrderedConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &from, InactiveThreshold: time.Minute, MaxResetAttempts: 1,
 	})
@@ -56,7 +78,7 @@ func (s *Streams) EachReceipt(ctx context.Context, from time.Time, visit func(*p
 			return err
 		}
 		left = min(left-1, metadata.NumPending)
-		if err := eachMember(ctx, s, &jetstream.RawStreamMsg{Header: message.Headers(), Data: message.Data()}, visit); err != nil {
+		if err := visit(&jetstream.RawStreamMsg{Sequence: metadata.Sequence.Stream, Header: message.Headers(), Data: message.Data()}); err != nil {
 			return err
 		}
 	}

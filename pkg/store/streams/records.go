@@ -35,6 +35,9 @@ type Stored struct {
 
 // recordMessage returns a record's message without its data, of which a closed one has none.
 func recordMessage(subject string, record *pb.Record, closed bool) *nats.Msg {
+	if closed {
+		record = &pb.Record{Summary: record.Summary.Blank()}
+	}
 	message := &nats.Msg{Subject: subject, Header: nats.Header{summaryHeader: {base64.RawStdEncoding.EncodeToString(pb.Encode(record.Summary))}}}
 	if closed {
 		message.Header.Set(closedHeader, "true")
@@ -75,10 +78,17 @@ func (st *stream) record(ctx context.Context, subject string, withJournal bool) 
 	return stored, err
 }
 
-// Archive writes an ended execution to HISTORY. Its journal may be given apart, in pieces.
+// Archive writes an ended execution to HISTORY, unless it is there or has been deleted. A second
+// copy would bring a deleted one back, or leave the first copy's bytes where they cannot be shredded.
+// Its journal may be given apart, in pieces.
 func (s *Streams) Archive(ctx context.Context, record *pb.Record, pieces ...[]byte) error {
 	message := recordMessage(historySubject+journal.FormatID(record.Summary.Id), record, false)
-	return s.history.publishPieces(ctx, message, encodeRecord(record, pieces...))
+	message.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
+	if err := s.history.publishPieces(ctx, message, encodeRecord(record, pieces...)); !IsConflict(err) {
+		return err
+	}
+	_, err := s.history.last(ctx, message.Subject) // the other write may yet fail
+	return err
 }
 
 // Archived reads an execution from HISTORY, or fails with ErrNotFound.
@@ -88,9 +98,7 @@ func (s *Streams) Archived(ctx context.Context, id uint64, withJournal bool) (St
 
 // DeleteArchived removes an execution's data. A marker stays, so that a late task cannot run it again.
 func (s *Streams) DeleteArchived(ctx context.Context, stored Stored) error {
-	summary := proto.CloneOf(stored.Summary)
-	summary.ErrorMessage = ""
-	err := s.history.publish(ctx, recordMessage(historySubject+journal.FormatID(summary.Id), &pb.Record{Summary: summary}, true))
+	err := s.history.publish(ctx, recordMessage(historySubject+journal.FormatID(stored.Summary.Id), stored.Record, true))
 	if err == nil {
 		s.release(ctx, stored.header)
 	}

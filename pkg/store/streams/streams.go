@@ -42,7 +42,7 @@ type Streams struct {
 	js     jetstream.JetStream
 	config Config
 
-	lines, tasks, wakeups, parked, history, failures, deadLetters, receipts *stream
+	lines, tasks, wakeups, parked, history, failures, deadLetters, erasures, receipts *stream
 
 	enqueueFailed atomic.Bool
 	stateWrites   writeWatch
@@ -122,7 +122,7 @@ func (s *Streams) Close() {
 }
 
 func (s *Streams) all() []*stream {
-	return []*stream{s.lines, s.tasks, s.wakeups, s.parked, s.history, s.failures, s.deadLetters, s.receipts}
+	return []*stream{s.lines, s.tasks, s.wakeups, s.parked, s.history, s.failures, s.deadLetters, s.erasures, s.receipts}
 }
 
 // Connected reports whether the connection is up now.

@@ -3,6 +3,7 @@ package streams
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -30,6 +31,7 @@ func Subscribe(ctx context.Context, conn *nats.Conn, wanted Subscription, take f
 	if err != nil {
 		return fmt.Errorf("subscribing: %w", err)
 	}
+	created := consumer.CachedInfo().Created
 	messages, err := consumer.Messages(jetstream.PullMaxMessages(subscriberBuffer), jetstream.WithMessagesErrOnMissingHeartbeat(false))
 	if err != nil {
 		return err
@@ -41,7 +43,7 @@ func Subscribe(ctx context.Context, conn *nats.Conn, wanted Subscription, take f
 			return err
 		}
 		stored, err := storedSummary(message.Headers(), 0)
-		if err == nil && !stored.Closed {
+		if err == nil && !stored.Closed && !isRepeat(message, created) {
 			err = take(stored.Summary)
 		}
 		if err == nil && wanted.Durable != "" {
@@ -52,6 +54,12 @@ func Subscribe(ctx context.Context, conn *nats.Conn, wanted Subscription, take f
 		}
 	}
 	return ctx.Err()
+}
+
+// isRepeat reports whether a consumer that was made at a time had the message before a sweep moved it.
+func isRepeat(message jetstream.Msg, created time.Time) bool {
+	metadata, err := message.Metadata()
+	return err == nil && message.Headers().Get(repeatHeader) != "" && metadata.Timestamp.After(created)
 }
 
 func (s Subscription) consumer(ctx context.Context, conn *nats.Conn) (jetstream.Consumer, error) {

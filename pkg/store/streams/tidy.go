@@ -50,12 +50,22 @@ func (st *stream) removeOrphans(ctx context.Context, objects []*jetstream.Object
 		case !unused:
 			held += object.Size
 		case now.Sub(object.ModTime) > orphanAge:
-			if err := st.payloads.Delete(ctx, object.Name); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+			if err := st.removeOrphan(ctx, object.Name, subject); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 				return 0, err
 			}
 		}
 	}
 	return held, nil
+}
+
+// removeOrphan shreds an earlier copy of a record that is still there, and that may therefore be erased.
+func (st *stream) removeOrphan(ctx context.Context, object, subject string) error {
+	if isPublic(object) {
+		if _, err := st.last(ctx, subject); !errors.Is(err, ErrNotFound) {
+			return st.shredPayload(ctx, object)
+		}
+	}
+	return st.payloads.Delete(ctx, object)
 }
 
 func (st *stream) isUnused(ctx context.Context, object *jetstream.ObjectInfo, subject string, state jetstream.StreamState) bool {

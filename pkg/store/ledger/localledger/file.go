@@ -2,8 +2,10 @@ package localledger
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -14,6 +16,8 @@ import (
 type store interface {
 	view(func(table)) error
 	update(func(table)) error
+	// scrub takes what has been removed out of the store's file.
+	scrub(context.Context) error
 	close() error
 }
 
@@ -40,21 +44,28 @@ func Open(path string) (*Ledger, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return start(file{db})
+	return start(&file{db: db, pageSize: db.Info().PageSize})
 }
 
 const bucketName = "ledger"
 
-type file struct{ db *bbolt.DB }
+type file struct {
+	db       *bbolt.DB
+	pageSize int
+	// scrubbing is held by each reader, and by scrub alone.
+	scrubbing sync.RWMutex
+}
 
-func (f file) view(read func(table)) error {
+func (f *file) view(read func(table)) error {
+	f.scrubbing.RLock()
+	defer f.scrubbing.RUnlock()
 	return f.db.View(func(tx *bbolt.Tx) error {
 		read(&fileTable{bucket: tx.Bucket([]byte(bucketName))})
 		return nil
 	})
 }
 
-func (f file) update(write func(table)) error {
+func (f *file) update(write func(table)) error {
 	return f.db.Update(func(tx *bbolt.Tx) error {
 		bucket, err := tx.CreateBucketIfNotExists([]byte(bucketName))
 		if err != nil {
@@ -66,7 +77,7 @@ func (f file) update(write func(table)) error {
 	})
 }
 
-func (f file) close() error { return f.db.Close() }
+func (f *file) close() error { return f.db.Close() }
 
 type fileTable struct {
 	bucket *bbolt.Bucket

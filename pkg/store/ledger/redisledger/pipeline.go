@@ -25,7 +25,7 @@ type pipeline struct {
 	client redis.UniversalClient
 	calls  *group.Committer[*call]
 
-	acquire, peek, commit, commitIfRoom, forget, stop, reserve, tally, roster, swap, increment, holder, doubt, restore *redis.Script
+	acquire, peek, commit, commitIfRoom, forget, stop, reserve, tally, roster, swap, increment, holder, doubt, restore, rewrite *redis.Script
 
 	sources map[*redis.Script]string
 	// pass is nil until the first Check. Until then, any server is called.
@@ -53,7 +53,7 @@ func newPipeline(client redis.UniversalClient) *pipeline {
 	p := &pipeline{client: client, sources: map[*redis.Script]string{}}
 	p.acquire, p.peek, p.commit, p.forget, p.stop = p.read("acquire"), p.read("peek"), p.read("commit"), p.read("forget"), p.read("stop")
 	p.reserve, p.tally, p.roster, p.swap = p.read("reserve"), p.read("tally"), p.read("roster"), p.read("swap")
-	p.increment = p.read("increment")
+	p.increment, p.rewrite = p.read("increment"), p.read("rewrite")
 	p.holder, p.doubt, p.restore = p.read("holder"), p.read("doubt"), p.read("restore")
 	p.commitIfRoom = p.define(strings.Replace(p.sources[p.commit], " flags=allow-oom", "", 1))
 	p.calls = group.New(1024, 0, p.flush)

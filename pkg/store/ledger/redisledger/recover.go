@@ -146,16 +146,8 @@ func (s *Suspect) doubt(ctx context.Context, id uint64, doubt string) error {
 // Restore repeats the write that a receipt describes, if it belongs to this part. A park cannot be repeated.
 func (s *Suspect) Restore(ctx context.Context, receipt *pb.Receipt) error {
 	l := s.ledger
-	var keys []string
-	switch receipt.Kind {
-	case pb.Receipt_KIND_RESERVATION:
-		keys = []string{l.reservedKey(receipt.Key)}
-	case pb.Receipt_KIND_SWAP:
-		keys = []string{l.swappedKey(receipt.Key)}
-	case pb.Receipt_KIND_TOMBSTONE, pb.Receipt_KIND_STOP:
-		shard, key := l.locate(receipt.Id)
-		keys = []string{key, shard.labels}
-	default:
+	keys := l.keysOf(receipt)
+	if keys == nil {
 		return nil
 	}
 	master, err := l.masterOf(ctx, keys[0])
@@ -167,4 +159,18 @@ func (s *Suspect) Restore(ctx context.Context, receipt *pb.Receipt) error {
 	}
 	_, err = l.run(ctx, l.restore, keys, receipt.Value, time.Until(time.Unix(0, receipt.Expires)).Milliseconds(), receipt.Id)
 	return err
+}
+
+// keysOf returns where a receipt's value lies: a key, or an entry and its shard's labels. A park has none.
+func (l *Ledger) keysOf(receipt *pb.Receipt) []string {
+	switch receipt.Kind {
+	case pb.Receipt_KIND_RESERVATION:
+		return []string{l.reservedKey(receipt.Key)}
+	case pb.Receipt_KIND_SWAP:
+		return []string{l.swappedKey(receipt.Key)}
+	case pb.Receipt_KIND_TOMBSTONE, pb.Receipt_KIND_STOP:
+		shard, key := l.locate(receipt.Id)
+		return []string{key, shard.labels}
+	}
+	return nil
 }

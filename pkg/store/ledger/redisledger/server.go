@@ -25,17 +25,24 @@ type server struct {
 	usedMemory, maxMemory int64
 }
 
-func inspect(ctx context.Context, client interface {
+type informer interface {
 	Info(context.Context, ...string) *redis.StringCmd
-}) (*server, error) {
+}
+
+func readInfo(ctx context.Context, client informer) (map[string]string, error) {
 	text, err := client.Info(ctx, "server", "memory", "persistence", "replication").Result()
-	if err != nil {
-		return nil, err
-	}
 	info := map[string]string{}
 	for line := range strings.Lines(text) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
 		info[name] = value
+	}
+	return info, err
+}
+
+func inspect(ctx context.Context, client informer) (*server, error) {
+	info, err := readInfo(ctx, client)
+	if err != nil {
+		return nil, err
 	}
 	number := func(name string) int64 {
 		n, _ := strconv.ParseInt(info[name], 10, 64) // 0 for what the server does not say

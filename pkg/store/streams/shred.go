@@ -1,0 +1,89 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// JetStream leaves a removed message's bytes in its block. To shred a message is to have the server
+// overwrite them, which rewrites the block. That is possible only while the message is there; for the rest, see Sweep.
+
+// shred takes turns, since the server does one at a time and those that waited there would time out.
+func (st *stream) shred(ctx context.Context, sequence uint64) error {
+	st.shredding.Lock()
+	defer st.shredding.Unlock()
+	return st.unlessGone(ctx, sequence, st.handle.SecureDeleteMsg(ctx, sequence))
+}
+
+// unlessGone drops the failure of a removal that another process has made.
+func (st *stream) unlessGone(ctx context.Context, sequence uint64, failure error) error {
+	if failure == nil {
+		return nil
+	}
+	if _, err := st.handle.GetMsg(ctx, sequence); errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	}
+	return failure
+}
+
+// named returns any stream, for reading and removing.
+func (s *Streams) named(ctx context.Context, name string) (*stream, error) {
+	handle, err := s.js.Stream(ctx, name)
+	return &stream{Streams: s, name: name, handle: handle}, err
+}
+
+func (s *Streams) shredPayload(ctx context.Context, name string) error {
+	object, err := s.payloads.GetInfo(ctx, name)
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	chunks, err := s.named(ctx, "OBJ_PAYLOADS")
+	if err != nil {
+		return err
+	}
+	err = chunks.each(ctx, "$O.PAYLOADS.C."+object.NUID, 0, math.MaxUint64, func(chunk *jetstream.RawStreamMsg) error {
+		return chunks.shred(ctx, chunk.Sequence)
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.payloads.Delete(ctx, name); !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return err
+	}
+	return nil
+}
+
+// ShredArchived is DeleteArchived that overwrites the data. It also marks an execution that HISTORY does not have.
+// For a moment there is neither record nor marker, so the ledger must hold a tombstone.
+func (s *Streams) ShredArchived(ctx context.Context, summary *pb.Summary) error {
+	stored, err := s.Archived(ctx, summary.Id, false)
+	switch {
+	case errors.Is(err, ErrNotFound):
+	case err != nil || stored.Closed:
+		return err
+	default:
+		if name := stored.header.Get(payloadHeader); name != "" {
+			if err := s.shredPayload(ctx, name); err != nil {
+				return err
+			}
+		}
+		if err := s.history.shred(ctx, stored.Revision); err != nil {
+			return err
+		}
+	}
+	marker := recordMessage(historySubject+journal.FormatID(summary.Id), &pb.Record{Summary: summary}, true)
+	marker.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
+	if err := s.history.publish(ctx, marker); !IsConflict(err) {
+		return err
+	}
+	return s.ShredArchived(ctx, summary) // another scheduler's marker came first, or a thawed worker's record
+}
