@@ -900,7 +900,9 @@ type Summary struct {
 	TraceId string `protobuf:"bytes,30,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
 	SpanId  string `protobuf:"bytes,31,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
 	// The values by which it can be found.
-	Labels        map[string]string `protobuf:"bytes,110,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string `protobuf:"bytes,110,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// A rule orders it, so its first task has been on LINES.
+	Ordered       bool `protobuf:"varint,111,opt,name=ordered,proto3" json:"ordered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1157,6 +1159,13 @@ func (x *Summary) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *Summary) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
 }
 
 // Head is what the ledger shows of an execution without reading its journal.
@@ -1887,7 +1896,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xa3\b\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xbd\b\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -1925,7 +1934,8 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\fletter_state\x18\x1c \x01(\x0e2\x15.belay.v1.LetterStateR\vletterState\x12\x19\n" +
 	"\btrace_id\x18\x1e \x01(\tR\atraceId\x12\x17\n" +
 	"\aspan_id\x18\x1f \x01(\tR\x06spanId\x125\n" +
-	"\x06labels\x18n \x03(\v2\x1d.belay.v1.Summary.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18n \x03(\v2\x1d.belay.v1.Summary.LabelsEntryR\x06labels\x12\x18\n" +
+	"\aordered\x18o \x01(\bR\aordered\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x02\n" +

@@ -134,12 +134,15 @@ func TestADeletedExecutionsBytesLeaveToo(t *testing.T) {
 
 func TestWaitsOfOtherExecutionsStillEndAfterASweep(t *testing.T) {
 	onBoth(t, func(r *rig) {
+		r.govern(byOrder)
 		id := r.deploy(hook("in"), sketch.Wait("Nap", 4))
+		r.deploy(hook("erased"))
+		r.fire("erased", `{"id":1}`)
 		for range 20 {
 			r.fire("in", `{}`)
 		}
-		r.listed("executions?status=waiting", 20)
-		r.erase("order=none")
+		testbed.Eventually(r, "a wait", func() bool { return len(r.api.List("executions?workflowId="+id+"&status=new")) == 0 })
+		equal(r, "erased", r.erase("order=1").Executions, 1)
 		for _, execution := range r.api.Ended(id, 20) {
 			equal(r, "the status", execution.Text("status"), "success")
 		}
@@ -151,7 +154,9 @@ func TestErasingKeepsKeysAndForgetsTheirAnswers(t *testing.T) {
 		r.govern(byOrder, `match: {node: Charge}, idempotency: {key: "{{ $json.body.id }}"}`)
 		id := r.deploy(sketch.Webhook("in", "lastNode"), r.post("Charge", "/echo?card={{ $json.body.id }}"))
 		erased := marker()
-		call := func(order, key string) testbed.Reply { return r.fire("in", `{"id":"`+order+`"}`, "Idempotency-Key", key) }
+		call := func(order, key string) testbed.Reply {
+			return r.fire("in", `{"id":"`+order+`"}`, "Idempotency-Key", key)
+		}
 		equal(r, "the first answer has the marker", strings.Contains(call(erased, "first").Text, erased), true)
 		call("kept", "other")
 		r.api.Ended(id, 2)
@@ -300,4 +305,51 @@ func TestWhatBelayCannotReachIsNamed(t *testing.T) {
 		"The executions that started some of these lack the label, and keep what they passed on and got back: "+parent+".\n"+
 			"Redis refuses BGREWRITEAOF, so its append-only file keeps the data until the server writes it anew.")
 	r.await("executions", "order=2", "success")
+}
+
+func TestErasingFreesAHeldKeyAndKeepsTheOrderOfTheRest(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		r.govern(byOrder, `match: {workflow: "*"}, executions: {key: "{{ $json.body.customer }}", onFailure: hold}`)
+		r.deploy(hook("in"), r.post("Charge", "/reply?status={{ $json.body.status }}&n={{ $json.body.n }}"))
+		held, queued := marker(), marker()
+		for n, order := range []string{held, "a", queued, "b", "c"} {
+			status := http.StatusOK
+			if order == held {
+				status = http.StatusBadRequest
+			}
+			r.fire("in", fmt.Sprintf(`{"customer":7,"id":%q,"n":%d,"status":%d}`, order, n, status))
+		}
+		r.await("dead-letters", "order="+held, "open")
+		r.await("executions", "order="+queued, "new")
+		r.liesIn(queued, "LINES")
+		erased := r.erase("order=" + queued)
+		equal(r, "the queued one", counts(erased), "1 executions, 0 letters, 1 stopped, remains []")
+		equal(r, "LINES is pending", slices.Contains(erased.Pending, "LINES"), true)
+		equal(r, "the held one", counts(r.eraseWhole("order="+held)), "1 executions, 1 letters, 0 stopped, remains []")
+		r.await("executions", "order=c", "success")
+		var order string
+		for _, call := range r.upstream.Calls() {
+			order += call.Query("n")
+		}
+		equal(r, "the charges", order, "0134")
+		equal(r, "the files with a marker", r.holding(held)+r.holding(queued), "")
+	})
+}
+
+func TestANATSClusterForgetsInEveryServersStreams(t *testing.T) {
+	t.Parallel()
+	r := onCluster(t)
+	r.govern(byOrder)
+	r.deploy(hook("in"), sketch.Wait("Nap", 1.1), sketch.Fail("Refuse", "no"))
+	r.deploy(hook("stays"), sketch.Wait("Rest", 3600))
+	order := marker()
+	r.fire("stays", `{}`)
+	r.fire("in", `{"id":"`+order+`"}`)
+	r.fire("in", `{"id":"kept"}`)
+	r.listed("dead-letters?", 2)
+	r.liesIn(order, "HISTORY", "DEADLETTERS", "PARKED")
+	equal(r, "what remains", strings.Contains(strings.Join(r.eraseWhole("order="+order).Remains, " "), "Raft log"), true)
+	testbed.Eventually(r, "the followers to catch up", func() bool { return !strings.Contains(r.holding(order), "/streams/") })
+	r.Log(r.holding(order))
+	r.await("dead-letters", "order=kept", "open")
 }

@@ -28,7 +28,7 @@ func (r *rig) files() map[string]string {
 	for _, folder := range r.folders {
 		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error { // files come and go
 			if err == nil && !entry.IsDir() {
-				files[strings.TrimPrefix(path, folder)] = path
+				files[strings.TrimPrefix(path, filepath.Dir(folder))] = path
 			}
 			return nil
 		})

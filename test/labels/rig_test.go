@@ -40,10 +40,25 @@ func onServe(t *testing.T) *rig {
 // withoutWorker is a fleet's stores and a scheduler. Redis compresses nothing, so that its files can be searched.
 func withoutWorker(t *testing.T, redisConfig ...string) *rig {
 	stores := fleet.ForTest(t)
-	r := &rig{T: t, upstream: testbed.NewUpstream(t), folders: []string{stores.DataDir("nats"), stores.DataDir("redis")}}
-	r.nats, r.redis = must(stores.NATS("nats")), must(stores.Redis("redis", append(redisConfig, "rdbcompression no")...))
+	return onStores(t, stores, must(stores.NATS("nats")), redisConfig...)
+}
+
+func onCluster(t *testing.T) *rig {
+	stores := fleet.ForTest(t)
+	routes := []string{must(stores.Address()), must(stores.Address()), must(stores.Address())}
+	for i, route := range routes {
+		must(stores.NATS(fmt.Sprint("nats-", i), fmt.Sprintf(`cluster { name: belay, listen: %s, routes: ["nats://%s"] }`, route, strings.Join(routes, `", "nats://`))))
+	}
+	r := onStores(t, stores, stores.Processes[0])
+	r.join(false, "default")
+	return r
+}
+
+func onStores(t *testing.T, stores *fleet.Fleet, nats *fleet.Process, redisConfig ...string) *rig {
+	r := &rig{T: t, upstream: testbed.NewUpstream(t), nats: nats, redis: must(stores.Redis("redis", append(redisConfig, "rdbcompression no")...))}
 	for _, store := range stores.Processes {
 		check(store.Start())
+		r.folders = append(r.folders, stores.DataDir(store.Name))
 	}
 	r.use(r.join(true))
 	return r

@@ -3,8 +3,10 @@ package tracing
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 
+	"github.com/belay-engine/belay/internal/otlpsink"
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/pkg/server"
 )
@@ -83,4 +85,13 @@ func TestManySubWorkflowsMakeFewSpans(t *testing.T) {
 		return sketch.Chain(sketch.Webhook("in", "lastNode"), items(110), sketch.Call("Call", child, "each"))
 	})
 	r.wantCounts(map[string]int{"node Call": 1, "node Inner": 20, "process TASKS": 100 + 20})
+}
+
+func TestAnExecutionsSpanHasItsLabels(t *testing.T) {
+	r := traced(t, func(rig) *sketch.Workflow {
+		return sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.Code("Label", "$execution.customData.set('order', 1234); return [{}]"))
+	})
+	if !slices.ContainsFunc(r.sink.Spans(), func(span otlpsink.Span) bool { return span.Attribute("belay.label.order") == "1234" }) {
+		t.Error("no span has the label")
+	}
 }

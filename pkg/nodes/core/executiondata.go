@@ -8,7 +8,7 @@ import (
 func executionData() node.Spec {
 	return node.Spec{
 		Type: "n8n-nodes-base.executionData", Name: "Execution Data", Versions: []float64{1, 1.1},
-		Doc: "Saves up to ten fields with the execution, which the API shows as `customData`, and passes its items on.",
+		Doc: "Saves up to ten fields with the execution, which the API shows as `customData` and which are its [labels](labels.md), and passes its items on.",
 		Parameters: []node.Parameter{
 			{Path: "operation", Doc: "What to do.", Default: item.String("save"), Choices: []string{"save"}},
 			{Path: "dataToSave.values", Doc: "The keys and values."},

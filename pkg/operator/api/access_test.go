@@ -21,7 +21,7 @@ func roleFor(route string) string {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(route, part) })
 	}
 	switch {
-	case has(" /keys", " /audit"):
+	case has(" /keys", " /audit", "/erase"):
 		return "administer"
 	case has("GET "):
 		return "read"

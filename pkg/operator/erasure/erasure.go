@@ -64,7 +64,7 @@ type Report struct {
 const sweepPatience = 10 * time.Second
 
 // Erase removes the executions that have a label, with their replays, sub-workflows, error workflows and dead letters.
-// It stops those that are open. It cleans the files even if it finds none, as they may hold one that was removed before.
+// It stops those that are open. If it finds none, it reports on the erasures that are not yet finished.
 func (e *Eraser) Erase(ctx context.Context, label journal.Label, dryRun bool) (Report, error) {
 	f, err := e.gather(ctx, label, nil)
 	if err != nil || dryRun {
@@ -77,8 +77,10 @@ func (e *Eraser) Erase(ctx context.Context, label journal.Label, dryRun bool) (R
 	report := f.report()
 	report.Stopped = len(stopped)
 	report.InDoubt += f.unreportedDoubts(stopped)
-	if err := e.Streams.NoteErasure(ctx, f.erasure()); err != nil {
-		return Report{}, err
+	if erasure := f.erasure(); erasure.Executions != nil {
+		if err := e.Streams.NoteErasure(ctx, erasure); err != nil {
+			return Report{}, err
+		}
 	}
 	for began := time.Now(); ; {
 		progress, err := e.sweeper.advance(ctx)

@@ -63,7 +63,7 @@ func (s *sweeper) advance(ctx context.Context) (progress, error) {
 		s.through = last
 	}
 	pending, err := s.sweep.Pending(ctx)
-	if err == nil && len(pending) == 0 {
+	if err == nil && len(pending) == 0 && s.through > 0 {
 		err = s.Streams.FinishErasures(ctx, s.through)
 	}
 	return progress{pending, s.remains}, err

@@ -59,6 +59,9 @@ func (r *EventReader) ReadUpTo(ctx context.Context, last uint64, take func([]Eve
 func readEvents(ctx context.Context, st *stream, first, last uint64) (events []Event, err error) {
 	var adding sync.Mutex
 	err = st.each(ctx, EventsSubject+">", first, last, func(message *jetstream.RawStreamMsg) error {
+		if message.Header.Get(fillerHeader) != "" {
+			return nil
+		}
 		adding.Lock()
 		defer adding.Unlock()
 		events = append(events, Event{Subject: message.Subject, Header: message.Header, Body: message.Data, Sequence: message.Sequence, Stored: message.Time, Deliveries: 1})

@@ -17,8 +17,8 @@ import (
 // repeatHeader marks a message that was only moved, and that every consumer of that time had already had.
 const repeatHeader = "Belay-Repeat"
 
-// move stores a subject's messages up to a sequence number again, each in its own place. One that has been replaced meanwhile stays so.
-func (st *stream) move(ctx context.Context, subject string, last uint64) error {
+// move stores some of the messages up to a sequence number again, each under its own subject. One that has been replaced meanwhile stays so.
+func (st *stream) move(ctx context.Context, selects func(*jetstream.RawStreamMsg) bool, last uint64) error {
 	seen, err := st.seenByAll(ctx)
 	if err != nil {
 		return err
@@ -26,7 +26,10 @@ func (st *stream) move(ctx context.Context, subject string, last uint64) error {
 	var moves errgroup.Group
 	moves.SetLimit(maxBatch)
 	memory := semaphore.NewWeighted(maxBatchBytes)
-	err = st.each(ctx, subject, 0, last, func(message *jetstream.RawStreamMsg) error {
+	err = st.each(ctx, ">", 0, last, func(message *jetstream.RawStreamMsg) error {
+		if !selects(message) {
+			return nil
+		}
 		size := int64(min(len(message.Data), maxBatchBytes))
 		if err := memory.Acquire(ctx, size); err != nil {
 			return err

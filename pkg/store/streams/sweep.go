@@ -41,8 +41,23 @@ type Sweep struct {
 // Sweep returns one that has nothing to do. It must not be used concurrently, but several may run at once.
 func (s *Streams) Sweep() *Sweep { return &Sweep{s, map[string]uint64{}, map[string]bool{}} }
 
-// swept is a stream, a subject in it for filler, and the subjects of its messages that last, if it has any.
-type swept struct{ name, filler, lasting string }
+// swept is a stream, and a subject in it for filler.
+type swept struct {
+	name, filler string
+	// moves selects the messages that are stored again. It is nil for a queue.
+	moves func(*jetstream.RawStreamMsg) bool
+}
+
+func everyMessage(*jetstream.RawStreamMsg) bool { return true }
+
+func isScheduled(message *jetstream.RawStreamMsg) bool {
+	return message.Header.Get(scheduleHeader) != ""
+}
+
+// isMarker selects what can move on LINES, where any other message's sequence number is its place.
+func isMarker(message *jetstream.RawStreamMsg) bool {
+	return message.Header.Get(jetstream.MsgTTLHeader) != ""
+}
 
 // Begin covers all that has been removed so far, from every stream but HISTORY. Dead letters are moved only if the erasure needs it, as that shows to subscribers.
 func (w *Sweep) Begin(ctx context.Context, erasure *pb.Erasure) error {
@@ -57,14 +72,17 @@ func (w *Sweep) Begin(ctx context.Context, erasure *pb.Erasure) error {
 		w.orphaned[DeadLettersStream+"/"+deadLetterSubject+journal.FormatID(letter.Origin)] = true
 	}
 	targets := []swept{
-		{EventsStream, EventsSubject + "filler", ""},
-		{s.tasks.name, tasksSubject + "default.filler.0", ""},
-		{s.wakeups.name, wakeLaterSubject + "0", wakeLaterSubject + ">"},
-		{s.parked.name, parkedSubject + "0", parkedSubject + "*"},
-		{s.failures.name, quietSubject + ".0", ""},
+		{EventsStream, EventsSubject + "filler", nil},
+		{s.tasks.name, tasksSubject + "default.filler.0", nil},
+		{s.wakeups.name, wakeLaterSubject + "0", isScheduled},
+		{s.parked.name, parkedSubject + "0", everyMessage},
+		{s.failures.name, quietSubject + ".0", nil},
 	}
 	if erasure.SweepsLetters {
-		targets = append(targets, swept{s.deadLetters.name, deadLetterSubject + "0", deadLetterSubject + "*"})
+		targets = append(targets, swept{s.deadLetters.name, deadLetterSubject + "0", everyMessage})
+	}
+	if slices.ContainsFunc(erasure.Executions, (*pb.Summary).GetOrdered) {
+		targets = append(targets, swept{s.lines.name, lineSubject(0), isMarker})
 	}
 	for _, target := range targets {
 		if err := w.begin(ctx, target); err != nil {
@@ -90,11 +108,11 @@ func (w *Sweep) begin(ctx context.Context, target swept) error {
 		return err
 	}
 	w.fences[target.name] = fence
-	if target.lasting == "" {
+	if target.moves == nil {
 		return nil
 	}
 	own := w.streams.all()
-	return own[slices.IndexFunc(own, func(st *stream) bool { return st.name == target.name })].move(ctx, target.lasting, fence)
+	return own[slices.IndexFunc(own, func(st *stream) bool { return st.name == target.name })].move(ctx, target.moves, fence)
 }
 
 // Pending goes on with the sweep, and returns the streams that are not yet clean because work from before it is still in them.

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/belay-engine/belay/internal/sketch"
+	"github.com/belay-engine/belay/pkg/model/item"
+)
+
+var labelled = flag.Int64("labelled", 1_000_000, "how many executions the find scenario searches; one in fifty leaves a dead letter")
+
+// find looks orders up in a history where each has a label of its own, and one that they all share.
+func find(r *rig) {
+	r.stores()
+	r.worker()
+	rules := `rules: [{name: findable, match: {workflow: "*"}, labels: {order: "{{ $json.body.id }}", shop: "{{ 'main' }}"}}]`
+	r.ask(http.MethodPut, "/api/v1/policies", `{"source":`+strconv.Quote(rules)+`}`)
+	r.deploy(sketch.Chain(sketch.Webhook("order", "lastNode")))
+	r.deploy(sketch.Chain(sketch.Webhook("fails", "onReceived"), sketch.Fail("Refuse", "no")))
+	var sent atomic.Int64
+	r.loop(256, func() bool {
+		order, path := sent.Add(1), "order"
+		if order%50 == 0 {
+			path = "fails"
+		}
+		return order <= *labelled && r.call(path, fmt.Sprintf(`{"id":%d}`, order)) != ""
+	})
+	rows := func(path string) int { return len(item.AsArray(item.At(r.get(path), "data"))) }
+	failed := *labelled / 100 * 50
+	await("the last order", func() bool { return rows(fmt.Sprint("executions?status=success&where=order=", *labelled/50*50-1)) == 1 })
+	for _, search := range []struct {
+		path string
+		rows int
+	}{
+		{fmt.Sprint("executions?where=order=", failed+1), 1}, {"executions?where=order=none", 0}, {"executions?limit=100&where=shop=main", 100},
+		{fmt.Sprint("dead-letters?where=order=", failed), 1},
+	} {
+		await(search.path, func() bool { return rows(search.path) == search.rows })
+		fmt.Printf("among %d: %6.1f ms for %s\n", *labelled, ms(median(11, func() { rows(search.path) })), search.path)
+	}
+
+	var answer string
+	took := timed(func() {
+		answer = r.ask(http.MethodPost, "/api/v1/executions/erase", fmt.Sprintf(`{"where":"order=%d"}`, failed))
+	})
+	fmt.Printf("erasing one order beside %d dead letters: %.0f ms, %s", *labelled/50, ms(took), answer)
+
+	check(r.front.Stop())
+	ready := timed(func() { check(r.front.Start()) })
+	fmt.Printf("a new scheduler is ready in %.1f s, and finds an order %.1f s later\n", ready.Seconds(), timed(func() { rows("executions?where=order=1") }).Seconds())
+}
