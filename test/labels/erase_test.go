@@ -350,6 +350,5 @@ func TestANATSClusterForgetsInEveryServersStreams(t *testing.T) {
 	r.liesIn(order, "HISTORY", "DEADLETTERS", "PARKED")
 	equal(r, "what remains", strings.Contains(strings.Join(r.eraseWhole("order="+order).Remains, " "), "Raft log"), true)
 	testbed.Eventually(r, "the followers to catch up", func() bool { return !strings.Contains(r.holding(order), "/streams/") })
-	r.Log(r.holding(order))
 	r.await("dead-letters", "order=kept", "open")
 }

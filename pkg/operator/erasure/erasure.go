@@ -61,7 +61,7 @@ type Report struct {
 }
 
 // sweepPatience is how long a caller is held for the work in the queues to pass.
-const sweepPatience = 10 * time.Second
+const sweepPatience = 5 * time.Second
 
 // Erase removes the executions that have a label, with their replays, sub-workflows, error workflows and dead letters.
 // It stops those that are open. If it finds none, it reports on the erasures that are not yet finished.
