@@ -147,7 +147,7 @@ func bearsOn(n *workflow.Node, setting string) bool {
 	case "deduplicate":
 		return nodetype.Is(n, "webhook")
 	case "overlap":
-		return nodetype.Has(n, nodetype.Clock)
+		return nodetype.IsSchedule(n)
 	case "executions":
 		return nodetype.Has(n, nodetype.Trigger)
 	}

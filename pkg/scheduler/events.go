@@ -133,10 +133,18 @@ func (s *Scheduler) startEvent(ctx context.Context, e event, call admitted) (err
 
 // wasTaken keeps an event from both running and being a dead letter, if its webhook came or went between two deliveries.
 func (s *Scheduler) wasTaken(ctx context.Context, id uint64) (bool, error) {
-	if _, err := s.Streams.DeadLetter(ctx, id, false); !errors.Is(err, streams.ErrNotFound) {
-		return err == nil, err
+	if buried, err := s.hasLetter(ctx, id); buried || err != nil {
+		return buried, err
 	}
 	return s.hasRun(ctx, id)
+}
+
+func (s *Scheduler) hasLetter(ctx context.Context, id uint64) (bool, error) {
+	_, err := s.Streams.DeadLetter(ctx, id, false)
+	if errors.Is(err, streams.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (s *Scheduler) hasRun(ctx context.Context, id uint64) (bool, error) {

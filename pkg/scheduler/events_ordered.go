@@ -26,6 +26,9 @@ const everyEvent = math.MaxUint64
 // mostRemembered bounds what is kept of events whose deliveries go to other schedulers. Forgetting one only costs work.
 const mostRemembered = 1 << 16
 
+// draftedAtOnce is how many bytes of events are turned into tasks together.
+const draftedAtOnce = 32 << 20
+
 // eventOrder takes the events of ordered workflows. Its Do returns once those up to a sequence number stand in their lines.
 type eventOrder struct {
 	*group.Committer[uint64]
@@ -82,11 +85,33 @@ func (s *Scheduler) isOrdered(ctx context.Context, e event) bool {
 }
 
 func (o *eventOrder) takeAll(ctx context.Context, events []streams.Event) error {
-	s := o.scheduler
 	// An event that is passed over for a webhook or a rule which this scheduler has yet to hear of would lose its place.
-	if err := s.Catalog.Sync(ctx); err != nil {
+	if err := o.scheduler.Catalog.Sync(ctx); err != nil {
 		return err
 	}
+	for len(events) > 0 {
+		count := o.fitTogether(events)
+		if err := o.takeTogether(ctx, events[:count]); err != nil {
+			return err
+		}
+		events = events[count:]
+	}
+	return nil
+}
+
+// fitTogether bounds the memory of drafts. They cannot wait for room, which the deliveries that wait for them may hold.
+func (o *eventOrder) fitTogether(events []streams.Event) (count int) {
+	largest := o.scheduler.Environment.Limits.WebhookBytes
+	for size := 0; count < len(events) && size < draftedAtOnce; count++ {
+		if size += len(events[count].Body); eventOf(events[count]).header.Get("Content-Encoding") != "" {
+			size += largest
+		}
+	}
+	return count
+}
+
+func (o *eventOrder) takeTogether(ctx context.Context, events []streams.Event) error {
+	s := o.scheduler
 	ids, tasks := make([]uint64, len(events)), make([]*pb.Task, len(events))
 	drafts, drafting := errgroup.WithContext(ctx)
 	for i, message := range events {
@@ -122,7 +147,8 @@ func (o *eventOrder) draft(ctx context.Context, message streams.Event, id uint64
 	if !s.isOrdered(ctx, e) {
 		return false, nil
 	}
-	if taken, err := s.wasTaken(ctx, id); taken || err != nil {
+	// One that has only run may join again, and is then found to have ended.
+	if buried, err := s.hasLetter(ctx, id); buried || err != nil {
 		return false, err
 	}
 	ctx, span := s.Environment.Tracer.Receive(ctx, e.header, message.Deliveries)

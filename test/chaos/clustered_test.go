@@ -56,6 +56,15 @@ func TestANATSClusterLosesANode(t *testing.T) {
 	l.audit(refusals)
 }
 
+func TestOrderHoldsWhileANATSClusterLosesEachNode(t *testing.T) {
+	r := newRig(t)
+	servers := r.addNATSCluster()
+	r.addRedis()
+	r.addBelay(2, 2)
+	r.tasksLeader(servers)
+	r.testOrderThroughKills(20, servers, r.publisherOfOrders(servers...))
+}
+
 func TestRedisSentinelFailsOver(t *testing.T) {
 	r := newRig(t)
 	r.addNATS()

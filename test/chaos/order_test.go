@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/client"
@@ -60,11 +61,10 @@ func (r *rig) wantInOrder(customers, first, each int) {
 	}
 }
 
-// testOrderThroughKills has each customer's orders sent one after another, while every process is killed in turn.
-func (r *rig) testOrderThroughKills(send func(customer, n int)) {
-	const customers, each = 200, 50
+// testOrderThroughKills has each customer's orders sent one after another, while each victim is killed in turn.
+func (r *rig) testOrderThroughKills(customers int, victims []*fleet.Process, send func(customer, n int)) {
+	const each = 50
 	r.deployInOrder("continue")
-	victims := slices.Concat(r.workers[:1], r.schedulers[:1], r.workers[1:2], r.schedulers[1:], r.workers[2:])
 	// The last orders wait for the kills, so that none of those meets an idle fleet.
 	var killed atomic.Int64
 	var senders sync.WaitGroup
@@ -90,9 +90,13 @@ func (r *rig) testOrderThroughKills(send func(customer, n int)) {
 	}
 }
 
+func (r *rig) workersAndSchedulers() []*fleet.Process {
+	return slices.Concat(r.workers[:1], r.schedulers[:1], r.workers[1:2], r.schedulers[1:], r.workers[2:])
+}
+
 func TestCallsKeepTheirOrderThroughKills(t *testing.T) {
 	r := newFleet(t, 2, 3)
-	r.testOrderThroughKills(func(customer, n int) {
+	r.testOrderThroughKills(200, r.workersAndSchedulers(), func(customer, n int) {
 		try := customer + n
 		testbed.Eventually(r, "a scheduler to accept a call", func() bool {
 			try++
@@ -104,17 +108,21 @@ func TestCallsKeepTheirOrderThroughKills(t *testing.T) {
 
 func TestEventsKeepTheirOrderThroughKills(t *testing.T) {
 	r := newFleet(t, 2, 3)
-	conn, err := nats.Connect("nats://" + r.nats.Address)
+	r.testOrderThroughKills(200, r.workersAndSchedulers(), r.publisherOfOrders(r.nats))
+}
+
+func (r *rig) publisherOfOrders(servers ...*fleet.Process) func(customer, n int) {
+	conn, err := nats.Connect(addresses(servers, ","))
 	r.must(err)
-	defer conn.Close()
+	r.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
 	r.must(err)
-	r.testOrderThroughKills(func(customer, n int) {
+	return func(customer, n int) {
 		testbed.Eventually(r, "NATS to store an event", func() bool {
 			_, err := js.Publish(r.Context(), "belay.events.order", []byte(orderBody(customer, n)), jetstream.WithMsgID(fmt.Sprint(customer, " ", n)))
 			return err == nil
 		})
-	})
+	}
 }
 
 // holdAKey has customer 0's first order fail and hold the key, with orders 1 to 9 behind it.

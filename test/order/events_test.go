@@ -2,6 +2,7 @@ package order
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -41,6 +42,19 @@ func TestEventsAndCallsOfAKeyShareOneOrder(t *testing.T) {
 		r.wantCalls(customer, numbered(customer, count))
 	}
 	r.awaitEmptyLines()
+}
+
+func TestLargeEventsKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	r := newFleet(t)
+	r.govern("in-order", "executions: {"+byCustomer+"}")
+	r.deployOrders("onReceived")
+	js := r.publisher()
+	const count = 30 // more than a scheduler reads at once
+	for n := range count {
+		must(js.PublishAsync("belay.events.in", fmt.Appendf(nil, `{"customer":"a","n":%d,"file":%q}`, n, strings.Repeat("x", 900<<10))))
+	}
+	r.wantCalls("a", numbered("a", count))
 }
 
 func TestRepeatedAndRefusedEventsTakeNoPlace(t *testing.T) {

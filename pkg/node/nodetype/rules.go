@@ -32,17 +32,24 @@ func Governs(rule *policy.Rule, w *workflow.Workflow) bool {
 }
 
 // IdleRules returns the rules that match no node of any of the workflows, as one with a misspelt name would.
+// Only a schedule counts for a rule that sets nothing but overlap.
 // Hosts are left aside, since a credential or a page's address can name one that no export does.
 func IdleRules(file *policy.File, workflows []*workflow.Workflow) policy.Rules {
 	idle := &policy.File{Rules: slices.Clone(file.Rules)}
 	for _, w := range workflows {
 		for _, n := range w.Nodes {
 			matched := idle.At(placeOf(w, n))
-			idle.Rules = slices.DeleteFunc(idle.Rules, func(rule *policy.Rule) bool { return slices.Contains(matched, rule) })
+			idle.Rules = slices.DeleteFunc(idle.Rules, func(rule *policy.Rule) bool {
+				needsSchedule := rule.Overlap != "" && len(rule.Settings()) == 1
+				return slices.Contains(matched, rule) && (!needsSchedule || IsSchedule(n))
+			})
 		}
 	}
 	return idle.Rules
 }
+
+// IsSchedule reports whether a node starts executions by the clock.
+func IsSchedule(n *workflow.Node) bool { return Has(n, Trigger) && Has(n, Clock) }
 
 func placeOf(w *workflow.Workflow, n *workflow.Node) policy.Place {
 	return policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type}

@@ -9,6 +9,23 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 )
 
+func TestRulesForOrder(t *testing.T) {
+	b := newBed(t)
+	for _, setting := range []string{`executions: {key: '{{ a b }}'}`, `rate: 1/s, share: '{{ a b }}'`} {
+		refusal := b.checked(http.MethodPut, "policies", `{"source":"rules:\n- {name: a, match: {workflow: A}, `+setting+`}"}`, http.StatusBadRequest)
+		equal(t, refusal.Text("message"), strings.HasPrefix(refusal.Text("message"), "line 2: invalid syntax"), true)
+	}
+	b.Deploy(sketch.Chain(sketch.Webhook("go", "onReceived"), sketch.Wait("Wait", 3600)).JSON())
+	source := "rules:\n- {name: one, match: {workflow: Sketch}, executions: {}}\n- {name: alone, match: {workflow: Sketch}, overlap: skip}"
+	notes := must(b.api.SavePolicies(t.Context(), client.PoliciesRequest{Source: &source})).Notes
+	equal(t, "the rule for a schedule that is not there", len(notes) == 1 && strings.Contains(notes[0], `"alone"`), true)
+
+	b.Send(post, "/webhook/go", "{}")
+	second := b.Send(post, "/webhook/go", "{}").Header.Get(client.ExecutionHeader)
+	equal(t, "what the second waits for", b.checked(http.MethodGet, "executions/"+second, "", http.StatusOK).Has("waitsFor"), true)
+	equal(t, "its line", len(must(b.api.Policies(t.Context())).Rules[0].Executions.Lines), 1)
+}
+
 func TestPoliciesAndPauses(t *testing.T) {
 	b := newBed(t)
 	source := "rules:\n- {name: all, match: {host: 127.0.0.1}, rate: 10/m, concurrency: 2, breaker: {failures: 1, openFor: 1h}}"

@@ -105,6 +105,7 @@ func (all *lines) apply(change streams.LineChange) {
 		all.notice(e)
 	case e.seats == nil:
 		delete(all.entries, e.id)
+		delete(all.watched, e)
 	}
 }
 

@@ -156,7 +156,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_MAX_DESCENDANTS", "Sub-workflows that descend from one trigger, awaited or not. The first few are not counted, which allows up to 1% more.", count(&limits.Descendants)},
 		{"BELAY_MAX_TAKEOVERS", "Workers that a task may lose without making progress.", count(&limits.Takeovers)},
 		{"BELAY_MAX_RETRY_AFTER", "The longest `Retry-After` that is honoured.", duration(&limits.RetryAfter)},
-		{"BELAY_MAX_QUEUED_TASKS", "Queued tasks, after which webhooks answer 429.", count(&limits.QueuedTasks)},
+		{"BELAY_MAX_QUEUED_TASKS", "Queued tasks, after which webhooks answer 429. As many executions again may wait for their turn under a rule.", count(&limits.QueuedTasks)},
 		{"BELAY_MAX_QUEUED_EVENTS", "Events that wait on EVENTS, after which NATS refuses a publish.", count(&s.Events.Queued)},
 		{"BELAY_MAX_UNDELIVERED_EVENTS", "Dead letters of events that started nothing. The oldest are dropped, and counted.", count(&s.Events.Undelivered)},
 		{"BELAY_MIN_FREE_BYTES", "The free disk space below which `serve` takes no more work.", size(&s.MinFreeBytes)},

@@ -3,6 +3,7 @@ package streams
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -41,10 +42,14 @@ func (r *EventReader) ReadUpTo(ctx context.Context, last uint64, take func([]Eve
 		return err
 	}
 	r.reached = max(r.reached, consumer.CachedInfo().AckFloor.Stream, info.State.FirstSeq-1)
-	atOnce := min(max(maxBatchBytes*info.State.Msgs/info.State.Bytes, 1), maxBatch)
-	for st := (&stream{Streams: r.events.streams, name: EventsStream, handle: handle}); r.reached < last; {
+	st := &stream{Streams: r.events.streams, name: EventsStream, handle: handle}
+	for atOnce := uint64(maxBatch); r.reached < last; {
 		upTo := min(r.reached+atOnce, last)
 		events, err := readEvents(ctx, st, r.reached+1, upTo)
+		if errors.Is(err, errTooMuch) {
+			atOnce = uint64(len(events)+1) / 2
+			continue
+		}
 		if err == nil {
 			err = take(events)
 		}
@@ -56,14 +61,20 @@ func (r *EventReader) ReadUpTo(ctx context.Context, last uint64, take func([]Eve
 	return nil
 }
 
+var errTooMuch = errors.New("the events are too large to be held at once")
+
 func readEvents(ctx context.Context, st *stream, first, last uint64) (events []Event, err error) {
 	var adding sync.Mutex
+	size := 0
 	err = st.each(ctx, EventsSubject+">", first, last, func(message *jetstream.RawStreamMsg) error {
 		if message.Header.Get(fillerHeader) != "" {
 			return nil
 		}
 		adding.Lock()
 		defer adding.Unlock()
+		if size += len(message.Data); size > 2*maxBatchBytes && len(events) > 0 {
+			return errTooMuch
+		}
 		events = append(events, Event{Subject: message.Subject, Header: message.Header, Body: message.Data, Sequence: message.Sequence, Stored: message.Time, Deliveries: 1})
 		return nil
 	})
