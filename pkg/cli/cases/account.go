@@ -33,7 +33,8 @@ func account(result *trial.Result) (lines []string) {
 }
 
 func isAlike(a, b *trial.Call) bool {
-	return a.Place == b.Place && a.After == b.After && a.Assumed == b.Assumed && answerName(a.Answer) == answerName(b.Answer)
+	sameSecond := casefile.Elapsed(a.After) == casefile.Elapsed(b.After)
+	return sameSecond && a.Place == b.Place && a.Assumed == b.Assumed && answerName(a.Answer) == answerName(b.Answer)
 }
 
 func answerName(answer casefile.Answer) string {

@@ -23,7 +23,9 @@ func Write(comments []string, c *item.Object) ([]byte, error) {
 		out.WriteString("# " + strings.ToValidUTF8(terminal.Line(comment), "") + "\n")
 	}
 	list := &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{nodeOf(c)}}
-	list.Content[0].Style = 0
+	for _, n := range append(list.Content[0].Content, list.Content[0]) {
+		n.Style &^= yaml.FlowStyle // people go on to add to these
+	}
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	err := encoder.Encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{textNode("cases"), list}})

@@ -59,7 +59,7 @@ func (w *writer) addAnswers(name string, r *record, run ran, attempts map[client
 		succeeded := true
 		for _, attempt := range attempts[client.Place{Node: run.node.Name, Run: run.index, Item: index}] {
 			if succeeded = attempt.Error == nil; !succeeded {
-				w.addFailure(name, index, attempt.Error)
+				w.addFailure(name, run.node, index, attempt.Error)
 			}
 		}
 		if succeeded {
@@ -132,7 +132,6 @@ func (w *writer) response(n *engine.Node, it *item.Object, downloaded *file) *it
 		fields.Set("status", it.Get("statusCode"))
 		headers, body = w.headers(item.AsObject(it.Get("headers"))), it.Get("body")
 	}
-	// A node that takes no file passes none on.
 	switch text, isText := it.Get(property).(item.String); {
 	case downloaded != nil:
 		headers.SetText("content-type", downloaded.mimeType)
@@ -147,7 +146,7 @@ func (w *writer) response(n *engine.Node, it *item.Object, downloaded *file) *it
 }
 
 // addFailure adds nothing for a try that failed before it made a call.
-func (w *writer) addFailure(name string, index int, cause *client.Failure) {
+func (w *writer) addFailure(name string, n *engine.Node, index int, cause *client.Failure) {
 	troubles := map[string]casefile.Trouble{
 		"ETIMEDOUT": casefile.Timeout, "ECONNRESET": casefile.Dropped, string(fault.OutcomeUnknown): casefile.Crash,
 		"ECONNREFUSED": casefile.Unreachable, "ENOTFOUND": casefile.Unreachable, "EAI_AGAIN": casefile.Unreachable,
@@ -169,7 +168,7 @@ func (w *writer) addFailure(name string, index int, cause *client.Failure) {
 	case protocol == "smtp", protocol == "postgres":
 		fields.SetText("code", code).Set("body", w.withoutSecrets("", item.String(cause.Message)))
 	default:
-		if cause.Code != string(fault.NodeFailed) {
+		if !n.Program.Delegated || cause.Code != string(fault.NodeFailed) {
 			w.note("No answer gives the failure %s of %q, so a 400 stands for it.", cause.Code, name)
 		}
 		fields.Set("body", w.withoutSecrets("", item.String(cause.Message)))

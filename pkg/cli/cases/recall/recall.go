@@ -39,15 +39,15 @@ type writer struct {
 	resumes item.Array
 	plans   []*engine.Plan
 	notes   []string
-	// replaced holds the names of the fields whose values were taken for secrets.
-	replaced map[string]bool
+	// replaced holds the names of the fields whose values were taken for secrets, and secrets those values.
+	replaced, secrets map[string]bool
 }
 
 // Case returns a file with one case, from the dead letter of that id or else from the execution.
 func Case(ctx context.Context, server *client.Client, nodes []node.Spec, id client.ID) ([]byte, error) {
 	w := &writer{
 		server: server, types: engine.NewTypes(append(slices.Clip(nodes), delegate.Offline())),
-		answers: map[string][]answer{}, replaced: map[string]bool{},
+		answers: map[string][]answer{}, replaced: map[string]bool{}, secrets: map[string]bool{},
 	}
 	name, expect, own, err := w.fetchOwn(ctx, id)
 	if err != nil {
@@ -77,7 +77,7 @@ func Case(ctx context.Context, server *client.Client, nodes []node.Spec, id clie
 		w.note("These were taken for secrets, and now hold %s: %q.", casefile.MadeUpSecret, slices.Sorted(maps.Keys(w.replaced)))
 	}
 	heading := "Written from " + name + ". It holds that run's data, so read it before you commit it."
-	return casefile.Write(append([]string{heading}, w.notes...), c.Set("expect", expect))
+	return casefile.Write(append([]string{heading}, w.notes...), w.withoutCopies(c).Set("expect", expect))
 }
 
 func setUnlessEmpty(to *item.Object, key string, value *item.Object) {
