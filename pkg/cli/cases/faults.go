@@ -77,11 +77,22 @@ func sitesOf(calls []*trial.Call) (sites []*site) {
 	return sites
 }
 
-// chosen returns the places of the operations to try: all, or else the first, the middle one and the last.
-func (s *site) chosen(all bool) (places []int) {
-	count := len(s.operations)
+// sample says which of a site's operations are tried.
+type sample string
+
+const (
+	everyCall  sample = ""
+	threeCalls sample = "the first, the middle one and the last were tried"
+	oneCall    sample = "the middle one was tried"
+	// largeCase is the number of calls past which one is enough, since each fault makes them all again.
+	largeCase = 500
+)
+
+// of returns places among so many operations.
+func (s sample) of(count int) (places []int) {
 	for at := range count {
-		if all || at == 0 || at == count/2 || at == count-1 {
+		atAnEnd := at == 0 || at == count-1
+		if s == everyCall || at == count/2 || s == threeCalls && atAnEnd {
 			places = append(places, at)
 		}
 	}
@@ -90,15 +101,21 @@ func (s *site) chosen(all bool) (places []int) {
 
 // survey is what becomes of a case under each fault.
 type survey struct {
-	sites []*site
+	sites  []*site
+	sample sample
 	// assumed are the nodes that only a fault led to, and for which the case has no answer.
 	assumed []string
 }
 
 func surveyFaults(ctx context.Context, t *trial.Trial, before *trial.Result, allCalls bool) (*survey, error) {
-	found := &survey{sites: sitesOf(before.Calls)}
+	found := &survey{sites: sitesOf(before.Calls), sample: threeCalls}
+	if allCalls {
+		found.sample = everyCall
+	} else if len(before.Calls) > largeCase {
+		found.sample = oneCall
+	}
 	for _, s := range found.sites {
-		places := s.chosen(allCalls)
+		places := found.sample.of(len(s.operations))
 		s.tried = len(places)
 		for _, w := range ways() {
 			var findings []*finding
@@ -165,7 +182,7 @@ func (found *survey) lines() (lines []string) {
 		heading := s.first.Node + ": " + shortened(s.first.Summary)
 		switch count := len(s.operations); {
 		case s.tried < count:
-			heading += fmt.Sprintf(" (%d calls; the first, the middle one and the last were tried)", count)
+			heading += fmt.Sprintf(" (%d calls; %s)", count, found.sample)
 		case count > 1:
 			heading += fmt.Sprintf(" (%d calls)", count)
 		}

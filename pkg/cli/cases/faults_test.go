@@ -74,11 +74,15 @@ func TestFaultsStayShortForManyItems(t *testing.T) {
 	t.Parallel()
 	files := folder{
 		"main.json":      named("Main", hooked(sketch.Code("Many", `return Array.from({length: $json.body.count}, (_, n) => ({n}))`), sketch.Request("Send", "PUT", "https://api.example/rows/{{ $json.n }}").Retrying(3, 1000))),
-		"main.test.yaml": `{answers: {Send: ok}, cases: [{name: hundreds, input: {body: {count: 200}}}, {name: few, input: {body: {count: 4}}}]}`,
+		"main.test.yaml": `{answers: {Send: ok}, cases: [{name: hundreds, input: {body: {count: 501}}}, {name: dozens, input: {body: {count: 40}}}, {name: few, input: {body: {count: 4}}}]}`,
 	}
-	first := files.test(t, 0, "--faults", "--run", "hundreds").shows("(200 calls; the first, the middle one and the last were tried)", "once: 503 429 timeout dropped crash retried; succeeds")
+	first := files.test(t, 0, "--faults", "--run", "hundreds").shows("(501 calls; the middle one was tried)", "once: 503 429 timeout dropped crash retried; succeeds")
 	if lines := strings.Count(first.text, "\n"); lines > 10 {
 		t.Errorf("%d lines:\n%s", lines, first.text)
+	}
+	dozens := files.test(t, 0, "--faults", "--run", "dozens").shows("(40 calls; the first, the middle one and the last were tried)")
+	if again := files.test(t, 0, "--faults", "--run", "dozens"); again.text != dozens.text {
+		t.Errorf("the output differs from run to run:\n%s%s", dozens.text, again.text)
 	}
 	files.test(t, 0, "--all-calls", "--run", "few").shows("(4 calls)\n")
 }
