@@ -45,6 +45,7 @@ func printDetails(out io.Writer, details client.Details) {
 	printSection(out, "Writes in doubt", effectHeading+",STATE", details.Doubts, func(d client.Doubt) []string {
 		return append(effectCells(d.Effect), view.DoubtState(d))
 	})
+	printUndos(out, details.Undos)
 	printSection(out, "Hints", "NODE,MESSAGE", hints, slices.Clone)
 	printSection(out, "Logs", "NODE,LINE", logs, slices.Clone)
 }

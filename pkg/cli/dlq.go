@@ -11,10 +11,10 @@ import (
 )
 
 func dlqCommand() *cobra.Command {
-	return remoteGroup(&cobra.Command{Use: "dlq", Short: "List, replay and discard dead letters"},
+	return remoteGroup(&cobra.Command{Use: "dlq", Short: "List, replay, undo and discard dead letters"},
 		listLettersCommand(),
 		remoteCommand("show ID", "Show a dead letter's failed items, attempts and writes in doubt", cobra.ExactArgs(1), letterIDs, byID(showLetter)),
-		replayCommand(), discardCommand(), settleCommand(),
+		replayCommand(), undoCommand(), discardCommand(), settleCommand(),
 	)
 }
 

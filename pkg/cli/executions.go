@@ -86,7 +86,7 @@ func deleteExecution(r *remote, id client.ID) error {
 
 func stopCommand() *cobra.Command {
 	var chosen choice
-	var deadLetter bool
+	var deadLetter, undo bool
 	var command *cobra.Command
 	short := "Stop an execution, or all the open ones that filters select"
 	command = remoteCommand("stop [ID]", short, cobra.MaximumNArgs(1), executionIDs(client.Queued, client.Running, client.Waiting), func(r *remote, args []string) error {
@@ -95,25 +95,31 @@ func stopCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case selection.IDs == nil:
-			return stopAll(r, chosen, deadLetter || !command.Flag("dead-letter").Changed)
+			return stopAll(r, chosen, deadLetter || !command.Flag("dead-letter").Changed, undo)
 		case chosen.dryRun:
 			return errors.New("--dry-run goes with filters or --all")
 		}
-		e, err := r.Stop(r.ctx, selection.IDs[0], client.StopRequest{DeadLetter: deadLetter})
+		e, err := r.Stop(r.ctx, selection.IDs[0], client.StopRequest{DeadLetter: deadLetter, Undo: undo})
 		if err != nil {
 			return err
 		}
-		return present(r, e, func() { r.say("Execution %s: %s.", e.ID, e.Status) })
+		return present(r, e, func() {
+			r.say("Execution %s: %s.", e.ID, e.Status)
+			if e.Details != nil {
+				printUndos(r.out, e.Undos)
+			}
+		})
 	})
 	chosen.addFlags(command, scopeFlags)
 	command.Flags().BoolVar(&deadLetter, "dead-letter", false, "leave a dead letter to replay from (default true with filters or --all)")
+	command.Flags().BoolVar(&undo, "undo", false, "take back the writes that undo rules cover")
 	return command
 }
 
-func stopAll(r *remote, chosen choice, deadLetter bool) error {
+func stopAll(r *remote, chosen choice, deadLetter, undo bool) error {
 	result, err := r.StopAll(r.ctx, client.StopAllRequest{
 		Status: []client.Status{client.Running, client.Waiting}, WorkflowID: chosen.WorkflowID, VersionID: chosen.VersionID, Where: chosen.Where,
-		StartedAfter: chosen.Since, StartedBefore: chosen.Until, DeadLetter: &deadLetter, DryRun: chosen.dryRun,
+		StartedAfter: chosen.Since, StartedBefore: chosen.Until, DeadLetter: &deadLetter, Undo: undo, DryRun: chosen.dryRun,
 	})
 	if err != nil {
 		return err

@@ -62,6 +62,9 @@ type Execution struct {
 	// Handled counts the items that failed and went on through On Error, and InDoubt the writes in doubt.
 	Handled int `json:"handled"`
 	InDoubt int `json:"inDoubt"`
+	// Undone counts the writes that were taken back, and NotUndone the undos that failed.
+	Undone    int `json:"undone,omitempty"`
+	NotUndone int `json:"notUndone,omitempty"`
 	// PausedBy is the pause that holds it: "workflow" or "host", a space, and its target.
 	PausedBy string `json:"pausedBy,omitempty"`
 	// WaitsFor is set while a new execution waits for its turn under a rule.
@@ -103,6 +106,7 @@ type Details struct {
 	Attempts        []Attempt        `json:"attempts"`
 	HandledFailures []HandledFailure `json:"handledFailures"`
 	Doubts          []Doubt          `json:"doubts"`
+	Undos           []Undo           `json:"undos,omitempty"`
 	// DelegatedNodes names the nodes of the workflow that the user's n8n runs.
 	DelegatedNodes []string `json:"delegatedNodes,omitempty"`
 }
@@ -177,6 +181,8 @@ func (c *Client) DeleteExecution(ctx context.Context, id ID) (Execution, error) 
 type StopRequest struct {
 	// DeadLetter leaves a dead letter, from which it can be replayed.
 	DeadLetter bool `json:"deadLetter"`
+	// Undo takes back its writes that rules cover before it ends.
+	Undo bool `json:"undo,omitempty"`
 }
 
 // Stop cancels an open execution and its sub-workflows.
@@ -193,6 +199,8 @@ type StopAllRequest struct {
 	Where         string   `json:"where,omitempty"`
 	StartedAfter  Time     `json:"startedAfter,omitzero"`
 	StartedBefore Time     `json:"startedBefore,omitzero"`
+	// Undo takes back each one's writes that rules cover before it ends.
+	Undo bool `json:"undo,omitempty"`
 	// DeadLetter, unless it is false, leaves a dead letter for each.
 	DeadLetter *bool `json:"deadLetter,omitempty"`
 	DryRun     bool  `json:"dryRun,omitempty"`

@@ -65,6 +65,9 @@ type DeadLetter struct {
 	Replays      int         `json:"replays"`
 	// Kept counts the items whose failure the workflow handled, and that a replay does again.
 	Kept int `json:"kept"`
+	// Undone counts the writes that were taken back, and NotUndone the undos that failed.
+	Undone    int `json:"undone,omitempty"`
+	NotUndone int `json:"notUndone,omitempty"`
 	// InDoubt counts the writes in doubt, and Unsettled those of them that need an operator's word.
 	InDoubt        int    `json:"inDoubt"`
 	Unsettled      int    `json:"unsettled"`

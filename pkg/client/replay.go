@@ -40,12 +40,16 @@ type Replay struct {
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
 	Repeats      []Effect `json:"repeats"`
 	ProgressLost bool     `json:"progressLost"`
+	// MayRepeat are the writes that stand, that a replay after an undo gets to again, and that it sends only if their requests then differ.
+	MayRepeat []Effect `json:"mayRepeat"`
 	// Keyed are the writes that the replay goes back past, and that are not sent again if their business keys come out the same.
 	Keyed []Effect `json:"keyed"`
 	// Unsettled are the writes in doubt that must be settled before the replay can start.
 	Unsettled []Effect `json:"unsettled"`
 	// Children are the sub-workflows that nobody awaits, that were stopped with the execution and are replayed with it.
 	Children []ID `json:"children"`
+	// Undos are set for a request to undo: those that are due or, if it waited, all of the chain's.
+	Undos []Undo `json:"undos,omitempty"`
 	// Execution is set if the request waited.
 	Execution *Execution `json:"execution,omitempty"`
 }
@@ -70,7 +74,7 @@ type ReplayAllRequest struct {
 type Outcome struct {
 	ID          ID `json:"id"`
 	ExecutionID ID `json:"executionId"`
-	// Result is resolved, failed, waiting or skipped; in a dry run, ready or skipped.
+	// Result is resolved, undone, failed, waiting or skipped; in a dry run, ready or skipped.
 	Result string `json:"result"`
 	// Reason says why it failed or was skipped.
 	Reason string `json:"reason,omitempty"`
@@ -80,6 +84,7 @@ type Outcome struct {
 type Progress struct {
 	Total    int `json:"total"`
 	Resolved int `json:"resolved"`
+	Undone   int `json:"undone,omitempty"`
 	Failed   int `json:"failed"`
 	Waiting  int `json:"waiting"`
 	Skipped  int `json:"skipped"`
@@ -92,12 +97,18 @@ type Progress struct {
 }
 
 // Reached counts the letters that have an outcome.
-func (p Progress) Reached() int { return p.Resolved + p.Failed + p.Waiting + p.Skipped + p.Ready }
+func (p Progress) Reached() int {
+	return p.Resolved + p.Undone + p.Failed + p.Waiting + p.Skipped + p.Ready
+}
 
 // ReplayAll replays many dead letters, and calls watch with each report. It
 // returns the last, with every outcome. When ctx ends, no further replay starts.
 func (c *Client) ReplayAll(ctx context.Context, request ReplayAllRequest, watch func(Progress)) (Progress, error) {
-	content, err := c.send(ctx, http.MethodPost, "/dead-letters/replay", JSONLines, request)
+	return c.follow(ctx, "/dead-letters/replay", request, watch)
+}
+
+func (c *Client) follow(ctx context.Context, path string, request ReplayAllRequest, watch func(Progress)) (Progress, error) {
+	content, err := c.send(ctx, http.MethodPost, path, JSONLines, request)
 	if err != nil {
 		return Progress{}, err
 	}

@@ -16,6 +16,9 @@ type Step struct {
 	Redo *pb.Redo
 	// Afresh is true if the node is a loop that has run before, and these items do not come from one of its batches.
 	Afresh bool
+	// Undo is the one that the step is part of. SlotRun is set if it takes up the operations of a run that failed.
+	Undo    *pb.Undo
+	SlotRun *uint32
 
 	// returnsTo are the loops that count the step as underway.
 	returnsTo []*loop
@@ -45,8 +48,11 @@ type Agenda struct {
 
 // NewAgenda returns the agenda of an execution. It keeps up with the state as runs are recorded.
 func NewAgenda(plan *Plan, state *journal.State) (*Agenda, error) {
-	a := &Agenda{plan: plan, runs: state.Runs}
-	replay := state.Start.Replay
+	return newAgenda(plan, state.Runs, state.Start.Replay)
+}
+
+func newAgenda(plan *Plan, runs *journal.Runs, replay *pb.Replay) (*Agenda, error) {
+	a := &Agenda{plan: plan, runs: runs}
 	if replay == nil {
 		return a, nil
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -28,8 +29,11 @@ func newCarryOver(r Replay, state *journal.State, kept *journal.Runs, releases b
 }
 
 func (c *carryOver) decide() error {
+	if err := c.checkUndos(); err != nil {
+		return err
+	}
 	for _, op := range c.state.Operations() {
-		if slot := journal.SlotOf(op.Slot); c.rewinds() || c.nodeChanged(slot.Node) || c.isSentAgain(op) {
+		if slot := journal.SlotOf(op.Slot); c.rewinds() || len(c.undone) > 0 || op.Undo != 0 || c.nodeChanged(slot.Node) || c.isSentAgain(op) {
 			c.reopen(slot)
 		}
 	}
@@ -72,8 +76,12 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 	switch {
 	case !IsRecorded(op):
 		return op, nil
-	case c.rewinds() && !inKeptRun:
+	case op.Undo != 0:
+		return Cleared(op, op.Generation+1), nil // a later undo is another one
+	case !inKeptRun && (c.rewinds() || c.undone[slot.OfItem()]):
 		return c.rewind(op, next), nil
+	case !inKeptRun && len(c.undone) > 0 && c.hasFinished(slot):
+		return c.carryPastUndo(op, next)
 	case op.State == pb.Operation_STATE_FAILED && c.isFinal(op):
 		return c.closeDoubt(op)
 	case inKeptRun && c.isSentAgain(op):
@@ -82,13 +90,71 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 		return withoutTry(next), nil
 	case inKeptRun, hasOutcome && !c.reopened[slot.OfItem()]:
 		return next, nil
-	case wasRefused(next):
-		return Cleared(op, op.Generation+1), nil // an API may have stored the refusal under the key
-	case next.State == pb.Operation_STATE_FAILED && next.Try > c.state.Tries(slot.First()).Failed:
-		// The execution ended in the middle of this try. The replay's first has the same number, and must not take this failure for its own.
-		return withoutTry(next), nil
 	}
-	return next, nil
+	return c.forAnotherTry(next), nil
+}
+
+// forAnotherTry returns an operation of an unfinished item as the replay's first try must find it.
+func (c *carryOver) forAnotherTry(op *pb.Operation) *pb.Operation {
+	switch {
+	case wasRefused(op):
+		return Cleared(op, op.Generation+1) // an API may have stored the refusal under the key
+	case op.State == pb.Operation_STATE_FAILED && op.Try > c.state.Tries(journal.SlotOf(op.Slot).First()).Failed:
+		// The execution ended in the middle of this try. The replay's first has the same number, and must not take this failure for its own.
+		return withoutTry(op)
+	}
+	return op
+}
+
+// carryIntoUndo is carry for a replay that only undoes. A write that was settled as done can then be undone.
+func (c *carryOver) carryIntoUndo(op *pb.Operation) *pb.Operation {
+	next, run := c.applyWord(op), c.state.OwnRun(journal.SlotOf(op.Slot))
+	switch {
+	case op.Undo != 0, isFailedChild(op):
+		return c.forAnotherTry(next)
+	case next.State == pb.Operation_STATE_SUCCEEDED, run == nil, run.Error != nil:
+		return next
+	}
+	return op // its doubt is what has a later replay send it again
+}
+
+
+func (c *carryOver) hasFinished(slot journal.Slot) bool {
+	run := c.state.OwnRun(slot)
+	return run != nil && run.Error == nil
+}
+
+// carryPastUndo is carry for a run that is made again because a write before it was undone. An item
+// that wrote nothing starts afresh. Any other gets its recorded results, unless its request now differs.
+func (c *carryOver) carryPastUndo(op, settled *pb.Operation) (*pb.Operation, error) {
+	slot := journal.SlotOf(op.Slot)
+	run := c.state.OwnRun(slot)
+	switch {
+	case !slices.ContainsFunc(c.state.OperationsUnder(slot.OfItem()), IsWrite):
+		return c.rewind(op, settled), nil
+	case op.State == pb.Operation_STATE_FAILED && (c.isFinal(op) || c.ledToStandIn(run) && !c.state.IsKept(slot)):
+		final := copyOf(op)
+		final.Final, final.SealedResult = true, op.SealedResult
+		return c.closeDoubt(final)
+	case op.State == pb.Operation_STATE_SUCCEEDED && !run.KeepsResults: // without its result, it must count as changed
+		changed := copyOf(op)
+		changed.Hash = nil
+		return changed, nil
+	}
+	return c.forAnotherTry(settled), nil
+}
+
+// checkUndos refuses to go on from a write that neither stands nor is undone.
+func (c *carryOver) checkUndos() error {
+	for _, undo := range c.state.Undos {
+		slot := journal.SlotOf(undo.Slot)
+		madeAnew := c.rewinds() && int(slot.Run) >= len(c.runs.Of(slot.Node))
+		tookEffect := func(op *pb.Operation) bool { return HasEffect(c.state, c.applyWord(op)) }
+		if undo.State == pb.Undo_STATE_FAILED && !madeAnew && slices.ContainsFunc(c.state.OperationsOfUndo(undo), tookEffect) {
+			return fmt.Errorf("the undo of %s is half done; finish it first, or replay from node %q", undo.Summary, slot.Node)
+		}
+	}
+	return nil
 }
 
 // rewind empties the slot of an operation that the replay has gone back past.
@@ -105,7 +171,7 @@ func (c *carryOver) rewind(op, settled *pb.Operation) *pb.Operation {
 
 // isSentAgain reports whether a write in doubt may be sent again, or its sub-workflow resumed.
 func (c *carryOver) isSentAgain(op *pb.Operation) bool {
-	if !op.InDoubt || c.isFinal(op) {
+	if !op.InDoubt || op.Undo != 0 || c.isFinal(op) {
 		return false
 	}
 	next := c.applyWord(op)

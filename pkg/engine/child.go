@@ -31,7 +31,8 @@ func ChildStart(state *journal.State, op *pb.Operation, limits *policy.Limits) (
 	start := &pb.Start{
 		Id: op.Child, Root: state.Key(op), Mode: journal.ModeChild, Queue: parent.Queue, Manual: parent.Manual,
 		Parent: &pb.Parent{Id: parent.Id, Queue: parent.Queue}, Depth: parent.Depth + 1, HandlerDepth: parent.HandlerDepth,
-		Ancestors: append(slices.Clip(parent.Ancestors), &pb.Ancestor{Id: parent.Id, WorkflowId: parent.WorkflowId}),
+		Ancestors:  append(slices.Clip(parent.Ancestors), &pb.Ancestor{Id: parent.Id, WorkflowId: parent.WorkflowId}),
+		ServesUndo: parent.ServesUndo || op.Undo != 0,
 	}
 	if op.Kind == pb.Operation_KIND_CHILD {
 		start.Parent.Slot, start.Deadline = op.Slot, UnixNano(state.Deadline)
@@ -72,10 +73,10 @@ func ResumesChild(state *journal.State, op *pb.Operation) bool {
 // IsLost reports whether an ended execution's progress was lost, so that nothing says what it had done.
 func IsLost(state *journal.State) bool { return state.End.Error.GetCode() == string(fault.StateLost) }
 
-// ChildReplay returns how a failed sub-workflow goes on when its parent tries it again.
-func ChildReplay(parent, failed *pb.Start) *pb.Replay {
-	asked := parent.Replay
-	replay := &pb.Replay{Of: failed.Id, OnChange: asked.GetOnChange(), Published: asked.GetPublished(), Settled: StandingWords(asked)}
+// ChildReplay returns how a failed sub-workflow goes on when its parent tries it again. A parent that unwinds has it undo its writes.
+func ChildReplay(state *journal.State, op *pb.Operation, failed *pb.Start) *pb.Replay {
+	parent, asked := state.Start, state.Start.Replay
+	replay := &pb.Replay{Undo: state.Unwind != nil && op.Undo == 0, Of: failed.Id, OnChange: asked.GetOnChange(), Published: asked.GetPublished(), Settled: StandingWords(asked)}
 	if failed.Parent.GetId() != parent.Id { // an operator's other words are on earlier attempts only
 		replay.Settled = asked.GetSettled()
 	}
@@ -89,28 +90,37 @@ func ChildResultOf(plan *Plan, state *journal.State, compact []byte) *pb.ChildRe
 	if failure == nil {
 		items := returnedItems(plan, state.Runs)
 		result.Items, result.Origins = journal.EncodeItems(items), origins(state.Runs, items)
+		for _, op := range state.Operations() {
+			if isOwnWrite(op) {
+				result.BusinessKeys = append(result.BusinessKeys, businessKeysOf(op)...)
+			}
+		}
 		return result
 	}
 	// What ended the child is an ordinary failure of its parent's node. But a retry would
 	// undo an operator's stop, and would multiply a broken limit at each level.
-	failure.Permanent = failure.Permanent || failure.Code == fault.Limit || IsStop(failure.Code)
+	failure.Permanent = failure.Permanent || failure.Code == fault.Limit || IsStop(failure.Code) || state.Start.Replay.GetUndo()
 	failure.Fatal, failure.Delivery, failure.Detail = failure.Code == fault.StateLost, fault.Answered, nil
 	var unmasked *journal.Mask
 	summary := state.Summary("")
 	result.Error, result.Journal = unmasked.EncodeError(failure), compact
 	result.InDoubt, result.Unsettled = summary.InDoubt > 0, summary.Unsettled > 0
 	result.NeedsLetter = failure.Code == fault.Halted || summary.Kept > 0
+	result.Undos = state.AllUndos()
 	return result
 }
 
 // Answered is the state of an operation whose sub-workflow has reported, or whose wait a call has ended.
 func Answered(op *pb.Operation, result *pb.ChildResult, sealed []byte, mask *journal.Mask) *pb.Operation {
 	if result.Error == nil {
-		return Succeeded(op, sealed)
+		succeeded := Succeeded(op, sealed)
+		succeeded.BusinessKeysBelow = result.BusinessKeys
+		return succeeded
 	}
 	var unmasked *journal.Mask
 	next := Failed(op, mask.EncodeError(unmasked.DecodeError(result.Error)))
 	next.SealedResult, next.InDoubt, next.Repeatable, next.NeedsLetter = sealed, result.InDoubt, !result.Unsettled, result.NeedsLetter
+	next.HasUndosBelow = len(result.Undos) > 0
 	return next
 }
 

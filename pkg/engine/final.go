@@ -16,6 +16,8 @@ type finality struct {
 	runs *journal.Runs
 	// settled returns an operation as it stands once an operator's word is applied. It may be nil.
 	settled func(*pb.Operation) *pb.Operation
+	// undone holds the items whose writes were undone, and so stand in for nothing.
+	undone map[journal.Slot]bool
 
 	pasts map[journal.Slot]Past
 	// stoodIn holds the seq of each run whose error output led to a write. It is nil until it is needed.
@@ -66,10 +68,14 @@ func (f *finality) hasStandIn(slot journal.Slot) bool {
 	if int(slot.Run) >= len(runs) || f.state.IsKept(slot) {
 		return false
 	}
+	return f.ledToStandIn(runs[slot.Run])
+}
+
+func (f *finality) ledToStandIn(run *journal.Run) bool {
 	if f.stoodIn == nil {
 		f.findStandIns()
 	}
-	return f.stoodIn[runs[slot.Run].Seq]
+	return f.stoodIn[run.Seq]
 }
 
 func (f *finality) findStandIns() {
@@ -80,7 +86,7 @@ func (f *finality) findStandIns() {
 		if f.settled != nil {
 			op = f.settled(op)
 		}
-		if int(op.Slot.Run) < len(runs) && HasEffect(f.state, op) {
+		if int(op.Slot.Run) < len(runs) && HasEffect(f.state, op) && !f.undone[journal.SlotOf(op.Slot).OfItem()] {
 			leadsToWrite[runs[op.Slot.Run].Seq] = true
 		}
 	}

@@ -21,6 +21,9 @@ func (n *Node) Keeps(choice policy.Keep) bool {
 
 // Keeps reports whether a unit's failure gives a dead letter if it is handled. The operations are the unit's.
 func (w *Work) Keeps(choice policy.Keep, operations []*pb.Operation) bool {
+	if w.Undo != nil && slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
+		return true
+	}
 	// An awaited sub-workflow has no letter of its own, so what it leaves to an operator is in its parent's.
 	return w.Redo.GetOnward() || w.Node.Keeps(choice) || slices.ContainsFunc(operations, (*pb.Operation).GetNeedsLetter)
 }
@@ -39,11 +42,14 @@ func (w *Work) kept(mask *journal.Mask) (kept *pb.Kept) {
 	return kept
 }
 
-// haltedChild returns the failure of a sub-workflow that was stopped to be replayed, or nil.
-// A repair keeps no items, so only its own failure can leave the dead letter that such a stop promises.
-func (w *Work) haltedChild() *fault.Error {
+// unkeepable returns a handled failure that needs a dead letter where no item can be kept, so that only the run's
+// own failure gives one. That is any in an undo, and in a repair a sub-workflow that was stopped to be replayed.
+func (w *Work) unkeepable() *fault.Error {
+	if w.Undo == nil && !w.IsRepair() {
+		return nil
+	}
 	for _, result := range w.Results {
-		if result.Err != nil && result.Keep && result.Err.Code == fault.Halted {
+		if result.Err != nil && result.Keep && (w.Undo != nil || result.Err.Code == fault.Halted) {
 			return result.Err
 		}
 	}

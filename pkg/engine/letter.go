@@ -7,11 +7,11 @@ import (
 )
 
 // NeedsDeadLetter reports whether an ended execution leaves an operator something to do: it failed,
-// it was stopped to be replayed, a write is in doubt, or it succeeded without some items.
+// it was stopped to be replayed, a write is in doubt, an undo failed, or it succeeded without some items.
 func NeedsDeadLetter(s *pb.Summary) bool {
 	halted := s.ErrorCode == string(fault.Halted)
 	incomplete := s.Status == pb.Status_STATUS_SUCCESS && s.Kept > 0
-	return s.Status == pb.Status_STATUS_ERROR || halted || incomplete || s.InDoubt > 0
+	return s.Status == pb.Status_STATUS_ERROR || halted || incomplete || s.InDoubt > 0 || s.NotUndone > 0
 }
 
 // IsReported reports whether an ended execution is announced, to its dead letter and its error workflow.

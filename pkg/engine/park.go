@@ -44,7 +44,7 @@ func (w *Work) Idle(at Moment) (park *pb.Park, over bool) {
 	case w.pausedBy != "":
 		return &pb.Park{Kind: pb.Park_KIND_PAUSED, PausedBy: w.pausedBy}, true
 	case at.Draining:
-		return handOver(), true
+		return HandOver(), true
 	case next == nil:
 		return nil, false
 	case next.Due.Sub(at.Now) > ShortWait:
@@ -60,7 +60,8 @@ func ParkForChild(hold *Hold) *pb.Park {
 	return &pb.Park{Kind: pb.Park_KIND_CHILD, Children: [][]byte{hold.Child}}
 }
 
-func handOver() *pb.Park { return &pb.Park{Kind: pb.Park_KIND_HAND_OVER, Until: journal.AtOnce} }
+// HandOver is the park of an execution that goes on at once, in another task.
+func HandOver() *pb.Park { return &pb.Park{Kind: pb.Park_KIND_HAND_OVER, Until: journal.AtOnce} }
 
 // Threshold is an execution that is about to run a node.
 type Threshold struct {
@@ -78,7 +79,7 @@ func (t Threshold) Park() *pb.Park {
 	case t.PausedBy != "":
 		return &pb.Park{Kind: pb.Park_KIND_PAUSED, PausedBy: t.PausedBy}
 	case t.Elsewhere, t.WantedBack && t.HasRun:
-		return handOver()
+		return HandOver()
 	}
 	return nil
 }

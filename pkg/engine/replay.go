@@ -20,6 +20,8 @@ type Replay struct {
 	// run as well, so the caller must record another.
 	From        string
 	FromScratch bool
+	// UndoRules are for a replay that only undoes.
+	UndoRules UndoRules
 }
 
 // ErrNothingToResume means that an execution neither failed nor left a write in doubt.
@@ -43,22 +45,28 @@ func (r Replay) rewinds() bool { return r.From != "" || r.FromScratch }
 // Begin turns the state of an ended execution into that of its replay. It
 // returns the earlier effects that the replay may repeat, under new keys.
 func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error) {
-	agenda, err := r.agenda(state)
+	replay := r.Start.Replay
+	if replay.Undo {
+		return nil, r.beginUndo(state)
+	}
+	undone, firstUndone := undoneWrites(state)
+	agenda, err := r.agenda(state, firstUndone)
 	if err != nil {
 		return nil, err
 	}
-	replay := r.Start.Replay
-	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.due()), encodeSteps(agenda.waiting)
+	r.keep(agenda)
+	goesBack := r.rewinds() || firstUndone != nil
 	// Only an operator releases kept items; a parent's retry of its sub-workflow does not.
-	releases := !r.rewinds() && replay.Number > 0 && len(state.Kept()) > 0
+	releases := !goesBack && replay.Number > 0 && len(state.Kept()) > 0
 	if releases {
 		replay.Ready = addReleases(replay.Ready, state)
 	}
 	inDoubt := slices.ContainsFunc(state.Operations(), (*pb.Operation).GetInDoubt)
-	if !r.rewinds() && !releases && !inDoubt && state.End.Status == pb.Status_STATUS_SUCCESS {
+	if !goesBack && !releases && !inDoubt && state.End.Status == pb.Status_STATUS_SUCCESS {
 		return nil, ErrNothingToResume
 	}
 	carried := newCarryOver(r, state, state.Runs.First(agenda.seen), releases)
+	carried.undone = undone
 	if err := carried.decide(); err != nil {
 		return nil, err
 	}
@@ -66,7 +74,7 @@ func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error)
 		return nil, err
 	}
 	link := state.Link
-	if r.rewinds() {
+	if goesBack {
 		link = linkAfterRewind(r.Before, carried.runs, link)
 	}
 	state.RecordStart(r.Start)
@@ -77,35 +85,91 @@ func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error)
 	return carried.repeats, nil
 }
 
-// agenda returns what was due at the point where the replay begins.
-func (r Replay) agenda(state *journal.State) (*Agenda, error) {
-	if r.FromScratch {
-		return &Agenda{}, nil
+// keep notes in the start where the replay goes on.
+func (r Replay) keep(agenda *Agenda) {
+	replay := r.Start.Replay
+	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.due()), encodeSteps(agenda.waiting)
+}
+
+// WritesAhead returns the effects of the runs that a replay which has begun will make again, past its first.
+// Only one that has gone back to a write that was undone has any.
+func WritesAhead(plan *Plan, state *journal.State) (ahead []*pb.Operation) {
+	first := journal.Slot{}
+	if agenda, err := NewAgenda(plan, state); err == nil && agenda.Next() != nil {
+		first.Node = agenda.Next().Node.Name
+		first.Run = uint32(len(state.Runs.Of(first.Node)))
 	}
-	if r.From == "" {
-		agenda, err := NewAgenda(r.Before, state)
-		if err != nil {
-			return nil, err
+	for _, op := range state.Operations() {
+		slot := journal.SlotOf(op.Slot)
+		inFirst := slot.Node == first.Node && slot.Run == first.Run
+		if state.OwnRun(slot) == nil && !inFirst && op.Kind != pb.Operation_KIND_SUB_NODE && (HasEffect(state, op) || op.Final && IsWrite(op)) {
+			ahead = append(ahead, op)
 		}
-		agenda.Next()
-		if last := state.Runs.Last(); last != nil && last.Error != nil {
-			if agenda.seen--; agenda.seen == 0 {
-				return nil, ErrFailedAtTrigger
+	}
+	return ahead
+}
+
+// undoneWrites returns the items whose writes were undone, and the earliest run of those.
+func undoneWrites(state *journal.State) (undone map[journal.Slot]bool, first *journal.Run) {
+	undone = map[journal.Slot]bool{}
+	for _, undo := range state.Undos {
+		if slot := journal.SlotOf(undo.Slot); undo.State == pb.Undo_STATE_DONE && undo.Child == 0 {
+			undone[slot] = true
+			if run := state.OwnRun(slot); first == nil || run.Seq < first.Seq {
+				first = run
 			}
 		}
-		return agenda, nil
 	}
-	runs := state.Runs.Of(r.From)
-	if len(runs) == 0 {
+	return undone, first
+}
+
+// agenda returns what was due at the point where the replay begins. That is never after a write that was undone.
+func (r Replay) agenda(state *journal.State, firstUndone *journal.Run) (*Agenda, error) {
+	switch {
+	case r.FromScratch:
+		return &Agenda{}, nil
+	case r.From == "" && firstUndone == nil:
+		return r.agendaAtEnd(state)
+	case r.From == "":
+		return r.agendaAt(state, firstUndone)
+	}
+	from := state.OwnRun(journal.Slot{Node: r.From})
+	if from == nil {
 		return nil, fmt.Errorf("node %q did not run in this execution", r.From)
 	}
-	// The trigger is not run again: the replay starts with what it gave.
-	agenda := &Agenda{plan: r.After, runs: state.Runs.First(max(runs[0].Seq, 1))}
-	if runs[0].Seq > 0 {
+	if firstUndone != nil && firstUndone.Seq < from.Seq {
+		return nil, fmt.Errorf("the write of node %q was undone, so a replay cannot start after it", firstUndone.Node)
+	}
+	return r.agendaAt(state, from)
+}
+
+// agendaAtEnd returns what was due when the execution failed or ended.
+func (r Replay) agendaAtEnd(state *journal.State) (*Agenda, error) {
+	runs := state.Runs
+	if state.Unwind != nil {
+		runs = runs.First(state.OwnRuns())
+	}
+	agenda, err := newAgenda(r.Before, runs, state.Start.Replay)
+	if err != nil {
+		return nil, err
+	}
+	agenda.Next()
+	if last := runs.Last(); last != nil && last.Error != nil {
+		if agenda.seen--; agenda.seen == 0 {
+			return nil, ErrFailedAtTrigger
+		}
+	}
+	return agenda, nil
+}
+
+// agendaAt returns what was due before a run. The trigger is not run again: the replay starts with what it gave.
+func (r Replay) agendaAt(state *journal.State, run *journal.Run) (*Agenda, error) {
+	agenda := &Agenda{plan: r.After, runs: state.Runs.First(max(run.Seq, 1))}
+	if run.Seq > 0 {
 		agenda.plan = r.Before
 	}
-	if next := agenda.Next(); runs[0].Seq > 0 && (next == nil || next.Node.Name != r.From) {
-		return nil, fmt.Errorf("the workflow has changed ahead of node %q; replay from the start", r.From)
+	if next := agenda.Next(); run.Seq > 0 && (next == nil || next.Node.Name != run.Node) {
+		return nil, fmt.Errorf("the workflow has changed ahead of node %q; replay from the start", run.Node)
 	}
 	return agenda, nil
 }

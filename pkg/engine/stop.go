@@ -14,7 +14,7 @@ func IsStop(code fault.Code) bool { return code == fault.Canceled || code == fau
 // ChildrenToStop returns the sub-workflows that an execution has started and that may still be running.
 func ChildrenToStop(state *journal.State) (children []uint64) {
 	for _, op := range state.Operations() {
-		detached := op.Kind == pb.Operation_KIND_DETACHED_CHILD && op.State == pb.Operation_STATE_SUCCEEDED && op.Execution == state.Start.Id
+		detached := op.Kind == pb.Operation_KIND_DETACHED_CHILD && op.State == pb.Operation_STATE_SUCCEEDED && op.Execution == state.Start.Id && op.Undo == 0
 		if detached || AwaitsChild(op) {
 			children = append(children, op.Child)
 		}
@@ -27,12 +27,36 @@ const fromAbove = " from above"
 
 const stoppedFromAbove = "the execution was stopped with the one that started it"
 
-// StopReason is the request to stop an execution. With keep, it leaves a dead letter.
-func StopReason(keep bool) string {
-	if keep {
-		return string(fault.Halted)
+// undoAsked is the description of a stop that asks for undoing.
+const undoAsked = "its writes are to be undone"
+
+// Stop is an operator's wish to end an execution. With Keep it leaves a dead letter, and with Undo it first undoes its writes.
+type Stop struct{ Keep, Undo bool }
+
+// Reason is the request as the ledger holds it.
+func (s Stop) Reason() string {
+	reason := string(fault.Canceled)
+	if s.Keep {
+		reason = string(fault.Halted)
 	}
-	return string(fault.Canceled)
+	if s.Undo {
+		return journal.UndoFirst + reason
+	}
+	return reason
+}
+
+// AsksForUndo reports whether a failure is that of a stop with Undo.
+func AsksForUndo(failure *fault.Error) bool {
+	return StatusOf(failure) == pb.Status_STATUS_CANCELED && failure.Description == undoAsked
+}
+
+// IsUndoing reports whether an execution does what a stop with Undo asks for, and so goes on in spite of one.
+func IsUndoing(state *journal.State) bool { return state.Unwind != nil || state.Start.ServesUndo }
+
+// StopAtEnd returns the request that an execution which ends as canceled passes to its sub-workflows.
+func StopAtEnd(state *journal.State) string {
+	failure := state.Mask.DecodeError(state.End.Error)
+	return Stop{Keep: failure.Code == fault.Halted, Undo: AsksForUndo(failure)}.Reason()
 }
 
 // StopBelow is the request that a stop passes down. It keeps the choice of a dead
@@ -41,10 +65,16 @@ func StopBelow(reason string) string { return strings.TrimSuffix(reason, fromAbo
 
 // Stopped is the failure with which a request to stop ends an execution.
 func Stopped(reason string) *fault.Error {
-	if code, inherited := strings.CutSuffix(reason, fromAbove); inherited {
-		return fault.Fatal(fault.Code(code), stoppedFromAbove)
+	reason, undoes := strings.CutPrefix(reason, journal.UndoFirst)
+	code, inherited := strings.CutSuffix(reason, fromAbove)
+	failure := fault.Fatal(fault.Code(code), "the execution was stopped")
+	if inherited {
+		failure.Message = stoppedFromAbove
 	}
-	return fault.Fatal(fault.Code(reason), "the execution was stopped")
+	if undoes {
+		failure.Description = undoAsked
+	}
+	return failure
 }
 
 // WasStoppedFromAbove reports whether an execution ended only because one above it was stopped.

@@ -41,13 +41,16 @@ func NewWork(step *Step, runs *journal.Runs) Work {
 	switch {
 	case step.Redo != nil:
 		w.Run, w.Units = step.Redo.Run, step.Redo.Items
-	case step.Node.Program.Each == nil || step.Node.ExecuteOnce:
+	case !step.Node.takesEach():
 		w.Units = []uint32{0}
 	default:
 		w.Units = make([]uint32, len(w.Items()))
 		for i := range w.Units {
 			w.Units[i] = uint32(i)
 		}
+	}
+	if step.SlotRun != nil {
+		w.Run = *step.SlotRun
 	}
 	w.Results, w.queue.count = make([]Result, len(w.Units)), len(w.Units)
 	return w
@@ -143,8 +146,11 @@ func (w *Work) Conclude(run *journal.Run, runs *journal.Runs, mask *journal.Mask
 	if w.Redo.GetOnward() {
 		run.Released = w.Redo
 	}
-	if run.Error == nil && w.IsRepair() {
-		run.Error = w.haltedChild()
+	if w.Undo != nil {
+		run.Undo, run.SlotRun = w.Undo.Number, w.Run
+	}
+	if run.Error == nil {
+		run.Error = w.unkeepable()
 	}
 	if run.Error == nil {
 		w.Node.Route(run, w.Results, runs)

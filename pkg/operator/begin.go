@@ -36,7 +36,7 @@ func (o *Operator) begin(ctx context.Context, latest *pb.Record, request ReplayR
 		return begun, err
 	}
 	replay.From, replay.FromScratch = request.From, request.Input != nil
-	choices := &pb.Replay{OnChange: request.onChange(), Published: request.Published, Settled: latest.Settled}
+	choices := &pb.Replay{OnChange: request.onChange(), Published: request.Published, Settled: latest.Settled, Undo: request.Undo}
 	replay.Start = engine.ReplayStart(before, replay.After, choices, time.Now())
 	replay.Start.Ancestors = request.ancestors
 	replay.Start.Trace = o.Environment.Tracer.Follow(before, replay.Start)
@@ -67,6 +67,7 @@ func (o *Operator) versions(ctx context.Context, before *pb.Start, published boo
 	if _, broken := errors.AsType[engine.Problems](err); broken || errors.Is(err, catalog.ErrNotFound) {
 		err = fmt.Errorf("%w: %w", ErrCannotReplay, err)
 	}
+	replay.UndoRules = o.Environment.UndoRules(replay.After)
 	return replay, err
 }
 

@@ -29,6 +29,7 @@ type Result string
 // The results. Waiting is a replay that has started and not ended, and Ready one that a dry run would have started.
 const (
 	Resolved Result = "resolved"
+	Undone   Result = "undone"
 	Failed   Result = "failed"
 	Waiting  Result = "waiting"
 	Skipped  Result = "skipped"
@@ -77,7 +78,7 @@ func (o *Operator) ReplayAll(ctx context.Context, bulk BulkReplay, report func(O
 			continue
 		}
 		switch report(outcome); outcome.Result {
-		case Resolved:
+		case Resolved, Undone:
 			failures, successes = 0, successes+1
 		case Failed:
 			if failures, successes = failures+1, 0; failures >= bulk.MaxFailures && len(left)+underWay > 0 {
@@ -109,6 +110,10 @@ func (o *Operator) replayInTurn(ctx context.Context, request ReplayRequest, awai
 	record, err := o.AwaitReplay(ctx, replay.ID)
 	switch ended := record.GetSummary(); {
 	case err != nil || !ended.Status.Ended(): // it has started, whatever kept its end from being seen
+	case request.Undo && ended.NotUndone > 0:
+		outcome.Result, outcome.Reason = Failed, fmt.Sprintf("%d of its undos failed", ended.NotUndone)
+	case request.Undo:
+		outcome.Result = Undone
 	case ended.ErrorCode != "":
 		outcome.Result, outcome.Reason = Failed, ended.ErrorMessage
 	default:

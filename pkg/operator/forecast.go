@@ -19,10 +19,14 @@ type Forecast struct {
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
 	Repeats      []engine.Effect
 	ProgressLost bool
+	// MayRepeat are the writes that stand, that a replay after an undo gets to again, and that it sends only if their requests then differ.
+	MayRepeat []engine.Effect
 	// Keyed are the writes that the replay goes back past, and that are not sent again if their business keys come out the same.
 	Keyed []engine.Effect
 	// Unsettled are the writes in doubt that need an operator's word first.
 	Unsettled []engine.Effect
+	// Undos are those that a request to undo would run.
+	Undos []*pb.Undo
 
 	// keysMayChange is true if corrected input can give a keyed write another key.
 	keysMayChange bool
@@ -67,15 +71,10 @@ func (o *Operator) forecast(ctx context.Context, latest *pb.Record, request Repl
 	}
 	f := forecaster{Operator: o, stopped: latest.Summary.Status == pb.Status_STATUS_CANCELED}
 	f.ProgressLost = latest.Summary.ErrorCode == string(fault.StateLost)
-	for _, op := range begun.repeats {
-		if _, err := f.add(ctx, begun, op); err != nil {
-			return Forecast{}, err
-		}
-	}
-	f.keysMayChange = request.Input != nil && f.Keyed != nil
 	if err := f.look(ctx, begun, latest.Journal); err != nil {
 		return Forecast{}, err
 	}
+	f.keysMayChange = request.Input != nil && f.Keyed != nil
 	doubts, err := engine.JournalDoubts(latest.Journal, o.Environment.Keyring)
 	f.Unsettled = f.notRepeated(engine.Unsettled(doubts, latest.Settled))
 	return f.Forecast, err
@@ -108,6 +107,14 @@ func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operatio
 // look adds what a replay that has begun would do. Earlier is the journal that it goes on from.
 func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte) error {
 	state := begun.state
+	if state.Unwind != nil {
+		return f.lookAtUndos(ctx, state)
+	}
+	for _, op := range begun.repeats {
+		if _, err := f.add(ctx, begun, op); err != nil {
+			return err
+		}
+	}
 	changed, err := f.rehearse(ctx, begun, earlier)
 	if err != nil {
 		return err
@@ -123,15 +130,29 @@ func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte
 			return fmt.Errorf("%w: %s now differs, and its business key allows no second write; skip changed requests, or change the rule's scope", ErrCannotReplay, op.Summary)
 		}
 	}
+	for _, op := range engine.WritesAhead(begun.plan, state) {
+		f.MayRepeat = append(f.MayRepeat, engine.EffectOf(state.Start.Root, op))
+	}
 	for _, op := range state.Operations() {
 		switch {
 		case restarted[journal.SlotOf(op.Slot)] && op.Kind == pb.Operation_KIND_CHILD:
 		case engine.ResumesChild(state, op):
-			if err := f.lookAtChild(ctx, state.Start, op); err != nil {
+			if err := f.lookAtChild(ctx, state, op); err != nil {
 				return err
 			}
 		case f.stopped && op.Child != 0:
 			f.children = append(f.children, op.Child)
+		}
+	}
+	return nil
+}
+
+func (f *forecaster) lookAtUndos(ctx context.Context, state *journal.State) error {
+	for _, undo := range state.DueUndos() {
+		if undo.Child == 0 {
+			f.Undos = append(f.Undos, undo)
+		} else if err := f.lookAtChild(ctx, state, state.Operation(journal.SlotOf(undo.Slot))); err != nil && !errors.Is(err, engine.ErrProgressLost) {
+			return err
 		}
 	}
 	return nil
@@ -150,7 +171,8 @@ func (f *forecaster) rehearse(ctx context.Context, begun begunReplay, earlier []
 	return f.Dispatcher.Rehearse(ctx, cmp.Or(agenda.Next().Node.Queue, state.Start.Queue), slices.Concat(earlier, state.Drain()))
 }
 
-func (f *forecaster) lookAtChild(ctx context.Context, parent *pb.Start, op *pb.Operation) error {
+func (f *forecaster) lookAtChild(ctx context.Context, above *journal.State, op *pb.Operation) error {
+	parent := above.Start
 	state, earlier, err := engine.FailedChild(op, f.Environment.Keyring)
 	if state == nil || err != nil {
 		return err
@@ -163,12 +185,13 @@ func (f *forecaster) lookAtChild(ctx context.Context, parent *pb.Start, op *pb.O
 	}
 	child.Start = &pb.Start{
 		Id: parent.Id, Root: before.Root, WorkflowId: before.WorkflowId, VersionId: child.After.VersionID,
-		Queue: before.Queue, Depth: before.Depth, Replay: engine.ChildReplay(parent, before),
+		Queue: before.Queue, Depth: before.Depth, Replay: engine.ChildReplay(above, op, before),
 	}
-	if _, err := child.Begin(state); errors.Is(err, engine.ErrFailedAtTrigger) {
+	repeats, err := child.Begin(state)
+	if errors.Is(err, engine.ErrFailedAtTrigger) {
 		return nil // it starts afresh
 	} else if err != nil {
 		return fmt.Errorf("%w: workflow %q: %w", ErrCannotReplay, child.After.Name, err)
 	}
-	return f.look(ctx, begunReplay{plan: child.After, state: state}, earlier)
+	return f.look(ctx, begunReplay{plan: child.After, state: state, repeats: repeats}, earlier)
 }

@@ -37,6 +37,8 @@ type ReplayRequest struct {
 	// counts an item as done if it succeeded with a request that now differs.
 	Confirm, SkipChanged bool
 	DryRun               bool
+	// Undo makes it an execution that only takes back the chain's writes.
+	Undo bool
 
 	// ancestors are set for a sub-workflow that goes on with another replay, whose stops and pauses then reach it.
 	ancestors []*pb.Ancestor
@@ -47,6 +49,9 @@ type ReplayRequest struct {
 // options tells requests apart that would give different replays.
 func (r ReplayRequest) options() []byte {
 	sum := sha256.Sum256(fmt.Appendf(pb.Encode(journal.EncodeItems(r.Input)), "%t %t %q", r.Published, r.SkipChanged, r.From))
+	if r.Undo {
+		sum = sha256.Sum256(sum[:])
+	}
 	return sum[:16]
 }
 
@@ -143,6 +148,9 @@ func (c chain) join(request ReplayRequest) (Replay, error) {
 }
 
 func (o *Operator) redeliver(ctx context.Context, letter *pb.Record, request ReplayRequest) (*pb.Task, error) {
+	if request.Undo {
+		return nil, fmt.Errorf("%w: an undelivered event has made no write", ErrCannotReplay)
+	}
 	if request.From != "" {
 		return nil, fmt.Errorf("%w: an undelivered event starts at its webhook", ErrCannotReplay)
 	}
@@ -165,7 +173,13 @@ func (o *Operator) prepare(ctx context.Context, replay *Replay, latest *pb.Recor
 	if replay.Forecast, err = o.forecast(ctx, latest, request); err != nil {
 		return nil, err
 	}
-	if replay.Objection = replay.objection(request.Confirm); replay.Objection != "" {
+	if request.Undo && len(replay.Undos) == 0 {
+		return nil, fmt.Errorf("%w: execution %d has no write left that an undo rule covers", ErrCannotReplay, latest.Summary.Id)
+	}
+	if !request.Undo {
+		replay.Objection = replay.objection(request.Confirm)
+	}
+	if replay.Objection != "" {
 		return nil, nil
 	}
 	// They go first: if this request fails half way, the next one still finds their parent stopped.

@@ -19,16 +19,16 @@ import (
 // ErrEnded means that an execution, and all that it started, is past stopping.
 var ErrEnded = errors.New("the execution has already ended")
 
-// Stop asks an execution, and all that descends from it, to end as canceled. With keep, each leaves a dead letter
+// Stop asks an execution, and all that descends from it, to end as canceled. With Keep, each leaves a dead letter
 // from which it can be replayed, unless its parent awaits it. One that has ended can still have descendants to stop.
-func (o *Operator) Stop(ctx context.Context, target *pb.Summary, keep bool) error {
+func (o *Operator) Stop(ctx context.Context, target *pb.Summary, how engine.Stop) error {
 	tops := map[uint64]*pb.Summary{target.Id: target}
 	if target.Status.Ended() {
 		if below, err := o.descendants(ctx, tops, openStatuses()); len(below) == 0 || err != nil {
 			return cmp.Or(err, ErrEnded)
 		}
 	}
-	if err := o.stop(ctx, tops, engine.StopReason(keep)); err != nil || target.Status != pb.Status_STATUS_NEW {
+	if err := o.stop(ctx, tops, how.Reason()); err != nil || target.Status != pb.Status_STATUS_NEW {
 		return err
 	}
 	// A copy of its task passes the backlog, so that it ends now.
@@ -51,7 +51,7 @@ func (o *Operator) Stoppable(ctx context.Context, filter history.Filter) ([]*pb.
 
 // StopSelected is StopAll for what a filter selects, and returns how many those were. The ones
 // under way are stopped first, because a recursion would grow for as long as a long queue is read.
-func (o *Operator) StopSelected(ctx context.Context, filter history.Filter, keep bool) (int, error) {
+func (o *Operator) StopSelected(ctx context.Context, filter history.Filter, how engine.Stop) (int, error) {
 	rounds := []history.Filter{filter}
 	if slices.Contains(filter.Statuses, pb.Status_STATUS_RUNNING) {
 		rounds = append(rounds, filter)
@@ -62,7 +62,7 @@ func (o *Operator) StopSelected(ctx context.Context, filter history.Filter, keep
 		open, err := o.Stoppable(ctx, round)
 		open = slices.DeleteFunc(open, func(summary *pb.Summary) bool { return stopped[summary.Id] })
 		if err == nil && len(open) > 0 {
-			err = o.StopAll(ctx, open, keep)
+			err = o.StopAll(ctx, open, how)
 		}
 		if err != nil {
 			return len(stopped), err
@@ -75,7 +75,7 @@ func (o *Operator) StopSelected(ctx context.Context, filter history.Filter, keep
 }
 
 // StopAll is Stop for many open executions.
-func (o *Operator) StopAll(ctx context.Context, open []*pb.Summary, keep bool) error {
+func (o *Operator) StopAll(ctx context.Context, open []*pb.Summary, how engine.Stop) error {
 	tops := make(map[uint64]*pb.Summary, len(open))
 	for _, summary := range open {
 		if top := engine.RecursionTop(summary); top != nil && tops[top.Id] == nil {
@@ -85,7 +85,7 @@ func (o *Operator) StopAll(ctx context.Context, open []*pb.Summary, keep bool) e
 		tops[summary.Id] = summary
 	}
 	maps.DeleteFunc(tops, func(_ uint64, summary *pb.Summary) bool { return descends(summary, tops) })
-	return o.stop(ctx, tops, engine.StopReason(keep))
+	return o.stop(ctx, tops, how.Reason())
 }
 
 func descends(summary *pb.Summary, from map[uint64]*pb.Summary) bool {

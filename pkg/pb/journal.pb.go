@@ -378,6 +378,59 @@ func (Park_Kind) EnumDescriptor() ([]byte, []int) {
 	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26, 0}
 }
 
+type Undo_State int32
+
+const (
+	// It is due.
+	Undo_STATE_UNSPECIFIED Undo_State = 0
+	Undo_STATE_BEGUN       Undo_State = 1
+	Undo_STATE_DONE        Undo_State = 2
+	Undo_STATE_FAILED      Undo_State = 3
+)
+
+// Enum value maps for Undo_State.
+var (
+	Undo_State_name = map[int32]string{
+		0: "STATE_UNSPECIFIED",
+		1: "STATE_BEGUN",
+		2: "STATE_DONE",
+		3: "STATE_FAILED",
+	}
+	Undo_State_value = map[string]int32{
+		"STATE_UNSPECIFIED": 0,
+		"STATE_BEGUN":       1,
+		"STATE_DONE":        2,
+		"STATE_FAILED":      3,
+	}
+)
+
+func (x Undo_State) Enum() *Undo_State {
+	p := new(Undo_State)
+	*p = x
+	return p
+}
+
+func (x Undo_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Undo_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_journal_proto_enumTypes[6].Descriptor()
+}
+
+func (Undo_State) Type() protoreflect.EnumType {
+	return &file_belay_v1_journal_proto_enumTypes[6]
+}
+
+func (x Undo_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Undo_State.Descriptor instead.
+func (Undo_State) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28, 0}
+}
+
 // Journal is all that happened in an execution. Encoded journals can be
 // appended to each other, which is how the ledger stores them.
 type Journal struct {
@@ -444,6 +497,8 @@ type Entry struct {
 	//	*Entry_Turn
 	//	*Entry_StaticRead
 	//	*Entry_Link
+	//	*Entry_Unwind
+	//	*Entry_Undo
 	//	*Entry_Labels
 	Fact          isEntry_Fact `protobuf_oneof:"fact"`
 	unknownFields protoimpl.UnknownFields
@@ -622,6 +677,24 @@ func (x *Entry) GetLink() *Link {
 	return nil
 }
 
+func (x *Entry) GetUnwind() *Unwind {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Unwind); ok {
+			return x.Unwind
+		}
+	}
+	return nil
+}
+
+func (x *Entry) GetUndo() *Undo {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Undo); ok {
+			return x.Undo
+		}
+	}
+	return nil
+}
+
 func (x *Entry) GetLabels() *Labels {
 	if x != nil {
 		if x, ok := x.Fact.(*Entry_Labels); ok {
@@ -700,6 +773,14 @@ type Entry_Link struct {
 	Link *Link `protobuf:"bytes,15,opt,name=link,proto3,oneof"`
 }
 
+type Entry_Unwind struct {
+	Unwind *Unwind `protobuf:"bytes,140,opt,name=unwind,proto3,oneof"`
+}
+
+type Entry_Undo struct {
+	Undo *Undo `protobuf:"bytes,141,opt,name=undo,proto3,oneof"`
+}
+
 type Entry_Labels struct {
 	Labels *Labels `protobuf:"bytes,110,opt,name=labels,proto3,oneof"`
 }
@@ -733,6 +814,10 @@ func (*Entry_Turn) isEntry_Fact() {}
 func (*Entry_StaticRead) isEntry_Fact() {}
 
 func (*Entry_Link) isEntry_Fact() {}
+
+func (*Entry_Unwind) isEntry_Fact() {}
+
+func (*Entry_Undo) isEntry_Fact() {}
 
 func (*Entry_Labels) isEntry_Fact() {}
 
@@ -772,6 +857,8 @@ type Start struct {
 	// The lines in which it stands, and those of the executions that await it.
 	Lines      []*Line `protobuf:"bytes,100,rep,name=lines,proto3" json:"lines,omitempty"`
 	LinesAbove []*Line `protobuf:"bytes,101,rep,name=lines_above,json=linesAbove,proto3" json:"lines_above,omitempty"`
+	// An undo started it, or one above it, so a stop that asks for undoing leaves it to run.
+	ServesUndo bool `protobuf:"varint,140,opt,name=serves_undo,json=servesUndo,proto3" json:"serves_undo,omitempty"`
 	// Unset while tracing is off.
 	Trace         *Trace `protobuf:"bytes,30,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -953,6 +1040,13 @@ func (x *Start) GetLinesAbove() []*Line {
 		return x.LinesAbove
 	}
 	return nil
+}
+
+func (x *Start) GetServesUndo() bool {
+	if x != nil {
+		return x.ServesUndo
+	}
+	return false
 }
 
 func (x *Start) GetTrace() *Trace {
@@ -1424,7 +1518,9 @@ type Replay struct {
 	// An operator's word on writes in doubt, by idempotency key: true if the write took effect.
 	Settled map[string]bool `protobuf:"bytes,8,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The items whose outcomes no longer count.
-	Reopened      []*Slot `protobuf:"bytes,9,rep,name=reopened,proto3" json:"reopened,omitempty"`
+	Reopened []*Slot `protobuf:"bytes,9,rep,name=reopened,proto3" json:"reopened,omitempty"`
+	// It only undoes writes. Every run then stays, and the steps above are for a later replay.
+	Undo          bool `protobuf:"varint,140,opt,name=undo,proto3" json:"undo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1520,6 +1616,13 @@ func (x *Replay) GetReopened() []*Slot {
 		return x.Reopened
 	}
 	return nil
+}
+
+func (x *Replay) GetUndo() bool {
+	if x != nil {
+		return x.Undo
+	}
+	return false
 }
 
 // Step is a node with the data that it will run on.
@@ -1724,7 +1827,12 @@ type Run struct {
 	// Set if the run changed the workflow's static data.
 	StaticChange *StaticData `protobuf:"bytes,16,opt,name=static_change,json=staticChange,proto3" json:"static_change,omitempty"`
 	// Set if the run read the resume URL.
-	Link          *Link `protobuf:"bytes,17,opt,name=link,proto3" json:"link,omitempty"`
+	Link *Link `protobuf:"bytes,17,opt,name=link,proto3" json:"link,omitempty"`
+	// For a run of an undo: that one's number, and the node's count in the slots of the run's operations.
+	Undo    uint32 `protobuf:"varint,140,opt,name=undo,proto3" json:"undo,omitempty"`
+	SlotRun uint32 `protobuf:"varint,141,opt,name=slot_run,json=slotRun,proto3" json:"slot_run,omitempty"`
+	// The results of its operations are in the journal, for a replay that goes back past it after an undo.
+	KeepsResults  bool `protobuf:"varint,142,opt,name=keeps_results,json=keepsResults,proto3" json:"keeps_results,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1876,6 +1984,27 @@ func (x *Run) GetLink() *Link {
 		return x.Link
 	}
 	return nil
+}
+
+func (x *Run) GetUndo() uint32 {
+	if x != nil {
+		return x.Undo
+	}
+	return 0
+}
+
+func (x *Run) GetSlotRun() uint32 {
+	if x != nil {
+		return x.SlotRun
+	}
+	return 0
+}
+
+func (x *Run) GetKeepsResults() bool {
+	if x != nil {
+		return x.KeepsResults
+	}
+	return false
 }
 
 // StaticData is a workflow's static data.
@@ -2388,6 +2517,15 @@ type Operation struct {
 	RefusedBefore bool `protobuf:"varint,26,opt,name=refused_before,json=refusedBefore,proto3" json:"refused_before,omitempty"`
 	// The ledger's epoch for the child when it was first asked for. Every copy of its first task carries it.
 	ChildEpoch string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
+	// The number of the undo whose branch asked for it.
+	Undo uint32 `protobuf:"varint,140,opt,name=undo,proto3" json:"undo,omitempty"`
+	// Another execution had made the write, under the same business key.
+	Reused bool `protobuf:"varint,141,opt,name=reused,proto3" json:"reused,omitempty"`
+	// How many times the write under its business key has been made and undone. Each time gives another key.
+	BusinessGeneration uint32 `protobuf:"varint,142,opt,name=business_generation,json=businessGeneration,proto3" json:"business_generation,omitempty"`
+	// For a sub-workflow that succeeded: the business keys of its writes. For one that failed: its result lists undos.
+	BusinessKeysBelow []string `protobuf:"bytes,143,rep,name=business_keys_below,json=businessKeysBelow,proto3" json:"business_keys_below,omitempty"`
+	HasUndosBelow     bool     `protobuf:"varint,144,opt,name=has_undos_below,json=hasUndosBelow,proto3" json:"has_undos_below,omitempty"`
 	// For a wait that an operator ended.
 	Resumption    *Resumption `protobuf:"bytes,130,opt,name=resumption,proto3" json:"resumption,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2611,6 +2749,41 @@ func (x *Operation) GetChildEpoch() string {
 		return x.ChildEpoch
 	}
 	return ""
+}
+
+func (x *Operation) GetUndo() uint32 {
+	if x != nil {
+		return x.Undo
+	}
+	return 0
+}
+
+func (x *Operation) GetReused() bool {
+	if x != nil {
+		return x.Reused
+	}
+	return false
+}
+
+func (x *Operation) GetBusinessGeneration() uint32 {
+	if x != nil {
+		return x.BusinessGeneration
+	}
+	return 0
+}
+
+func (x *Operation) GetBusinessKeysBelow() []string {
+	if x != nil {
+		return x.BusinessKeysBelow
+	}
+	return nil
+}
+
+func (x *Operation) GetHasUndosBelow() bool {
+	if x != nil {
+		return x.HasUndosBelow
+	}
+	return false
 }
 
 func (x *Operation) GetResumption() *Resumption {
@@ -3010,6 +3183,215 @@ func (x *Park) GetUnrunnableSince() int64 {
 	return 0
 }
 
+// Unwind is an execution that has failed, and undoes its writes before it ends.
+type Unwind struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The failure and its node, as the end will have them.
+	Cause *Error `protobuf:"bytes,1,opt,name=cause,proto3" json:"cause,omitempty"`
+	Node  string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// How many runs came before the first undo.
+	Runs uint32 `protobuf:"varint,3,opt,name=runs,proto3" json:"runs,omitempty"`
+	// An operator asked for it.
+	Requested     bool `protobuf:"varint,4,opt,name=requested,proto3" json:"requested,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unwind) Reset() {
+	*x = Unwind{}
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unwind) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unwind) ProtoMessage() {}
+
+func (x *Unwind) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unwind.ProtoReflect.Descriptor instead.
+func (*Unwind) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Unwind) GetCause() *Error {
+	if x != nil {
+		return x.Cause
+	}
+	return nil
+}
+
+func (x *Unwind) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Unwind) GetRuns() uint32 {
+	if x != nil {
+		return x.Runs
+	}
+	return 0
+}
+
+func (x *Unwind) GetRequested() bool {
+	if x != nil {
+		return x.Requested
+	}
+	return false
+}
+
+// Undo is the taking back of what one item wrote in a node. It replaces any earlier entry of its number.
+type Undo struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Number uint32                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	State  Undo_State             `protobuf:"varint,2,opt,name=state,proto3,enum=belay.v1.Undo_State" json:"state,omitempty"`
+	// The item, and its first write.
+	WorkflowName string   `protobuf:"bytes,3,opt,name=workflow_name,json=workflowName,proto3" json:"workflow_name,omitempty"`
+	Slot         *Slot    `protobuf:"bytes,4,opt,name=slot,proto3" json:"slot,omitempty"`
+	Summary      string   `protobuf:"bytes,5,opt,name=summary,proto3" json:"summary,omitempty"`
+	Key          string   `protobuf:"bytes,6,opt,name=key,proto3" json:"key,omitempty"`
+	BusinessKeys []string `protobuf:"bytes,7,rep,name=business_keys,json=businessKeys,proto3" json:"business_keys,omitempty"`
+	// The node that starts its branch, or else the failed sub-workflow that is resumed to undo its own writes.
+	Branch string `protobuf:"bytes,8,opt,name=branch,proto3" json:"branch,omitempty"`
+	Child  uint64 `protobuf:"varint,9,opt,name=child,proto3" json:"child,omitempty"`
+	// For each attempt that counts: the run that gave it the write's result.
+	Inputs []uint32 `protobuf:"varint,10,rep,packed,name=inputs,proto3" json:"inputs,omitempty"`
+	Error  *Error   `protobuf:"bytes,11,opt,name=error,proto3" json:"error,omitempty"`
+	// It failed after a write of its branch had taken effect, or may have.
+	HalfDone      bool `protobuf:"varint,12,opt,name=half_done,json=halfDone,proto3" json:"half_done,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Undo) Reset() {
+	*x = Undo{}
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Undo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Undo) ProtoMessage() {}
+
+func (x *Undo) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Undo.ProtoReflect.Descriptor instead.
+func (*Undo) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Undo) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Undo) GetState() Undo_State {
+	if x != nil {
+		return x.State
+	}
+	return Undo_STATE_UNSPECIFIED
+}
+
+func (x *Undo) GetWorkflowName() string {
+	if x != nil {
+		return x.WorkflowName
+	}
+	return ""
+}
+
+func (x *Undo) GetSlot() *Slot {
+	if x != nil {
+		return x.Slot
+	}
+	return nil
+}
+
+func (x *Undo) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Undo) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Undo) GetBusinessKeys() []string {
+	if x != nil {
+		return x.BusinessKeys
+	}
+	return nil
+}
+
+func (x *Undo) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *Undo) GetChild() uint64 {
+	if x != nil {
+		return x.Child
+	}
+	return 0
+}
+
+func (x *Undo) GetInputs() []uint32 {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Undo) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *Undo) GetHalfDone() bool {
+	if x != nil {
+		return x.HalfDone
+	}
+	return false
+}
+
 // End closes an execution.
 type End struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -3023,14 +3405,16 @@ type End struct {
 	HandlerVersionId  string `protobuf:"bytes,6,opt,name=handler_version_id,json=handlerVersionId,proto3" json:"handler_version_id,omitempty"`
 	HandlerProblem    string `protobuf:"bytes,7,opt,name=handler_problem,json=handlerProblem,proto3" json:"handler_problem,omitempty"`
 	// The ledger's epoch for the handler's execution. Every copy of the failure event carries it.
-	HandlerEpoch  string `protobuf:"bytes,8,opt,name=handler_epoch,json=handlerEpoch,proto3" json:"handler_epoch,omitempty"`
+	HandlerEpoch string `protobuf:"bytes,8,opt,name=handler_epoch,json=handlerEpoch,proto3" json:"handler_epoch,omitempty"`
+	// The undos of the sub-workflows that failed under it.
+	UndosBelow    []*Undo `protobuf:"bytes,140,rep,name=undos_below,json=undosBelow,proto3" json:"undos_below,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3042,7 +3426,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3055,7 +3439,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *End) GetStatus() Status {
@@ -3114,6 +3498,13 @@ func (x *End) GetHandlerEpoch() string {
 	return ""
 }
 
+func (x *End) GetUndosBelow() []*Undo {
+	if x != nil {
+		return x.UndosBelow
+	}
+	return nil
+}
+
 // ChildResult is how a sub-workflow ended. It travels sealed, so its items are not masked.
 type ChildResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3130,14 +3521,17 @@ type ChildResult struct {
 	// How long pauses held its timeout, which the parent's must not count either.
 	PausedFor int64 `protobuf:"varint,8,opt,name=paused_for,json=pausedFor,proto3" json:"paused_for,omitempty"`
 	// It was stopped to be replayed, or has kept items.
-	NeedsLetter   bool `protobuf:"varint,9,opt,name=needs_letter,json=needsLetter,proto3" json:"needs_letter,omitempty"`
+	NeedsLetter bool `protobuf:"varint,9,opt,name=needs_letter,json=needsLetter,proto3" json:"needs_letter,omitempty"`
+	// For a failure: its undos. For a success: the business keys of its writes.
+	Undos         []*Undo  `protobuf:"bytes,140,rep,name=undos,proto3" json:"undos,omitempty"`
+	BusinessKeys  []string `protobuf:"bytes,141,rep,name=business_keys,json=businessKeys,proto3" json:"business_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3149,7 +3543,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3162,7 +3556,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -3228,13 +3622,27 @@ func (x *ChildResult) GetNeedsLetter() bool {
 	return false
 }
 
+func (x *ChildResult) GetUndos() []*Undo {
+	if x != nil {
+		return x.Undos
+	}
+	return nil
+}
+
+func (x *ChildResult) GetBusinessKeys() []string {
+	if x != nil {
+		return x.BusinessKeys
+	}
+	return nil
+}
+
 var File_belay_v1_journal_proto protoreflect.FileDescriptor
 
 const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"\x16belay/v1/journal.proto\x12\bbelay.v1\x1a\x13belay/v1/data.proto\"4\n" +
 	"\aJournal\x12)\n" +
-	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\x9e\x05\n" +
+	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\xf2\x05\n" +
 	"\x05Entry\x12'\n" +
 	"\x05start\x18\x01 \x01(\v2\x0f.belay.v1.StartH\x00R\x05start\x12!\n" +
 	"\x03run\x18\x02 \x01(\v2\r.belay.v1.RunH\x00R\x03run\x123\n" +
@@ -3253,9 +3661,11 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04turn\x18\r \x01(\v2\x0e.belay.v1.TurnH\x00R\x04turn\x127\n" +
 	"\vstatic_read\x18\x0e \x01(\v2\x14.belay.v1.StaticReadH\x00R\n" +
 	"staticRead\x12$\n" +
-	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04link\x12*\n" +
+	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04link\x12+\n" +
+	"\x06unwind\x18\x8c\x01 \x01(\v2\x10.belay.v1.UnwindH\x00R\x06unwind\x12%\n" +
+	"\x04undo\x18\x8d\x01 \x01(\v2\x0e.belay.v1.UndoH\x00R\x04undo\x12*\n" +
 	"\x06labels\x18n \x01(\v2\x10.belay.v1.LabelsH\x00R\x06labelsB\x06\n" +
-	"\x04fact\"\xb0\x05\n" +
+	"\x04fact\"\xd2\x05\n" +
 	"\x05Start\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\x04R\x06origin\x12\x12\n" +
@@ -3281,7 +3691,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tancestors\x18\x13 \x03(\v2\x12.belay.v1.AncestorR\tancestors\x12$\n" +
 	"\x05lines\x18d \x03(\v2\x0e.belay.v1.LineR\x05lines\x12/\n" +
 	"\vlines_above\x18e \x03(\v2\x0e.belay.v1.LineR\n" +
-	"linesAbove\x12%\n" +
+	"linesAbove\x12 \n" +
+	"\vserves_undo\x18\x8c\x01 \x01(\bR\n" +
+	"servesUndo\x12%\n" +
 	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\"y\n" +
 	"\x06Labels\x124\n" +
 	"\x06values\x18\x01 \x03(\v2\x1c.belay.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
@@ -3316,7 +3728,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06Parent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\"\n" +
-	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\x8d\x03\n" +
+	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\xa2\x03\n" +
 	"\x06Replay\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x0e\n" +
 	"\x02of\x18\x02 \x01(\x04R\x02of\x12\x1b\n" +
@@ -3326,7 +3738,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\ton_change\x18\x06 \x01(\x0e2\x12.belay.v1.OnChangeR\bonChange\x12\x1c\n" +
 	"\tpublished\x18\a \x01(\bR\tpublished\x127\n" +
 	"\asettled\x18\b \x03(\v2\x1d.belay.v1.Replay.SettledEntryR\asettled\x12*\n" +
-	"\breopened\x18\t \x03(\v2\x0e.belay.v1.SlotR\breopened\x1a:\n" +
+	"\breopened\x18\t \x03(\v2\x0e.belay.v1.SlotR\breopened\x12\x13\n" +
+	"\x04undo\x18\x8c\x01 \x01(\bR\x04undo\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"j\n" +
@@ -3340,7 +3753,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06onward\x18\x03 \x01(\bR\x06onward\"2\n" +
 	"\x06Source\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x11R\x03run\x12\x16\n" +
-	"\x06output\x18\x02 \x01(\rR\x06output\"\xab\x04\n" +
+	"\x06output\x18\x02 \x01(\rR\x06output\"\x82\x05\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\asources\x18\x02 \x03(\v2\x10.belay.v1.SourceR\asources\x12\x18\n" +
@@ -3362,7 +3775,10 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\breleased\x18\x0e \x01(\v2\x0e.belay.v1.RedoR\breleased\x12\"\n" +
 	"\x04kept\x18\x0f \x01(\v2\x0e.belay.v1.KeptR\x04kept\x129\n" +
 	"\rstatic_change\x18\x10 \x01(\v2\x14.belay.v1.StaticDataR\fstaticChange\x12\"\n" +
-	"\x04link\x18\x11 \x01(\v2\x0e.belay.v1.LinkR\x04link\"@\n" +
+	"\x04link\x18\x11 \x01(\v2\x0e.belay.v1.LinkR\x04link\x12\x13\n" +
+	"\x04undo\x18\x8c\x01 \x01(\rR\x04undo\x12\x1a\n" +
+	"\bslot_run\x18\x8d\x01 \x01(\rR\aslotRun\x12$\n" +
+	"\rkeeps_results\x18\x8e\x01 \x01(\bR\fkeepsResults\"@\n" +
 	"\n" +
 	"StaticData\x12\x16\n" +
 	"\x06sealed\x18\x01 \x01(\fR\x06sealed\x12\x1a\n" +
@@ -3400,7 +3816,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\xe2\b\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\x9c\n" +
+	"\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -3435,7 +3852,12 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\bsub_node\x18\x19 \x01(\tR\asubNode\x12%\n" +
 	"\x0erefused_before\x18\x1a \x01(\bR\rrefusedBefore\x12\x1f\n" +
 	"\vchild_epoch\x18\x1e \x01(\tR\n" +
-	"childEpoch\x125\n" +
+	"childEpoch\x12\x13\n" +
+	"\x04undo\x18\x8c\x01 \x01(\rR\x04undo\x12\x17\n" +
+	"\x06reused\x18\x8d\x01 \x01(\bR\x06reused\x120\n" +
+	"\x13business_generation\x18\x8e\x01 \x01(\rR\x12businessGeneration\x12/\n" +
+	"\x13business_keys_below\x18\x8f\x01 \x03(\tR\x11businessKeysBelow\x12'\n" +
+	"\x0fhas_undos_below\x18\x90\x01 \x01(\bR\rhasUndosBelow\x125\n" +
 	"\n" +
 	"resumption\x18\x82\x01 \x01(\v2\x14.belay.v1.ResumptionR\n" +
 	"resumption\"k\n" +
@@ -3499,7 +3921,32 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"KIND_CHILD\x10\x04\x12\x0f\n" +
 	"\vKIND_PAUSED\x10\x05\x12\r\n" +
 	"\tKIND_TURN\x10\x06\x12\x13\n" +
-	"\x0fKIND_UNRUNNABLE\x10\a\"\xa6\x02\n" +
+	"\x0fKIND_UNRUNNABLE\x10\a\"u\n" +
+	"\x06Unwind\x12%\n" +
+	"\x05cause\x18\x01 \x01(\v2\x0f.belay.v1.ErrorR\x05cause\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
+	"\x04runs\x18\x03 \x01(\rR\x04runs\x12\x1c\n" +
+	"\trequested\x18\x04 \x01(\bR\trequested\"\xc1\x03\n" +
+	"\x04Undo\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12*\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x14.belay.v1.Undo.StateR\x05state\x12#\n" +
+	"\rworkflow_name\x18\x03 \x01(\tR\fworkflowName\x12\"\n" +
+	"\x04slot\x18\x04 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x18\n" +
+	"\asummary\x18\x05 \x01(\tR\asummary\x12\x10\n" +
+	"\x03key\x18\x06 \x01(\tR\x03key\x12#\n" +
+	"\rbusiness_keys\x18\a \x03(\tR\fbusinessKeys\x12\x16\n" +
+	"\x06branch\x18\b \x01(\tR\x06branch\x12\x14\n" +
+	"\x05child\x18\t \x01(\x04R\x05child\x12\x16\n" +
+	"\x06inputs\x18\n" +
+	" \x03(\rR\x06inputs\x12%\n" +
+	"\x05error\x18\v \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x1b\n" +
+	"\thalf_done\x18\f \x01(\bR\bhalfDone\"Q\n" +
+	"\x05State\x12\x15\n" +
+	"\x11STATE_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vSTATE_BEGUN\x10\x01\x12\x0e\n" +
+	"\n" +
+	"STATE_DONE\x10\x02\x12\x10\n" +
+	"\fSTATE_FAILED\x10\x03\"\xd8\x02\n" +
 	"\x03End\x12(\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x10.belay.v1.StatusR\x06status\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12%\n" +
@@ -3508,7 +3955,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x13handler_workflow_id\x18\x05 \x01(\tR\x11handlerWorkflowId\x12,\n" +
 	"\x12handler_version_id\x18\x06 \x01(\tR\x10handlerVersionId\x12'\n" +
 	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\x12#\n" +
-	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\"\xa4\x02\n" +
+	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\x120\n" +
+	"\vundos_below\x18\x8c\x01 \x03(\v2\x0e.belay.v1.UndoR\n" +
+	"undosBelow\"\xf1\x02\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
@@ -3519,7 +3968,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\aorigins\x18\a \x03(\x11R\aorigins\x12\x1d\n" +
 	"\n" +
 	"paused_for\x18\b \x01(\x03R\tpausedFor\x12!\n" +
-	"\fneeds_letter\x18\t \x01(\bR\vneedsLetter*O\n" +
+	"\fneeds_letter\x18\t \x01(\bR\vneedsLetter\x12%\n" +
+	"\x05undos\x18\x8c\x01 \x03(\v2\x0e.belay.v1.UndoR\x05undos\x12$\n" +
+	"\rbusiness_keys\x18\x8d\x01 \x03(\tR\fbusinessKeys*O\n" +
 	"\bOnChange\x12\x19\n" +
 	"\x15ON_CHANGE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ON_CHANGE_REPEAT\x10\x01\x12\x12\n" +
@@ -3546,8 +3997,8 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 	return file_belay_v1_journal_proto_rawDescData
 }
 
-var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -3555,102 +4006,113 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(Operation_State)(0), // 3: belay.v1.Operation.State
 	(Operation_Kind)(0),  // 4: belay.v1.Operation.Kind
 	(Park_Kind)(0),       // 5: belay.v1.Park.Kind
-	(*Journal)(nil),      // 6: belay.v1.Journal
-	(*Entry)(nil),        // 7: belay.v1.Entry
-	(*Start)(nil),        // 8: belay.v1.Start
-	(*Labels)(nil),       // 9: belay.v1.Labels
-	(*Ancestor)(nil),     // 10: belay.v1.Ancestor
-	(*Line)(nil),         // 11: belay.v1.Line
-	(*Trace)(nil),        // 12: belay.v1.Trace
-	(*SpanContext)(nil),  // 13: belay.v1.SpanContext
-	(*Caller)(nil),       // 14: belay.v1.Caller
-	(*Parent)(nil),       // 15: belay.v1.Parent
-	(*Replay)(nil),       // 16: belay.v1.Replay
-	(*Step)(nil),         // 17: belay.v1.Step
-	(*Redo)(nil),         // 18: belay.v1.Redo
-	(*Source)(nil),       // 19: belay.v1.Source
-	(*Run)(nil),          // 20: belay.v1.Run
-	(*StaticData)(nil),   // 21: belay.v1.StaticData
-	(*StaticRead)(nil),   // 22: belay.v1.StaticRead
-	(*Turn)(nil),         // 23: belay.v1.Turn
-	(*Link)(nil),         // 24: belay.v1.Link
-	(*Outcome)(nil),      // 25: belay.v1.Outcome
-	(*Kept)(nil),         // 26: belay.v1.Kept
-	(*Slot)(nil),         // 27: belay.v1.Slot
-	(*Operation)(nil),    // 28: belay.v1.Operation
-	(*Resumption)(nil),   // 29: belay.v1.Resumption
-	(*Tape)(nil),         // 30: belay.v1.Tape
-	(*Attempt)(nil),      // 31: belay.v1.Attempt
-	(*Park)(nil),         // 32: belay.v1.Park
-	(*End)(nil),          // 33: belay.v1.End
-	(*ChildResult)(nil),  // 34: belay.v1.ChildResult
-	nil,                  // 35: belay.v1.Labels.ValuesEntry
-	nil,                  // 36: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 37: belay.v1.Items
-	(*Error)(nil),        // 38: belay.v1.Error
+	(Undo_State)(0),      // 6: belay.v1.Undo.State
+	(*Journal)(nil),      // 7: belay.v1.Journal
+	(*Entry)(nil),        // 8: belay.v1.Entry
+	(*Start)(nil),        // 9: belay.v1.Start
+	(*Labels)(nil),       // 10: belay.v1.Labels
+	(*Ancestor)(nil),     // 11: belay.v1.Ancestor
+	(*Line)(nil),         // 12: belay.v1.Line
+	(*Trace)(nil),        // 13: belay.v1.Trace
+	(*SpanContext)(nil),  // 14: belay.v1.SpanContext
+	(*Caller)(nil),       // 15: belay.v1.Caller
+	(*Parent)(nil),       // 16: belay.v1.Parent
+	(*Replay)(nil),       // 17: belay.v1.Replay
+	(*Step)(nil),         // 18: belay.v1.Step
+	(*Redo)(nil),         // 19: belay.v1.Redo
+	(*Source)(nil),       // 20: belay.v1.Source
+	(*Run)(nil),          // 21: belay.v1.Run
+	(*StaticData)(nil),   // 22: belay.v1.StaticData
+	(*StaticRead)(nil),   // 23: belay.v1.StaticRead
+	(*Turn)(nil),         // 24: belay.v1.Turn
+	(*Link)(nil),         // 25: belay.v1.Link
+	(*Outcome)(nil),      // 26: belay.v1.Outcome
+	(*Kept)(nil),         // 27: belay.v1.Kept
+	(*Slot)(nil),         // 28: belay.v1.Slot
+	(*Operation)(nil),    // 29: belay.v1.Operation
+	(*Resumption)(nil),   // 30: belay.v1.Resumption
+	(*Tape)(nil),         // 31: belay.v1.Tape
+	(*Attempt)(nil),      // 32: belay.v1.Attempt
+	(*Park)(nil),         // 33: belay.v1.Park
+	(*Unwind)(nil),       // 34: belay.v1.Unwind
+	(*Undo)(nil),         // 35: belay.v1.Undo
+	(*End)(nil),          // 36: belay.v1.End
+	(*ChildResult)(nil),  // 37: belay.v1.ChildResult
+	nil,                  // 38: belay.v1.Labels.ValuesEntry
+	nil,                  // 39: belay.v1.Replay.SettledEntry
+	(*Items)(nil),        // 40: belay.v1.Items
+	(*Error)(nil),        // 41: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
-	7,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
-	8,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
-	20, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
-	28, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	31, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
-	14, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	32, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	33, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
-	25, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
-	23, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
-	22, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
-	24, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
-	9,  // 12: belay.v1.Entry.labels:type_name -> belay.v1.Labels
-	14, // 13: belay.v1.Start.caller:type_name -> belay.v1.Caller
-	15, // 14: belay.v1.Start.parent:type_name -> belay.v1.Parent
-	16, // 15: belay.v1.Start.replay:type_name -> belay.v1.Replay
-	10, // 16: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
-	11, // 17: belay.v1.Start.lines:type_name -> belay.v1.Line
-	11, // 18: belay.v1.Start.lines_above:type_name -> belay.v1.Line
-	12, // 19: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	35, // 20: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
-	13, // 21: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
-	13, // 22: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
-	27, // 23: belay.v1.Parent.slot:type_name -> belay.v1.Slot
-	17, // 24: belay.v1.Replay.ready:type_name -> belay.v1.Step
-	17, // 25: belay.v1.Replay.waiting:type_name -> belay.v1.Step
-	0,  // 26: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	36, // 27: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
-	27, // 28: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
-	19, // 29: belay.v1.Step.sources:type_name -> belay.v1.Source
-	18, // 30: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	19, // 31: belay.v1.Run.sources:type_name -> belay.v1.Source
-	37, // 32: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	38, // 33: belay.v1.Run.error:type_name -> belay.v1.Error
-	18, // 34: belay.v1.Run.released:type_name -> belay.v1.Redo
-	26, // 35: belay.v1.Run.kept:type_name -> belay.v1.Kept
-	21, // 36: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
-	24, // 37: belay.v1.Run.link:type_name -> belay.v1.Link
-	27, // 38: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
-	21, // 39: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
-	2,  // 40: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
-	27, // 41: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	37, // 42: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
-	27, // 43: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	3,  // 44: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	30, // 45: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	38, // 46: belay.v1.Operation.error:type_name -> belay.v1.Error
-	4,  // 47: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	29, // 48: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
-	27, // 49: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	38, // 50: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	5,  // 51: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	1,  // 52: belay.v1.End.status:type_name -> belay.v1.Status
-	38, // 53: belay.v1.End.error:type_name -> belay.v1.Error
-	37, // 54: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	38, // 55: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	56, // [56:56] is the sub-list for method output_type
-	56, // [56:56] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	8,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
+	9,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
+	21, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
+	29, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
+	32, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	15, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
+	33, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	36, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	26, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
+	24, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
+	23, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
+	25, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
+	34, // 12: belay.v1.Entry.unwind:type_name -> belay.v1.Unwind
+	35, // 13: belay.v1.Entry.undo:type_name -> belay.v1.Undo
+	10, // 14: belay.v1.Entry.labels:type_name -> belay.v1.Labels
+	15, // 15: belay.v1.Start.caller:type_name -> belay.v1.Caller
+	16, // 16: belay.v1.Start.parent:type_name -> belay.v1.Parent
+	17, // 17: belay.v1.Start.replay:type_name -> belay.v1.Replay
+	11, // 18: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
+	12, // 19: belay.v1.Start.lines:type_name -> belay.v1.Line
+	12, // 20: belay.v1.Start.lines_above:type_name -> belay.v1.Line
+	13, // 21: belay.v1.Start.trace:type_name -> belay.v1.Trace
+	38, // 22: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
+	14, // 23: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
+	14, // 24: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
+	28, // 25: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	18, // 26: belay.v1.Replay.ready:type_name -> belay.v1.Step
+	18, // 27: belay.v1.Replay.waiting:type_name -> belay.v1.Step
+	0,  // 28: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
+	39, // 29: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	28, // 30: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
+	20, // 31: belay.v1.Step.sources:type_name -> belay.v1.Source
+	19, // 32: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	20, // 33: belay.v1.Run.sources:type_name -> belay.v1.Source
+	40, // 34: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	41, // 35: belay.v1.Run.error:type_name -> belay.v1.Error
+	19, // 36: belay.v1.Run.released:type_name -> belay.v1.Redo
+	27, // 37: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	22, // 38: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
+	25, // 39: belay.v1.Run.link:type_name -> belay.v1.Link
+	28, // 40: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
+	22, // 41: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
+	2,  // 42: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
+	28, // 43: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
+	40, // 44: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	28, // 45: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	3,  // 46: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	31, // 47: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	41, // 48: belay.v1.Operation.error:type_name -> belay.v1.Error
+	4,  // 49: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
+	30, // 50: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
+	28, // 51: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	41, // 52: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	5,  // 53: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	41, // 54: belay.v1.Unwind.cause:type_name -> belay.v1.Error
+	6,  // 55: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
+	28, // 56: belay.v1.Undo.slot:type_name -> belay.v1.Slot
+	41, // 57: belay.v1.Undo.error:type_name -> belay.v1.Error
+	1,  // 58: belay.v1.End.status:type_name -> belay.v1.Status
+	41, // 59: belay.v1.End.error:type_name -> belay.v1.Error
+	35, // 60: belay.v1.End.undos_below:type_name -> belay.v1.Undo
+	40, // 61: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	41, // 62: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	35, // 63: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
+	64, // [64:64] is the sub-list for method output_type
+	64, // [64:64] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -3675,6 +4137,8 @@ func file_belay_v1_journal_proto_init() {
 		(*Entry_Turn)(nil),
 		(*Entry_StaticRead)(nil),
 		(*Entry_Link)(nil),
+		(*Entry_Unwind)(nil),
+		(*Entry_Undo)(nil),
 		(*Entry_Labels)(nil),
 	}
 	type x struct{}
@@ -3682,8 +4146,8 @@ func file_belay_v1_journal_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
-			NumEnums:      6,
-			NumMessages:   31,
+			NumEnums:      7,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -146,6 +146,58 @@ func (Task_Kind) EnumDescriptor() ([]byte, []int) {
 	return file_belay_v1_messages_proto_rawDescGZIP(), []int{0, 0}
 }
 
+type Claim_Undo int32
+
+const (
+	Claim_UNDO_UNSPECIFIED Claim_Undo = 0
+	Claim_UNDO_BEGUN       Claim_Undo = 1
+	Claim_UNDO_HALF_DONE   Claim_Undo = 2
+	Claim_UNDO_DONE        Claim_Undo = 3
+)
+
+// Enum value maps for Claim_Undo.
+var (
+	Claim_Undo_name = map[int32]string{
+		0: "UNDO_UNSPECIFIED",
+		1: "UNDO_BEGUN",
+		2: "UNDO_HALF_DONE",
+		3: "UNDO_DONE",
+	}
+	Claim_Undo_value = map[string]int32{
+		"UNDO_UNSPECIFIED": 0,
+		"UNDO_BEGUN":       1,
+		"UNDO_HALF_DONE":   2,
+		"UNDO_DONE":        3,
+	}
+)
+
+func (x Claim_Undo) Enum() *Claim_Undo {
+	p := new(Claim_Undo)
+	*p = x
+	return p
+}
+
+func (x Claim_Undo) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Claim_Undo) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_messages_proto_enumTypes[2].Descriptor()
+}
+
+func (Claim_Undo) Type() protoreflect.EnumType {
+	return &file_belay_v1_messages_proto_enumTypes[2]
+}
+
+func (x Claim_Undo) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Claim_Undo.Descriptor instead.
+func (Claim_Undo) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_messages_proto_rawDescGZIP(), []int{16, 0}
+}
+
 // Task asks a worker to take an execution further. It travels on TASKS and
 // WAKEUPS, and PARKED keeps the first task of each execution that has parked.
 type Task struct {
@@ -899,6 +951,9 @@ type Summary struct {
 	// The execution's trace and span, in hex. Both are empty unless the trace was sampled.
 	TraceId string `protobuf:"bytes,30,opt,name=trace_id,json=traceId,proto3" json:"trace_id,omitempty"`
 	SpanId  string `protobuf:"bytes,31,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
+	// How many writes were undone, and how many undos failed.
+	Undone    uint32 `protobuf:"varint,140,opt,name=undone,proto3" json:"undone,omitempty"`
+	NotUndone uint32 `protobuf:"varint,141,opt,name=not_undone,json=notUndone,proto3" json:"not_undone,omitempty"`
 	// The values by which it can be found.
 	Labels map[string]string `protobuf:"bytes,110,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A rule orders it, so its first task has been on LINES.
@@ -1152,6 +1207,20 @@ func (x *Summary) GetSpanId() string {
 		return x.SpanId
 	}
 	return ""
+}
+
+func (x *Summary) GetUndone() uint32 {
+	if x != nil {
+		return x.Undone
+	}
+	return 0
+}
+
+func (x *Summary) GetNotUndone() uint32 {
+	if x != nil {
+		return x.NotUndone
+	}
+	return 0
 }
 
 func (x *Summary) GetLabels() map[string]string {
@@ -1664,8 +1733,15 @@ type Claim struct {
 	At        int64  `protobuf:"varint,3,opt,name=at,proto3" json:"at,omitempty"`
 	Hash      []byte `protobuf:"bytes,4,opt,name=hash,proto3" json:"hash,omitempty"`
 	// Unless it is done, it is under way or in doubt.
-	Done          bool   `protobuf:"varint,5,opt,name=done,proto3" json:"done,omitempty"`
-	SealedResult  []byte `protobuf:"bytes,6,opt,name=sealed_result,json=sealedResult,proto3" json:"sealed_result,omitempty"`
+	Done         bool   `protobuf:"varint,5,opt,name=done,proto3" json:"done,omitempty"`
+	SealedResult []byte `protobuf:"bytes,6,opt,name=sealed_result,json=sealedResult,proto3" json:"sealed_result,omitempty"`
+	// How long it lasts.
+	Remember int64 `protobuf:"varint,140,opt,name=remember,proto3" json:"remember,omitempty"`
+	// The first execution that took its result in place of a write of its own.
+	SharedWith uint64 `protobuf:"varint,141,opt,name=shared_with,json=sharedWith,proto3" json:"shared_with,omitempty"`
+	// How the write's undo stands, and since when.
+	Undo          Claim_Undo `protobuf:"varint,142,opt,name=undo,proto3,enum=belay.v1.Claim_Undo" json:"undo,omitempty"`
+	UndoAt        int64      `protobuf:"varint,143,opt,name=undo_at,json=undoAt,proto3" json:"undo_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1740,6 +1816,34 @@ func (x *Claim) GetSealedResult() []byte {
 		return x.SealedResult
 	}
 	return nil
+}
+
+func (x *Claim) GetRemember() int64 {
+	if x != nil {
+		return x.Remember
+	}
+	return 0
+}
+
+func (x *Claim) GetSharedWith() uint64 {
+	if x != nil {
+		return x.SharedWith
+	}
+	return 0
+}
+
+func (x *Claim) GetUndo() Claim_Undo {
+	if x != nil {
+		return x.Undo
+	}
+	return Claim_UNDO_UNSPECIFIED
+}
+
+func (x *Claim) GetUndoAt() int64 {
+	if x != nil {
+		return x.UndoAt
+	}
+	return 0
 }
 
 // Admitted is what the ledger remembers of a webhook call with an Idempotency-Key.
@@ -1896,7 +2000,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xbd\b\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xf6\b\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -1933,7 +2037,10 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\twaits_for\x18d \x01(\v2\x12.belay.v1.WaitsForR\bwaitsFor\x128\n" +
 	"\fletter_state\x18\x1c \x01(\x0e2\x15.belay.v1.LetterStateR\vletterState\x12\x19\n" +
 	"\btrace_id\x18\x1e \x01(\tR\atraceId\x12\x17\n" +
-	"\aspan_id\x18\x1f \x01(\tR\x06spanId\x125\n" +
+	"\aspan_id\x18\x1f \x01(\tR\x06spanId\x12\x17\n" +
+	"\x06undone\x18\x8c\x01 \x01(\rR\x06undone\x12\x1e\n" +
+	"\n" +
+	"not_undone\x18\x8d\x01 \x01(\rR\tnotUndone\x125\n" +
 	"\x06labels\x18n \x03(\v2\x1d.belay.v1.Summary.LabelsEntryR\x06labels\x12\x18\n" +
 	"\aordered\x18o \x01(\bR\aordered\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
@@ -1985,14 +2092,25 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\aexpires\x18\b \x01(\x03R\aexpires\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18< \x01(\rR\n" +
-	"unfinished\"\x98\x01\n" +
+	"unfinished\"\xed\x02\n" +
 	"\x05Claim\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1c\n" +
 	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x0e\n" +
 	"\x02at\x18\x03 \x01(\x03R\x02at\x12\x12\n" +
 	"\x04hash\x18\x04 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04done\x18\x05 \x01(\bR\x04done\x12#\n" +
-	"\rsealed_result\x18\x06 \x01(\fR\fsealedResult\"\x8e\x01\n" +
+	"\rsealed_result\x18\x06 \x01(\fR\fsealedResult\x12\x1b\n" +
+	"\bremember\x18\x8c\x01 \x01(\x03R\bremember\x12 \n" +
+	"\vshared_with\x18\x8d\x01 \x01(\x04R\n" +
+	"sharedWith\x12)\n" +
+	"\x04undo\x18\x8e\x01 \x01(\x0e2\x14.belay.v1.Claim.UndoR\x04undo\x12\x18\n" +
+	"\aundo_at\x18\x8f\x01 \x01(\x03R\x06undoAt\"O\n" +
+	"\x04Undo\x12\x14\n" +
+	"\x10UNDO_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"UNDO_BEGUN\x10\x01\x12\x12\n" +
+	"\x0eUNDO_HALF_DONE\x10\x02\x12\r\n" +
+	"\tUNDO_DONE\x10\x03\"\x8e\x01\n" +
 	"\bAdmitted\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x03R\x05since\x12'\n" +
@@ -2017,74 +2135,76 @@ func file_belay_v1_messages_proto_rawDescGZIP() []byte {
 	return file_belay_v1_messages_proto_rawDescData
 }
 
-var file_belay_v1_messages_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_belay_v1_messages_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_belay_v1_messages_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_belay_v1_messages_proto_goTypes = []any{
 	(LetterState)(0),    // 0: belay.v1.LetterState
 	(Task_Kind)(0),      // 1: belay.v1.Task.Kind
-	(*Task)(nil),        // 2: belay.v1.Task
-	(*Ticket)(nil),      // 3: belay.v1.Ticket
-	(*WaitsFor)(nil),    // 4: belay.v1.WaitsFor
-	(*Skips)(nil),       // 5: belay.v1.Skips
-	(*Rehearsal)(nil),   // 6: belay.v1.Rehearsal
-	(*Slots)(nil),       // 7: belay.v1.Slots
-	(*Bundle)(nil),      // 8: belay.v1.Bundle
-	(*Signal)(nil),      // 9: belay.v1.Signal
-	(*Answer)(nil),      // 10: belay.v1.Answer
-	(*Summary)(nil),     // 11: belay.v1.Summary
-	(*Head)(nil),        // 12: belay.v1.Head
-	(*Record)(nil),      // 13: belay.v1.Record
-	(*Erasure)(nil),     // 14: belay.v1.Erasure
-	(*OpenReplay)(nil),  // 15: belay.v1.OpenReplay
-	(*Event)(nil),       // 16: belay.v1.Event
-	(*LedgerEntry)(nil), // 17: belay.v1.LedgerEntry
-	(*Claim)(nil),       // 18: belay.v1.Claim
-	(*Admitted)(nil),    // 19: belay.v1.Admitted
-	nil,                 // 20: belay.v1.Summary.LabelsEntry
-	nil,                 // 21: belay.v1.Record.SettledEntry
-	(*Error)(nil),       // 22: belay.v1.Error
-	(*SpanContext)(nil), // 23: belay.v1.SpanContext
-	(*Line)(nil),        // 24: belay.v1.Line
-	(*Caller)(nil),      // 25: belay.v1.Caller
-	(*Slot)(nil),        // 26: belay.v1.Slot
-	(*Resumption)(nil),  // 27: belay.v1.Resumption
-	(Status)(0),         // 28: belay.v1.Status
-	(*Ancestor)(nil),    // 29: belay.v1.Ancestor
-	(*Turn)(nil),        // 30: belay.v1.Turn
+	(Claim_Undo)(0),     // 2: belay.v1.Claim.Undo
+	(*Task)(nil),        // 3: belay.v1.Task
+	(*Ticket)(nil),      // 4: belay.v1.Ticket
+	(*WaitsFor)(nil),    // 5: belay.v1.WaitsFor
+	(*Skips)(nil),       // 6: belay.v1.Skips
+	(*Rehearsal)(nil),   // 7: belay.v1.Rehearsal
+	(*Slots)(nil),       // 8: belay.v1.Slots
+	(*Bundle)(nil),      // 9: belay.v1.Bundle
+	(*Signal)(nil),      // 10: belay.v1.Signal
+	(*Answer)(nil),      // 11: belay.v1.Answer
+	(*Summary)(nil),     // 12: belay.v1.Summary
+	(*Head)(nil),        // 13: belay.v1.Head
+	(*Record)(nil),      // 14: belay.v1.Record
+	(*Erasure)(nil),     // 15: belay.v1.Erasure
+	(*OpenReplay)(nil),  // 16: belay.v1.OpenReplay
+	(*Event)(nil),       // 17: belay.v1.Event
+	(*LedgerEntry)(nil), // 18: belay.v1.LedgerEntry
+	(*Claim)(nil),       // 19: belay.v1.Claim
+	(*Admitted)(nil),    // 20: belay.v1.Admitted
+	nil,                 // 21: belay.v1.Summary.LabelsEntry
+	nil,                 // 22: belay.v1.Record.SettledEntry
+	(*Error)(nil),       // 23: belay.v1.Error
+	(*SpanContext)(nil), // 24: belay.v1.SpanContext
+	(*Line)(nil),        // 25: belay.v1.Line
+	(*Caller)(nil),      // 26: belay.v1.Caller
+	(*Slot)(nil),        // 27: belay.v1.Slot
+	(*Resumption)(nil),  // 28: belay.v1.Resumption
+	(Status)(0),         // 29: belay.v1.Status
+	(*Ancestor)(nil),    // 30: belay.v1.Ancestor
+	(*Turn)(nil),        // 31: belay.v1.Turn
 }
 var file_belay_v1_messages_proto_depIdxs = []int32{
 	1,  // 0: belay.v1.Task.kind:type_name -> belay.v1.Task.Kind
-	9,  // 1: belay.v1.Task.signal:type_name -> belay.v1.Signal
-	6,  // 2: belay.v1.Task.rehearsal:type_name -> belay.v1.Rehearsal
-	3,  // 3: belay.v1.Task.ticket:type_name -> belay.v1.Ticket
-	22, // 4: belay.v1.Task.dismissal:type_name -> belay.v1.Error
-	23, // 5: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
-	11, // 6: belay.v1.Ticket.summary:type_name -> belay.v1.Summary
-	24, // 7: belay.v1.Ticket.lines:type_name -> belay.v1.Line
-	25, // 8: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
-	26, // 9: belay.v1.Slots.slots:type_name -> belay.v1.Slot
-	26, // 10: belay.v1.Signal.slot:type_name -> belay.v1.Slot
-	25, // 11: belay.v1.Signal.caller:type_name -> belay.v1.Caller
-	27, // 12: belay.v1.Signal.resumption:type_name -> belay.v1.Resumption
-	28, // 13: belay.v1.Summary.status:type_name -> belay.v1.Status
-	29, // 14: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
-	4,  // 15: belay.v1.Summary.waits_for:type_name -> belay.v1.WaitsFor
+	10, // 1: belay.v1.Task.signal:type_name -> belay.v1.Signal
+	7,  // 2: belay.v1.Task.rehearsal:type_name -> belay.v1.Rehearsal
+	4,  // 3: belay.v1.Task.ticket:type_name -> belay.v1.Ticket
+	23, // 4: belay.v1.Task.dismissal:type_name -> belay.v1.Error
+	24, // 5: belay.v1.Task.sender:type_name -> belay.v1.SpanContext
+	12, // 6: belay.v1.Ticket.summary:type_name -> belay.v1.Summary
+	25, // 7: belay.v1.Ticket.lines:type_name -> belay.v1.Line
+	26, // 8: belay.v1.Rehearsal.caller:type_name -> belay.v1.Caller
+	27, // 9: belay.v1.Slots.slots:type_name -> belay.v1.Slot
+	27, // 10: belay.v1.Signal.slot:type_name -> belay.v1.Slot
+	26, // 11: belay.v1.Signal.caller:type_name -> belay.v1.Caller
+	28, // 12: belay.v1.Signal.resumption:type_name -> belay.v1.Resumption
+	29, // 13: belay.v1.Summary.status:type_name -> belay.v1.Status
+	30, // 14: belay.v1.Summary.ancestors:type_name -> belay.v1.Ancestor
+	5,  // 15: belay.v1.Summary.waits_for:type_name -> belay.v1.WaitsFor
 	0,  // 16: belay.v1.Summary.letter_state:type_name -> belay.v1.LetterState
-	20, // 17: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
-	11, // 18: belay.v1.Head.summary:type_name -> belay.v1.Summary
-	10, // 19: belay.v1.Head.answer:type_name -> belay.v1.Answer
-	30, // 20: belay.v1.Head.turns:type_name -> belay.v1.Turn
-	11, // 21: belay.v1.Record.summary:type_name -> belay.v1.Summary
-	21, // 22: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
-	15, // 23: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
-	11, // 24: belay.v1.Erasure.executions:type_name -> belay.v1.Summary
-	11, // 25: belay.v1.Erasure.letters:type_name -> belay.v1.Summary
-	2,  // 26: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	21, // 17: belay.v1.Summary.labels:type_name -> belay.v1.Summary.LabelsEntry
+	12, // 18: belay.v1.Head.summary:type_name -> belay.v1.Summary
+	11, // 19: belay.v1.Head.answer:type_name -> belay.v1.Answer
+	31, // 20: belay.v1.Head.turns:type_name -> belay.v1.Turn
+	12, // 21: belay.v1.Record.summary:type_name -> belay.v1.Summary
+	22, // 22: belay.v1.Record.settled:type_name -> belay.v1.Record.SettledEntry
+	16, // 23: belay.v1.Record.open_replay:type_name -> belay.v1.OpenReplay
+	12, // 24: belay.v1.Erasure.executions:type_name -> belay.v1.Summary
+	12, // 25: belay.v1.Erasure.letters:type_name -> belay.v1.Summary
+	3,  // 26: belay.v1.OpenReplay.task:type_name -> belay.v1.Task
+	2,  // 27: belay.v1.Claim.undo:type_name -> belay.v1.Claim.Undo
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_messages_proto_init() }
@@ -2099,7 +2219,7 @@ func file_belay_v1_messages_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_messages_proto_rawDesc), len(file_belay_v1_messages_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,

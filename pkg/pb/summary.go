@@ -39,3 +39,6 @@ func (s *Summary) Blank() *Summary {
 	blank.ErrorMessage, blank.Labels = "", nil
 	return blank
 }
+
+// HasEnded reports whether the undo is done or has failed.
+func (u *Undo) HasEnded() bool { return u.State == Undo_STATE_DONE || u.State == Undo_STATE_FAILED }

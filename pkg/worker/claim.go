@@ -143,6 +143,7 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		j.refuseCall(state.Caller)
 		return j.followUp(ctx, l)
 	}
+	l.reviewStop()
 	visit := engine.Visit{
 		Task: j.task, Park: state.Park, Stopped: l.stop.Load() != nil, Unrunnable: l.runner.Problem != nil, Redelivered: j.delivery.Count() > 1,
 	}

@@ -132,7 +132,7 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 		steps = append(steps, func() error { return j.Outlet.Wake(ctx, report) })
 	}
 	if summary.Status == pb.Status_STATUS_CANCELED {
-		steps = append(steps, j.stopChildren(ctx, state, summary.ErrorCode)...)
+		steps = append(steps, j.stopChildren(ctx, state, engine.StopAtEnd(state))...)
 	}
 	if engine.InheritsLink(r.Plan, state) {
 		steps = append(steps, func() error { return lineage.Disinherit(ctx, j.Ledger, state.Link, state.Start) })

@@ -179,9 +179,7 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 	running, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	l.interrupt = interrupt
-	if reason := l.stop.Swap(nil); reason != nil {
-		l.stopFor(*reason)
-	}
+	l.reviewStop()
 	l.runner.Attach(ctx, runner.Hire{Lease: l, Head: l.head, Queue: j.task.Queue, Drain: j.handBack})
 	running, process := l.runner.TraceTask(running, j.task, j.delivery.Count())
 	if err := j.deliver(l); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/capacity"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -52,7 +54,9 @@ type lease struct {
 	renewed  atomic.Int64
 	renewing atomic.Bool
 	stop     atomic.Pointer[string]
-	keeper   keeper
+	// undoing is true if the execution already does what a stop with undo asks for.
+	undoing atomic.Bool
+	keeper  keeper
 	// journalBytes is the length of journal.
 	journalBytes atomic.Int64
 }
@@ -159,8 +163,16 @@ func (l *lease) commit(write ledger.Write) error {
 // release gives the lease back with nothing written.
 func (l *lease) release() error { return l.commit(ledger.Write{Known: l.parts}) }
 
+// reviewStop takes the request to stop again, now that the journal has been read and there may be something to interrupt.
+func (l *lease) reviewStop() {
+	l.undoing.Store(engine.IsUndoing(l.runner.State))
+	if reason := l.stop.Swap(nil); reason != nil {
+		l.stopFor(*reason)
+	}
+}
+
 func (l *lease) stopFor(reason string) {
-	if reason == "" || !l.stop.CompareAndSwap(nil, new(reason)) {
+	if reason == "" || l.undoing.Load() && strings.HasPrefix(reason, journal.UndoFirst) || !l.stop.CompareAndSwap(nil, new(reason)) {
 		return
 	}
 	if l.interrupt != nil {

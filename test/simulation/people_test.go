@@ -128,14 +128,14 @@ func (p *process) stop() {
 	o := p.operator()
 	if open, keep := p.openExecutions(o); open != nil {
 		target := open[p.world.draw(len(open))]
-		p.did("stop", target.Id, o.Stop(p.ctx, target, keep))
+		p.did("stop", target.Id, o.Stop(p.ctx, target, engine.Stop{Keep: keep}))
 	}
 }
 
 func (p *process) stopAll() {
 	o := p.operator()
 	if open, keep := p.openExecutions(o); open != nil {
-		p.did("stop all", 0, o.StopAll(p.ctx, open, keep))
+		p.did("stop all", 0, o.StopAll(p.ctx, open, engine.Stop{Keep: keep}))
 	}
 }
 

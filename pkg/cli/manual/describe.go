@@ -183,3 +183,10 @@ func shorten(text string, bytes int) string {
 	}
 	return strings.ToValidUTF8(text[:bytes], "") + "…"
 }
+
+func describeUndo(undo *pb.Undo) string {
+	if undo.State == pb.Undo_STATE_DONE {
+		return fmt.Sprintf("↶ %s, item %d: undone by %s", undo.Slot.Node, undo.Slot.Item, undo.Branch)
+	}
+	return fmt.Sprintf("! %s, item %d: not undone: %s", undo.Slot.Node, undo.Slot.Item, undo.Error.GetMessage())
+}

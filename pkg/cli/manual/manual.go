@@ -120,7 +120,7 @@ func cancel(ctx context.Context, s *server.Server, watcher *watcher) error {
 	ctx, release := context.WithTimeout(ctx, stopsWithin)
 	defer release()
 	for _, open := range watcher.open() {
-		if err := s.Operator.Stop(ctx, open, false); err != nil {
+		if err := s.Operator.Stop(ctx, open, engine.Stop{}); err != nil {
 			return err
 		}
 	}

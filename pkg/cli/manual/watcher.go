@@ -144,6 +144,9 @@ func (w *watcher) Released(r *runner.Runner) {
 	for _, left := range r.State.Leftovers() {
 		w.say("%s  ! %s: %s", strings.Repeat("    ", int(start.Depth)), left.Run.Node, left)
 	}
+	for _, undo := range r.State.Undos {
+		w.say("%s  %s", strings.Repeat("    ", int(start.Depth)), describeUndo(undo))
+	}
 	summary := r.State.Summary("")
 	switch {
 	case e == w.main:

@@ -31,6 +31,7 @@ const (
 	Deadlock       Code = "deadlock"
 	WorkerLost     Code = "worker_lost"
 	Unrunnable     Code = "workflow_unrunnable"
+	UndoFailed     Code = "undo_failed"
 	TriggerFailed  Code = "trigger_failed"
 	NoWebhook      Code = "no_webhook"
 	EventRefused   Code = "event_refused"

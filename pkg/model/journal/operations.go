@@ -13,6 +13,9 @@ func (s *State) setOperation(op *pb.Operation) {
 	if op.Child != 0 && s.Operation(slot).GetChild() == 0 {
 		s.Children++
 	}
+	if op.Undo != 0 && s.Operation(slot).GetUndo() != op.Undo {
+		s.noteUndoOperation(op.Undo, slot)
+	}
 	if at, known := s.bySlot[slot]; known {
 		s.operations[at] = op
 		return

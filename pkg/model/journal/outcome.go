@@ -25,3 +25,9 @@ func (s *State) Outcome(slot Slot) (outputs [][]item.Item, finished bool) {
 	outputs, finished = s.outcomes[slot.OfItem()]
 	return outputs, finished
 }
+
+// standsFor reports whether a run that has succeeded takes the place of an item's outcome.
+// An undo leaves those of the failed run, and of other undos, for a later replay.
+func (r *Run) standsFor(slot Slot) bool {
+	return slot.Node == r.Node && (r.Undo == 0 || !r.IsUndoInput() && slot.Run == r.SlotRun)
+}

@@ -61,6 +61,9 @@ func (s *State) RecordRun(run *Run, footprint int) {
 	s.addRun(run, footprint)
 }
 
+// AddRun is RecordRun for a run that has not been weighed.
+func (s *State) AddRun(run *Run) { s.RecordRun(run, s.Runs.footprint(run)) }
+
 // DropResults forgets the results of an item's operations, once the node's
 // output stands for them. Those not yet saved are then never written. An item
 // that is kept, or has a write in doubt, keeps them, because a replay may run it again.

@@ -57,6 +57,10 @@ type Run struct {
 	CustomData   *item.Object
 	// Link is set if the run read the resume URL.
 	Link *pb.Link
+	// Undo is the number of the undo that the run is part of, and SlotRun then the node's count in its operations' slots.
+	Undo, SlotRun uint32
+	// KeepsResults is true if the results of its operations stay in the journal.
+	KeepsResults bool
 }
 
 // Runs are an execution's finished node runs. The zero value is empty.

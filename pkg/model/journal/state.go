@@ -58,6 +58,7 @@ type State struct {
 	// Bytes estimates the memory that the execution holds.
 	Bytes int
 	Mask  *Mask
+	undos
 
 	keyring     *credential.Keyring
 	operations  []*pb.Operation
@@ -82,6 +83,28 @@ func Load(journal []byte, keyring *credential.Keyring) (*State, error) {
 	}
 	if s.Start == nil {
 		return nil, errors.New("the journal is empty")
+	}
+	return s, nil
+}
+
+// Outline is Load for a journal's latest start, its undos and its end. It reads no items.
+func Outline(journal []byte) (*State, error) {
+	var whole pb.Journal
+	if err := pb.DecodeSharing(journal, &whole); err != nil {
+		return nil, fmt.Errorf("reading the journal: %w", err)
+	}
+	s := NewState(nil)
+	for _, entry := range whole.Entries {
+		switch fact := entry.Fact.(type) {
+		case *pb.Entry_Start:
+			if s.Start, s.End = fact.Start, nil; !s.Start.Replay.GetUndo() {
+				s.undos = undos{}
+			}
+		case *pb.Entry_Undo, *pb.Entry_End:
+			if err := s.apply(entry); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return s, nil
 }
@@ -154,6 +177,10 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 	case *pb.Entry_Park:
 		s.Park, s.Parks, s.NodeStarted = withParkKind(fact.Park), fact.Park.Number, fact.Park.NodeStarted
 		s.PausedAt = fact.Park.PausedAt
+	case *pb.Entry_Unwind:
+		s.Unwind, s.Deadline, s.NodeStarted = fact.Unwind, time.Time{}, 0
+	case *pb.Entry_Undo:
+		return s.addUndo(fact.Undo)
 	case *pb.Entry_End:
 		s.End = fact.End
 	default:
@@ -172,9 +199,11 @@ func (s *State) start(start *pb.Start) error {
 	if int(start.Replay.KeptRuns) > len(s.Runs.All()) {
 		return errDangling
 	}
-	s.Runs = s.Runs.First(int(start.Replay.KeptRuns))
+	if !start.Replay.Undo {
+		s.Runs, s.Attempts, s.undos = s.Runs.First(int(start.Replay.KeptRuns)), nil, undos{}
+	}
 	s.End, s.Deadline, s.Parks, s.Calls, s.NodeStarted = nil, time.Time{}, 0, 0, 0
-	s.StaticChange, s.UnsharedStatic, s.Attempts, s.Handled = nil, UnsharedStatic{}, nil, 0
+	s.StaticChange, s.UnsharedStatic, s.Handled = nil, UnsharedStatic{}, 0
 	s.Turns, s.EarlierVariables = nil, len(s.Variables)
 	s.PausedAt, s.PausedFor, s.kept = 0, 0, nil
 	for _, run := range s.Runs.All() {
@@ -198,7 +227,7 @@ func (s *State) addRun(run *Run, footprint int) {
 	s.noteKept(run)
 	s.StaticChange = cmp.Or(run.StaticChange, s.StaticChange)
 	if run.Error == nil && len(s.outcomes) > 0 {
-		maps.DeleteFunc(s.outcomes, func(slot Slot, _ [][]item.Item) bool { return slot.Node == run.Node })
+		maps.DeleteFunc(s.outcomes, func(slot Slot, _ [][]item.Item) bool { return run.standsFor(slot) })
 	}
 	if run.CustomData != nil {
 		s.CustomData = run.CustomData

@@ -66,6 +66,15 @@ func (s *State) summarizeEnd(summary *pb.Summary) {
 			summary.ErrorMessage = shorten(op.Summary + " may or may not have taken effect")
 		}
 	}
+	for _, undo := range s.AllUndos() {
+		if undo.State == pb.Undo_STATE_DONE {
+			summary.Undone++
+			continue
+		}
+		if summary.NotUndone++; summary.ErrorCode == "" {
+			summary.Node, summary.ErrorCode, summary.ErrorMessage = shorten(undo.Slot.Node), string(fault.UndoFailed), shorten(undo.Error.GetMessage())
+		}
+	}
 	if summary.Kept = uint32(len(s.kept)); summary.Kept > 0 && summary.Node == "" && end.Status == pb.Status_STATUS_SUCCESS {
 		run := s.kept[s.Kept()[0]]
 		summary.Node, summary.ErrorCode, summary.ErrorMessage = shorten(run.Node), shorten(run.Kept.Code), run.Kept.Message

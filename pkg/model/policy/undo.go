@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
@@ -18,6 +19,11 @@ type Undo struct {
 
 // Undo returns what takes back the node's writes, or nil.
 func (rules Rules) Undo() *Undo { return rules.First(hasUndo).Undo }
+
+// Undoes reports whether a rule names an undo for some node of a workflow. The file may be nil.
+func (f *File) Undoes(id, name string) bool {
+	return f != nil && slices.ContainsFunc(f.Rules, func(r *Rule) bool { return hasUndo(r) && selects(r.Match.Workflows, id, name) })
+}
 
 func hasUndo(r *Rule) bool { return r.Undo != nil }
 

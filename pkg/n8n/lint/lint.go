@@ -30,6 +30,7 @@ const (
 	LiteralBraces          Rule = "literal-braces"
 	ErrorCircle            Rule = "error-circle"
 	IdleRule               Rule = "idle-rule"
+	BrokenUndo Rule = "broken-undo"
 )
 
 // Finding is one thing to fix.
@@ -79,6 +80,7 @@ func Check(workflows []*workflow.Workflow, options Options) []Finding {
 			findings = append(findings, finding)
 		}
 	}
+	findings = append(findings, brokenUndos(workflows, options.Policies)...)
 	if options.Complete {
 		findings = append(findings, idleRules(workflows, options.Policies)...)
 	}

@@ -50,3 +50,16 @@ func idleRules(workflows []*workflow.Workflow, files map[*workflow.Workflow]*pol
 	}
 	return findings
 }
+
+// brokenUndos reports the rules whose undo names no node that can start a branch.
+func brokenUndos(workflows []*workflow.Workflow, files map[*workflow.Workflow]*policy.File) (findings []Finding) {
+	for index, w := range workflows {
+		for _, broken := range nodetype.BrokenUndos(files[w], w) {
+			findings = append(findings, Finding{
+				Index: index, Line: broken.Rule.Line, Rule: BrokenUndo, Fix: "Name an enabled node of that workflow with no wire into it.",
+				Problem: fmt.Sprintf("The rule %q cannot undo anything: %v.", broken.Rule.Name, broken.Why),
+			})
+		}
+	}
+	return findings
+}

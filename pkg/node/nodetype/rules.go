@@ -51,6 +51,27 @@ func IdleRules(file *policy.File, workflows []*workflow.Workflow) policy.Rules {
 // IsSchedule reports whether a node starts executions by the clock.
 func IsSchedule(n *workflow.Node) bool { return Has(n, Trigger) && Has(n, Clock) }
 
+// BrokenUndo is a rule whose undo cannot run in a workflow that it governs.
+type BrokenUndo struct {
+	Rule *policy.Rule
+	Why  error
+}
+
+// BrokenUndos returns each such rule once.
+func BrokenUndos(file *policy.File, w *workflow.Workflow) (broken []BrokenUndo) {
+	for _, n := range w.Nodes {
+		rules := file.At(placeOf(w, n))
+		at := slices.IndexFunc(rules, func(rule *policy.Rule) bool { return rule.Undo != nil })
+		if at < 0 || slices.ContainsFunc(broken, func(b BrokenUndo) bool { return b.Rule == rules[at] }) {
+			continue
+		}
+		if why := w.CheckBranchStart(rules[at].Undo.Node); why != nil {
+			broken = append(broken, BrokenUndo{rules[at], why})
+		}
+	}
+	return broken
+}
+
 func placeOf(w *workflow.Workflow, n *workflow.Node) policy.Place {
 	return policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type}
 }

@@ -91,10 +91,12 @@ func (a *api) routes() map[string]route {
 		"GET /dead-letters":              {access.Read, answering(a.listLetters)},
 		"GET /dead-letters/groups":       {access.Read, answering(a.listGroups)},
 		"POST /dead-letters/replay":      {access.Operate, a.replayLetters},
+		"POST /dead-letters/undo":        {access.Operate, a.undoLetters},
 		"POST /dead-letters/discard":     {access.Operate, answering(a.discardLetters)},
 		"GET /dead-letters/{id}":         {access.Read, answering(a.getLetter)},
 		"DELETE /dead-letters/{id}":      {access.Operate, answering(a.discardLetter)},
 		"POST /dead-letters/{id}/replay": {access.Operate, answering(a.replayLetter)},
+		"POST /dead-letters/{id}/undo":   {access.Operate, answering(a.undoLetter)},
 		"POST /dead-letters/{id}/settle": {access.Operate, answering(a.settleLetter)},
 
 		"GET /credentials":               {access.Read, answering(a.listCredentials)},

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -129,7 +130,7 @@ func (a *api) deleteExecution(r *http.Request) (body deletedExecution, err error
 	}
 	summary := record.Summary
 	if summary.Status == pb.Status_STATUS_WAITING || summary.Status == pb.Status_STATUS_NEW {
-		if err := a.Stop(ctx, summary, false); err != nil {
+		if err := a.Stop(ctx, summary, engine.Stop{}); err != nil {
 			return body, err
 		}
 		a.AwaitStopped(ctx, summary)
@@ -146,7 +147,7 @@ func (a *api) stopExecution(r *http.Request) (body client.Execution, err error) 
 	if err != nil {
 		return body, err
 	}
-	if err := a.Stop(r.Context(), record.Summary, request.DeadLetter); err != nil {
+	if err := a.Stop(r.Context(), record.Summary, engine.Stop{Keep: request.DeadLetter, Undo: request.Undo}); err != nil {
 		return body, err
 	}
 	a.AwaitStopped(r.Context(), record.Summary)
@@ -185,7 +186,7 @@ func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
 		open, err := a.Stoppable(r.Context(), filter)
 		return client.Stopped{Stopped: len(open)}, err
 	}
-	count, err := a.StopSelected(r.Context(), filter, request.DeadLetter == nil || *request.DeadLetter)
+	count, err := a.StopSelected(r.Context(), filter, engine.Stop{Keep: request.DeadLetter == nil || *request.DeadLetter, Undo: request.Undo})
 	return client.Stopped{Stopped: count}, err
 }
 

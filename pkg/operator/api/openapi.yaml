@@ -448,6 +448,20 @@ paths:
             application/json: {schema: {$ref: '#/components/schemas/Progress'}}
             application/x-ndjson: {}
         default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/undo:
+    post:
+      operationId: undoDeadLetters
+      tags: [dead-letters]
+      summary: Undo the writes of many dead letters, the oldest failure first
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReplayAllRequest'}}}
+      responses:
+        '200':
+          description: One report at the end or, to a caller that accepts JSON lines, a Progress on a line of its own for each letter.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Progress'}}
+            application/x-ndjson: {}
+        default: {$ref: '#/components/responses/Refusal'}
   /dead-letters/discard:
     post:
       operationId: discardDeadLetters
@@ -483,6 +497,19 @@ paths:
       operationId: replayDeadLetter
       tags: [dead-letters]
       summary: Start a replay of a dead letter
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/ReplayRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Replay'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /dead-letters/{id}/undo:
+    parameters:
+      - {$ref: '#/components/parameters/number'}
+    post:
+      operationId: undoDeadLetter
+      tags: [dead-letters]
+      summary: Undo the writes of a dead letter, which stays open
+      description: It takes no from, input or confirm.
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/ReplayRequest'}}}
       responses:
@@ -1167,6 +1194,8 @@ components:
         pausedBy: {type: string, description: "The pause that holds it: its kind, a space and its target."}
         handled: {type: integer, description: "Items that failed and went on through On Error."}
         inDoubt: {type: integer, description: "Writes that may or may not have taken effect."}
+        undone: {type: integer, description: "Writes that were taken back."}
+        notUndone: {type: integer, description: "Undos that failed."}
         node: {type: string}
         code: {type: string}
         message: {type: string}
@@ -1177,6 +1206,7 @@ components:
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
         handledFailures: {type: array, items: {$ref: '#/components/schemas/HandledFailure'}}
         doubts: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+        undos: {type: array, items: {$ref: '#/components/schemas/Undo'}}
     DeletedExecution:
       type: object
       description: An Execution without data, whose id is a number as in n8n.
@@ -1295,6 +1325,20 @@ components:
         repeatable: {type: boolean, description: "A replay may send it again without an operator's word."}
         final: {type: boolean, description: "No replay sends it again, because a later write went ahead on its failure."}
         done: {type: boolean, nullable: true, description: "For a write in doubt, an operator's word."}
+    Undo:
+      type: object
+      description: The taking back of what one item wrote in a node.
+      required: [workflowName, node, run, item, key, summary, by, state]
+      properties:
+        workflowName: {type: string}
+        node: {type: string}
+        run: {type: integer}
+        item: {type: integer}
+        key: {type: string, description: "The write's idempotency key."}
+        summary: {type: string}
+        by: {type: string, description: "The node that starts the branch which takes it back."}
+        state: {type: string, enum: [due, undone, failed, half done]}
+        error: {$ref: '#/components/schemas/Failure'}
     Labels:
       type: object
       description: The values by which an execution can be found, by name.
@@ -1337,6 +1381,7 @@ components:
       type: object
       properties:
         deadLetter: {type: boolean}
+        undo: {type: boolean, description: "Take back the writes that undo rules cover, before the end."}
     StopAllRequest:
       type: object
       required: [status]
@@ -1348,6 +1393,7 @@ components:
         startedAfter: {$ref: '#/components/schemas/Time'}
         startedBefore: {$ref: '#/components/schemas/Time'}
         deadLetter: {type: boolean, description: "True unless given."}
+        undo: {type: boolean, description: "Take back the writes that undo rules cover, before the end."}
         dryRun: {type: boolean}
     Stopped:
       type: object
@@ -1375,6 +1421,8 @@ components:
         replays: {type: integer}
         kept: {type: integer, description: "Items whose failure the workflow handled, and that a replay does again."}
         inDoubt: {type: integer}
+        undone: {type: integer, description: "Writes that were taken back."}
+        notUndone: {type: integer, description: "Undos that failed."}
         unsettled: {type: integer, description: "Writes in doubt that need an operator's word."}
         handlerId: {$ref: '#/components/schemas/Id'}
         handlerProblem: {type: string}
@@ -1387,6 +1435,7 @@ components:
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
         handledFailures: {type: array, items: {$ref: '#/components/schemas/HandledFailure'}}
         doubts: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+        undos: {type: array, items: {$ref: '#/components/schemas/Undo'}}
     FailedItem:
       type: object
       required: [node, run, item, json, error]
@@ -1430,6 +1479,8 @@ components:
         repeats: {type: array, items: {$ref: '#/components/schemas/Effect'}}
         progressLost: {type: boolean, description: "There may be other repeats than those listed."}
         unsettled: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes in doubt that must be settled first."}
+        mayRepeat: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "After an undo: writes that stand, and are sent again only if their requests then differ."}
+        undos: {type: array, items: {$ref: '#/components/schemas/Undo'}}
         keyed: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes that are not sent again if their business keys come out the same. With corrected input they need confirmation."}
         children: {type: array, items: {$ref: '#/components/schemas/Id'}, description: "Sub-workflows that nobody awaits, that were stopped with it and are replayed with it."}
         execution: {$ref: '#/components/schemas/Execution'}
@@ -1459,6 +1510,7 @@ components:
       properties:
         total: {type: integer}
         resolved: {type: integer}
+        undone: {type: integer}
         failed: {type: integer}
         waiting: {type: integer}
         skipped: {type: integer}
@@ -1472,7 +1524,7 @@ components:
       properties:
         id: {$ref: '#/components/schemas/Id'}
         executionId: {$ref: '#/components/schemas/Id'}
-        result: {type: string, enum: [resolved, failed, waiting, skipped, ready]}
+        result: {type: string, enum: [resolved, undone, failed, waiting, skipped, ready]}
         reason: {type: string}
     DiscardRequest:
       type: object

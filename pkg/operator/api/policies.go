@@ -85,6 +85,11 @@ func (a *api) savePolicies(r *http.Request) (client.Change, error) {
 	for _, rule := range nodetype.IdleRules(file, deployed) {
 		change.Notes = append(change.Notes, fmt.Sprintf("line %d: rule %q matches no node of any deployed workflow", rule.Line, rule.Name))
 	}
+	for _, w := range deployed {
+		for _, broken := range nodetype.BrokenUndos(file, w) {
+			change.Notes = append(change.Notes, fmt.Sprintf("line %d: rule %q cannot undo anything: %v", broken.Rule.Line, broken.Rule.Name, broken.Why))
+		}
+	}
 	present := a.Catalog.InForce().File
 	for _, difference := range policy.Compare(present, file) {
 		change.Rules = append(change.Rules, ruleChange(difference, deployed))

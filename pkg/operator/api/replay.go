@@ -12,11 +12,15 @@ import (
 	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
-func replayRequest(options client.ReplayOptions, dryRun bool) (operator.ReplayRequest, error) {
-	request := operator.ReplayRequest{
-		Published: options.LoadWorkflow, From: options.From, Confirm: options.Confirm, SkipChanged: options.SkipChanged, DryRun: dryRun,
+// replayRequest adds a caller's options to what its route asks for.
+func replayRequest(request operator.ReplayRequest, options client.ReplayOptions, dryRun bool) (operator.ReplayRequest, error) {
+	request.Published, request.From, request.DryRun = options.LoadWorkflow, options.From, dryRun
+	request.Confirm, request.SkipChanged = options.Confirm, options.SkipChanged
+	hasInput := options.Input != nil && string(options.Input) != "null"
+	if request.Undo && (hasInput || options.From != "" || options.Confirm) {
+		return request, badRequest("an undo takes no from, input or confirm")
 	}
-	if options.Input == nil || string(options.Input) == "null" {
+	if !hasInput {
 		return request, nil
 	}
 	if options.From != "" {
@@ -42,12 +46,11 @@ func replayRequest(options client.ReplayOptions, dryRun bool) (operator.ReplayRe
 }
 
 // replay starts a replay, or refuses with the effects that must be confirmed first.
-func (a *api) replay(ctx context.Context, id uint64, ofLetter bool, given client.ReplayRequest) (client.Replay, error) {
-	request, err := replayRequest(given.ReplayOptions, given.DryRun)
+func (a *api) replay(ctx context.Context, request operator.ReplayRequest, given client.ReplayRequest) (client.Replay, error) {
+	request, err := replayRequest(request, given.ReplayOptions, given.DryRun)
 	if err != nil {
 		return client.Replay{}, err
 	}
-	request.ID, request.OfLetter = id, ofLetter
 	replay, err := a.Replay(ctx, request)
 	if err != nil {
 		return client.Replay{}, err
@@ -56,6 +59,7 @@ func (a *api) replay(ctx context.Context, id uint64, ofLetter bool, given client
 		ID: client.ID(replay.ID), RetryOf: client.ID(replay.Of), Started: replay.Started,
 		NeedsConfirmation: replay.NeedsConfirmation(), Repeats: view.Each(replay.Repeats, view.Effect), ProgressLost: replay.ProgressLost,
 		Keyed: view.Each(replay.Keyed, view.Effect), Unsettled: view.Each(replay.Unsettled, view.Effect),
+		MayRepeat: view.Each(replay.MayRepeat, view.Effect), Undos: view.Each(replay.Undos, view.Undo),
 		Children: view.Each(replay.Children, func(id uint64) client.ID { return client.ID(id) }),
 	}
 	if replay.Objection != "" && !given.DryRun {
@@ -70,7 +74,7 @@ func (a *api) retryExecution(w http.ResponseWriter, r *http.Request) error {
 	if err := cmp.Or(badID, badBody); err != nil {
 		return err
 	}
-	replay, err := a.replay(r.Context(), id, false, request)
+	replay, err := a.replay(r.Context(), operator.ReplayRequest{ID: id}, request)
 	if err != nil {
 		return err
 	}
@@ -90,7 +94,11 @@ func (a *api) retryExecution(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (a *api) replayLetter(r *http.Request) (client.Replay, error) {
+func (a *api) replayLetter(r *http.Request) (client.Replay, error) { return a.takeUpLetter(r, false) }
+
+func (a *api) undoLetter(r *http.Request) (client.Replay, error) { return a.takeUpLetter(r, true) }
+
+func (a *api) takeUpLetter(r *http.Request, undo bool) (client.Replay, error) {
 	request, err := decodeStrictly[client.ReplayRequest](r)
 	if err != nil {
 		return client.Replay{}, err
@@ -99,13 +107,16 @@ func (a *api) replayLetter(r *http.Request) (client.Replay, error) {
 	if err != nil {
 		return client.Replay{}, err
 	}
-	replay, err := a.replay(r.Context(), id, true, request)
+	replay, err := a.replay(r.Context(), operator.ReplayRequest{ID: id, OfLetter: true, Undo: undo}, request)
 	if err != nil || !replay.Started || !request.Wait {
 		return replay, err
 	}
 	record, err := a.AwaitReplay(r.Context(), uint64(replay.ID))
-	if err == nil {
-		replay.Execution = new(view.Execution(record.Summary))
+	if err != nil {
+		return replay, err
+	}
+	if replay.Execution = new(view.Execution(record.Summary)); undo {
+		replay.Undos, err = view.Undos(record)
 	}
 	return replay, err
 }
@@ -115,8 +126,16 @@ const (
 	defaultMaxFailures = 5
 )
 
-// replayLetters sends one report at the end, or a line for each letter to a caller that accepts JSON lines.
 func (a *api) replayLetters(w http.ResponseWriter, r *http.Request) error {
+	return a.takeUpLetters(w, r, operator.ReplayRequest{})
+}
+
+func (a *api) undoLetters(w http.ResponseWriter, r *http.Request) error {
+	return a.takeUpLetters(w, r, operator.ReplayRequest{Undo: true})
+}
+
+// takeUpLetters sends one report at the end, or a line for each letter to a caller that accepts JSON lines.
+func (a *api) takeUpLetters(w http.ResponseWriter, r *http.Request, each operator.ReplayRequest) error {
 	given, err := decodeStrictly[client.ReplayAllRequest](r)
 	if err != nil {
 		return err
@@ -125,7 +144,7 @@ func (a *api) replayLetters(w http.ResponseWriter, r *http.Request) error {
 		return badRequest("rate and maxFailures cannot be negative")
 	}
 	bulk := operator.BulkReplay{Rate: cmp.Or(given.Rate, defaultRate), MaxFailures: cmp.Or(given.MaxFailures, defaultMaxFailures)}
-	if bulk.Each, err = replayRequest(given.ReplayOptions, given.DryRun); err != nil {
+	if bulk.Each, err = replayRequest(each, given.ReplayOptions, given.DryRun); err != nil {
 		return err
 	}
 	if bulk.IDs, err = a.selected(r.Context(), given.Selection); err != nil {
@@ -169,6 +188,8 @@ func count(progress *client.Progress, outcome operator.Outcome) {
 	switch outcome.Result {
 	case operator.Resolved:
 		progress.Resolved++
+	case operator.Undone:
+		progress.Undone++
 	case operator.Failed:
 		progress.Failed++
 	case operator.Waiting:

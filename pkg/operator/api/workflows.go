@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
@@ -145,7 +146,7 @@ func (a *api) deleteWorkflow(r *http.Request) (client.Workflow, error) {
 	if err != nil {
 		return body, err
 	}
-	if err := a.StopAll(ctx, waiting, true); err != nil {
+	if err := a.StopAll(ctx, waiting, engine.Stop{Keep: true}); err != nil {
 		return body, err
 	}
 	a.AwaitStopped(ctx, waiting...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -32,6 +33,7 @@ type executionView struct {
 	// The rest is set only if the execution's data is kept.
 	Cause     *client.Failure
 	Doubts    []client.Doubt
+	Undos     []client.Undo
 	Leftovers []journal.Leftover
 	Timeline  *timeline
 	Inspected *inspection
@@ -121,6 +123,7 @@ func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter b
 	}
 	if contents != nil {
 		shown.Cause, shown.Doubts = contents.Cause(), contents.Doubts[:min(len(contents.Doubts), rowsShown)]
+		shown.Undos = undosShown(contents.State)
 		shown.Leftovers = contents.State.Leftovers()
 		shown.Timeline = timelineOf(r, shown.Execution, contents.State)
 		shown.Inspected = inspect(r, shown.Status, contents.State, shown.Drawing)
@@ -149,4 +152,11 @@ func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []cha
 		return nil, nil
 	}
 	return chain, nil
+}
+
+// undosShown puts those first that need an operator.
+func undosShown(s *journal.State) []client.Undo {
+	undos := s.AllUndos()
+	slices.SortStableFunc(undos, func(a, b *pb.Undo) int { return cmp.Compare(b.State, a.State) })
+	return view.Each(undos[:min(len(undos), rowsShown)], view.Undo)
 }

@@ -61,6 +61,9 @@ func barOfAttempt(attempt client.Attempt) bar {
 func timelineOf(r *http.Request, e client.Execution, s *journal.State) *timeline {
 	bars := make([]bar, 0, len(s.Runs.All())+len(s.Attempts))
 	for _, run := range s.Runs.All() {
+		if run.IsUndoInput() {
+			continue
+		}
 		kept := run.Seq < int(s.Start.Replay.GetKeptRuns())
 		bars = append(bars, bar{state: stateOfRun(run), Node: run.Node, Run: run.Index, Kept: kept, Took: run.Took, began: run.Started})
 	}

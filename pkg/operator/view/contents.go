@@ -108,7 +108,7 @@ func (c *Contents) Details() client.Details {
 	details := client.Details{
 		Data: client.Data{Version: 1, ResultData: resultData(c.State)}, JSONSizeBytes: c.bytes,
 		WorkflowData: JSON(definition), CustomData: JSON(c.State.CustomData.Clone()),
-		Attempts: c.Attempts, HandledFailures: HandledFailures(c.State, c.Attempts), Doubts: c.Doubts,
+		Attempts: c.Attempts, HandledFailures: HandledFailures(c.State, c.Attempts), Doubts: c.Doubts, Undos: Each(c.State.AllUndos(), Undo),
 	}
 	if c.plan != nil {
 		details.DelegatedNodes = c.plan.Delegated()

@@ -20,7 +20,7 @@ func (c *Contents) FailedItems() []client.FailedItem {
 			}
 		}
 	}
-	if last := c.State.Runs.Last(); last != nil && last.Error != nil {
+	if last := c.State.LastOwnRun(); last != nil && last.Error != nil {
 		for _, attempt := range c.State.Attempts {
 			if attempt.Slot.Node == last.Node && int(attempt.Slot.Run) == last.Index && attempt.Error != nil && !attempt.Retried {
 				add(last, int(attempt.Slot.Item), attempt.Error)

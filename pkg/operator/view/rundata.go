@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 
@@ -14,6 +15,9 @@ func resultData(state *journal.State) client.ResultData {
 	children := SubExecutions(state)
 	result := client.ResultData{RunData: client.RunData{}}
 	for _, run := range state.Runs.All() {
+		if run.IsUndoInput() {
+			continue
+		}
 		body := nodeRun(state.Runs, run)
 		body.SubExecutions = children[client.Place{Node: run.Node, Run: run.Index}]
 		result.RunData[run.Node], result.LastNodeExecuted = append(result.RunData[run.Node], body), run.Node
@@ -21,6 +25,7 @@ func resultData(state *journal.State) client.ResultData {
 	for _, left := range state.Leftovers() {
 		result.RunData[left.Run.Node][left.Run.Index].Hints = []client.Hint{{Message: left.String()}}
 	}
+	result.LastNodeExecuted = cmp.Or(state.Unwind.GetNode(), result.LastNodeExecuted)
 	if cause := state.Mask.DecodeError(state.End.GetError()); cause != nil {
 		result.Error = JSON(fault.Describe(cause, state.End.At))
 	}
@@ -48,6 +53,9 @@ func nodeRun(runs *journal.Runs, run *journal.Run) client.NodeRun {
 				return nil
 			}
 			earlier := runs.All()[source.Run]
+			if earlier.IsUndoInput() {
+				earlier = runs.Of(earlier.Node)[earlier.SlotRun]
+			}
 			return &client.Source{PreviousNode: earlier.Node, PreviousNodeOutput: source.Output, PreviousNodeRun: earlier.Index}
 		}),
 	}

@@ -23,7 +23,7 @@ func Execution(s *pb.Summary) client.Execution {
 		OriginID: client.ID(s.Origin), ParentID: client.ID(s.Parent),
 		HandlerID: client.ID(s.Handler), HandlerOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem, WaitsFor: waitsFor(s.WaitsFor),
 		PausedBy: s.PausedBy, Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
-		Labels: s.Labels,
+		Undone: int(s.Undone), NotUndone: int(s.NotUndone), Labels: s.Labels,
 	}
 }
 
@@ -52,7 +52,7 @@ func Letter(s *pb.Summary) client.DeadLetter {
 		ID: client.ID(s.Origin), ExecutionID: client.ID(s.Id), WorkflowID: s.WorkflowId, WorkflowName: s.WorkflowName, VersionID: s.VersionId,
 		Mode: s.Mode, Status: client.Status(s.Status.Name()), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
 		FailedAt: Time(s.Stopped), Replays: int(s.Replay), Kept: int(s.Kept), InDoubt: int(s.InDoubt), Unsettled: int(s.Unsettled),
-		HandlerID: client.ID(s.Handler), HandlerProblem: s.HandlerProblem, Labels: s.Labels,
+		HandlerID: client.ID(s.Handler), HandlerProblem: s.HandlerProblem, Undone: int(s.Undone), NotUndone: int(s.NotUndone), Labels: s.Labels,
 	}
 }
 

@@ -37,7 +37,8 @@ type Ledger interface {
 	Commit(context.Context, Write) (stop string, err error)
 	// Peek reads an entry without its lease, or fails with ErrNotFound.
 	Peek(ctx context.Context, id uint64, withJournal bool) (Entry, error)
-	// RequestStop sets an entry's Stop, also ahead of the execution's start. The first reason stands.
+	// RequestStop sets an entry's Stop, also ahead of the execution's start. The first reason stands,
+	// unless it begins with journal.UndoFirst and a later one does not: an undo can be stopped too.
 	RequestStop(ctx context.Context, id uint64, reason string) error
 	// Labels returns the label of each execution that has one and is not forgotten.
 	Labels(context.Context) (map[uint64]string, error)

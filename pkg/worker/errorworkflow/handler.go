@@ -2,7 +2,6 @@
 package errorworkflow
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -44,9 +43,13 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 		return nil, err
 	}
 	failed := record.Summary
-	start, end, err := bounds(record.Journal)
+	state, err := journal.Outline(record.Journal)
 	if err != nil {
 		return nil, err
+	}
+	start, end := state.Start, state.End
+	if end == nil {
+		return nil, errors.New("the failure event holds no ended execution")
 	}
 	// A version that no longer compiles is started all the same, so that its execution waits and ends like any other.
 	plan, err := h.Environment.Catalog.Plan(ctx, end.HandlerVersionId)
@@ -62,29 +65,15 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 		Handles: failed.Id, HandlerDepth: start.HandlerDepth + 1,
 	}, end.At)
 	draft.Start().Trace = h.Environment.Tracer.Follow(start, draft.Start())
-	draft.Trigger(ctx, plan.Entry(node.OnFailure), []item.Item{{JSON: h.triggerItem(failed, end, count)}}, 0)
+	draft.Trigger(ctx, plan.Entry(node.OnFailure), []item.Item{{JSON: h.triggerItem(failed, state, count)}}, 0)
 	task := draft.Task(nil)
 	task.Epoch, task.CatalogRevision = end.HandlerEpoch, record.CatalogRevision
 	return task, nil
 }
 
-// bounds returns a journal's latest start and its end, without reading its items.
-func bounds(encoded []byte) (start *pb.Start, end *pb.End, err error) {
-	var written pb.Journal
-	if err := pb.DecodeSharing(encoded, &written); err != nil {
-		return nil, nil, err
-	}
-	for _, entry := range written.Entries {
-		start, end = cmp.Or(entry.GetStart(), start), cmp.Or(entry.GetEnd(), end)
-	}
-	if start == nil || end == nil {
-		return nil, nil, errors.New("the failure event holds no ended execution")
-	}
-	return start, end, nil
-}
-
 // triggerItem is the Error Trigger's item. Secrets in the error stay masked, since handlers post it to chat.
-func (h Handlers) triggerItem(failed *pb.Summary, end *pb.End, count int) *item.Object {
+func (h Handlers) triggerItem(failed *pb.Summary, state *journal.State, count int) *item.Object {
+	end := state.End
 	var masked *journal.Mask
 	cause := masked.DecodeError(end.Error)
 	recent := item.NewObject(2).Set("count", item.Number(count)).Set("first", item.Bool(count == 1))
@@ -110,5 +99,6 @@ func (h Handlers) triggerItem(failed *pb.Summary, end *pb.End, count int) *item.
 		}
 		run.Set("labels", labels)
 	}
+	describeUndos(run, state.AllUndos())
 	return item.NewObject(2).Set("execution", run).Set("workflow", workflow)
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -38,6 +39,8 @@ type Done struct {
 	Execution uint64
 	// SealedResult is nil if the answer was too large to keep.
 	SealedResult []byte
+	// Reused is false if the same operation made the write, in an earlier execution of its chain.
+	Reused bool
 }
 
 func (d *Done) Error() string { return fmt.Sprintf("execution %d has made this call", d.Execution) }
@@ -75,8 +78,14 @@ func (p *Pass) checkClaim(ctx context.Context) (err error) {
 		return err
 	}
 	switch {
+	case record.Undo != pb.Claim_UNDO_UNSPECIFIED:
+		return p.heedUndo(ctx, record)
 	case record.Done && (claim.ReuseChanged || bytes.Equal(record.Hash, claim.Hash)):
-		return &Done{record.Execution, record.SealedResult}
+		done := &Done{record.Execution, record.SealedResult, record.Owner != claim.Owner}
+		if done.Reused {
+			err = p.share(ctx, record)
+		}
+		return cmp.Or(err, error(done))
 	case record.Done:
 		return unsent(fault.RequestChanged, "execution %d has sent another request under the same business key", record.Execution)
 	case record.Owner == claim.Owner, time.Unix(0, record.At).Before(claim.Cleared):
@@ -99,7 +108,7 @@ func unsent(code fault.Code, format string, execution uint64) error {
 }
 
 func (p *Pass) record() *pb.Claim {
-	return &pb.Claim{Owner: p.Claim.Owner, Execution: p.Claim.Execution, Hash: p.Claim.Hash, At: time.Now().UnixNano()}
+	return &pb.Claim{Owner: p.Claim.Owner, Execution: p.Claim.Execution, Hash: p.Claim.Hash, At: time.Now().UnixNano(), Remember: int64(p.Claim.Remember)}
 }
 
 // stakeClaim is what keeps two senders apart if a place has run out under a frozen worker.
@@ -141,5 +150,5 @@ func Stands(ctx context.Context, store ledger.Shared, key string) (bool, error) 
 	if err == nil {
 		err = proto.Unmarshal(found, record)
 	}
-	return record.Done, err
+	return record.Done && record.Undo != pb.Claim_UNDO_DONE, err
 }

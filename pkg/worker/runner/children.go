@@ -168,7 +168,7 @@ func (c *children) resume(op *pb.Operation, published *engine.Plan, start *pb.St
 	if state == nil || err != nil {
 		return nil, err
 	}
-	start.Replay = engine.ChildReplay(o.state.Start, state.Start)
+	start.Replay = engine.ChildReplay(o.state, op, state.Start)
 	if engine.IsLost(state) && start.Replay.OnChange != pb.OnChange_ON_CHANGE_REPEAT {
 		return nil, fault.Fatal(fault.StateLost, "the progress of workflow %q was lost; the replay must confirm a repeat", published.Name)
 	}
@@ -181,6 +181,7 @@ func (c *children) resume(op *pb.Operation, published *engine.Plan, start *pb.St
 		return nil, err
 	}
 	start.Origin, start.WorkflowId, start.VersionId, start.Started = start.Id, replay.After.ID, replay.After.VersionID, time.Now().UnixNano()
+	replay.UndoRules = o.env.UndoRules(replay.After)
 	switch _, err := replay.Begin(state); {
 	case errors.Is(err, engine.ErrFailedAtTrigger):
 		return nil, nil

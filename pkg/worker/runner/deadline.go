@@ -7,10 +7,10 @@ import (
 	"github.com/belay-engine/belay/pkg/engine"
 )
 
-// withDeadline starts the clock when the execution first runs.
+// withDeadline starts the clock when the execution first runs. Undoing has no deadline.
 func (x *execution) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
 	timeout := x.env.timeout(x.plan)
-	if x.state.Deadline.IsZero() {
+	if x.state.Deadline.IsZero() && x.state.Unwind == nil {
 		x.moveDeadline(engine.Deadline(x.state.Start, timeout, time.Now()))
 	}
 	if x.state.Deadline.IsZero() {

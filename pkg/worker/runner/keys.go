@@ -24,9 +24,9 @@ type businessKey struct {
 	err  error
 }
 
-// of tells an item's calls apart by their order.
-func (k businessKey) of(slot journal.Slot) string {
-	return journal.Key("business", journal.Slot{Node: k.text, Call: slot.Call}, 0)
+// of tells an item's calls apart by their order, and from those that were undone by their generation.
+func (k businessKey) of(slot journal.Slot, generation uint32) string {
+	return journal.Key("business", journal.Slot{Node: k.text, Call: slot.Call}, generation)
 }
 
 // businessKeys are those of a try's item.
@@ -42,6 +42,9 @@ func (keys *businessKeys) read(o *operations) {
 		scope := fmt.Sprintf("%q", settings.Scope)
 		if settings.Scope == "" {
 			scope = fmt.Sprintf("%q/%q", o.plan.ID, o.node.Name)
+		}
+		if o.step.Undo != nil { // a write that is made again must be undone again
+			scope += o.step.Undo.Key
 		}
 		values, err := o.env.Policies.readKey(settings.Key, &o.at.Scope)
 		if err != nil {
@@ -110,7 +113,8 @@ func (keys businessKeys) apply(request engine.Request, settings *policy.Idempote
 	wanted.KeyHeader = settings.Header
 	for _, key := range keys {
 		if key.settings == settings && engine.IsWrite(wanted) {
-			wanted.BusinessKey = key.of(journal.SlotOf(wanted.Slot))
+			wanted.BusinessGeneration = recorded.GetBusinessGeneration()
+			wanted.BusinessKey = key.of(journal.SlotOf(wanted.Slot), wanted.BusinessGeneration)
 			return key.err
 		}
 	}

@@ -101,6 +101,9 @@ func (o *operations) next(kind pb.Operation_Kind, summary string, effect node.Ef
 		Kind: kind, Slot: o.slot.Encode(), Effect: int32(effect), Execution: o.executionID, Try: o.try,
 		Tape: o.reading.tape.record, Alongside: o.reading.alongside, Repeatable: engine.IsRepeatable(kind, effect, o.retryPolicy()),
 	}
+	if !o.step.IsRepair() {
+		wanted.Undo = o.step.Undo.GetNumber()
+	}
 	o.recorder.locked(func() {
 		o.step.hasOperations = true
 		request.Recorded, wanted.Summary = o.state.Operation(o.slot), o.state.Mask.Hide(summary)

@@ -61,8 +61,15 @@ func (p *passage) turnedAway(intent *pb.Operation, err error) ([]byte, error) {
 	if done, ok := errors.AsType[*gate.Done](err); ok {
 		o.span.notify(eventKeyReused, p.pass.Rules.Idempotency().Name, 0)
 		succeeded := engine.Succeeded(intent, done.SealedResult)
+		succeeded.Reused = done.Reused
 		o.record(succeeded)
 		return o.result(succeeded)
+	}
+	if errors.Is(err, gate.ErrUndone) { // the request may hold its key, so the node must build it again
+		next := engine.Cleared(intent, intent.Generation)
+		next.BusinessGeneration = intent.BusinessGeneration + 1
+		o.record(next)
+		return nil, o.suspend(engine.Hold{Kind: engine.HoldForTime, Due: time.Now()})
 	}
 	if failure, ok := errors.AsType[*fault.Error](err); ok && o.at.Ctx.Err() == nil {
 		if failure.Code == fault.CircuitOpen {

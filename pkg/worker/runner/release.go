@@ -27,11 +27,11 @@ func (r *Runner) park(ctx context.Context, park *pb.Park) error {
 	case pb.Park_KIND_PAUSED:
 		telemetry.Event(ctx, "paused", telemetry.Pause.String(telemetry.Text(park.PausedBy)))
 	}
-	switch engine.ReleaseOf(park, waitEnds, now) {
-	case engine.AnswerPaused:
+	switch release := engine.ReleaseOf(park, waitEnds, now); {
+	case release == engine.AnswerPaused && r.State.Unwind == nil:
 		r.caller.answerPaused()
-	case engine.AnswerNow:
-		r.caller.answerFinally(ctx, nil)
+	case release != engine.KeepCaller:
+		r.caller.answerFinally(ctx, r.cause())
 	}
 	engine.BoundPark(park, r.State.Deadline, now)
 	park.Spans = r.tracing.spent.Load()
@@ -44,13 +44,25 @@ func (r *Runner) Abort(ctx context.Context, failure *fault.Error) error {
 	if err := r.turns.saveStaticData(); err != nil {
 		return err
 	}
+	if r.State.Unwind != nil {
+		return r.abortUnwinding(ctx, failure)
+	}
+	var unfinished *engine.Step
 	if agenda, err := engine.NewAgenda(r.Plan, r.State); err == nil && agenda.Next() != nil {
 		failure.Node = agenda.Next().Node.Name
+		if r.State.Runs.Last().Error == nil {
+			unfinished = agenda.Next()
+		}
 	}
-	return r.end(ctx, failure, failure.Node)
+	return r.fail(ctx, failure, failure.Node, unfinished)
 }
 
 func (r *Runner) end(ctx context.Context, failure *fault.Error, at string) error {
+	return r.endWith(ctx, failure, at, nil)
+}
+
+// endWith also takes the interruption, if any, that has kept undos from running.
+func (r *Runner) endWith(ctx context.Context, failure *fault.Error, at string, interruption *fault.Error) error {
 	ctx = context.WithoutCancel(ctx)
 	if _, err := r.turns.shareFormat1Data(); err != nil {
 		return err
@@ -59,18 +71,15 @@ func (r *Runner) end(ctx context.Context, failure *fault.Error, at string) error
 		return err
 	}
 	end := &pb.End{Status: engine.StatusOf(failure), At: time.Now().UnixNano(), Node: at}
-	if end.Status == pb.Status_STATUS_ERROR {
+	if end.Status == pb.Status_STATUS_ERROR && engine.AlertsAfterUndo(r.State) {
 		r.nameHandler(ctx, end)
 	}
 	r.caller.answerFinally(ctx, failure)
 	firstAnswer := r.caller.firstAnswer()
 	return r.release(func() {
-		for _, op := range engine.LooseEnds(r.Plan, r.State) {
-			r.State.RecordOperation(op)
-		}
-		r.recorder.head.FreesKey = engine.FreesKey(r.State, firstAnswer)
 		end.Error = r.State.Mask.EncodeError(failure)
-		r.State.RecordEnd(end)
+		engine.RecordEnd(r.Plan, r.State, end, interruption)
+		r.recorder.head.FreesKey = engine.FreesKey(r.State, firstAnswer)
 	})
 }
 

@@ -32,6 +32,8 @@ type Runner struct {
 	parkedIn *pb.Park
 	// childPausedBy is news that the present task brought.
 	childPausedBy string
+	// hasRun is true once the present task has run a node.
+	hasRun bool
 }
 
 // New returns a runner for a loaded state.
@@ -61,7 +63,7 @@ type Hire struct {
 // Attach comes before each task. Life ends when the worker lets go of everything.
 func (r *Runner) Attach(life context.Context, hire Hire) {
 	r.life, r.drain, r.queue = life, hire.Drain, hire.Queue
-	r.parkedIn, r.childPausedBy, r.turns.taken = r.State.Park, "", nil
+	r.parkedIn, r.childPausedBy, r.turns.taken, r.hasRun = r.State.Park, "", nil, false
 	r.scope.Vars = r.env.Catalog.Variables()
 	r.recorder.attach(hire.Lease, hire.Head)
 }
@@ -85,42 +87,53 @@ func (r *Runner) Run(ctx context.Context) error {
 	if r.Problem != nil {
 		return r.awaitAbleWorker(ctx)
 	}
+	if r.State.Unwind != nil {
+		return r.unwind(ctx)
+	}
 	if r.agenda == nil {
 		var err error
 		if r.agenda, err = engine.NewAgenda(r.Plan, r.State); err != nil {
 			return r.end(ctx, fault.From(err), "")
 		}
 	}
-	for hasRun := false; ; hasRun = true {
+	for {
 		next := r.agenda.Next()
 		if last := r.State.Runs.Last(); last != nil && last.Error != nil {
-			return r.end(ctx, last.Error, last.Node)
+			return r.fail(ctx, last.Error, last.Node, nil)
 		}
 		if next == nil {
 			return r.end(ctx, nil, "")
 		}
-		queue := r.queueOf(next.Node)
-		park, err := r.approach(ctx, queue, hasRun)
-		if park == nil && err == nil {
-			park, err = r.runStep(ctx, next)
-		}
+		park, err := r.advance(ctx, next)
 		if err != nil {
 			return err
 		}
 		if park != nil {
-			park.Queue = queue
 			return r.park(ctx, park)
 		}
 	}
 }
 
+// advance runs the next node, or returns the park that it needs.
+func (r *Runner) advance(ctx context.Context, next *engine.Step) (*pb.Park, error) {
+	queue := r.queueOf(next.Node)
+	park, err := r.approach(ctx, queue)
+	if park == nil && err == nil {
+		park, err = r.runStep(ctx, next)
+	}
+	if r.hasRun = true; park != nil {
+		park.Queue = queue
+	}
+	return park, err
+}
+
 // approach returns the park that comes before the next node, if any. An execution that
 // is interrupted goes on to that node, whose run records the failure.
-func (r *Runner) approach(ctx context.Context, queue string, hasRun bool) (*pb.Park, error) {
+func (r *Runner) approach(ctx context.Context, queue string) (*pb.Park, error) {
 	if ctx.Err() == nil {
 		threshold := engine.Threshold{
 			PausedBy: r.pauseOf(""), Elsewhere: r.belongsElsewhere(queue),
-			WantedBack: r.env.HandBackEachNode || r.isDraining(), HasRun: hasRun,
+			WantedBack: r.env.HandBackEachNode || r.isDraining(), HasRun: r.hasRun,
 		}
 		if park := threshold.Park(); park != nil {
 			return park, nil
@@ -159,7 +172,7 @@ func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, erro
 	}
 	s := r.step
 	r.step = nil
-	if run := s.finish(failure); run.Error == nil && s.response != nil {
+	if run := s.finish(failure); run.Error == nil && s.response != nil && s.Undo == nil {
 		r.caller.respond(*s.response)
 	}
 	return nil, r.turns.saveStaticData()

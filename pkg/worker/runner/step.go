@@ -200,6 +200,7 @@ func (s *step) finish(failure *fault.Error) *journal.Run {
 	if failure == nil {
 		change, run.Error = s.staticChange()
 	}
+	run.KeepsResults = s.hasOperations && (s.Undo != nil || s.mayUndo())
 	s.Conclude(run, s.state.Runs, s.state.Mask)
 	if run.Error == nil {
 		run.Note, run.StaticChange, run.CustomData = s.note, change, s.customData
@@ -215,7 +216,7 @@ func (s *step) finish(failure *fault.Error) *journal.Run {
 			s.state.RecordLabels(s.triedData)
 		}
 		s.state.RecordRun(run, journal.RunOverhead+s.bytes)
-		for unit := 0; s.hasOperations && run.Error == nil && unit < len(s.Units); unit++ {
+		for unit := 0; s.hasOperations && !run.KeepsResults && run.Error == nil && unit < len(s.Units); unit++ {
 			s.state.DropResults(s.Slot(unit))
 		}
 	})

@@ -102,6 +102,15 @@ func (t *try) rebuild() {
 	}
 }
 
+// outputsAgain calls the function of a step that is rebuilding, and reports whether its recorded operations were enough.
+func (t *try) outputsAgain() (outputs [][]item.Item, gave bool) {
+	o := &t.ops
+	o.recorder.locked(func() { o.recall(o.state.Tries(o.slot).Failed + 1) })
+	t.host.keys.read(o)
+	err := t.call(t.node.Function())
+	return t.Outputs, err == nil && o.hold == nil
+}
+
 func (t *try) attempt(slot journal.Slot, next engine.Try) {
 	o := &t.ops
 	ending := engine.Ending{Started: time.Now()}

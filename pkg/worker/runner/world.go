@@ -70,7 +70,7 @@ func (w *world) IdempotencyKey() string {
 	case engine.IsRecorded(recorded):
 		return journal.KeyOf(root, recorded)
 	case keys != nil && keys[0].err == nil:
-		return keys[0].of(o.slot)
+		return keys[0].of(o.slot, recorded.GetBusinessGeneration())
 	}
 	return journal.Key(root, o.slot, recorded.GetGeneration())
 }

@@ -62,6 +62,7 @@ async function explain(response) {
   say(refusal.message, true);
   if (!refusal.replay?.needsConfirmation || refusal.replay.unsettled.length > 0) return;
   for (const effect of refusal.replay.repeats) note(`${effect.node}, item ${effect.item}: ${effect.summary}`);
+  for (const effect of refusal.replay.mayRepeat) note(`${effect.node}, item ${effect.item}: ${effect.summary}, only if its request now differs`);
   action.body.confirm = true;
   go.textContent = "Repeat them";
   go.classList.add("danger");

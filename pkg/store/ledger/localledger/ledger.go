@@ -8,12 +8,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/group"
 	"github.com/belay-engine/belay/pkg/store/ledger"
@@ -248,7 +250,7 @@ func (l *Ledger) RequestStop(ctx context.Context, id uint64, reason string) erro
 	return l.change(ctx, func(t table) error {
 		k := key(entryKind, id)
 		switch e := load(t, k); {
-		case e.Stop != "":
+		case e.Stop != "" && (!strings.HasPrefix(e.Stop, journal.UndoFirst) || strings.HasPrefix(reason, journal.UndoFirst)):
 		case e.Token == 0:
 			saveFor(t, k, &pb.LedgerEntry{Stop: reason}, ledger.EarlyStopLasts)
 		default:

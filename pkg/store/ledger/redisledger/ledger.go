@@ -17,6 +17,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 )
 
@@ -175,7 +176,7 @@ func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (string, error) {
 // RequestStop implements ledger.Ledger.
 func (l *Ledger) RequestStop(ctx context.Context, id uint64, reason string) error {
 	_, key := l.locate(id)
-	_, err := l.run(ctx, l.stop, []string{key}, reason, ledger.EarlyStopLasts.Milliseconds())
+	_, err := l.run(ctx, l.stop, []string{key}, reason, ledger.EarlyStopLasts.Milliseconds(), journal.UndoFirst)
 	return err
 }
 

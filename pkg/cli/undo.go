@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-engine/belay/pkg/cli/terminal"
+	"github.com/belay-engine/belay/pkg/client"
+)
+
+func undoCommand() *cobra.Command {
+	var chosen choice
+	var bulk bulkRequest
+	short := "Take back the writes of dead letters, by the branches that undo rules name"
+	command := remoteCommand("undo [ID...]", short, cobra.ArbitraryArgs, letterIDs, func(r *remote, args []string) (err error) {
+		if bulk.Selection, err = chosen.selection(args); err != nil {
+			return err
+		}
+		if bulk.DryRun = chosen.dryRun; len(bulk.IDs) != 1 {
+			return bulk.run(r, undoing(r))
+		}
+		undo, err := r.Undo(r.ctx, bulk.IDs[0], client.ReplayRequest{ReplayOptions: bulk.ReplayOptions, DryRun: bulk.DryRun, Wait: true})
+		if err != nil {
+			return err
+		}
+		return presentUndo(r, undo)
+	})
+	chosen.addFlags(command, filterFlags)
+	addVersionFlags(command, &bulk.ReplayOptions)
+	bulk.addFlags(command)
+	return command
+}
+
+func undoing(r *remote) bulkAction {
+	return bulkAction{verb: "undo", good: "undone", start: r.UndoAll, count: func(p client.Progress) int { return p.Undone }}
+}
+
+func presentUndo(r *remote, undo client.Replay) error {
+	e := undo.Execution
+	err := present(r, undo, func() {
+		switch {
+		case e == nil:
+			r.say("Not started. It would undo %s.", terminal.Counted(len(undo.Undos), "write"))
+		case e.StoppedAt.IsZero():
+			r.say("Undo %s: %s.", e.ID, statusOf(*e))
+		default:
+			r.say("Undo %s: %s.", e.ID, undoCounts(e.Undone, e.NotUndone))
+		}
+		printUndos(r.out, undo.Undos)
+		printSection(r.out, "Writes in doubt, not undone unless they are settled as done", effectHeading, undo.Unsettled, effectCells)
+	})
+	return errors.Join(err, exitIf(e != nil && e.NotUndone > 0))
+}
+
+// undoCounts gives "" if there are no undos.
+func undoCounts(undone, notUndone int) string {
+	switch {
+	case notUndone > 0:
+		return terminal.Counted(undone, "write") + " undone, " + strconv.Itoa(notUndone) + " not undone"
+	case undone > 0:
+		return terminal.Counted(undone, "write") + " undone"
+	}
+	return ""
+}
+
+func printUndos(out io.Writer, undos []client.Undo) {
+	printSection(out, "Undos", "NODE,ITEM,REQUEST,BY,STATE,ERROR", undos, func(u client.Undo) []string {
+		return []string{u.Node, strconv.Itoa(u.Item), u.Summary, u.By, string(u.State), messageOf(u.Error)}
+	})
+}

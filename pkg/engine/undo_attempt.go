@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// UndoAttempt is one go at an undo's branch. Its first run stands for the node that wrote, and holds that one item's result.
+type UndoAttempt struct {
+	*Agenda
+	state *journal.State
+	undo  *pb.Undo
+	// first is the seq of that run. made counts each node's runs after it, up to counted.
+	first, counted int
+	made           map[string]int
+	// earlier holds each node's runs in the attempts before, as far as any of them got.
+	earlier map[string][]*journal.Run
+}
+
+// BeginUndo records the start of an undo's attempt, on the result of its write.
+func BeginUndo(state *journal.State, undo *pb.Undo, result []item.Item, now time.Time) {
+	begun := proto.CloneOf(undo)
+	begun.State, begun.Inputs = pb.Undo_STATE_BEGUN, append(begun.Inputs, uint32(len(state.Runs.All())))
+	state.RecordUndo(begun)
+	state.AddRun(&journal.Run{Node: undo.Slot.Node, Started: now, Outputs: [][]item.Item{result}, Undo: undo.Number, SlotRun: undo.Slot.Run})
+}
+
+// NewUndoAttempt takes up an undo that has begun. It keeps up with the state as runs are recorded.
+func NewUndoAttempt(plan *Plan, state *journal.State, undo *pb.Undo) *UndoAttempt {
+	first := int(undo.Inputs[len(undo.Inputs)-1])
+	a := &UndoAttempt{
+		Agenda: &Agenda{plan: plan, runs: state.Runs, seen: first + 1}, state: state, undo: undo,
+		first: first, counted: first + 1, made: map[string]int{}, earlier: map[string][]*journal.Run{},
+	}
+	if undo.Child != 0 {
+		a.runNext(RepeatOf(plan, state, undo))
+		return a
+	}
+	a.runNext(&Step{Node: plan.Compiled(undo.Branch), Sources: []journal.Source{{Run: first}}})
+	for _, input := range undo.Inputs[:len(undo.Inputs)-1] {
+		a.noteEarlier(state.Runs.All()[input+1:])
+	}
+	return a
+}
+
+func (a *UndoAttempt) noteEarlier(runs []*journal.Run) {
+	made := map[string]int{}
+	for _, run := range runs {
+		if run.IsUndoInput() {
+			return
+		}
+		if at := made[run.Node]; at < len(a.earlier[run.Node]) {
+			a.earlier[run.Node][at] = run
+		} else {
+			a.earlier[run.Node] = append(a.earlier[run.Node], run)
+		}
+		made[run.Node]++
+	}
+}
+
+// RepeatOf returns the step that does an undo's item of its node again, and nothing after it. That run must be in the journal.
+func RepeatOf(plan *Plan, state *journal.State, undo *pb.Undo) *Step {
+	slot := journal.SlotOf(undo.Slot)
+	return &Step{Node: plan.Compiled(slot.Node), Sources: state.OwnRun(slot).Sources, Redo: &pb.Redo{Run: slot.Run, Items: []uint32{slot.Item}}}
+}
+
+// Next returns the step to run. Without one the attempt is over, with its failure if it has one.
+// It records the runs that an earlier attempt had finished, which are not made again.
+func (a *UndoAttempt) Next() (*Step, *fault.Error) {
+	for {
+		step, last := a.Agenda.Next(), a.runs.Last()
+		switch {
+		case a.undo.Child != 0 && last.Seq > a.first:
+			return nil, a.childFailure(last)
+		case last.Error != nil || step == nil:
+			return nil, last.Error
+		}
+		for ; a.counted <= last.Seq; a.counted++ {
+			a.made[a.runs.All()[a.counted].Node]++
+		}
+		name := step.Node.Name
+		step.Undo, step.Afresh = a.undo, step.Afresh || a.made[name] == 0
+		if a.made[name] >= len(a.earlier[name]) {
+			return step, nil
+		}
+		earlier := a.earlier[name][a.made[name]]
+		if earlier.Error != nil {
+			step.SlotRun = &earlier.SlotRun
+			return step, nil
+		}
+		a.state.AddRun(a.carried(earlier, step))
+	}
+}
+
+// childFailure is nil if the sub-workflow was resumed. It then reports the failure that it had, and its undos with it.
+func (a *UndoAttempt) childFailure(last *journal.Run) *fault.Error {
+	switch op := a.state.Operation(journal.SlotOf(a.undo.Slot)); {
+	case isFailedChild(op) && op.Child != a.undo.Child:
+		return nil
+	case last.Error != nil:
+		return last.Error
+	}
+	return fault.New(fault.UndoFailed, "the sub-workflow could not be resumed")
+}
+
+// carried makes a finished run the node's latest again, so that expressions read this item's data and not another undo's.
+func (a *UndoAttempt) carried(earlier *journal.Run, step *Step) *journal.Run {
+	run := &journal.Run{
+		Node: earlier.Node, Sources: step.Sources, Started: earlier.Started, Outputs: earlier.Outputs, Note: earlier.Note,
+		Undo: earlier.Undo, SlotRun: earlier.SlotRun,
+	}
+	if cursor, isLoop := earlier.Cursor(); isLoop {
+		runs := a.runs.Of(run.Node)
+		if cursor.FirstRun = len(runs); cursor.Pass > 0 {
+			before, _ := runs[len(runs)-1].Cursor()
+			cursor.FirstRun = before.FirstRun
+		}
+		run.Note = cursor.Note()
+	}
+	return run
+}
+
+// SharedWrite returns the failure of an undo whose write another execution has gone on from, or nil. An operator may undo it all the same.
+func SharedWrite(state *journal.State, sharedWith uint64) *fault.Error {
+	if sharedWith == 0 || state.Unwind.Requested {
+		return nil
+	}
+	return fault.New(fault.UndoFailed, "execution %d has gone on from this write, under the same business key", sharedWith)
+}
+
+// ClaimAfter returns what an undo that has ended means for the business keys of its write.
+func ClaimAfter(ended *pb.Undo) pb.Claim_Undo {
+	switch {
+	case ended.State == pb.Undo_STATE_DONE:
+		return pb.Claim_UNDO_DONE
+	case ended.HalfDone:
+		return pb.Claim_UNDO_HALF_DONE
+	}
+	return pb.Claim_UNDO_UNSPECIFIED
+}
