@@ -118,7 +118,6 @@ func (c *carryOver) carryIntoUndo(op *pb.Operation) *pb.Operation {
 	return op // its doubt is what has a later replay send it again
 }
 
-
 func (c *carryOver) hasFinished(slot journal.Slot) bool {
 	run := c.state.OwnRun(slot)
 	return run != nil && run.Error == nil

@@ -188,9 +188,10 @@ func (r Replay) beginUndo(state *journal.State) error {
 		return err
 	}
 	r.keep(agenda)
-	unwind, rules := &pb.Unwind{Cause: state.End.Error, Node: state.End.Node, Requested: true}, r.UndoRules
-	if unwind.Cause == nil && state.Summary("").NotUndone > 0 {
-		rules = func(*Node) *policy.Undo { return nil } // it has succeeded, and only finishes what its sub-workflows left
+	summary := state.Summary("")
+	unwind, rules := &pb.Unwind{Cause: state.End.Error, Node: cmp.Or(state.End.Node, summary.Node), Requested: true}, r.UndoRules
+	if unwind.Cause == nil && summary.NotUndone > 0 { // it has succeeded, and only finishes what its sub-workflows left
+		unwind.Node, rules = "", func(*Node) *policy.Undo { return nil }
 	} else if unwind.Cause == nil {
 		unwind.Cause = state.Mask.EncodeError(fault.Fatal(fault.Halted, "the execution was undone"))
 	}

@@ -69,6 +69,7 @@ func (w *world) receive(p *process, key string, sent request) *fault.Error {
 	log.reached++
 	if outcome == "ok" || outcome == "lost answer" {
 		log.applied++
+		w.noteTakenBack(key, sent)
 	}
 	switch outcome {
 	case "ok":

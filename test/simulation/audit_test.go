@@ -71,8 +71,9 @@ func (w *world) audit() {
 		}
 		w.auditReports(summary, state)
 		w.auditStops(summary, state)
+		w.auditUndos(summary, state)
 		for _, run := range state.Runs.All() {
-			if run.Error == nil && run.Seq >= int(state.Start.Replay.GetKeptRuns()) {
+			if run.Error == nil && run.Undo == 0 && !state.Start.Replay.GetUndo() && run.Seq >= int(state.Start.Replay.GetKeptRuns()) {
 				w.auditOutputs(summary, state, run)
 			}
 		}
@@ -96,7 +97,8 @@ func (w *world) auditReports(summary *pb.Summary, state *journal.State) {
 	if needsLetter && (letter.Record == nil || letter.Summary.Replay < summary.Replay || resolvedByIt) {
 		w.breaks(5, "execution %d ended as %s and has no dead letter", summary.Id, summary.ErrorCode)
 	}
-	if alerts := failed && summary.WorkflowId == mainID; alerts != (handler != nil) && (alerts || !w.wiped) {
+	onlyUndid := state.Start.Replay.GetUndo() && summary.NotUndone == 0
+	if alerts := failed && summary.WorkflowId == mainID && !onlyUndid; alerts != (handler != nil) && (alerts || !w.wiped) {
 		w.breaks(5, "execution %d ended as %s, and whether its error workflow ran is %t", summary.Id, summary.Status.Name(), handler != nil)
 	}
 	if w.wiped {

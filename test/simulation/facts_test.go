@@ -32,6 +32,7 @@ type facts struct {
 	counted map[string]int
 	// retried holds the chains that have been replayed without a letter.
 	retried map[uint64]bool
+	undoFacts
 
 	// Each of these excuses some of the audit: the ledger was lost, an operator confirmed repeats
 	// or stopped something without a letter, requests may have been built anew, or static data clashed.
@@ -44,6 +45,7 @@ func newFacts() facts {
 	return facts{
 		accepted: map[uint64]bool{}, keys: map[string]*keyLog{}, starts: map[uint64]*pb.Start{}, parts: map[uint64]int{},
 		slots: map[string]string{}, succeeded: map[string]bool{}, final: map[string]bool{}, counted: map[string]int{}, retried: map[uint64]bool{},
+		undoFacts: undoFacts{undoneBy: map[string]string{}, undoneItems: map[string]bool{}},
 	}
 }
 
@@ -69,7 +71,10 @@ func (w *world) noteCommitted(write ledger.Write) {
 		if op := entry.GetOperation(); op != nil {
 			w.noteOperation(start, op)
 		}
-		if run := entry.GetRun(); run != nil && w.plans[start.VersionId].Node(run.Node).Type == "n8n-nodes-base.count" {
+		if undo := entry.GetUndo(); undo != nil {
+			w.noteUndo(start, undo)
+		}
+		if run := entry.GetRun(); run != nil && run.Undo == 0 && w.plans[start.VersionId].Node(run.Node).Type == "n8n-nodes-base.count" {
 			w.noteCounted(start, run)
 		}
 	}
@@ -78,10 +83,15 @@ func (w *world) noteCommitted(write ledger.Write) {
 func (w *world) noteOperation(start *pb.Start, op *pb.Operation) {
 	slot, key := journal.SlotOf(op.Slot), journal.KeyOf(start.Root, op)
 	w.slots[key] = journal.Key(start.Root, slot, 0)
+	// A sub-workflow's retry makes a write anew that was undone, and each undo is a new one.
+	isAnew := w.undoneItems[journal.Key(start.Root, slot.OfItem(), 0)] || w.hasUndos() && (slot.Node == "Take back" || slot.Node == "Tell")
+	if isAnew && !engine.IsRecorded(op) {
+		delete(w.final, w.slots[key])
+	}
 	for generation := range op.Generation {
 		old := journal.Key(start.Root, slot, generation)
 		log := w.keys[old]
-		if log == nil || log.effect == node.Read || w.confirmed || w.wiped {
+		if log == nil || log.effect == node.Read || w.confirmed || w.wiped || isAnew {
 			continue
 		}
 		// A script that takes another path asks for another write in the same slot.

@@ -29,6 +29,7 @@ func simulatedSpecs() []node.Spec {
 		spec("count", func(config *node.Config) node.Program {
 			return node.Program{Script: node.Script{SharesState: true, UsesStaticData: true, MayCall: config.Literal("calls") != "0"}, Each: count}
 		}),
+		spec("undo", func(*node.Config) node.Program { return node.Program{Each: takeBack} }),
 		spec("ask", func(*node.Config) node.Program { return node.Program{All: ask} }),
 		spec("agent", func(*node.Config) node.Program { return node.Program{Each: agent} }),
 	}

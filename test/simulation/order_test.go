@@ -12,7 +12,6 @@ import (
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
-	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
@@ -151,18 +150,17 @@ func (w *world) governOrder() {
 	bound := func() string {
 		return fmt.Sprintf("concurrency: %d, onFailure: %s", pick(w.random, 1, 1, 2), pick(w.random, "continue", "hold"))
 	}
-	source := fmt.Sprintf(`rules: [{name: in-order, match: {workflow: %s}, executions: {key: "{{ $json.key }}", %s}}`, mainID, bound())
+	source := fmt.Sprintf(`{name: in-order, match: {workflow: %s}, executions: {key: "{{ $json.key }}", %s}}`, mainID, bound())
 	if w.random.IntN(2) == 0 {
 		source += fmt.Sprintf(", {name: children, match: {workflow: %s}, executions: {%s}}", childID, bound())
 	}
 	if limit := pick(w.random, "", "", "concurrency: 1", "rate: 2/s"); limit != "" {
 		source += `, {name: api, match: {host: api}, share: "{{ $json.id }}", ` + limit + "}"
 	}
-	var err error
-	if w.policies, err = policy.Read([]byte(source + "]")); err != nil {
-		w.t.Fatal(err)
+	w.policies = nil
+	if w.govern(source + ","); w.hasUndos() {
+		w.govern(undoRules)
 	}
-	w.log("%s]", source)
 	w.lines = &lineStream{grown: make(chan struct{}), orderFacts: orderFacts{byID: map[uint64]*ordered{}, closed: map[uint64]uint32{}, lineOf: map[string]string{}}}
 }
 

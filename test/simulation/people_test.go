@@ -60,6 +60,9 @@ func (w *world) interfere() {
 			(*process).stop, (*process).stopAll, (*process).pauseAWhile, (*process).changeVariable, (*process).changeVariable,
 			(*process).deleteCredential, (*process).release, (*process).settleOne, (*process).discardOne, (*process).replayOne, (*process).retryOne))
 	}
+	if w.hasUndos() {
+		w.later(time.Duration(w.random.IntN(15000))*time.Millisecond, pick(w.random, (*process).undoOne, (*process).stop))
+	}
 }
 
 func (p *process) changeVariable() {
@@ -128,14 +131,14 @@ func (p *process) stop() {
 	o := p.operator()
 	if open, keep := p.openExecutions(o); open != nil {
 		target := open[p.world.draw(len(open))]
-		p.did("stop", target.Id, o.Stop(p.ctx, target, engine.Stop{Keep: keep}))
+		p.did("stop", target.Id, o.Stop(p.ctx, target, engine.Stop{Keep: keep, Undo: p.world.hasUndos() && p.world.draw(3) > 0}))
 	}
 }
 
 func (p *process) stopAll() {
 	o := p.operator()
 	if open, keep := p.openExecutions(o); open != nil {
-		p.did("stop all", 0, o.StopAll(p.ctx, open, engine.Stop{Keep: keep}))
+		p.did("stop all", 0, o.StopAll(p.ctx, open, engine.Stop{Keep: keep, Undo: p.world.hasUndos() && p.world.draw(3) > 0}))
 	}
 }
 
@@ -243,7 +246,11 @@ func (w *world) replayAll() bool {
 	for _, letter := range open {
 		w.later(0, func(p *process) {
 			p.settle(letter)
-			p.replay(letter)
+			if letter.Summary.NotUndone > 0 && w.draw(3) > 0 {
+				p.undo(letter)
+			} else {
+				p.replay(letter)
+			}
 		})
 	}
 	return open != nil

@@ -77,7 +77,7 @@ func TestGuarantees(t *testing.T) {
 	for _, what := range []string{
 		"crash", "freeze", "duplicate", "lost reply", "wipe", "outcome_unknown", "state_lost", "success", "canceled", "halted", "integrated",
 		"replay", "replay published", "replay from", "replay input", "stop", "stop all", "pause", "settle", "discard", "refused",
-		"variable", "credential", "static data", "link taken", "stand-in", "sub-node",
+		"variable", "credential", "static data", "link taken", "stand-in", "sub-node", "taken back", "undo",
 	} {
 		if count >= quickSeeds && seen[what] == 0 {
 			t.Errorf("no seed met %q", what)

@@ -32,8 +32,8 @@ var types = sync.OnceValue(func() engine.Types {
 
 // deploy makes a workflow in two versions, a sub-workflow, an error workflow, and in every other world a policy.
 func (w *world) deploy() {
-	main := randomWorkflow(w.random, sketch.New("In", "manualTrigger", 1, `{}`), 5, true).HandledBy(handlerID).JSON()
-	child := randomWorkflow(w.random, sketch.Called(), 2, false).JSON()
+	main := w.withUndoBranch(randomWorkflow(w.random, sketch.New("In", "manualTrigger", 1, `{}`), 5, true)).HandledBy(handlerID).JSON()
+	child := w.withUndoBranch(randomWorkflow(w.random, sketch.Called(), 2, false)).JSON()
 	w.plans = map[string]*engine.Plan{}
 	w.compile(mainID, mainID, main)
 	w.compile(mainID, revisionID, strings.ReplaceAll(main, `"edition":1`, `"edition":2`))
@@ -42,7 +42,10 @@ func (w *world) deploy() {
 	w.variables, w.static = item.NewObject(1).SetText("note", "first"), map[string]*pb.StaticData{}
 	w.log("main: %s\nchild: %s", main, child)
 	if w.random.IntN(2) == 0 {
-		w.govern()
+		w.govern(w.randomLimit())
+	}
+	if w.hasUndos() {
+		w.govern(undoRules)
 	}
 }
 
@@ -57,15 +60,23 @@ func (w *world) compile(id, versionID, export string) {
 	}
 }
 
-// govern puts the API under a limit. With a single slot, one that a dead worker kept would stop all work.
-func (w *world) govern() {
-	source := "rules: [{name: api, match: {host: api}, " + pick(w.random, "concurrency: 1", "rate: 1/2s", "rate: 5/s, concurrency: 2",
-		"breaker: {failures: 1, openFor: 4s, on: any}", "breaker: {failures: 2, openFor: 4s, on: any, whenOpen: wait}") + "}]"
+// randomLimit puts the API under a limit. With a single slot, one that a dead worker kept would stop all work.
+func (w *world) randomLimit() string {
+	return "{name: api, match: {host: api}, " + pick(w.random, "concurrency: 1", "rate: 1/2s", "rate: 5/s, concurrency: 2",
+		"breaker: {failures: 1, openFor: 4s, on: any}", "breaker: {failures: 2, openFor: 4s, on: any, whenOpen: wait}") + "},"
+}
+
+// govern adds rules, each followed by a comma.
+func (w *world) govern(rules string) {
+	source := "rules: ["
+	if w.policies != nil {
+		source = strings.TrimSuffix(w.policies.Source, "]")
+	}
 	var err error
-	if w.policies, err = policy.Read([]byte(source)); err != nil {
+	if w.policies, err = policy.Read([]byte(source + rules + "]")); err != nil {
 		w.t.Fatal(err)
 	}
-	w.log("%s", source)
+	w.log("%s", rules)
 }
 
 func randomWorkflow(random *rand.Rand, trigger sketch.Node, most int, nests bool) *sketch.Workflow {

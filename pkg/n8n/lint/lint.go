@@ -30,7 +30,7 @@ const (
 	LiteralBraces          Rule = "literal-braces"
 	ErrorCircle            Rule = "error-circle"
 	IdleRule               Rule = "idle-rule"
-	BrokenUndo Rule = "broken-undo"
+	BrokenUndo             Rule = "broken-undo"
 )
 
 // Finding is one thing to fix.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 )
 
@@ -267,6 +268,9 @@ func labels(s subject) {
 func stops(s subject) {
 	s.create()
 	same(s, "the stop", s.commit(ledger.Write{Lease: long}, nil), "")
+	s.want(s.RequestStop(s.Context(), id, journal.UndoFirst+"halted"), nil)
+	s.want(s.RequestStop(s.Context(), id, journal.UndoFirst+"canceled"), nil)
+	same(s, "the stop that an undo comes before", s.commit(ledger.Write{Lease: long}, nil), journal.UndoFirst+"halted")
 	s.want(s.RequestStop(s.Context(), id, "first"), nil)
 	s.want(s.RequestStop(s.Context(), id, "second"), nil)
 	same(s, "the stop", s.commit(ledger.Write{Part: []byte("a")}, nil), "first")
