@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -150,7 +150,9 @@ func (c *carryOver) checkUndos() error {
 		madeAnew := c.rewinds() && int(slot.Run) >= len(c.runs.Of(slot.Node))
 		tookEffect := func(op *pb.Operation) bool { return HasEffect(c.state, c.applyWord(op)) }
 		if undo.State == pb.Undo_STATE_FAILED && !madeAnew && slices.ContainsFunc(c.state.OperationsOfUndo(undo), tookEffect) {
-			return fmt.Errorf("the undo of %s is half done; finish it first, or replay from node %q", undo.Summary, slot.Node)
+			refusal := fault.New(fault.UndoFailed, "the undo of %s is half done; finish it first, or replay from node %q", undo.Summary, slot.Node)
+			refusal.Permanent = true
+			return refusal
 		}
 	}
 	return nil

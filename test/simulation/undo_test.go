@@ -138,7 +138,7 @@ func (w *world) isLatest(state *journal.State) bool {
 
 // namesWrite is false for an undo that was given an empty item.
 func namesWrite(state *journal.State, undo *pb.Undo, key string) bool {
-	input := state.Runs.All()[undo.Inputs[len(undo.Inputs)-1]].Outputs[0][0]
+	input := state.Runs.All()[undo.Inputs[0]].Outputs[0][0]
 	return slices.Contains(item.AsArray(input.Object().Get("done")), item.Value(item.String(key))) || !state.Unwind.Requested
 }
 

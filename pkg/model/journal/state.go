@@ -60,10 +60,13 @@ type State struct {
 	Mask  *Mask
 	undos
 
-	keyring     *credential.Keyring
-	operations  []*pb.Operation
-	bySlot      map[Slot]int
-	tries       map[Slot]Tries
+	keyring    *credential.Keyring
+	operations []*pb.Operation
+	bySlot     map[Slot]int
+	tries      map[Slot]Tries
+	// undoSlots holds, by an undo's number, the slots that have had its operations. A replay
+	// does not empty it, as a compact journal has each operation where its slot was first used.
+	undoSlots   map[uint32][]Slot
 	kept        map[Slot]*Run
 	outcomes    map[Slot][][]item.Item
 	staticReads map[Slot]*pb.StaticRead

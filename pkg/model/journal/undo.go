@@ -16,9 +16,8 @@ type undos struct {
 	// Undos are in the order of their numbers, which count from 1.
 	Undos []*pb.Undo
 
-	// due holds the numbers of those that have not ended, in their order, and slots each one's operations.
-	due   []uint32
-	slots map[uint32][]Slot
+	// due holds the numbers of those that have not ended, in their order.
+	due []uint32
 }
 
 func (u *undos) setUndo(undo *pb.Undo) error {
@@ -50,11 +49,11 @@ func (s *State) addUndo(undo *pb.Undo) error {
 	return s.setUndo(undo)
 }
 
-func (u *undos) noteUndoOperation(number uint32, slot Slot) {
-	if u.slots == nil {
-		u.slots = map[uint32][]Slot{}
+func (s *State) noteUndoOperation(number uint32, slot Slot) {
+	if s.undoSlots == nil {
+		s.undoSlots = map[uint32][]Slot{}
 	}
-	u.slots[number] = append(u.slots[number], slot)
+	s.undoSlots[number] = append(s.undoSlots[number], slot)
 }
 
 // NextUndo returns the undo that is under way or due, or nil. It must not be changed.
@@ -75,8 +74,10 @@ func (u *undos) DueUndos() (due []*pb.Undo) {
 
 // OperationsOfUndo returns the operations that an undo's branch has made, in all its attempts.
 func (s *State) OperationsOfUndo(undo *pb.Undo) (operations []*pb.Operation) {
-	for _, slot := range s.slots[undo.Number] {
-		operations = append(operations, s.Operation(slot))
+	for _, slot := range s.undoSlots[undo.Number] {
+		if op := s.Operation(slot); op.Undo == undo.Number {
+			operations = append(operations, op)
+		}
 	}
 	return operations
 }
