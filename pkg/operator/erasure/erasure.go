@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -117,14 +118,14 @@ func (e *Eraser) end(ctx context.Context, label journal.Label, f *family) (*fami
 
 // stop leaves no dead letters. A queued execution is stopped by itself, which takes it past the backlog.
 func (e *Eraser) stop(ctx context.Context, open []*pb.Summary) error {
-	if err := e.StopAll(ctx, open, false); err != nil {
+	if err := e.StopAll(ctx, open, engine.Stop{}); err != nil {
 		return err
 	}
 	err := operator.ForAll(ctx, open, func(ctx context.Context, summary *pb.Summary) error {
 		if summary.Status != pb.Status_STATUS_NEW {
 			return nil
 		}
-		return e.Stop(ctx, summary, false)
+		return e.Stop(ctx, summary, engine.Stop{})
 	})
 	if err == nil {
 		e.AwaitStopped(ctx, open...)

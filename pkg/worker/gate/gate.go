@@ -96,6 +96,9 @@ func Open(store ledger.Shared, call Call) *Pass {
 	return &Pass{Call: call, store: store, member: rand.Text()}
 }
 
+// Again returns a new pass for the call of one that has been closed.
+func (p *Pass) Again() *Pass { return &Pass{Call: p.Call, store: p.store, member: p.member} }
+
 // persist waits out a ledger that is down, so that an outage never fails a node.
 func persist[T any](ctx context.Context, ask func() (T, error)) (answer T, err error) {
 	err = streams.Persist(ctx, "consulting the fleet's limits", func() error {

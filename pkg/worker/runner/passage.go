@@ -30,8 +30,8 @@ func (p *passage) enter(intent *pb.Operation, rules policy.Rules) error {
 		ID: fmt.Sprint(ownerOf(o.state.Start, intent), " ", intent.Try), Host: o.host, Rules: rules, Shares: o.shares,
 		Claim: claimOf(o.state.Start, intent, idempotencyOf(rules)), LongestRetryAfter: o.env.Limits.RetryAfter,
 	}
-	for waited := time.Duration(0); ; {
-		p.pass = gate.Open(o.env.Ledger, call)
+	p.pass = gate.Open(o.env.Ledger, call)
+	for waited := time.Duration(0); ; p.pass = p.pass.Again() {
 		p.pass.Changed = func(rule string, change gate.Change) { o.span.notify(string(change), rule, 0) }
 		err := p.pass.Enter(o.at.Ctx)
 		if err == nil {
