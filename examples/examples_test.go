@@ -39,6 +39,7 @@ func setUp(t *testing.T) (*exampleapi.API, func(name string) string) {
 func TestEveryExampleRuns(t *testing.T) {
 	const full = `[{"title":"Support, week 12","complete":true,"activity":"31 tickets resolved, 4 open"}]`
 	unused, _ := filepath.Glob("*/*.json")
+	unused = slices.DeleteFunc(unused, func(path string) bool { return filepath.Dir(path) == "shop" }) // it has cases of its own
 	for _, c := range []struct{ workflow, input, handler, result, chat string }{
 		{workflow: "report", result: full},
 		{workflow: "report", input: "report-busy", result: full},

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -47,10 +48,11 @@ func (r *reader) answer(n *yaml.Node) Answer {
 
 func (r *reader) status(n *yaml.Node, a *Answer) {
 	troubles := []Trouble{Timeout, Dropped, Unreachable, Crash}
+	word := Trouble(strings.ToLower(n.Value))
 	switch status, _ := strconv.Atoi(n.Value); { // 0 for a word
-	case n.Value == "ok":
-	case slices.Contains(troubles, Trouble(n.Value)):
-		a.Trouble = Trouble(n.Value)
+	case word == "ok":
+	case slices.Contains(troubles, word):
+		a.Trouble = word
 	case status >= leastStatus && status <= mostStatus:
 		a.Status = status
 	default:

@@ -18,7 +18,7 @@ func read(source string) ([]*casefile.Case, error) {
 }
 
 var mistakes = map[string]string{
-	"anwsers: {}":                               `a case has no key "anwsers"`,
+	"replies: {}":                               `a case has no key "replies"`,
 	"answers: {A: slow}":                        `an answer is ok, a status from 200 to 599`,
 	"answers: {A: 100}":                         `an answer is ok`,
 	"answers: {A: []}":                          `A must list 1 to`,
