@@ -38,10 +38,26 @@ func (o *Operator) AwaitReplay(ctx context.Context, id uint64) (*pb.Record, erro
 		return nil, err
 	}
 	record, err := o.Executions.Get(ctx, id, true)
-	if err == nil && isForLetter(record) {
+	switch {
+	case err != nil:
+	case isForLetter(record):
 		_ = o.Letters.Record(ctx, record) // if this fails, the event on FAILURES does the same a little later
+	case record.Journal == nil && record.Summary.Status.Ended():
+		o.awaitLetter(ctx, record.Summary)
 	}
 	return record, err
+}
+
+// awaitLetter gives the event on FAILURES a little time, as it alone has the journal of a workflow that saves no data.
+func (o *Operator) awaitLetter(ctx context.Context, ended *pb.Summary) {
+	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	defer cancel()
+	for {
+		letter, err := o.Letters.Read(ctx, ended.Origin, false)
+		if err != nil || letter.Record == nil || letter.Summary.Replay >= ended.Replay || !streams.Pause(ctx, 20*time.Millisecond) {
+			return
+		}
+	}
 }
 
 // slowestLook is the pause from which await also searches the queues, which costs more.

@@ -17,7 +17,8 @@ import (
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/korean"
 	"golang.org/x/text/encoding/traditionalchinese"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Decode returns data as valid UTF-8. declared is the charset that came with it, or "".
@@ -26,33 +27,19 @@ import (
 // and bytes that are valid UTF-8. What is left is Windows-1252, which is also what latin1 means.
 // A declared charset that cannot be read is an error. The text beside that error is fit only for a message.
 func Decode(data []byte, declared string) (string, error) {
-	found, err := named(cmp.Or(marked(data), declared, declaredInside(data)), data)
+	found, err := named(cmp.Or(declared, declaredInside(data)), data)
 	if found == nil && utf8.Valid(data) {
 		found = encoding.Nop // DetermineEncoding would judge by the first 1,024 bytes
 	} else if found == nil {
 		found, _, _ = web.DetermineEncoding(data, "")
 	}
-	text, _ := found.NewDecoder().String(string(data)) // decoders replace what they cannot read
-	return strings.ToValidUTF8(strings.TrimPrefix(text, "\uFEFF"), "\uFFFD"), err
-}
-
-// marked returns the charset that the first bytes show, or "". XML in UTF-16 may lack a byte order mark.
-func marked(data []byte) string {
-	for _, mark := range [...]struct{ start, name string }{
-		{"\xEF\xBB\xBF", "utf-8"}, {"\xFF\xFE\x00\x00", "utf-32le"}, {"\x00\x00\xFE\xFF", "utf-32be"},
-		{"\xFF\xFE", "utf-16le"}, {"\xFE\xFF", "utf-16be"}, {"<\x00?\x00", "utf-16le"}, {"\x00<\x00?", "utf-16be"},
-	} {
-		if bytes.HasPrefix(data, []byte(mark.start)) {
-			return mark.name
-		}
-	}
-	return ""
+	text, _, _ := transform.Bytes(unicode.BOMOverride(found.NewDecoder()), data) // decoders replace what they cannot read
+	return strings.ToValidUTF8(string(text), "\uFFFD"), err
 }
 
 // unlisted are the charsets in use that neither of the library's indexes gives.
 var unlisted = map[string]encoding.Encoding{
 	"cp874": charmap.Windows874, "cp932": japanese.ShiftJIS, "cp949": korean.EUCKR, "cp950": traditionalchinese.Big5,
-	"utf-32le": utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), "utf-32be": utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
 }
 
 // named returns the charset of a name, or nil if the name says nothing about the data.
