@@ -54,15 +54,34 @@ cases:
       items:
         Ship by Post: [{tracking: PO200}]
 
-  - name: a declined card
+  - name: a declined card releases the stock
     answers:
       Charge: {status: 402, body: {error: card_declined}}
     expect:
       error: {node: Charge, code: http_402}
-      calls: {Charge: 1, Ship: 0}
+      calls:
+        Ship: 0
+        Release: [{method: DELETE, url: "https://stock.example/reservations/res_1"}]
+      undone: [Reserve]
       alerts:
         - {node: Tell Support, text: {contains: card_declined}}
       deadLetter: true
+
+  - name: an order that cannot ship is refunded
+    answers: {Ship: 503, Ship by Post: 503}
+    expect:
+      error: {node: Ship by Post}
+      calls:
+        Refund: [{body: {charge: ch_1}}]
+      undone: [Charge, Reserve]
+
+  - name: a charge in doubt is left to an operator
+    answers: {Charge: timeout}
+    expect:
+      outcome: error
+      inDoubt: [Charge]
+      undone: [Reserve]
+      calls: {Refund: 0}
 
   - name: a large order waits for its approval
     input: &large
@@ -82,3 +101,4 @@ cases:
       calls:
         Charge: 0
         Tell Support: [{after: 3d}]
+      undone: [Reserve]

@@ -8,6 +8,9 @@ rules:
     match: {workflow: Orders}
     executions: {key: "{{ $json.body.customer }}", concurrency: 1}
 
+  - {name: release, match: {workflow: Orders, node: Reserve}, undo: Release}
+  - {name: refund, match: {workflow: Orders, node: Charge}, undo: Refund}
+
   # These two take an idempotency key, so a write whose answer was lost can be sent again.
   - name: keyed-apis
     match: {host: [stock.example, payments.example]}

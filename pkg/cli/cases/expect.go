@@ -81,6 +81,8 @@ func compare(path string, expected casefile.Expectation, result *trial.Result) [
 		got = item.Bool(result.DeadLetters > 0)
 	case casefile.InDoubt:
 		got = texts(result.InDoubt())
+	case casefile.Undone:
+		got = texts(result.Undone())
 	case casefile.Labels:
 		got = labelsOf(result)
 	}
@@ -184,7 +186,7 @@ func itemsOf(result *trial.Result, name string) item.Array {
 	}
 	for _, execution := range result.Executions {
 		for _, run := range execution.State.Runs.All() {
-			if place := (trial.Place{Workflow: execution.Summary.WorkflowName, Node: run.Node}); place.Is(name) && len(run.Outputs) > 0 {
+			if place := (trial.Place{Workflow: execution.Summary.WorkflowName, Node: run.Node}); place.Is(name) && len(run.Outputs) > 0 && !run.IsUndoInput() {
 				items = append(items, run.Outputs[0]...)
 			}
 		}

@@ -124,13 +124,21 @@ func surveyFaults(ctx context.Context, t *trial.Trial, before *trial.Result, all
 				if err != nil {
 					return nil, fmt.Errorf("with %s for %q: %w", waysName([]way{w}), s.first.Node, err)
 				}
-				found.assumed = appendNodes(found.assumed, after.Calls, func(call *trial.Call) bool { return call.Assumed })
+				found.noteAssumed(after.Calls)
 				findings = withOperation(findings, judge(before, after), w, at+1)
 			}
 			s.merge(findings)
 		}
 	}
 	return found, nil
+}
+
+func (found *survey) noteAssumed(calls []*trial.Call) {
+	for _, call := range calls {
+		if call.Assumed && !slices.Contains(found.assumed, call.Node) {
+			found.assumed = append(found.assumed, call.Node)
+		}
+	}
 }
 
 func withOperation(findings []*finding, v verdict, w way, operation int) []*finding {

@@ -86,3 +86,34 @@ func TestFaultsStayShortForManyItems(t *testing.T) {
 	}
 	files.test(t, 0, "--all-calls", "--run", "few").shows("(4 calls)\n")
 }
+
+func TestFaultsTellWhatIsUndone(t *testing.T) {
+	t.Parallel()
+	refund := sketch.Request("Refund", "POST", "https://api.example/refund/{{ $json.id }}")
+	files := folder{
+		"main.json": named("Main", hooked(sketch.Rows(), post("Charge"), sketch.Call("Book", "Child", "once"), post("Log"), post("Ship")).
+			Branch("", 0, refund).Branch("", 0, post("Cancel"))),
+		"child.json": named("Child", sketch.Chain(sketch.Called(), post("Seat"), post("Meal")).Branch("", 0, post("Unseat"))),
+		"policies.yaml": `rules:
+  - {name: a, match: {node: Charge}, undo: Refund}
+  - {name: b, match: {node: Book}, undo: Cancel}
+  - {name: c, match: {node: Seat}, undo: Unseat}`,
+		"main.test.yaml": `
+input: {body: {rows: [{}, {}]}}
+answers: {"*": ok, Charge: [{body: {id: a}}, {body: {id: b}}]}
+cases:
+  - name: no shipping
+    answers: {Ship: 400}
+    expect:
+      outcome: error
+      undone: [Book, Charge, Charge]
+      calls: {Refund: [{url: {contains: /b}}, {url: {contains: /a}}]}
+      items: {Charge: 2}
+`,
+	}
+	files.test(t, 0, "--faults").shows(
+		"Meal: POST", "fails at Book; left done: Meal; undone: Seat, Charge; dead letter",
+		"Ship: POST", "fails at Ship; left done: Log; undone: Book, Charge; dead letter",
+		"Cancel: POST", "fails at Ship; left done: Log; undone: Charge; undo fails: Book; dead letter",
+	).lacks("fell back")
+}

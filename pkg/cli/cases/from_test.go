@@ -33,9 +33,11 @@ func TestACaseFromADeadLetterFailsAsItDidAndHoldsNoSecret(t *testing.T) {
 			sketch.New("In", "webhook", 2, `{"httpMethod":"POST","path":"in","authentication":"headerAuth"}`).With(uses("httpHeaderAuth")),
 			sketch.Rows(),
 			sketch.Request("Look", "GET", "{{ $vars.api }}/{{ $json.path }}?token={{ $vars.apiToken }}").Retrying(3, 10).ErrorOutput(),
+			sketch.Request("Mark", "PUT", "{{ $vars.api }}/echo"),
 			sketch.Call("Child", "Child", "once"),
 			sketch.Request("Send", "POST", "{{ $vars.api }}/status/{{ $json.query.status }}"),
-		).HandledBy("Errors")),
+		).Branch("", 0, sketch.Request("Undo", "POST", "{{ $vars.api }}/flaky/1").Retrying(2, 10)).HandledBy("Errors")),
+		"policies.yaml": `rules: [{name: undo, match: {node: Mark}, undo: Undo}]`,
 		"child.json": named("Child", sketch.Chain(sketch.Called(),
 			sketch.New("Echo", "httpRequest", 4.2, `{"url":"={{ $vars.api }}/echo?status=422","authentication":"genericCredentialType","genericAuthType":"httpQueryAuth"}`).With(uses("httpQueryAuth")))),
 		"errors.json": named("Errors", sketch.Chain(sketch.ErrorTrigger(), sketch.Request("Chat", "POST", "{{ $vars.api }}/echo"))),
@@ -53,7 +55,7 @@ func TestACaseFromADeadLetterFailsAsItDidAndHoldsNoSecret(t *testing.T) {
 
 	written := belay(t, t.TempDir(), 0, "test", "--from", id, "--url", server.URL).lacks("secret-of", "redacted", "unread").
 		shows("dead letter "+id, `"01234"`, "12345678901234567890", "Child/Echo", "Errors/Chat", "http_422")
-	files["main.test.yaml"] = written.text + "      calls: {Look: 6, Child/Echo: 2, Send: 2, Chat: 1}\n"
+	files["main.test.yaml"] = written.text + "      calls: {Look: 6, Child/Echo: 2, Send: 2, Undo: 3, Chat: 1}\n      undone: [Mark, Mark]\n"
 	files.test(t, 0)
 	belay(t, t.TempDir(), 1, "test", "--from", "999999", "--url", server.URL).shows("999999")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 )
 
-// verdict is what a fault led to. It is risky if a write may be repeated or is left in doubt, or if nobody is told of a failure.
+// verdict is what a fault led to. It is risky if a write may be repeated or is left in doubt, if an undo fails, or if nobody is told of a failure.
 type verdict struct {
 	text  string
 	risky bool
@@ -28,14 +28,16 @@ func judge(before, after *trial.Result) verdict {
 			parts, v.risky = append(parts, text), v.risky || risky
 		}
 	}
+	list := func(risky bool, what string, nodes []string) {
+		say(nodes != nil, risky, what+": "+strings.Join(distinct(nodes), ", "))
+	}
 	faulted := after.Calls[at]
 	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !isSameEffect(faulted, call) })
 	recovered := slices.ContainsFunc(tries, func(call *trial.Call) bool { return call.Succeeded && !call.Injected })
 	repeated, keyed := repeatIn(after.Calls[at:])
 	fallback, outcome := firstNewNode(before, after), after.Outcome()
-	doubts := distinct(after.InDoubt())
 	alert := alertOfFailure(before, after)
-	alerted := alert != nil
+	unheard := alert == nil && (!recovered || outcome == "error" && before.Outcome() != outcome)
 
 	say(len(tries) > 1, false, "retried")
 	say(repeated && keyed, true, "may be repeated (same key)")
@@ -43,19 +45,20 @@ func judge(before, after *trial.Result) verdict {
 	say(!recovered && fallback != "", false, "fell back to "+fallback)
 	say(outcome == "success", false, "succeeds")
 	say(outcome == "waiting", false, "still waits")
-	if after.Executions != nil && after.Executions[0].State.End.GetError() != nil {
+	if outcome == "error" {
 		say(true, false, "fails at "+after.Executions[0].State.End.Node)
-		standing := appendNodes(nil, after.Calls, isStandingWrite)
-		say(standing != nil, false, "left done: "+strings.Join(standing, ", "))
+		list(false, "left done", after.LeftDone())
 	}
-	say(doubts != nil, true, "in doubt: "+strings.Join(doubts, ", "))
+	list(false, "undone", after.Undone())
+	list(true, "undo fails", after.NotUndone())
+	list(true, "in doubt", after.InDoubt())
 	say(after.DeadLetters > 0, false, "dead letter")
-	if alerted {
+	if alert != nil {
 		say(alert.InHandler, false, "alerted")
 		say(!alert.InHandler, false, "alerted by "+alert.Node)
 	}
-	say(!recovered && !alerted && after.DeadLetters > 0, true, "no alert")
-	say(!recovered && !alerted && after.DeadLetters == 0, true, "nobody hears of it")
+	say(unheard && after.DeadLetters > 0, true, "no alert")
+	say(unheard && after.DeadLetters == 0, true, "nobody hears of it")
 	v.text = strings.Join(parts, "; ")
 	return v
 }
@@ -75,18 +78,14 @@ func repeatIn(calls []*trial.Call) (repeated, keyed bool) {
 		}
 		for _, later := range calls[i+1:] {
 			if later.Arrived() && isSameEffect(first, later) {
-				repeated, keyed = true, keyed && first.Key != "" && first.Key == later.Key
+				repeated, keyed = true, keyed && first.CarriesKey && first.Key == later.Key
 			}
 		}
 	}
 	return repeated, keyed
 }
 
-func isStandingWrite(call *trial.Call) bool {
-	return call.Succeeded && call.Effect != node.Read && !call.IsAlert && !call.InHandler && !call.Injected
-}
-
-// firstNewNode returns the first node that only the fault led to, error workflows aside, or "".
+// firstNewNode returns the first node that only the fault led to, or "".
 func firstNewNode(before, after *trial.Result) string {
 	usual := map[trial.Place]bool{}
 	for place := range before.NodesRun() {
@@ -112,16 +111,6 @@ func alertOfFailure(before, after *trial.Result) *trial.Call {
 		}
 	}
 	return nil
-}
-
-// appendNodes adds the nodes of some calls, each once.
-func appendNodes(nodes []string, calls []*trial.Call, chosen func(*trial.Call) bool) []string {
-	for _, call := range calls {
-		if chosen(call) {
-			nodes = append(nodes, call.Node)
-		}
-	}
-	return distinct(nodes)
 }
 
 func distinct(names []string) (each []string) {

@@ -141,6 +141,7 @@ const (
 	Alerts     Subject = "alerts"
 	DeadLetter Subject = "deadLetter"
 	InDoubt    Subject = "inDoubt"
+	Undone     Subject = "undone"
 	Labels     Subject = "labels"
 )
 

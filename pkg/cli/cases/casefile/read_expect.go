@@ -24,6 +24,7 @@ func (r *reader) expectations(n *yaml.Node) (all []Expectation) {
 		Alerts:     r.calls,
 		DeadLetter: func(n *yaml.Node) item.Value { return item.Bool(r.Truth(n)) },
 		InDoubt:    r.nodeNames,
+		Undone:     r.nodeNames,
 		Labels:     r.texts,
 	} {
 		known[string(subject)] = func(n *yaml.Node) { all = append(all, Expectation{n.Line, subject, "", read(n)}) }

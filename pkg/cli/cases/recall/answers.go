@@ -79,11 +79,8 @@ type given struct {
 // outputsByItem has an element for each item, or just one if the node makes one call for all.
 func (r *record) outputsByItem(run ran) []given {
 	count, each := 1, run.node.Program.Each != nil && !run.node.ExecuteOnce
-	if each && len(run.Source) > 0 && run.Source[0] != nil {
-		source := run.Source[0]
-		if earlier := r.Data.ResultData.RunData[source.PreviousNode][source.PreviousNodeRun]; earlier.Data != nil {
-			count = len(earlier.Data.Main[source.PreviousNodeOutput])
-		}
+	if each {
+		count = r.inputsOf(run)
 	}
 	all := slices.Repeat([]given{{known: run.Data != nil}}, count)
 	if run.Data == nil {
@@ -99,6 +96,20 @@ func (r *record) outputsByItem(run ran) []given {
 		}
 	}
 	return all
+}
+
+// inputsOf counts the items that a run got. An undo's branch begins with one item of a run that may have had many.
+func (r *record) inputsOf(run ran) int {
+	if len(run.Source) == 0 || run.Source[0] == nil {
+		return 1
+	}
+	source := run.Source[0]
+	beginsUndo := func(undo client.Undo) bool { return undo.By == run.node.Name }
+	earlier := r.Data.ResultData.RunData[source.PreviousNode][source.PreviousNodeRun]
+	if earlier.Data == nil || slices.ContainsFunc(r.Undos, beginsUndo) {
+		return 1
+	}
+	return max(len(earlier.Data.Main[source.PreviousNodeOutput]), 1)
 }
 
 func (w *writer) success(n *engine.Node, got given) *item.Object {

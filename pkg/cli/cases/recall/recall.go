@@ -151,7 +151,7 @@ type ran struct {
 func (r *record) runs() (runs []ran) {
 	for name, ofNode := range r.Data.ResultData.RunData {
 		for i := 0; i < len(ofNode) && r.plan.Compiled(name) != nil; i++ {
-			runs = append(runs, ran{&ofNode[i], r.plan.Compiled(name), i})
+			runs = append(runs, ran{NodeRun: &ofNode[i], node: r.plan.Compiled(name), index: i})
 		}
 	}
 	slices.SortFunc(runs, func(a, b ran) int { return cmp.Compare(a.ExecutionIndex, b.ExecutionIndex) })

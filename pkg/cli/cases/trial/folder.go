@@ -57,7 +57,7 @@ func (b Bench) Open(ctx context.Context, path string) (*Folder, error) {
 		return f, nil
 	}
 	var problem error
-	if err := inVirtualTime(ctx, b.Patience, func() { problem = f.readPolicies(file) }); err != nil {
+	if err := inVirtualTime(ctx, unbounded, func() { problem = f.readPolicies(file) }); err != nil {
 		return nil, err
 	}
 	if problem != nil {

@@ -37,7 +37,7 @@ func (f *Folder) Prepare(ctx context.Context, c *casefile.Case, stem string) (*T
 		return nil, err
 	}
 	var problem error
-	if err := inVirtualTime(ctx, f.Patience, func() { problem = t.checkWorkflows() }); err != nil {
+	if err := inVirtualTime(ctx, unbounded, func() { problem = t.checkWorkflows() }); err != nil {
 		return nil, err
 	}
 	return t, problem

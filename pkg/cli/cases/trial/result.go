@@ -49,8 +49,9 @@ type Call struct {
 	Operation, Chain string
 	Summary, Host    string
 	Effect           node.Effect
-	// Key is the idempotency key that it carried, or "".
-	Key string
+	// Key is the operation's idempotency key, and CarriesKey is true if the request holds it.
+	Key        string
+	CarriesKey bool
 	// After is the time since the start of the run.
 	After time.Duration
 	// Method and URL are set for HTTP. Body is otherwise a description of the request.
@@ -64,8 +65,8 @@ type Call struct {
 	Injected, Assumed bool
 	// Succeeded is true if Belay took the operation for done.
 	Succeeded bool
-	// IsAlert is true if it is meant for a person, and InHandler if an error workflow made it.
-	IsAlert, InHandler bool
+	// IsAlert is true if it is meant for a person, InHandler if an error workflow made it, and InUndo if an undo did.
+	IsAlert, InHandler, InUndo bool
 }
 
 // IsFor reports whether a case means this call by the name of a node or of a host.
@@ -122,12 +123,13 @@ func (r *Result) InDoubt() (nodes []string) {
 	return nodes
 }
 
-// NodesRun lists the nodes that ran, error workflows aside.
+// NodesRun lists the nodes that ran, error workflows and undos aside.
 func (r *Result) NodesRun() iter.Seq[Place] {
 	return func(yield func(Place) bool) {
 		for _, execution := range r.Executions {
 			for _, run := range execution.State.Runs.All() {
-				if execution.State.Start.HandlerDepth == 0 && !yield(Place{execution.Summary.WorkflowName, run.Node}) {
+				start := execution.State.Start
+				if isWork := start.HandlerDepth == 0 && !start.ServesUndo && run.Undo == 0; isWork && !yield(Place{execution.Summary.WorkflowName, run.Node}) {
 					return
 				}
 			}

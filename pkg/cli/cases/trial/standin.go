@@ -57,11 +57,12 @@ func (s *standIn) send(ctx context.Context, key string) (result []byte, err erro
 	return result, err
 }
 
-func (s *standIn) newCall() *Call {
+func (s *standIn) newCall(key string) *Call {
 	slot, root := journal.SlotOf(s.Wanted.Slot), s.Start.Root
 	call := &Call{
 		Place: Place{s.Plan.Name, s.Node.Name}, Slot: slot, Operation: journal.Key(root, slot, 0), Chain: root,
-		Summary: s.Summary, Host: s.Host, Effect: node.Effect(s.Wanted.Effect), InHandler: s.Start.HandlerDepth > 0,
+		Summary: s.Summary, Host: s.Host, Effect: node.Effect(s.Wanted.Effect), Key: key,
+		InHandler: s.Start.HandlerDepth > 0, InUndo: s.Wanted.Undo != 0 || s.Start.ServesUndo,
 	}
 	named := slices.ContainsFunc(s.world.trial.AlertNodes, func(name casefile.Name) bool { return call.Is(name.Text) })
 	tellsOfFailure := call.InHandler && !nodetype.Has(s.Node.Node, nodetype.Store|nodetype.Database)
@@ -92,7 +93,7 @@ func (s *standIn) exchange(ctx context.Context, call *Call) error {
 }
 
 func (s *standIn) overHTTP(request *http.Request, key string) (*http.Response, error) {
-	call := s.newCall()
+	call := s.newCall(key)
 	call.Method, call.URL, call.Header = request.Method, request.URL, request.Header
 	if s.latest != nil { // a redirect may lead elsewhere
 		call.Host = net.JoinHostPort(request.URL.Hostname(), request.URL.Port())
@@ -100,9 +101,7 @@ func (s *standIn) overHTTP(request *http.Request, key string) (*http.Response, e
 	if request.Body != nil {
 		call.Body, _ = io.ReadAll(request.Body) // it is in memory
 	}
-	if bytes.Contains(fmt.Append(slices.Clip(call.Body), call.URL, call.Header), []byte(key)) {
-		call.Key = key
-	}
+	call.CarriesKey = bytes.Contains(fmt.Append(slices.Clip(call.Body), call.URL, call.Header), []byte(key))
 	if err := s.exchange(request.Context(), call); err != nil {
 		return nil, err
 	}
@@ -137,7 +136,7 @@ func headersOf(content casefile.Content) http.Header {
 }
 
 func (s *standIn) pretend(ctx context.Context, key string) ([]byte, error) {
-	call := s.newCall()
+	call := s.newCall(key)
 	call.Body = bytes.Join(s.Request, []byte("\n"))
 	var reply node.Reply
 	if err := s.exchange(ctx, call); err != nil {

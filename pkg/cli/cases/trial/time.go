@@ -3,6 +3,7 @@ package trial
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -11,6 +12,9 @@ import (
 
 // oneAtATime keeps two virtual clocks from running at once: they would share the process's pool of sandboxes, whose timers go by one.
 var oneAtATime sync.Mutex
+
+// unbounded is the real time for work that runs no script of a user's.
+const unbounded = math.MaxInt64
 
 var errStillBusy = errors.New("still busy")
 
