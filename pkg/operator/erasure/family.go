@@ -18,6 +18,8 @@ import (
 type family struct {
 	// named holds every id that belongs to it, whether or not a store has that execution.
 	named map[uint64]bool
+	// trees are those in which its executions' sub-workflows can lie.
+	trees map[uint64]bool
 	// executions are those that can be read, and deleted those of which a marker is left.
 	executions, deleted map[uint64]*pb.Summary
 	// letters are the open ones, by their chain.
@@ -26,40 +28,43 @@ type family struct {
 
 // gather finds a family. It takes in all of an earlier one, whose labels may have changed since.
 func (s Stores) gather(ctx context.Context, label journal.Label, earlier *family) (*family, error) {
-	f := &family{map[uint64]bool{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}}
+	f := &family{map[uint64]bool{}, map[uint64]bool{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}}
 	found, err := s.History.All(ctx, history.Filter{Label: label})
 	if earlier != nil {
 		found = slices.AppendSeq(found, maps.Values(earlier.executions))
 	}
-	for len(found) > 0 && err == nil {
-		ids, trees := f.name(found)
-		if found, err = s.read(ctx, f, ids); err != nil || len(ids) == 0 {
+	for err == nil {
+		searched := len(f.trees)
+		ids := f.name(found)
+		if ids == nil && len(f.trees) == searched {
+			break
+		}
+		if found, err = s.read(ctx, f, ids); err != nil {
 			break
 		}
 		var below []*pb.Summary
-		below, err = s.History.All(ctx, history.Filter{Trees: trees})
+		below, err = s.History.All(ctx, history.Filter{Trees: f.trees})
 		found = append(found, slices.DeleteFunc(below, func(summary *pb.Summary) bool { return !f.isAbove(summary) })...)
 	}
 	return f, err
 }
 
-// name adds the chains and the error workflows of some executions. It returns the ids that are new, and the trees in which their sub-workflows lie.
-func (f *family) name(found []*pb.Summary) (ids []uint64, trees map[uint64]bool) {
-	trees = map[uint64]bool{}
+// name adds some executions, with their chains and their error workflows. It returns the ids that are new.
+func (f *family) name(found []*pb.Summary) (ids []uint64) {
 	add := func(id uint64) {
 		if id != 0 && !f.named[id] {
-			f.named[id], trees[id], ids = true, true, append(ids, id)
+			f.named[id], f.trees[id], ids = true, true, append(ids, id)
 		}
 	}
 	for _, summary := range found {
-		trees[summary.Tree()] = true
+		f.trees[summary.Tree()] = true
 		add(summary.Id)
 		add(summary.Handler)
 		for number := range summary.Replay + 2 {
 			add(journal.ReplayID(summary.Origin, number))
 		}
 	}
-	return ids, trees
+	return ids
 }
 
 func (f *family) isAbove(summary *pb.Summary) bool {

@@ -18,6 +18,11 @@ func (x *index) scan(ctx context.Context, filter Filter, visit func(*pb.Summary)
 	if err = cmp.Or(err, x.flush()); err != nil {
 		return err
 	}
+	return x.walk(ctx, filter, oldest, visit)
+}
+
+// walk is scan for the rows that the file has now, from a revision on.
+func (x *index) walk(ctx context.Context, filter Filter, oldest uint64, visit func(*pb.Summary) bool) error {
 	return x.db.View(func(tx *bbolt.Tx) error {
 		rows := bucketsOf(tx).rows
 		from, prefixes := x.narrowest(tx, filter)

@@ -3,7 +3,6 @@ package streams
 import (
 	"context"
 	"maps"
-	"sync"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,7 +28,6 @@ type stream struct {
 	publisher *group.Committer[*nats.Msg]
 	bundler   *group.Committer[member]
 	writes    writeWatch
-	shredding sync.Mutex
 }
 
 // publish returns once the message is durable. After an error it may be stored all the same.

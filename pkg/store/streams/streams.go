@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -53,6 +54,7 @@ type Streams struct {
 
 	payloads  jetstream.ObjectStore
 	transfers transfers
+	shredding sync.Mutex
 	// Catalog holds what is deployed, Versions the workflows' JSON, and State
 	// what executions and schedulers keep between runs.
 	Catalog, State jetstream.KeyValue

@@ -218,3 +218,14 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 		t.Errorf("a newer store gives %v", err)
 	}
 }
+
+func TestALateRecordBringsNoErasedExecutionBack(t *testing.T) {
+	s := open(t)
+	record := &pb.Record{Summary: &pb.Summary{Id: 1, ErrorMessage: "data", Labels: map[string]string{"order": "1"}}, Journal: []byte("data")}
+	check(t, s.Archive(t.Context(), record))
+	check(t, s.ShredArchived(t.Context(), record.Summary))
+	check(t, s.Archive(t.Context(), record))
+	if stored := must(s.Archived(t.Context(), 1, true)); !stored.Closed || stored.Summary.ErrorMessage != "" || stored.Summary.Labels != nil {
+		t.Errorf("HISTORY holds %v, and closed is %v", stored.Record, stored.Closed)
+	}
+}
