@@ -85,7 +85,7 @@ func (s *sweeper) carryOut(ctx context.Context, erasure *pb.Erasure) error {
 	}
 	remains, err := s.Files.Scrub(ctx)
 	if s.Streams.IsReplicated() {
-		remains = append(remains, "Each server of the NATS cluster keeps recent messages in its Raft log, until it compacts that by itself.")
+		remains = append(remains, "Each server of the NATS cluster keeps recent messages in its Raft log, until it compacts that by itself, which takes some minutes.")
 	}
 	slices.Sort(remains)
 	s.remains = slices.Compact(remains)
