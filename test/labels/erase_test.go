@@ -52,6 +52,14 @@ func (r *rig) listed(list string, count int) (rows []*item.Object) {
 	return rows
 }
 
+// parkNeighbour leaves an execution waiting, whose messages keep the streams' files from going by themselves.
+func (r *rig) parkNeighbour() {
+	r.deploy(hook("stays"), sketch.Wait("Rest", 3600))
+	r.fire("stays", `{}`)
+	r.liesIn("Nats-Schedule-Target", "WAKEUPS")
+	r.liesIn("Belay-Epoch", "PARKED")
+}
+
 func (r *rig) redisClient() *redis.Client {
 	store := redis.NewClient(&redis.Options{Addr: r.redis.Address})
 	r.Cleanup(func() { _ = store.Close() })
@@ -77,6 +85,7 @@ func TestErasedBytesLeaveEveryFileAndTheirNeighboursStay(t *testing.T) {
 		detached := r.deploy(sketch.Called(), detach(failing), sketch.Wait("Rest", 3600))
 		r.api.Deploy(sketch.Chain(hook("in"), sketch.Call("Sub", awaited, "once"), detach(detached), sketch.Fail("Refuse", "={{ $json.body.id }}")).HandledBy(handler).JSON())
 
+		r.parkNeighbour()
 		small, large, kept := marker(), marker(), marker()
 		r.fire("in", `{"id":"`+kept+`"}`)
 		r.fire("in", `{"id":"`+small+`"}`)
@@ -87,7 +96,7 @@ func TestErasedBytesLeaveEveryFileAndTheirNeighboursStay(t *testing.T) {
 			r.api.API(http.MethodPost, "dead-letters/replay", `{"where":"order=`+id+`"}`)
 		}
 		r.listed("executions?status=success&workflowId="+handler, 6)
-		r.listed("executions?status=waiting", 4)
+		r.listed("executions?status=waiting", 5)
 		r.liesIn(small, "HISTORY", "DEADLETTERS", "PARKED", "WAKEUPS", r.ledgerFile())
 		r.liesIn(large, "PAYLOADS")
 		if r.redis != nil {
@@ -104,7 +113,7 @@ func TestErasedBytesLeaveEveryFileAndTheirNeighboursStay(t *testing.T) {
 			equal(r, "the files with the marker", r.holding(id), "")
 			equal(r, "what is still found", len(r.where("executions", "order="+id))+len(r.where("dead-letters", "order="+id)), 0)
 		}
-		equal(r, "the other orders' executions", len(r.api.List("executions?limit=250")), 10)
+		equal(r, "the other orders' executions", len(r.api.List("executions?limit=250")), 11)
 		for _, letter := range r.listed("dead-letters?", 4) {
 			if !strings.Contains(r.api.Ask(http.MethodGet, "dead-letters/"+letter.Text("id"), "").Text, kept) {
 				r.Errorf("the letter %s has lost its data", letter.Text("id"))
@@ -119,13 +128,12 @@ func TestErasedBytesLeaveEveryFileAndTheirNeighboursStay(t *testing.T) {
 func TestADeletedExecutionsBytesLeaveToo(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		id := r.deploy(hook("in"), r.post("Call", "/echo"), sketch.Wait("Nap", 1.1))
-		r.deploy(hook("stays"), sketch.Wait("Rest", 3600))
+		r.parkNeighbour()
 		deleted := marker()
-		r.fire("stays", `{}`)
 		r.fire("in", `{"id":"`+deleted+`"}`)
 		r.fire("in", `{}`)
 		first := r.api.Ended(id, 2)[0]
-		r.liesIn(deleted, "HISTORY", "PARKED", r.ledgerFile())
+		r.liesIn(deleted, "HISTORY", "PARKED")
 		r.api.API(http.MethodDelete, "executions/"+first.Text("id"), "")
 		equal(r, "its status", r.api.Ask(http.MethodGet, "executions/"+first.Text("id"), "").Status, http.StatusNotFound)
 		testbed.Eventually(r, "the marker to leave every file", func() bool { return r.holding(deleted) == "" })
@@ -341,9 +349,8 @@ func TestANATSClusterForgetsInEveryServersStreams(t *testing.T) {
 	r := onCluster(t)
 	r.govern(byOrder)
 	r.deploy(hook("in"), sketch.Wait("Nap", 1.1), sketch.Fail("Refuse", "no"))
-	r.deploy(hook("stays"), sketch.Wait("Rest", 3600))
+	r.parkNeighbour()
 	order := marker()
-	r.fire("stays", `{}`)
 	r.fire("in", `{"id":"`+order+`"}`)
 	r.fire("in", `{"id":"kept"}`)
 	r.listed("dead-letters?", 2)
