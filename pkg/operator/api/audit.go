@@ -75,11 +75,12 @@ func safeOptions(body []byte) string {
 	options := item.NewObject(0)
 	for name, value := range item.AsObject(given).All() {
 		// The endpoints read names without regard to case.
-		if slices.ContainsFunc(safe, func(known string) bool { return strings.EqualFold(known, name) }) {
+		switch {
+		case slices.ContainsFunc(safe, func(known string) bool { return strings.EqualFold(known, name) }):
 			options.Set(name, value)
-		} else if strings.EqualFold(name, "input") {
+		case strings.EqualFold(name, "input"):
 			options.SetText(name, "(corrected)")
-		} else if strings.EqualFold(name, "where") { // the log outlasts an erasure, so it never has a label's value
+		case strings.EqualFold(name, "where"): // the log outlasts an erasure, so it never has a label's value
 			label, _ := journal.ParseLabel(item.Text(value))
 			options.SetText(name, label.Name+"=(withheld)")
 		}

@@ -135,9 +135,7 @@ func (f *family) all() []*pb.Summary {
 		all[id] = summary.Blank()
 		unstarted(summary.Handler, summary.Handler, 0)
 	}
-	for id, summary := range f.deleted {
-		all[id] = summary
-	}
+	maps.Copy(all, f.deleted)
 	for origin, letter := range f.letters {
 		unstarted(letter.Handler, letter.Handler, 0)
 		if letter.LetterState == pb.LetterState_LETTER_STATE_REPLAYING {
