@@ -236,6 +236,21 @@ func TestWithoutHoldAFailureFreesItsKeyAndItsReplayWaits(t *testing.T) {
 	})
 }
 
+func TestAKeyStaysTakenDuringAnUndo(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		r.govern("in-order", "executions: {"+byCustomer+"}}, {name: refund, match: {node: Charge}, undo: Refund")
+		r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), r.write("Charge", "charge{{ $json.body.n }}"), r.write("Ship", "ship{{ $('In').item.json.body.n }}")).
+			Branch("", 0, r.write("Refund", "refund")).JSON())
+		r.refused.Store("ship0", true)
+		release := r.block("refund")
+		failed, next := r.order("a", 0), r.order("a", 1)
+		r.wantCalls("", "charge0 ship0 refund")
+		r.awaitWaitsFor(next, client.WaitsFor{Rule: "in-order", ExecutionID: failed})
+		release()
+		r.wantCalls("", "charge0 ship0 refund charge1 ship1")
+	})
+}
+
 func TestAWorkflowsOwnAlertPassesTheKeyThatItsFailureHolds(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("alone", "executions: {onFailure: hold}")

@@ -3,11 +3,8 @@ package simulation
 import (
 	"fmt"
 	"maps"
-	"math/rand"
 	"slices"
 	"testing"
-	"testing/cryptotest"
-	"testing/synctest"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -233,45 +230,12 @@ func (w *world) freeAwaited() {
 	}
 }
 
-func simulateOrder(t *testing.T, seed uint64) (w *world) {
-	synctest.Test(t, func(t *testing.T) {
-		cryptotest.SetGlobalRandom(t, seed)
-		rand.Seed(int64(seed)) //nolint:staticcheck // The library has no other way to be seeded.
-		w = newWorld(t, seed, true)
-		defer w.close()
-		w.playInOrder()
-	})
-	return w
+func simulateOrder(t *testing.T, seed uint64) *world {
+	return simulateWith(t, seed, true, (*world).playInOrder)
 }
 
-const quickOrderSeeds = 100
-
 func TestOrder(t *testing.T) {
-	count := *seeds
-	if count == 0 {
-		if count = quickOrderSeeds; *firstSeed != 0 {
-			count = 1
-		}
-	}
-	seen := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
-		w := simulateOrder(t, seed)
-		if count == 1 {
-			t.Log(w.trace.String())
-		}
-		if w.broken != nil {
-			t.Errorf("seed %d: %v", seed, w.broken[0])
-		}
-		for what, times := range w.seen {
-			seen[what] += times
-		}
-	}
-	t.Log(seen)
-	for _, what := range []string{"crash", "freeze", "wipe", "held", "replay in a held place", "ended without its turn", "integrated"} {
-		if count >= quickOrderSeeds && seen[what] == 0 {
-			t.Errorf("no seed met %q", what)
-		}
-	}
+	runSeeds(t, 100, (*world).playInOrder, []string{"crash", "freeze", "wipe", "held", "replay in a held place", "ended without its turn", "integrated"})
 }
 
 func TestASeedRepeatsItsOrder(t *testing.T) {

@@ -41,27 +41,40 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func simulate(t *testing.T, seed uint64, fenced bool) (w *world) {
+func simulate(t *testing.T, seed uint64, fenced bool) *world {
+	return simulateWith(t, seed, fenced, (*world).play)
+}
+
+func simulateWith(t *testing.T, seed uint64, fenced bool, play func(*world)) (w *world) {
 	synctest.Test(t, func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		rand.Seed(int64(seed)) //nolint:staticcheck // The library has no other way to be seeded.
 		w = newWorld(t, seed, fenced)
 		defer w.close()
-		w.play()
+		play(w)
 	})
 	return w
 }
 
 func TestGuarantees(t *testing.T) {
+	runSeeds(t, quickSeeds, (*world).play, []string{
+		"crash", "freeze", "duplicate", "lost reply", "wipe", "outcome_unknown", "state_lost", "success", "canceled", "halted", "integrated",
+		"replay", "replay published", "replay from", "replay input", "stop", "stop all", "pause", "settle", "discard", "refused",
+		"variable", "credential", "static data", "link taken", "stand-in", "sub-node", "taken back", "undo",
+	})
+}
+
+// runSeeds runs so many seeds, unless flags say otherwise.
+func runSeeds(t *testing.T, quick uint64, play func(*world), mustMeet []string) {
 	count := *seeds
 	if count == 0 {
-		if count = quickSeeds; *firstSeed != 0 {
+		if count = quick; *firstSeed != 0 {
 			count = 1
 		}
 	}
 	seen := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
-		w := simulate(t, seed, true)
+		w := simulateWith(t, seed, true, play)
 		if count == 1 {
 			t.Log(w.trace.String())
 		}
@@ -74,12 +87,8 @@ func TestGuarantees(t *testing.T) {
 	}
 	t.Log(seen)
 	// A simulation that stopped reaching these would pass without testing anything.
-	for _, what := range []string{
-		"crash", "freeze", "duplicate", "lost reply", "wipe", "outcome_unknown", "state_lost", "success", "canceled", "halted", "integrated",
-		"replay", "replay published", "replay from", "replay input", "stop", "stop all", "pause", "settle", "discard", "refused",
-		"variable", "credential", "static data", "link taken", "stand-in", "sub-node", "taken back", "undo",
-	} {
-		if count >= quickSeeds && seen[what] == 0 {
+	for _, what := range mustMeet {
+		if count >= quick && seen[what] == 0 {
 			t.Errorf("no seed met %q", what)
 		}
 	}

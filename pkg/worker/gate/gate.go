@@ -9,6 +9,7 @@ package gate
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -68,6 +69,8 @@ type Pass struct {
 	// member stands for this pass on rosters. It is random, so that a worker
 	// that has lost the execution cannot give away its successor's places.
 	member string
+	// earlier counts the call's passes before this one. Each books a new turn to poll.
+	earlier int
 	// places are held for as long as the pass is open, and windows are the rates' rosters that it is on.
 	places, windows []place
 	// marks are the governing breaker's, as the call found them.
@@ -97,7 +100,9 @@ func Open(store ledger.Shared, call Call) *Pass {
 }
 
 // Again returns a new pass for the call of one that has been closed.
-func (p *Pass) Again() *Pass { return &Pass{Call: p.Call, store: p.store, member: p.member} }
+func (p *Pass) Again() *Pass {
+	return &Pass{Call: p.Call, store: p.store, member: p.member, earlier: p.earlier + 1}
+}
 
 // persist waits out a ledger that is down, so that an outage never fails a node.
 func persist[T any](ctx context.Context, ask func() (T, error)) (answer T, err error) {
@@ -195,7 +200,7 @@ func pollsOf(rule string) string { return "polls " + rule }
 
 // poll returns the wait with the call's turn in a line of those who ask for one of so many places.
 func (p *Pass) poll(ctx context.Context, line string, capacity int, wait Wait) error {
-	turn, err := p.book(ctx, line, p.member, max(pollSpacing/time.Duration(capacity), closestPolls))
+	turn, err := p.book(ctx, line, fmt.Sprint(p.member, " ", p.earlier), max(pollSpacing/time.Duration(capacity), closestPolls))
 	if err != nil {
 		return err
 	}

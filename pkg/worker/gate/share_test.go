@@ -50,6 +50,26 @@ func TestASharedLimitIsFairAndWastesLittle(t *testing.T) {
 	}
 }
 
+func TestThoseWhoPollKeepTakingTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := localledger.InMemory()
+		defer store.Close()
+		call := Call{Rules: policy.Rules{{Name: "crm", Concurrency: 1}}}
+		holder, asker := Open(store, call), Open(store, call)
+		if err := holder.Enter(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		defer holder.Close(t.Context())
+		_ = asker.Enter(t.Context())
+		for range 100 {
+			_ = Open(store, call).Enter(t.Context())
+		}
+		if wait, waits := errors.AsType[*Wait](asker.Again().Enter(t.Context())); !waits || wait.For < 100*pollSpacing {
+			t.Errorf("behind 100 others, a call is to ask again after %+v", wait)
+		}
+	})
+}
+
 func getThrough(t *testing.T, store *localledger.Ledger, rule *policy.Rule, key, id string) {
 	for {
 		pass := Open(store, Call{ID: id, Rules: policy.Rules{rule}, Shares: map[*policy.Rule]string{rule: key}})
