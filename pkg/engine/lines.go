@@ -17,6 +17,12 @@ func RunsInPlaceAbove(start *pb.Start, line *pb.Line) bool {
 	return slices.ContainsFunc(start.LinesAbove, func(above *pb.Line) bool { return above.Name == line.Name })
 }
 
+// EndsOutOfTurn reports whether a request to stop, which may be "", ends an execution that waits in a line at once.
+// A replay that is to undo what its chain wrote makes calls, and so needs its turn.
+func EndsOutOfTurn(ticket *pb.Ticket, stop string) bool {
+	return stop != "" && (ticket.Summary.RetryOf == 0 || !AsksForUndo(Stopped(stop)))
+}
+
 // LetterHolds reports whether an ended execution keeps its place until its dead letter is closed.
 // The failure of one that is awaited is its parent's. Bound may be nil.
 func LetterHolds(bound *policy.Executions, awaited bool, ended *pb.Summary) bool {

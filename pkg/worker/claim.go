@@ -117,7 +117,7 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		}
 	}
 	if entry.Parts == 0 {
-		if j.task.Journal == nil || j.task.Ticket != nil && entry.Stop == "" {
+		if j.task.Journal == nil || j.task.Ticket != nil && !engine.EndsOutOfTurn(j.task.Ticket, entry.Stop) {
 			return l.release() // its first task is still to come, and will find any request to stop
 		}
 		l.begin(j.task.Journal)

@@ -238,6 +238,14 @@ func TestOrder(t *testing.T) {
 	runSeeds(t, 100, (*world).playInOrder, []string{"crash", "freeze", "wipe", "held", "replay in a held place", "ended without its turn", "integrated"})
 }
 
+func TestAReplayThatIsStoppedWithUndoWaitsForItsTurn(t *testing.T) {
+	for _, seed := range []uint64{3100, 4264} {
+		if w := simulateOrder(t, seed); w.broken != nil {
+			t.Errorf("seed %d: %v", seed, w.broken[0])
+		}
+	}
+}
+
 func TestASeedRepeatsItsOrder(t *testing.T) {
 	compared := 0
 	for seed := range uint64(20) {
