@@ -29,8 +29,8 @@ import (
 const (
 	// horizon is how far a run looks ahead. What is due later is left waiting.
 	horizon = 10 * 365 * 24 * time.Hour
-	// longWait is the time with nothing to do for which no worker is kept.
-	longWait = 30 * time.Second
+	// longWait is the time with nothing to do for which no worker is kept. Up to it, a worker spares a parked execution the reading of its journal.
+	longWait = 2 * time.Minute
 )
 
 // world is all that one run has.
