@@ -30,7 +30,7 @@ const (
 )
 
 // Undo takes back the writes of a dead letter that rules cover, and takes up the undos that failed.
-// Of the options, LoadWorkflow and SkipChanged apply. The letter stays open.
+// Of the options, LoadWorkflow, SkipChanged and Confirm apply. The letter stays open.
 func (c *Client) Undo(ctx context.Context, id ID, request ReplayRequest) (Replay, error) {
 	return call[Replay](ctx, c, http.MethodPost, letterPath(id)+"/undo", request)
 }

@@ -19,6 +19,8 @@ type Step struct {
 	// Undo is the one that the step is part of. SlotRun is set if it takes up the operations of a run that failed.
 	Undo    *pb.Undo
 	SlotRun *uint32
+	// RunsInUndo counts the node's earlier runs in that undo.
+	RunsInUndo int
 
 	// returnsTo are the loops that count the step as underway.
 	returnsTo []*loop
@@ -37,6 +39,8 @@ type Agenda struct {
 	runs *journal.Runs
 	// seen counts the runs that the agenda has taken into account.
 	seen int
+	// first is the seq of the run that it goes on from, if it is an undo's.
+	first int
 	// ready holds the next step last.
 	ready []*Step
 	// waiting holds steps that lack some of their inputs, oldest first.

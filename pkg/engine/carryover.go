@@ -20,6 +20,8 @@ type carryOver struct {
 	// repeats are the effects that it has gone back past.
 	repeats  []*pb.Operation
 	reopened map[journal.Slot]bool
+	// lastStanding is the seq of the latest run with a write that was not undone.
+	lastStanding int
 }
 
 func newCarryOver(r Replay, state *journal.State, kept *journal.Runs, releases bool) *carryOver {
@@ -33,7 +35,11 @@ func (c *carryOver) decide() error {
 		return err
 	}
 	for _, op := range c.state.Operations() {
-		if slot := journal.SlotOf(op.Slot); c.rewinds() || len(c.undone) > 0 || op.Undo != 0 || c.nodeChanged(slot.Node) || c.isSentAgain(op) {
+		slot := journal.SlotOf(op.Slot)
+		if len(c.undone) > 0 && op.Undo == 0 && !c.undone[slot.OfItem()] && HasEffect(c.state, c.applyWord(op)) {
+			c.lastStanding = max(c.lastStanding, seqOf(c.state, slot))
+		}
+		if c.rewinds() || len(c.undone) > 0 || op.Undo != 0 || c.nodeChanged(slot.Node) || c.isSentAgain(op) {
 			c.reopen(slot)
 		}
 	}
@@ -74,11 +80,15 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 	_, hasOutcome := c.state.Outcome(slot)
 	next := c.applyWord(op)
 	switch {
+	case c.releases && c.state.IsKept(slot) && op.Final && !op.InDoubt && !c.past(slot).LedToEffect(op):
+		reopened := withoutTry(op) // it had failed again only to keep the other items in their places
+		reopened.Final = false
+		return c.forAnotherTry(reopened), nil
 	case !IsRecorded(op):
 		return op, nil
 	case op.Undo != 0:
 		return Cleared(op, op.Generation+1), nil // a later undo is another one
-	case !inKeptRun && (c.rewinds() || c.undone[slot.OfItem()]):
+	case c.undone[slot.OfItem()], !inKeptRun && c.rewinds():
 		return c.rewind(op, next), nil
 	case !inKeptRun && len(c.undone) > 0 && c.hasFinished(slot):
 		return c.carryPastUndo(op, next)
@@ -127,17 +137,21 @@ func (c *carryOver) hasFinished(slot journal.Slot) bool {
 // that wrote nothing starts afresh. Any other gets its recorded results, unless its request now differs.
 func (c *carryOver) carryPastUndo(op, settled *pb.Operation) (*pb.Operation, error) {
 	slot := journal.SlotOf(op.Slot)
-	run := c.state.OwnRun(slot)
+	run, failed := c.state.OwnRun(slot), op.State == pb.Operation_STATE_FAILED
+	// An item that now got through would take the place of another, whose write stands, in a later node.
+	keepsPlaces := failed && !op.InDoubt && run.Seq < c.lastStanding
 	switch {
-	case !slices.ContainsFunc(c.state.OperationsUnder(slot.OfItem()), IsWrite):
+	case !keepsPlaces && !slices.ContainsFunc(c.state.OperationsUnder(slot.OfItem()), IsWrite):
 		return c.rewind(op, settled), nil
-	case op.State == pb.Operation_STATE_FAILED && (c.isFinal(op) || c.ledToStandIn(run) && !c.state.IsKept(slot)):
+	case keepsPlaces, failed && (c.isFinal(op) || c.ledToStandIn(run) && !c.state.IsKept(slot)):
 		final := copyOf(op)
 		final.Final, final.SealedResult = true, op.SealedResult
 		return c.closeDoubt(final)
 	case op.State == pb.Operation_STATE_SUCCEEDED && !run.KeepsResults: // without its result, it must count as changed
 		changed := copyOf(op)
-		changed.Hash = nil
+		if changed.Hash = nil; IsWrite(op) && c.Start.Replay.OnChange != pb.OnChange_ON_CHANGE_SKIP {
+			c.repeats = append(c.repeats, op)
+		}
 		return changed, nil
 	}
 	return c.forAnotherTry(settled), nil

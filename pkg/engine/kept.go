@@ -15,14 +15,22 @@ func (n *Node) Keeps(choice policy.Keep) bool {
 	if choice == policy.KeepAll || choice == policy.KeepNone {
 		return choice == policy.KeepAll
 	}
-	errorOutput := n.Program.Outputs
-	return n.OnError == workflow.ErrorOutput && (len(n.Outputs) <= errorOutput || len(n.Outputs[errorOutput]) == 0)
+	return n.OnError == workflow.ErrorOutput && n.leadsNowhere(n.Program.Outputs)
 }
 
-// Keeps reports whether a unit's failure gives a dead letter if it is handled. The operations are the unit's.
-func (w *Work) Keeps(choice policy.Keep, operations []*pb.Operation) bool {
-	if w.Undo != nil && slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
-		return true
+func (n *Node) leadsNowhere(output int) bool {
+	return len(n.Outputs) <= output || len(n.Outputs[output]) == 0
+}
+
+// Keeps reports whether a unit's failure gives a dead letter if it is handled.
+func (w *Work) Keeps(choice policy.Keep, state *journal.State, unit int) bool {
+	operations := state.OperationsUnder(w.Slot(unit))
+	if w.Undo != nil {
+		// Nothing looks at this failure, and nothing else has taken the write back.
+		unseen := w.Node.OnError == workflow.Continue && w.Node.leadsNowhere(0) && choice != policy.KeepNone
+		if unseen && !hasTakenEffect(state, w.Undo) || slices.ContainsFunc(operations, (*pb.Operation).GetInDoubt) {
+			return true
+		}
 	}
 	// An awaited sub-workflow has no letter of its own, so what it leaves to an operator is in its parent's.
 	return w.Redo.GetOnward() || w.Node.Keeps(choice) || slices.ContainsFunc(operations, (*pb.Operation).GetNeedsLetter)

@@ -11,7 +11,7 @@ import (
 // BrokenLimit returns the failure of work that must not begin, or nil.
 func (a *Agenda) BrokenLimit(work *Work, limits *policy.Limits) *fault.Error {
 	switch {
-	case work.Seq >= limits.NodeRuns:
+	case work.Seq-a.first >= limits.NodeRuns:
 		return fault.Fatal(fault.Limit, "the execution reached the limit of %d node runs (BELAY_MAX_NODE_RUNS); is a loop endless?", limits.NodeRuns)
 	case a.FailuresInARow(work.Node) >= limits.FailuresInARow:
 		return fault.Fatal(fault.Limit, "node %q reached the limit of %d failures in a row (BELAY_MAX_FAILURES_IN_A_ROW); is its error output wired in a circle?",

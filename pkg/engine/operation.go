@@ -44,7 +44,11 @@ type Request struct {
 	Recorded, Wanted *pb.Operation
 	// Final is true if a later write of the item went ahead on the recorded outcome.
 	Final bool
-	Start *pb.Start
+	// HasUndo is true if a rule takes the node's writes back.
+	HasUndo bool
+	// ForUndoInput is true if the node runs only to give an undo the recorded result, whatever it would ask for now.
+	ForUndoInput bool
+	Start        *pb.Start
 }
 
 // Decide holds guarantees 2, 3 and 4.
@@ -59,7 +63,7 @@ func (r Request) Decide() Verdict {
 	lost := recorded.State == pb.Operation_STATE_SENDING
 	wanted.Reached, wanted.RefusedBefore = recorded.Reached || lost, wasRefused(recorded)
 	wanted.InDoubt = recorded.InDoubt || lost && IsWrite(recorded)
-	if !bytes.Equal(recorded.Hash, wanted.Hash) {
+	if !bytes.Equal(recorded.Hash, wanted.Hash) && !r.ForUndoInput {
 		return r.decideOther()
 	}
 	failed := recorded.State == pb.Operation_STATE_FAILED
@@ -109,7 +113,12 @@ func (r Request) decideChanged() Verdict {
 		}
 		return Verdict{Action: Diverge, Operation: refused(Abandoned(recorded), refusal), Refusal: refusal}
 	}
-	switch onChange := r.Start.Replay.OnChange; {
+	onChange, afterUndo := r.Start.Replay.OnChange, r.Start.Replay.AfterUndo
+	switch stands := succeeded || wanted.InDoubt; {
+	case afterUndo && r.Final && !stands: // the item fails as it did, so that the others keep their places
+		return Verdict{Action: Reuse, Operation: recorded}
+	case onChange == pb.OnChange_ON_CHANGE_REPEAT && afterUndo && r.HasUndo:
+		// The operator has confirmed the writes that were undone. This one was not, and a second would hide it from its undo.
 	case onChange == pb.OnChange_ON_CHANGE_REPEAT:
 		wanted.Generation++
 		wanted.Execution, wanted.Reached, wanted.InDoubt = r.Start.Id, false, false

@@ -52,8 +52,11 @@ func pastOf(state *journal.State, operations []*pb.Operation) (past Past) {
 // outcome then stays as it was: a caught failure that is sent again would take effect beside its stand-in.
 func (p Past) IsFinal(op *pb.Operation) bool {
 	settledAsFinal := op.GetFinal() && !op.InDoubt
-	return op != nil && op.Slot.Call < p.finalBefore || settledAsFinal
+	return op != nil && p.LedToEffect(op) || settledAsFinal
 }
+
+// LedToEffect reports whether the item had an effect after it had seen an operation's outcome.
+func (p Past) LedToEffect(op *pb.Operation) bool { return op.Slot.Call < p.finalBefore }
 
 // Tape returns the time and chance that a try must read on its way to a recorded operation, or nil for fresh ones.
 // A read that failed binds no later try, unless it led to a write.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ type Replay struct {
 	// run as well, so the caller must record another.
 	From        string
 	FromScratch bool
-	// UndoRules are for a replay that only undoes.
+	// UndoRules are those of the version to go on with.
 	UndoRules UndoRules
 }
 
@@ -46,7 +47,7 @@ func (r Replay) rewinds() bool { return r.From != "" || r.FromScratch }
 // returns the earlier effects that the replay may repeat, under new keys.
 func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error) {
 	replay := r.Start.Replay
-	if replay.Undo {
+	if r.noteCompleted(state); replay.Undo {
 		return nil, r.beginUndo(state)
 	}
 	undone, firstUndone := undoneWrites(state)
@@ -56,6 +57,7 @@ func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error)
 	}
 	r.keep(agenda)
 	goesBack := r.rewinds() || firstUndone != nil
+	replay.AfterUndo = goesBack && !r.rewinds()
 	// Only an operator releases kept items; a parent's retry of its sub-workflow does not.
 	releases := !goesBack && replay.Number > 0 && len(state.Kept()) > 0
 	if releases {
@@ -75,7 +77,9 @@ func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error)
 	}
 	link := state.Link
 	if goesBack {
-		link = linkAfterRewind(r.Before, carried.runs, link)
+		link = linkAfter(r.Before, carried.runs.All(), link)
+	} else if len(state.Undos) > 0 { // they had links of their own
+		link = linkAfter(r.Before, state.Runs.All()[:state.OwnRuns()], link)
 	}
 	state.RecordStart(r.Start)
 	state.RecordLink(link)
@@ -91,9 +95,9 @@ func (r Replay) keep(agenda *Agenda) {
 	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.due()), encodeSteps(agenda.waiting)
 }
 
-// WritesAhead returns the effects of the runs that a replay which has begun will make again, past its first.
+// WritesAhead returns the effects of the runs that a replay which has begun will make again, past its first, and may repeat.
 // Only one that has gone back to a write that was undone has any.
-func WritesAhead(plan *Plan, state *journal.State) (ahead []*pb.Operation) {
+func WritesAhead(plan *Plan, state *journal.State, rules UndoRules) (ahead []*pb.Operation) {
 	first := journal.Slot{}
 	if agenda, err := NewAgenda(plan, state); err == nil && agenda.Next() != nil {
 		first.Node = agenda.Next().Node.Name
@@ -102,7 +106,11 @@ func WritesAhead(plan *Plan, state *journal.State) (ahead []*pb.Operation) {
 	for _, op := range state.Operations() {
 		slot := journal.SlotOf(op.Slot)
 		inFirst := slot.Node == first.Node && slot.Run == first.Run
-		if state.OwnRun(slot) == nil && !inFirst && op.Kind != pb.Operation_KIND_SUB_NODE && (HasEffect(state, op) || op.Final && IsWrite(op)) {
+		if state.OwnRun(slot) != nil || inFirst || op.Kind == pb.Operation_KIND_SUB_NODE || !HasEffect(state, op) {
+			continue
+		}
+		// After an undo, one with a rule is never repeated, and one that has lost its result always is.
+		if n := plan.Compiled(slot.Node); n != nil && (!state.Start.Replay.AfterUndo || rules(n) == nil && op.Hash != nil) {
 			ahead = append(ahead, op)
 		}
 	}
@@ -112,15 +120,47 @@ func WritesAhead(plan *Plan, state *journal.State) (ahead []*pb.Operation) {
 // undoneWrites returns the items whose writes were undone, and the earliest run of those.
 func undoneWrites(state *journal.State) (undone map[journal.Slot]bool, first *journal.Run) {
 	undone = map[journal.Slot]bool{}
+	releasedBy := map[journal.Slot]*journal.Run{}
+	for _, run := range releasesFrom(state, 0) {
+		for _, released := range run.Released.Items {
+			releasedBy[journal.Slot{Node: run.Node, Run: run.Released.Run, Item: released}] = run
+		}
+	}
 	for _, undo := range state.Undos {
 		if slot := journal.SlotOf(undo.Slot); undo.State == pb.Undo_STATE_DONE && undo.Child == 0 {
 			undone[slot] = true
-			if run := state.OwnRun(slot); first == nil || run.Seq < first.Seq {
+			if run := cmp.Or(releasedBy[slot], state.OwnRun(slot)); first == nil || run.Seq < first.Seq {
 				first = run
 			}
 		}
 	}
 	return undone, first
+}
+
+// releasesFrom returns the runs that did kept items again, from a seq on.
+func releasesFrom(state *journal.State, seq int) []*journal.Run {
+	return slices.DeleteFunc(slices.Clone(state.Runs.All()[seq:]), func(run *journal.Run) bool { return run.Released == nil })
+}
+
+// agendaAtUndone returns what was due before the first run whose write was undone. Items that
+// went on apart from their neighbours do so again, as later nodes know their writes by their places.
+func (r Replay) agendaAtUndone(state *journal.State, first *journal.Run) (agenda *Agenda, err error) {
+	if first.Released == nil {
+		if agenda, err = r.agendaAt(state, first); err != nil {
+			return nil, err
+		}
+	} else {
+		agenda = &Agenda{plan: r.Before, runs: state.Runs.First(first.Seq)}
+		agenda.Next()
+	}
+	for _, run := range releasesFrom(state, first.Seq) {
+		n, origin := r.Before.Compiled(run.Node), state.Runs.Of(run.Node)[run.Released.Run]
+		if n == nil || origin.Seq >= first.Seq {
+			return nil, fmt.Errorf("node %q took some items later than the others, which a replay cannot follow; replay from node %q", run.Node, first.Node)
+		}
+		agenda.runLast(&Step{Node: n, Sources: run.Sources, Redo: run.Released})
+	}
+	return agenda, nil
 }
 
 // agenda returns what was due at the point where the replay begins. That is never after a write that was undone.
@@ -131,7 +171,7 @@ func (r Replay) agenda(state *journal.State, firstUndone *journal.Run) (*Agenda,
 	case r.From == "" && firstUndone == nil:
 		return r.agendaAtEnd(state)
 	case r.From == "":
-		return r.agendaAt(state, firstUndone)
+		return r.agendaAtUndone(state, firstUndone)
 	}
 	from := state.OwnRun(journal.Slot{Node: r.From})
 	if from == nil {

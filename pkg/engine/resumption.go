@@ -15,7 +15,8 @@ func OpenWait(plan *Plan, state *journal.State) *pb.Operation {
 		if op.State != pb.Operation_STATE_WAITING || state.End != nil {
 			continue
 		}
-		isUnderWay := int(op.Slot.Run) == len(state.Runs.Of(op.Slot.Node))
+		// An undo that is taken up again has its operations in the slots of its earlier runs.
+		isUnderWay := int(op.Slot.Run) == len(state.Runs.Of(op.Slot.Node)) || op.Undo != 0 && op.Undo == state.NextUndo().GetNumber()
 		if n := plan.Node(op.Slot.Node); isUnderWay && n != nil && nodetype.Is(n, "wait") {
 			return op
 		}

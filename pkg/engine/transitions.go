@@ -77,7 +77,7 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		Repeatable: op.Repeatable, Due: op.Due, ForCall: op.ForCall, Child: op.Child, ChildEpoch: op.ChildEpoch,
 		BusinessKey: op.BusinessKey, KeyHeader: op.KeyHeader, Kind: op.Kind, Alongside: op.Alongside, Variables: op.Variables,
 		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode, RefusedBefore: op.RefusedBefore,
-		Undo: op.Undo, Reused: op.Reused, BusinessKeysBelow: op.BusinessKeysBelow, HasUndosBelow: op.HasUndosBelow,
+		Undo: op.Undo, Reused: op.Reused, BusinessKeysBelow: op.BusinessKeysBelow, HasUndosBelow: op.HasUndosBelow, Completed: op.Completed,
 	}
 }
 

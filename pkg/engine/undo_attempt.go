@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -16,15 +17,23 @@ type UndoAttempt struct {
 	*Agenda
 	state *journal.State
 	undo  *pb.Undo
-	// first is the seq of that run. made counts each node's runs after it, up to counted.
-	first, counted int
-	made           map[string]int
+	// made counts each node's runs after that one, up to counted.
+	counted int
+	made    map[string]int
 	// earlier holds each node's runs in the attempts before, as far as any of them got.
 	earlier map[string][]*journal.Run
 }
 
 // BeginUndo records the start of an undo's attempt, on the result of its write.
-func BeginUndo(state *journal.State, undo *pb.Undo, result []item.Item, now time.Time) {
+// A resume URL that was given out for the execution's own work, or for another undo, does not end its waits.
+func BeginUndo(plan *Plan, state *journal.State, undo *pb.Undo, result []item.Item, now time.Time) {
+	if plan.takesCalls {
+		var earlier []*journal.Run
+		if len(undo.Inputs) > 0 {
+			earlier = runsOfAttempt(state, undo.Inputs[len(undo.Inputs)-1])
+		}
+		state.RecordLink(linkAfter(plan, earlier, state.Link))
+	}
 	begun := proto.CloneOf(undo)
 	begun.State, begun.Inputs = pb.Undo_STATE_BEGUN, append(begun.Inputs, uint32(len(state.Runs.All())))
 	state.RecordUndo(begun)
@@ -35,8 +44,8 @@ func BeginUndo(state *journal.State, undo *pb.Undo, result []item.Item, now time
 func NewUndoAttempt(plan *Plan, state *journal.State, undo *pb.Undo) *UndoAttempt {
 	first := int(undo.Inputs[len(undo.Inputs)-1])
 	a := &UndoAttempt{
-		Agenda: &Agenda{plan: plan, runs: state.Runs, seen: first + 1}, state: state, undo: undo,
-		first: first, counted: first + 1, made: map[string]int{}, earlier: map[string][]*journal.Run{},
+		Agenda: &Agenda{plan: plan, runs: state.Runs, seen: first + 1, first: first}, state: state, undo: undo,
+		counted: first + 1, made: map[string]int{}, earlier: map[string][]*journal.Run{},
 	}
 	if undo.Child != 0 {
 		a.runNext(RepeatOf(plan, state, undo))
@@ -44,17 +53,23 @@ func NewUndoAttempt(plan *Plan, state *journal.State, undo *pb.Undo) *UndoAttemp
 	}
 	a.runNext(&Step{Node: plan.Compiled(undo.Branch), Sources: []journal.Source{{Run: first}}})
 	for _, input := range undo.Inputs[:len(undo.Inputs)-1] {
-		a.noteEarlier(state.Runs.All()[input+1:])
+		a.noteEarlier(runsOfAttempt(state, input))
 	}
 	return a
+}
+
+// runsOfAttempt returns the runs that followed an attempt's input.
+func runsOfAttempt(state *journal.State, input uint32) []*journal.Run {
+	runs := state.Runs.All()[input+1:]
+	if next := slices.IndexFunc(runs, (*journal.Run).IsUndoInput); next >= 0 {
+		return runs[:next]
+	}
+	return runs
 }
 
 func (a *UndoAttempt) noteEarlier(runs []*journal.Run) {
 	made := map[string]int{}
 	for _, run := range runs {
-		if run.IsUndoInput() {
-			return
-		}
 		if at := made[run.Node]; at < len(a.earlier[run.Node]) {
 			a.earlier[run.Node][at] = run
 		} else {
@@ -85,7 +100,7 @@ func (a *UndoAttempt) Next() (*Step, *fault.Error) {
 			a.made[a.runs.All()[a.counted].Node]++
 		}
 		name := step.Node.Name
-		step.Undo, step.Afresh = a.undo, step.Afresh || a.made[name] == 0
+		step.Undo, step.RunsInUndo, step.Afresh = a.undo, a.made[name], step.Afresh || a.made[name] == 0
 		if a.made[name] >= len(a.earlier[name]) {
 			return step, nil
 		}
@@ -113,7 +128,7 @@ func (a *UndoAttempt) childFailure(last *journal.Run) *fault.Error {
 func (a *UndoAttempt) carried(earlier *journal.Run, step *Step) *journal.Run {
 	run := &journal.Run{
 		Node: earlier.Node, Sources: step.Sources, Started: earlier.Started, Outputs: earlier.Outputs, Note: earlier.Note,
-		Undo: earlier.Undo, SlotRun: earlier.SlotRun,
+		Undo: earlier.Undo, SlotRun: earlier.SlotRun, Link: earlier.Link,
 	}
 	if cursor, isLoop := earlier.Cursor(); isLoop {
 		runs := a.runs.Of(run.Node)
@@ -126,9 +141,9 @@ func (a *UndoAttempt) carried(earlier *journal.Run, step *Step) *journal.Run {
 	return run
 }
 
-// SharedWrite returns the failure of an undo whose write another execution has gone on from, or nil. An operator may undo it all the same.
+// SharedWrite returns the failure of an undo whose write another execution has gone on from, or nil. An operator who has been told may undo it all the same.
 func SharedWrite(state *journal.State, sharedWith uint64) *fault.Error {
-	if sharedWith == 0 || state.Unwind.Requested {
+	if sharedWith == 0 || state.Start.Replay.GetUndo() {
 		return nil
 	}
 	return fault.New(fault.UndoFailed, "execution %d has gone on from this write, under the same business key", sharedWith)

@@ -18,6 +18,8 @@ type UndoInputs struct {
 	of       *journal.Run
 	byParent map[item.Ref][]item.Item
 	all      []item.Item
+	// redos holds the runs that did some items of an earlier one again. It is nil until it is needed.
+	redos []*journal.Run
 }
 
 // Check returns why an undo cannot begin, or nil.
@@ -59,8 +61,11 @@ func (u *UndoInputs) index(first *journal.Run, n *Node) {
 		return
 	}
 	u.of, u.byParent, u.all = first, map[item.Ref][]item.Item{}, nil
-	for _, run := range u.State.Runs.Of(first.Node)[first.Index:] {
-		if run != first && (!run.Redo || run.Undo != 0 || !slices.Equal(run.Sources, first.Sources)) {
+	if u.redos == nil {
+		u.redos = slices.DeleteFunc(slices.Clone(u.State.Runs.All()[:u.State.OwnRuns()]), func(run *journal.Run) bool { return !run.Redo })
+	}
+	for _, run := range append([]*journal.Run{first}, u.redos...) {
+		if run.Node != first.Node || !slices.Equal(run.Sources, first.Sources) {
 			continue
 		}
 		for _, it := range slices.Concat(run.Outputs[:min(len(run.Outputs), n.Program.Outputs)]...) {
@@ -88,9 +93,9 @@ func (u *UndoInputs) FromOutputs(undo *pb.Undo, outputs [][]item.Item) []item.It
 	return result
 }
 
-// WithoutResult decides on a write that succeeded in a node that then failed. Only an operator has its branch run on an empty item.
+// WithoutResult decides on a write that succeeded in a node that then failed. Only an operator who has seen its letter has its branch run on an empty item.
 func (u *UndoInputs) WithoutResult(undo *pb.Undo) ([]item.Item, *fault.Error) {
-	if u.State.Unwind.Requested {
+	if u.State.Start.Replay.GetUndo() {
 		return u.FromOutputs(undo, nil), nil
 	}
 	return nil, fault.New(fault.UndoFailed, "the write succeeded, but node %q failed before it gave a result", undo.Slot.Node)

@@ -76,12 +76,7 @@ func dueUndos(plan *Plan, state *journal.State, rules UndoRules, requested bool)
 		}
 		due = append(due, undo)
 	}
-	seq := func(undo *pb.Undo) int {
-		if run := state.OwnRun(journal.SlotOf(undo.Slot)); run != nil {
-			return run.Seq
-		}
-		return state.OwnRuns()
-	}
+	seq := func(undo *pb.Undo) int { return seqOf(state, journal.SlotOf(undo.Slot)) }
 	slices.SortFunc(due, func(a, b *pb.Undo) int {
 		return cmp.Or(cmp.Compare(seq(b), seq(a)), cmp.Compare(b.Slot.Item, a.Slot.Item), cmp.Compare(b.Key, a.Key))
 	})
@@ -93,6 +88,14 @@ func dueUndos(plan *Plan, state *journal.State, rules UndoRules, requested bool)
 		}
 	}
 	return due
+}
+
+// seqOf returns the seq of an operation's run. One that the execution has not got to comes after all others.
+func seqOf(state *journal.State, slot journal.Slot) int {
+	if run := state.OwnRun(slot); run != nil {
+		return run.Seq
+	}
+	return state.OwnRuns()
 }
 
 func hasReached(op *pb.Operation) bool { return IsWrite(op) && (op.Reached || op.InDoubt) }
@@ -107,7 +110,7 @@ func undoOfItem(state *journal.State, slot journal.Slot, rule *policy.Undo, requ
 		switch {
 		case requested && isFailedChild(op):
 			return &pb.Undo{Child: op.Child, Summary: op.Summary, Key: state.Key(op)}
-		case covered && isOwnWrite(op):
+		case covered && isOwnWrite(op) && (!op.Completed || state.Start.Replay.GetUndo()):
 			undo = cmp.Or(undo, &pb.Undo{Branch: rule.Node, Summary: op.Summary, Key: state.Key(op)})
 			undo.BusinessKeys = append(undo.BusinessKeys, businessKeysOf(op)...)
 		}
@@ -161,9 +164,13 @@ func EndedUndo(state *journal.State, undo *pb.Undo, failure *fault.Error) *pb.Un
 	if ended.State = pb.Undo_STATE_DONE; failure != nil {
 		ended.State, ended.Error = pb.Undo_STATE_FAILED, state.Mask.EncodeError(failure)
 		ended.Error.Detail, ended.Error.Stack = nil, ""
-		ended.HalfDone = slices.ContainsFunc(state.OperationsOfUndo(undo), func(op *pb.Operation) bool { return HasEffect(state, op) })
+		ended.HalfDone = hasTakenEffect(state, undo)
 	}
 	return ended
+}
+
+func hasTakenEffect(state *journal.State, undo *pb.Undo) bool {
+	return slices.ContainsFunc(state.OperationsOfUndo(undo), func(op *pb.Operation) bool { return HasEffect(state, op) })
 }
 
 // AlertsAfterUndo reports whether an execution that ends with an error starts the error workflow.
@@ -175,6 +182,25 @@ func AlertsAfterUndo(state *journal.State) bool {
 
 // ErrProgressLost means that nothing says which of an execution's writes stand.
 var ErrProgressLost = errors.New("its progress was lost, so nothing says which of its writes are left to undo")
+
+// noteCompleted marks the writes of an execution that has succeeded, as far as rules cover them.
+func (r Replay) noteCompleted(state *journal.State) {
+	if state.End.Status != pb.Status_STATUS_SUCCESS || r.UndoRules == nil {
+		return
+	}
+	for _, op := range state.Operations() {
+		if n := r.After.Compiled(op.Slot.Node); n != nil && isOwnWrite(op) && !op.Completed && r.UndoRules(n) != nil {
+			completed := proto.CloneOf(op)
+			completed.Completed = true
+			state.RecordOperation(completed)
+		}
+	}
+}
+
+// UndoesCompleted reports whether an undo takes back a write with which an execution has succeeded.
+func UndoesCompleted(state *journal.State, undo *pb.Undo) bool {
+	return slices.ContainsFunc(state.OperationsUnder(journal.SlotOf(undo.Slot)), (*pb.Operation).GetCompleted)
+}
 
 // beginUndo is Begin for a replay that only unwinds. It keeps every run, and what was due, for a later replay.
 func (r Replay) beginUndo(state *journal.State) error {

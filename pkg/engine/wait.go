@@ -70,11 +70,11 @@ func InheritsLink(plan *Plan, state *journal.State) bool {
 	return plan.takesCalls && state.Link.Id != state.Start.Id
 }
 
-// linkAfterRewind returns the link with which a replay goes on from the kept runs. If those gave one out for
+// linkAfter returns the link with which a replay or an undo goes on from some runs. If those gave one out for
 // a wait still to come, it is that. Otherwise it is new, so that no link for other work can end the wait.
-func linkAfterRewind(plan *Plan, kept *journal.Runs, latest *pb.Link) *pb.Link {
-	for _, run := range slices.Backward(kept.All()) {
-		if n := plan.Compiled(run.Node); n != nil && n.takesCalls() {
+func linkAfter(plan *Plan, runs []*journal.Run, latest *pb.Link) *pb.Link {
+	for _, run := range slices.Backward(runs) {
+		if n := plan.Compiled(run.Node); n != nil && n.takesCalls() && run.Error == nil {
 			break
 		}
 		if run.Link != nil {

@@ -35,8 +35,10 @@ func (s *Scope) nodeNamed(name string) (*workflow.Node, error) {
 	return nil, failure("there is no node named %q", name)
 }
 
+func (s *Scope) runsOf(name string) []*journal.Run { return s.Viewpoint.Sees(s.Runs.Of(name)) }
+
 func (s *Scope) runOf(name string, index int) (*journal.Run, error) {
-	runs := s.Runs.Of(name)
+	runs := s.runsOf(name)
 	switch {
 	case len(runs) == 0:
 		if _, err := s.nodeNamed(name); err != nil {
@@ -71,7 +73,8 @@ func (s *Scope) listOf(name string, output, runIndex int) (list, error) {
 
 // ancestorOf finds the item of a node that the input item at an index descends from.
 func (s *Scope) ancestorOf(name string, index int) (item.Ref, error) {
-	if _, err := s.runOf(name, latestRun); err != nil {
+	if len(s.Runs.Of(name)) == 0 {
+		_, err := s.runOf(name, latestRun)
 		return item.Ref{}, err
 	}
 	items := s.Items()
@@ -81,11 +84,14 @@ func (s *Scope) ancestorOf(name string, index int) (item.Ref, error) {
 	return s.Runs.Ancestor(items[index], name)
 }
 
-// positionIn finds the item of a node at an index, as $node does.
+// positionIn finds the item of a node at an index, as $node does. An undo's item has lost its place among several, so lineage stands in.
 func (s *Scope) positionIn(name string, index int) (item.Ref, error) {
 	l, err := s.listOf(name, connectedOutput, latestRun)
 	if err != nil {
 		return item.Ref{}, err
+	}
+	if s.Viewpoint.IsBeforeUndo(s.Runs.All()[l.run]) && len(s.itemsOf(l)) != 1 {
+		return s.ancestorOf(name, index)
 	}
 	if count := len(s.itemsOf(l)); index < 0 || index >= count {
 		return item.Ref{}, failure("$node[%q] goes by position, and that node has %d items, so none at index %d; use $(%[1]q).item or first()", name, count, index)
@@ -95,7 +101,7 @@ func (s *Scope) positionIn(name string, index int) (item.Ref, error) {
 
 // noteOf is a node's `context`.
 func (s *Scope) noteOf(name string) *item.Object {
-	if runs := s.Runs.Of(name); len(runs) > 0 && runs[len(runs)-1].Note != nil {
+	if runs := s.runsOf(name); len(runs) > 0 && runs[len(runs)-1].Note != nil {
 		return runs[len(runs)-1].Note
 	}
 	return item.NewObject(0)

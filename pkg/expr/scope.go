@@ -18,7 +18,9 @@ type Execution struct {
 	Workflow *workflow.Workflow
 	Timezone *time.Location
 	Runs     *journal.Runs
-	Limits   *policy.Limits
+	// Viewpoint is set while an undo runs.
+	Viewpoint *journal.Viewpoint
+	Limits    *policy.Limits
 	// Vars is $vars, and Env holds the environment variables that are allowed by name.
 	Vars, Env *item.Object
 	// Session is the execution's own JavaScript state.

@@ -127,7 +127,7 @@ func hostAbout(s *Scope, args arguments) (item.Value, error) {
 	}
 	switch args.text(1) {
 	case "runs":
-		return item.Number(len(s.Runs.Of(n.Name))), nil
+		return item.Number(len(s.runsOf(n.Name))), nil
 	case "context":
 		return s.noteOf(n.Name), nil
 	case "parameters":

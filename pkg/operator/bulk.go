@@ -113,7 +113,7 @@ func (o *Operator) replayInTurn(ctx context.Context, request ReplayRequest, awai
 	case request.Undo && ended.NotUndone > 0:
 		outcome.Result, outcome.Reason = Failed, fmt.Sprintf("%d of its undos failed", ended.NotUndone)
 	case request.Undo:
-		outcome.Result = Undone
+		outcome.Result, outcome.Reason = Undone, replay.leftInDoubt()
 	case ended.ErrorCode != "":
 		outcome.Result, outcome.Reason = Failed, ended.ErrorMessage
 	default:

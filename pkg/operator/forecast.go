@@ -28,6 +28,8 @@ type Forecast struct {
 	// Undos are those that a request to undo would run.
 	Undos []*pb.Undo
 
+	// harm is what a request to undo would do to work that is complete, or "".
+	harm string
 	// keysMayChange is true if corrected input can give a keyed write another key.
 	keysMayChange bool
 	// children are the sub-workflows that the replay does not await, if the execution was stopped.
@@ -36,16 +38,18 @@ type Forecast struct {
 
 // NeedsConfirmation reports whether the replay starts only if the operator allows repeats.
 func (f Forecast) NeedsConfirmation() bool {
-	return f.Repeats != nil || f.ProgressLost || f.keysMayChange
+	return f.Repeats != nil || f.ProgressLost || f.keysMayChange || f.harm != ""
 }
 
 // objection says why the replay must not start, or is "".
-func (f Forecast) objection(confirmed bool) string {
+func (f Forecast) objection(request ReplayRequest) string {
 	switch {
-	case len(f.Unsettled) > 0: // it would only fail and alert again
+	case len(f.Unsettled) > 0 && !request.Undo: // it would only fail and alert again
 		return f.Unsettled[0].Summary + " is in doubt; settle it first"
-	case confirmed || !f.NeedsConfirmation():
+	case request.Confirm || !f.NeedsConfirmation():
 		return ""
+	case f.harm != "":
+		return f.harm + ", so undoing it needs confirmation"
 	case f.ProgressLost:
 		return "the execution's progress was lost, so the replay may repeat any of its effects, and needs confirmation"
 	case f.Repeats == nil:
@@ -54,6 +58,14 @@ func (f Forecast) objection(confirmed bool) string {
 		return fmt.Sprintf("the replay would repeat %s, and needs confirmation", f.Repeats[0].Summary)
 	}
 	return fmt.Sprintf("the replay would repeat %d effects, and needs confirmation", len(f.Repeats))
+}
+
+// leftInDoubt says what a request to undo leaves to an operator, or is "".
+func (f Forecast) leftInDoubt() string {
+	if len(f.Unsettled) == 0 {
+		return ""
+	}
+	return f.Unsettled[0].Summary + " is in doubt, and is not undone unless it is settled as done"
 }
 
 // forecaster looks through a replay, and through the sub-workflows that it would resume. It sends nothing.
@@ -76,6 +88,9 @@ func (o *Operator) forecast(ctx context.Context, latest *pb.Record, request Repl
 	}
 	f.keysMayChange = request.Input != nil && f.Keyed != nil
 	doubts, err := engine.JournalDoubts(latest.Journal, o.Environment.Keyring)
+	for i := 0; request.Undo && i < len(doubts); i++ {
+		doubts[i].Repeatable = false // an undo sends nothing again, so only an operator's word ends a doubt
+	}
 	f.Unsettled = f.notRepeated(engine.Unsettled(doubts, latest.Settled))
 	return f.Forecast, err
 }
@@ -94,7 +109,9 @@ func (f *forecaster) notRepeated(doubts []engine.Effect) []engine.Effect {
 // add lists a write that the replay would ask for again, and reports whether its business key keeps it from being sent.
 func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operation) (keyed bool, err error) {
 	if op.BusinessKey != "" && f.Environment.GivesBusinessKeys(begun.plan, op.Slot.Node) {
-		keyed, err = gate.Stands(ctx, f.Ledger, op.BusinessKey)
+		var claim *pb.Claim
+		claim, err = gate.ReadClaim(ctx, f.Ledger, op.BusinessKey)
+		keyed = claim.Done && claim.Undo != pb.Claim_UNDO_DONE
 	}
 	if effect := engine.EffectOf(begun.state.Start.Root, op); keyed {
 		f.Keyed = append(f.Keyed, effect)
@@ -108,7 +125,7 @@ func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operatio
 func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte) error {
 	state := begun.state
 	if state.Unwind != nil {
-		return f.lookAtUndos(ctx, state)
+		return f.lookAtUndos(ctx, begun)
 	}
 	for _, op := range begun.repeats {
 		if _, err := f.add(ctx, begun, op); err != nil {
@@ -130,12 +147,16 @@ func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte
 			return fmt.Errorf("%w: %s now differs, and its business key allows no second write; skip changed requests, or change the rule's scope", ErrCannotReplay, op.Summary)
 		}
 	}
-	for _, op := range engine.WritesAhead(begun.plan, state) {
+	for _, op := range engine.WritesAhead(begun.plan, state, f.Environment.UndoRules(begun.plan)) {
 		f.MayRepeat = append(f.MayRepeat, engine.EffectOf(state.Start.Root, op))
 	}
 	for _, op := range state.Operations() {
 		switch {
 		case restarted[journal.SlotOf(op.Slot)] && op.Kind == pb.Operation_KIND_CHILD:
+		case op.Reused:
+			if err := f.checkReused(ctx, op); err != nil {
+				return err
+			}
 		case engine.ResumesChild(state, op):
 			if err := f.lookAtChild(ctx, state, op); err != nil {
 				return err
@@ -147,12 +168,47 @@ func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte
 	return nil
 }
 
-func (f *forecaster) lookAtUndos(ctx context.Context, state *journal.State) error {
+// checkReused refuses to go on from another execution's write that has been undone since.
+func (f *forecaster) checkReused(ctx context.Context, op *pb.Operation) error {
+	claim, err := gate.ReadClaim(ctx, f.Ledger, op.BusinessKey)
+	if err != nil || claim.Undo == pb.Claim_UNDO_UNSPECIFIED {
+		return err
+	}
+	return fmt.Errorf("%w: it took the result of %s from execution %d, and that write has been undone, or is being; replay from node %q",
+		ErrCannotReplay, op.Summary, claim.Execution, op.Slot.Node)
+}
+
+func (f *forecaster) lookAtUndos(ctx context.Context, begun begunReplay) error {
+	state := begun.state
+	inputs := engine.UndoInputs{Plan: begun.plan, State: state}
 	for _, undo := range state.DueUndos() {
-		if undo.Child == 0 {
-			f.Undos = append(f.Undos, undo)
-		} else if err := f.lookAtChild(ctx, state, state.Operation(journal.SlotOf(undo.Slot))); err != nil && !errors.Is(err, engine.ErrProgressLost) {
+		var err error
+		switch failure := inputs.Check(undo); {
+		case failure != nil:
+			f.Undos = append(f.Undos, engine.EndedUndo(state, undo, failure))
+		case undo.Child != 0:
+			err = f.lookAtChild(ctx, state, state.Operation(journal.SlotOf(undo.Slot)))
+		default:
+			f.Undos, err = append(f.Undos, undo), f.lookForHarm(ctx, state, undo)
+		}
+		if err != nil && !errors.Is(err, engine.ErrProgressLost) {
 			return err
+		}
+	}
+	return nil
+}
+
+func (f *forecaster) lookForHarm(ctx context.Context, state *journal.State, undo *pb.Undo) error {
+	if engine.UndoesCompleted(state, undo) {
+		f.harm = "the execution has succeeded with " + undo.Summary
+	}
+	for _, key := range undo.BusinessKeys {
+		claim, err := gate.ReadClaim(ctx, f.Ledger, key)
+		if err != nil {
+			return err
+		}
+		if claim.SharedWith != 0 {
+			f.harm = fmt.Sprintf("execution %d has gone on from %s, under the same business key", claim.SharedWith, undo.Summary)
 		}
 	}
 	return nil
@@ -178,7 +234,7 @@ func (f *forecaster) lookAtChild(ctx context.Context, above *journal.State, op *
 		return err
 	}
 	before := state.Start
-	f.ProgressLost = f.ProgressLost || engine.IsLost(state)
+	f.ProgressLost = f.ProgressLost || engine.IsLost(state) && above.Unwind == nil
 	child, err := f.versions(ctx, before, parent.Replay.Published && f.isDeployed(ctx, before.WorkflowId))
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ type ReplayRequest struct {
 	// counts an item as done if it succeeded with a request that now differs.
 	Confirm, SkipChanged bool
 	DryRun               bool
-	// Undo makes it an execution that only takes back the chain's writes.
+	// Undo makes it an execution that only takes back the chain's writes. Confirm then allows that for work that is complete.
 	Undo bool
 
 	// ancestors are set for a sub-workflow that goes on with another replay, whose stops and pauses then reach it.
@@ -59,7 +59,7 @@ func (r ReplayRequest) onChange() pb.OnChange {
 	switch {
 	case r.SkipChanged:
 		return pb.OnChange_ON_CHANGE_SKIP
-	case r.Confirm:
+	case r.Confirm && !r.Undo:
 		return pb.OnChange_ON_CHANGE_REPEAT
 	}
 	return pb.OnChange_ON_CHANGE_UNSPECIFIED
@@ -174,12 +174,9 @@ func (o *Operator) prepare(ctx context.Context, replay *Replay, latest *pb.Recor
 		return nil, err
 	}
 	if request.Undo && len(replay.Undos) == 0 {
-		return nil, fmt.Errorf("%w: execution %d has no write left that an undo rule covers", ErrCannotReplay, latest.Summary.Id)
+		return nil, fmt.Errorf("%w: %s", ErrCannotReplay, cmp.Or(replay.leftInDoubt(), "it has no write left that an undo rule covers"))
 	}
-	if !request.Undo {
-		replay.Objection = replay.objection(request.Confirm)
-	}
-	if replay.Objection != "" {
+	if replay.Objection = replay.objection(request); replay.Objection != "" {
 		return nil, nil
 	}
 	// They go first: if this request fails half way, the next one still finds their parent stopped.

@@ -1520,7 +1520,9 @@ type Replay struct {
 	// The items whose outcomes no longer count.
 	Reopened []*Slot `protobuf:"bytes,9,rep,name=reopened,proto3" json:"reopened,omitempty"`
 	// It only undoes writes. Every run then stays, and the steps above are for a later replay.
-	Undo          bool `protobuf:"varint,140,opt,name=undo,proto3" json:"undo,omitempty"`
+	Undo bool `protobuf:"varint,140,opt,name=undo,proto3" json:"undo,omitempty"`
+	// It has gone back only because writes were undone, and passes others that stand.
+	AfterUndo     bool `protobuf:"varint,141,opt,name=after_undo,json=afterUndo,proto3" json:"after_undo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1621,6 +1623,13 @@ func (x *Replay) GetReopened() []*Slot {
 func (x *Replay) GetUndo() bool {
 	if x != nil {
 		return x.Undo
+	}
+	return false
+}
+
+func (x *Replay) GetAfterUndo() bool {
+	if x != nil {
+		return x.AfterUndo
 	}
 	return false
 }
@@ -2526,6 +2535,8 @@ type Operation struct {
 	// For a sub-workflow that succeeded: the business keys of its writes. For one that failed: its result lists undos.
 	BusinessKeysBelow []string `protobuf:"bytes,143,rep,name=business_keys_below,json=businessKeysBelow,proto3" json:"business_keys_below,omitempty"`
 	HasUndosBelow     bool     `protobuf:"varint,144,opt,name=has_undos_below,json=hasUndosBelow,proto3" json:"has_undos_below,omitempty"`
+	// An execution of the chain has succeeded with this write, so the failure of a later one does not undo it.
+	Completed bool `protobuf:"varint,145,opt,name=completed,proto3" json:"completed,omitempty"`
 	// For a wait that an operator ended.
 	Resumption    *Resumption `protobuf:"bytes,130,opt,name=resumption,proto3" json:"resumption,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2782,6 +2793,13 @@ func (x *Operation) GetBusinessKeysBelow() []string {
 func (x *Operation) GetHasUndosBelow() bool {
 	if x != nil {
 		return x.HasUndosBelow
+	}
+	return false
+}
+
+func (x *Operation) GetCompleted() bool {
+	if x != nil {
+		return x.Completed
 	}
 	return false
 }
@@ -3728,7 +3746,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06Parent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\"\n" +
-	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\xa2\x03\n" +
+	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\xc2\x03\n" +
 	"\x06Replay\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x0e\n" +
 	"\x02of\x18\x02 \x01(\x04R\x02of\x12\x1b\n" +
@@ -3739,7 +3757,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tpublished\x18\a \x01(\bR\tpublished\x127\n" +
 	"\asettled\x18\b \x03(\v2\x1d.belay.v1.Replay.SettledEntryR\asettled\x12*\n" +
 	"\breopened\x18\t \x03(\v2\x0e.belay.v1.SlotR\breopened\x12\x13\n" +
-	"\x04undo\x18\x8c\x01 \x01(\bR\x04undo\x1a:\n" +
+	"\x04undo\x18\x8c\x01 \x01(\bR\x04undo\x12\x1e\n" +
+	"\n" +
+	"after_undo\x18\x8d\x01 \x01(\bR\tafterUndo\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"j\n" +
@@ -3816,7 +3836,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\x9c\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xbb\n" +
 	"\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
@@ -3857,7 +3877,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06reused\x18\x8d\x01 \x01(\bR\x06reused\x120\n" +
 	"\x13business_generation\x18\x8e\x01 \x01(\rR\x12businessGeneration\x12/\n" +
 	"\x13business_keys_below\x18\x8f\x01 \x03(\tR\x11businessKeysBelow\x12'\n" +
-	"\x0fhas_undos_below\x18\x90\x01 \x01(\bR\rhasUndosBelow\x125\n" +
+	"\x0fhas_undos_below\x18\x90\x01 \x01(\bR\rhasUndosBelow\x12\x1d\n" +
+	"\tcompleted\x18\x91\x01 \x01(\bR\tcompleted\x125\n" +
 	"\n" +
 	"resumption\x18\x82\x01 \x01(\v2\x14.belay.v1.ResumptionR\n" +
 	"resumption\"k\n" +

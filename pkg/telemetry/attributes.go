@@ -15,6 +15,8 @@ import (
 const (
 	Mode            = attribute.Key("belay.execution.mode")
 	Status          = attribute.Key("belay.execution.status")
+	Undone          = attribute.Key("belay.execution.undone")
+	NotUndone       = attribute.Key("belay.execution.not_undone")
 	InDoubt         = attribute.Key("belay.execution.writes_in_doubt")
 	WorkflowID      = attribute.Key("belay.workflow.id")
 	WorkflowName    = attribute.Key("belay.workflow.name")

@@ -80,6 +80,9 @@ func (t *Tracer) Ended(start *pb.Start, summary *pb.Summary) {
 	for name, value := range summary.Labels {
 		span.SetAttributes(attribute.String(labelPrefix+name, value))
 	}
+	if summary.Undone+summary.NotUndone > 0 {
+		span.SetAttributes(Undone.Int(int(summary.Undone)), NotUndone.Int(int(summary.NotUndone)))
+	}
 	if summary.InDoubt > 0 {
 		span.SetAttributes(InDoubt.Int(int(summary.InDoubt)))
 	}

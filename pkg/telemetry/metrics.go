@@ -18,9 +18,9 @@ const OtherWorkflows = "other"
 type Metrics struct {
 	registry *prometheus.Registry
 
-	executions, handled, doubts, handlerFailures *prometheus.CounterVec
-	attempts, tasks, webhooks, governed          *prometheus.CounterVec
-	executionTime, nodeTime                      *prometheus.HistogramVec
+	executions, handled, undos, doubts, handlerFailures *prometheus.CounterVec
+	attempts, tasks, webhooks, governed                 *prometheus.CounterVec
+	executionTime, nodeTime                             *prometheus.HistogramVec
 
 	mu            sync.RWMutex
 	workflows     map[string]bool
@@ -30,6 +30,7 @@ type Metrics struct {
 // The values of labels. Their series start at zero, because a rate cannot see a series's first count.
 const (
 	handlerFailed, handlerNotStarted = "failed", "not_started"
+	undone, notUndone                = "undone", "failed"
 	firstDelivery, redelivery        = "first", "repeated"
 )
 
@@ -40,6 +41,7 @@ func NewMetrics(mostWorkflows int) *Metrics {
 	m.executions = m.Counter("executions_total", "Executions that this worker ended.", "workflow", "status")
 	m.handled = m.Counter("handled_failures_total", "Items that failed and went on through On Error.", "workflow")
 	m.doubts = m.Counter("writes_in_doubt_total", "Writes that may or may not have taken effect.")
+	m.undos = m.Counter("undos_total", "Undos that ran, by how they ended.", "outcome")
 	m.handlerFailures = m.Counter("error_workflow_failures_total", "Error workflows that failed, or could not start.", "reason")
 	m.attempts = m.Counter("attempts_total", "Tries of a node, each for one item or for its whole input.", "node_type", "outcome")
 	m.tasks = m.Counter("task_deliveries_total", "Tasks that reached this worker.", "delivery")
@@ -49,6 +51,8 @@ func NewMetrics(mostWorkflows int) *Metrics {
 	m.nodeTime = m.Histogram("node_duration_seconds", "Time that a node's run took, waits included.", "node_type")
 
 	m.doubts.WithLabelValues()
+	m.undos.WithLabelValues(undone)
+	m.undos.WithLabelValues(notUndone)
 	m.handlerFailures.WithLabelValues(handlerFailed)
 	m.handlerFailures.WithLabelValues(handlerNotStarted)
 	m.tasks.WithLabelValues(firstDelivery)
@@ -97,6 +101,17 @@ func (m *Metrics) Ended(s *pb.Summary) {
 	}
 	if s.HandlerProblem != "" {
 		m.handlerFailures.WithLabelValues(handlerNotStarted).Inc()
+	}
+}
+
+// UndoEnded counts an undo.
+func (m *Metrics) UndoEnded(done bool) {
+	switch {
+	case m == nil:
+	case done:
+		m.undos.WithLabelValues(undone).Inc()
+	default:
+		m.undos.WithLabelValues(notUndone).Inc()
 	}
 }
 

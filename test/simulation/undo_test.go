@@ -115,7 +115,7 @@ func (w *world) auditUndos(summary *pb.Summary, state *journal.State) {
 		switch undo := undos[slot.OfItem()]; {
 		case undo == nil && isLatest && w.undoneBy[key] != "":
 			w.breaks(undoGuarantee, "execution %d counts on %s, which was undone", summary.Id, key)
-		case undo == nil && rule != nil && (asked || failed && !rule.OnRequest):
+		case undo == nil && rule != nil && (asked || failed && !rule.OnRequest) && (!op.Completed || state.Start.Replay.GetUndo()):
 			w.breaks(undoGuarantee, "execution %d ended, and %s is neither undone nor named", summary.Id, key)
 		case undo.GetState() == pb.Undo_STATE_DONE && w.undoneBy[key] == "" && namesWrite(state, undo, key):
 			w.breaks(undoGuarantee, "execution %d says that %s was undone, and the API has not seen that", summary.Id, key)
@@ -145,7 +145,7 @@ func namesWrite(state *journal.State, undo *pb.Undo, key string) bool {
 func (p *process) undoOne() { p.withLetter(p.undo) }
 
 func (p *process) undo(letter streams.Stored) {
-	undo, err := p.operator().Replay(p.ctx, operator.ReplayRequest{ID: letter.Summary.Origin, OfLetter: true, Undo: true})
+	undo, err := p.operator().Replay(p.ctx, operator.ReplayRequest{ID: letter.Summary.Origin, OfLetter: true, Undo: true, Confirm: true})
 	if err == nil && !undo.Started {
 		err = errors.New(undo.Objection)
 	}

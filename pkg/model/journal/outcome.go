@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"maps"
+
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/pb"
 )
@@ -15,19 +17,27 @@ func (s *State) RecordOutcome(slot Slot, outputs [][]item.Item) {
 
 func (s *State) setOutcome(slot Slot, outputs [][]item.Item) {
 	if s.outcomes == nil {
-		s.outcomes = map[Slot][][]item.Item{}
+		s.outcomes = map[string]map[Slot][][]item.Item{}
 	}
-	s.outcomes[slot] = outputs
+	if s.outcomes[slot.Node] == nil {
+		s.outcomes[slot.Node] = map[Slot][][]item.Item{}
+	}
+	s.outcomes[slot.Node][slot] = outputs
 }
 
 // Outcome returns what the item in a slot gave, if it has finished a node whose run has not.
 func (s *State) Outcome(slot Slot) (outputs [][]item.Item, finished bool) {
-	outputs, finished = s.outcomes[slot.OfItem()]
+	outputs, finished = s.outcomes[slot.Node][slot.OfItem()]
 	return outputs, finished
 }
 
-// standsFor reports whether a run that has succeeded takes the place of an item's outcome.
+// dropOutcomes forgets those that a run which has succeeded takes the place of.
 // An undo leaves those of the failed run, and of other undos, for a later replay.
-func (r *Run) standsFor(slot Slot) bool {
-	return slot.Node == r.Node && (r.Undo == 0 || !r.IsUndoInput() && slot.Run == r.SlotRun)
+func (s *State) dropOutcomes(run *Run) {
+	switch {
+	case run.Undo == 0:
+		delete(s.outcomes, run.Node)
+	case !run.IsUndoInput():
+		maps.DeleteFunc(s.outcomes[run.Node], func(slot Slot, _ [][]item.Item) bool { return slot.Run == run.SlotRun })
+	}
 }

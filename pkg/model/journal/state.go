@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/model/credential"
@@ -68,7 +67,7 @@ type State struct {
 	// does not empty it, as a compact journal has each operation where its slot was first used.
 	undoSlots   map[uint32][]Slot
 	kept        map[Slot]*Run
-	outcomes    map[Slot][][]item.Item
+	outcomes    map[string]map[Slot][][]item.Item
 	staticReads map[Slot]*pb.StaticRead
 	unsaved     []*pb.Entry
 }
@@ -217,7 +216,7 @@ func (s *State) start(start *pb.Start) error {
 		s.tries[slot] = tries.forgiven()
 	}
 	for _, slot := range start.Replay.Reopened {
-		delete(s.outcomes, SlotOf(slot))
+		delete(s.outcomes[slot.Node], SlotOf(slot))
 	}
 	return nil
 }
@@ -229,8 +228,8 @@ func (s *State) addRun(run *Run, footprint int) {
 	s.Handled += run.Handled
 	s.noteKept(run)
 	s.StaticChange = cmp.Or(run.StaticChange, s.StaticChange)
-	if run.Error == nil && len(s.outcomes) > 0 {
-		maps.DeleteFunc(s.outcomes, func(slot Slot, _ [][]item.Item) bool { return run.standsFor(slot) })
+	if run.Error == nil {
+		s.dropOutcomes(run)
 	}
 	if run.CustomData != nil {
 		s.CustomData = run.CustomData

@@ -509,7 +509,7 @@ paths:
       operationId: undoDeadLetter
       tags: [dead-letters]
       summary: Undo the writes of a dead letter, which stays open
-      description: It takes no from, input or confirm.
+      description: It takes no from or input. It needs confirm for a write with which an execution has succeeded, or that another has gone on from.
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/ReplayRequest'}}}
       responses:

@@ -17,8 +17,8 @@ func replayRequest(request operator.ReplayRequest, options client.ReplayOptions,
 	request.Published, request.From, request.DryRun = options.LoadWorkflow, options.From, dryRun
 	request.Confirm, request.SkipChanged = options.Confirm, options.SkipChanged
 	hasInput := options.Input != nil && string(options.Input) != "null"
-	if request.Undo && (hasInput || options.From != "" || options.Confirm) {
-		return request, badRequest("an undo takes no from, input or confirm")
+	if request.Undo && (hasInput || options.From != "") {
+		return request, badRequest("an undo takes no from or input")
 	}
 	if !hasInput {
 		return request, nil

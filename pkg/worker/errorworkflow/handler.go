@@ -99,6 +99,9 @@ func (h Handlers) triggerItem(failed *pb.Summary, state *journal.State, count in
 		}
 		run.Set("labels", labels)
 	}
+	if failed.InDoubt > 0 {
+		run.Set("writesInDoubt", item.Number(failed.InDoubt))
+	}
 	describeUndos(run, state.AllUndos())
 	return item.NewObject(2).Set("execution", run).Set("workflow", workflow)
 }

@@ -143,12 +143,9 @@ func (p *Pass) settleClaim(ctx context.Context, sealedResult []byte, failure *fa
 	}
 }
 
-// Stands reports whether a business key has had its effect, so that no write under it is sent.
-func Stands(ctx context.Context, store ledger.Shared, key string) (bool, error) {
+// ReadClaim returns the record of a business key, which is empty if there is none.
+func ReadClaim(ctx context.Context, store ledger.Shared, key string) (*pb.Claim, error) {
 	found, err := store.Swap(ctx, key, nil, nil, 0)
 	record := &pb.Claim{}
-	if err == nil {
-		err = proto.Unmarshal(found, record)
-	}
-	return record.Done && record.Undo != pb.Claim_UNDO_DONE, err
+	return record, cmp.Or(err, proto.Unmarshal(found, record))
 }

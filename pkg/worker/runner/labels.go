@@ -22,7 +22,7 @@ func (d Draft) readLabels(ctx context.Context, trigger *engine.Node, items []ite
 func (s *step) readLabels(ctx context.Context) {
 	if labels := s.rules.NodeLabels(); labels != nil {
 		t := newTry(ctx, s.execution, s.Node)
-		t.RunIndex, t.Inputs, t.Sources = int(s.Run), s.Inputs, s.Sources
+		t.RunIndex, t.Inputs, t.Sources = s.runIndex(), s.Inputs, s.Sources
 		t.readLabels(labels)
 	}
 }

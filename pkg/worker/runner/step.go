@@ -112,7 +112,7 @@ func (s *step) Stalled() (stalled time.Duration) {
 
 func (s *step) newUnitTry(ctx context.Context, unit int) *try {
 	t := newTry(ctx, s.execution, s.Node)
-	t.RunIndex, t.Inputs, t.Sources, t.Index, t.Started = int(s.Run), s.Inputs, s.Sources, int(s.Units[unit]), s.started
+	t.RunIndex, t.Inputs, t.Sources, t.Index, t.Started = s.runIndex(), s.Inputs, s.Sources, int(s.Units[unit]), s.started
 	t.Afresh = s.Afresh
 	t.enter(s, unit, s.Slot(unit), s.rules)
 	t.world.staticData, t.world.customData = s.staticData, s.customData
@@ -147,7 +147,7 @@ func (s *step) settle(t *try) {
 		s.adopt(&t.world.leftovers)
 	} else {
 		s.recorder.locked(func() {
-			result.Keep = s.Keeps(s.rules.Calling(t.ops.host).Keep(), s.state.OperationsUnder(s.Slot(unit)))
+			result.Keep = s.Keeps(s.rules.Calling(t.ops.host).Keep(), s.state, unit)
 		})
 	}
 	if tooLarge := s.weigh(t.Ctx, result); tooLarge != nil {

@@ -96,7 +96,7 @@ func (r *Runner) beginUndo(ctx context.Context, undo *pb.Undo, inputs *engine.Un
 	if failure != nil {
 		return r.endUndo(undo, failure)
 	}
-	r.recorder.locked(func() { engine.BeginUndo(r.State, undo, result, time.Now()) })
+	r.recorder.locked(func() { engine.BeginUndo(r.Plan, r.State, undo, result, time.Now()) })
 	return nil
 }
 
@@ -105,6 +105,7 @@ func (r *Runner) resultOf(ctx context.Context, undo *pb.Undo, inputs *engine.Und
 	if result, found := inputs.Recorded(undo); found {
 		return result, nil
 	}
+	r.scope.Viewpoint = r.State.ViewpointOf(undo)
 	s := newStep(&r.execution, engine.RepeatOf(r.Plan, r.State, undo))
 	s.purpose = rebuilding
 	if outputs, gave := s.newUnitTry(ctx, 0).outputsAgain(); gave {
@@ -116,7 +117,7 @@ func (r *Runner) resultOf(ctx context.Context, undo *pb.Undo, inputs *engine.Und
 // runUndo runs an undo's branch until it has ended, or returns the park that it needs.
 func (r *Runner) runUndo(ctx context.Context, undo *pb.Undo) (*pb.Park, error) {
 	attempt := engine.NewUndoAttempt(r.Plan, r.State, undo)
-	r.agenda = attempt.Agenda
+	r.agenda, r.scope.Viewpoint = attempt.Agenda, r.State.ViewpointOf(undo)
 	for {
 		var next *engine.Step
 		var failure *fault.Error
@@ -142,6 +143,9 @@ func (r *Runner) endUndo(undo *pb.Undo, failure *fault.Error) error {
 		}
 	}
 	r.recorder.locked(func() { r.State.RecordUndo(ended) })
+	if undo.Child == 0 { // a sub-workflow counts its own
+		r.env.Metrics.UndoEnded(failure == nil)
+	}
 	return nil
 }
 
@@ -155,6 +159,14 @@ func (r *Runner) noteUndo(undo *pb.Undo, state pb.Claim_Undo) (sharedWith uint64
 		sharedWith = max(sharedWith, other)
 	}
 	return sharedWith, nil
+}
+
+// runIndex is $runIndex, which counts from 0 in each undo.
+func (s *step) runIndex() int {
+	if s.Undo == nil || s.Redo != nil {
+		return int(s.Run)
+	}
+	return s.RunsInUndo
 }
 
 // abortUnwinding is Abort for an execution that undoes its writes.
