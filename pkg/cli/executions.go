@@ -103,12 +103,7 @@ func stopCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return present(r, e, func() {
-			r.say("Execution %s: %s.", e.ID, e.Status)
-			if e.Details != nil {
-				printUndos(r.out, e.Undos)
-			}
-		})
+		return presentStop(r, e, undo)
 	})
 	chosen.addFlags(command, scopeFlags)
 	command.Flags().BoolVar(&deadLetter, "dead-letter", false, "leave a dead letter to replay from (default true with filters or --all)")

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -23,13 +26,16 @@ func undoCommand() *cobra.Command {
 			return bulk.run(r, undoing(r))
 		}
 		undo, err := r.Undo(r.ctx, bulk.IDs[0], client.ReplayRequest{ReplayOptions: bulk.ReplayOptions, DryRun: bulk.DryRun, Wait: true})
-		if err != nil {
+		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Replay != nil {
+			return errors.Join(presentUndo(r, *refusal.Replay), fmt.Errorf("%w; add --confirm to go ahead", refusal))
+		} else if err != nil {
 			return err
 		}
 		return presentUndo(r, undo)
 	})
 	chosen.addFlags(command, filterFlags)
 	addVersionFlags(command, &bulk.ReplayOptions)
+	command.Flags().BoolVar(&bulk.Confirm, "confirm", false, "also undo writes with which an execution has succeeded, or that another has gone on from")
 	bulk.addFlags(command)
 	return command
 }
@@ -43,7 +49,10 @@ func presentUndo(r *remote, undo client.Replay) error {
 	err := present(r, undo, func() {
 		switch {
 		case e == nil:
-			r.say("Not started. It would undo %s.", terminal.Counted(len(undo.Undos), "write"))
+			due := slices.DeleteFunc(slices.Clone(undo.Undos), func(u client.Undo) bool { return u.State != client.UndoDue })
+			if r.say("Not started. It would undo %s.", terminal.Counted(len(due), "write")); undo.NeedsConfirmation {
+				r.say("It needs --confirm: an execution has succeeded with some of them, or has gone on from them.")
+			}
 		case e.StoppedAt.IsZero():
 			r.say("Undo %s: %s.", e.ID, statusOf(*e))
 		default:
@@ -53,6 +62,25 @@ func presentUndo(r *remote, undo client.Replay) error {
 		printSection(r.out, "Writes in doubt, not undone unless they are settled as done", effectHeading, undo.Unsettled, effectCells)
 	})
 	return errors.Join(err, exitIf(e != nil && e.NotUndone > 0))
+}
+
+// presentStop fails if the stop was to undo, and has left a write standing or in doubt.
+func presentStop(r *remote, e client.Execution, undo bool) error {
+	leftOver := undo && e.NotUndone+e.InDoubt > 0
+	err := present(r, e, func() {
+		r.say("Execution %s: %s.", e.ID, e.Status)
+		switch {
+		case !undo:
+		case e.StoppedAt.IsZero():
+			r.say("It ends once its writes are undone.")
+		default:
+			r.say("%s.", cmp.Or(undoCounts(e.Undone, e.NotUndone), "Nothing was undone"))
+		}
+		if leftOver {
+			r.note("Some writes stand, or are in doubt; see belay dlq show %s.", e.ID)
+		}
+	})
+	return errors.Join(err, exitIf(leftOver))
 }
 
 // undoCounts gives "" if there are no undos.

@@ -85,6 +85,15 @@ func TestVerifyFindsTheFirstDifference(t *testing.T) {
 	}
 }
 
+func TestVerifyLeavesOutTheUndosInARecordOfBelays(t *testing.T) {
+	n := newN8N(t)
+	n.record(sketch.Chain(hook("a"), sketch.Fail("Ship", "no")).Branch("", 0, sketch.NoOp("Refund")), ran{"Ship", "!no"}, ran{"Refund", one})
+	n.executions[0].Set("undos", item.Array{object(`{"by":"Refund"}`)})
+	if report := results[verify.Report](t, n, 0, "verify")[0]; report.Verdict != verify.Same {
+		t.Errorf("got %+v", report)
+	}
+}
+
 func TestVerifySetsApartWhatTheRecordCannotTell(t *testing.T) {
 	n := newN8N(t)
 	n.record(sketch.Chain(hook("a"),

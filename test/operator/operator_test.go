@@ -50,6 +50,7 @@ func TestScripts(t *testing.T) {
 			}
 			w.API(http.MethodPost, "variables", `{"key":"api","value":"`+upstream.URL+`"}`)
 			env.Values[worldKey{}] = w
+			env.Setenv("API", upstream.URL)
 			env.Setenv("BELAY_URL", w.URL)
 			env.Setenv("BELAY_API_KEY", testbed.Key)
 			return nil

@@ -186,7 +186,7 @@ func shorten(text string, bytes int) string {
 
 func describeUndo(undo *pb.Undo) string {
 	if undo.State == pb.Undo_STATE_DONE {
-		return fmt.Sprintf("↶ %s, item %d: undone by %s", undo.Slot.Node, undo.Slot.Item, undo.Branch)
+		return fmt.Sprintf("↶ %s, item %d: undone by %s", undo.Slot.Node, undo.Slot.Item+1, undo.Branch)
 	}
-	return fmt.Sprintf("! %s, item %d: not undone: %s", undo.Slot.Node, undo.Slot.Item, undo.Error.GetMessage())
+	return fmt.Sprintf("! %s, item %d: not undone: %s", undo.Slot.Node, undo.Slot.Item+1, undo.Error.GetMessage())
 }

@@ -1,6 +1,7 @@
 package lint_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,6 +46,23 @@ func TestPoliciesAnswerFindingsAndCauseThem(t *testing.T) {
 		}
 		if got := strings.Join(found, " "); got != c.want {
 			t.Errorf("%s gave %q, want %q", c.rule, got, c.want)
+		}
+	}
+}
+
+func TestAnUndoNeedsANodeThatStartsABranch(t *testing.T) {
+	export := byHand(sketch.NoOp("Charge"), sketch.NoOp("Ship")).Branch("", 0, sketch.NoOp("Refund")).Branch("", 0, sketch.NoOp("Off").With(`{"disabled":true}`))
+	workflows, _ := workflow.ReadAll([]byte(export.JSON()))
+	for undo, want := range map[string]string{"Refund": "", "Refnud": "has no node", "Ship": "has a wire into it", "Off": "is disabled"} {
+		file, err := policy.Read([]byte("rules:\n  - {name: rule, match: {node: [Charge, Ship]}, undo: " + undo + "}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		findings := lint.Check(workflows, lint.Options{Complete: true, Policies: map[*workflow.Workflow]*policy.File{workflows[0]: file}})
+		findings = slices.DeleteFunc(findings, func(f lint.Finding) bool { return f.Rule != lint.BrokenUndo })
+		named := len(findings) == 1 && findings[0].Line == 2 && strings.Contains(findings[0].Problem, want)
+		if want == "" && len(findings) > 0 || want != "" && !named {
+			t.Errorf("undo: %s gave %v, want %q", undo, findings, want)
 		}
 	}
 }

@@ -57,6 +57,13 @@ func readRecord(past n8n.Execution) (*record, error) {
 		return nil, errors.New("n8n kept no run of a node after the trigger")
 	}
 	sortRuns(r.runs)
+	// A record of Belay's own ends with the branches of its undos, to which no wire leads.
+	for _, undo := range item.AsArray(past.Source.Get("undos")) {
+		branch := item.Text(item.At(undo, "by"))
+		if at := slices.IndexFunc(r.runs, func(run recordedRun) bool { return run.node == branch }); at > 0 {
+			r.runs = r.runs[:at]
+		}
+	}
 	return r, nil
 }
 
