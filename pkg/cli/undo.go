@@ -50,7 +50,8 @@ func presentUndo(r *remote, undo client.Replay) error {
 		switch {
 		case e == nil:
 			due := slices.DeleteFunc(slices.Clone(undo.Undos), func(u client.Undo) bool { return u.State != client.UndoDue })
-			if r.say("Not started. It would undo %s.", terminal.Counted(len(due), "write")); undo.NeedsConfirmation {
+			r.say("Not started. It would undo %s.", terminal.Counted(len(due), "write"))
+			if undo.NeedsConfirmation {
 				r.say("It needs --confirm: an execution has succeeded with some of them, or has gone on from them.")
 			}
 		case e.StoppedAt.IsZero():

@@ -34,12 +34,11 @@ func (c *carryOver) decide() error {
 	if err := c.checkUndos(); err != nil {
 		return err
 	}
+	if c.Start.Replay.AfterUndo {
+		c.noteStanding()
+	}
 	for _, op := range c.state.Operations() {
-		slot := journal.SlotOf(op.Slot)
-		if len(c.undone) > 0 && op.Undo == 0 && !c.undone[slot.OfItem()] && HasEffect(c.state, c.applyWord(op)) {
-			c.lastStanding = max(c.lastStanding, seqOf(c.state, slot))
-		}
-		if c.rewinds() || len(c.undone) > 0 || op.Undo != 0 || c.nodeChanged(slot.Node) || c.isSentAgain(op) {
+		if slot := journal.SlotOf(op.Slot); c.rewinds() || c.Start.Replay.AfterUndo || op.Undo != 0 || c.nodeChanged(slot.Node) || c.isSentAgain(op) {
 			c.reopen(slot)
 		}
 	}
@@ -90,7 +89,7 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 		return Cleared(op, op.Generation+1), nil // a later undo is another one
 	case c.undone[slot.OfItem()], !inKeptRun && c.rewinds():
 		return c.rewind(op, next), nil
-	case !inKeptRun && len(c.undone) > 0 && c.hasFinished(slot):
+	case !inKeptRun && c.Start.Replay.AfterUndo && c.hasFinished(slot):
 		return c.carryPastUndo(op, next)
 	case op.State == pb.Operation_STATE_FAILED && c.isFinal(op):
 		return c.closeDoubt(op)
@@ -149,7 +148,8 @@ func (c *carryOver) carryPastUndo(op, settled *pb.Operation) (*pb.Operation, err
 		return c.closeDoubt(final)
 	case op.State == pb.Operation_STATE_SUCCEEDED && !run.KeepsResults: // without its result, it must count as changed
 		changed := copyOf(op)
-		if changed.Hash = nil; IsWrite(op) && c.Start.Replay.OnChange != pb.OnChange_ON_CHANGE_SKIP {
+		changed.Hash = nil
+		if IsWrite(op) && c.Start.Replay.OnChange != pb.OnChange_ON_CHANGE_SKIP {
 			c.repeats = append(c.repeats, op)
 		}
 		return changed, nil

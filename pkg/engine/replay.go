@@ -47,7 +47,8 @@ func (r Replay) rewinds() bool { return r.From != "" || r.FromScratch }
 // returns the earlier effects that the replay may repeat, under new keys.
 func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error) {
 	replay := r.Start.Replay
-	if r.noteCompleted(state); replay.Undo {
+	r.noteCompleted(state)
+	if replay.Undo {
 		return nil, r.beginUndo(state)
 	}
 	undone, firstUndone := undoneWrites(state)

@@ -33,13 +33,17 @@ func UndosAfter(failure *fault.Error, plan *Plan, state *journal.State, rules Un
 
 // BeginUnwinding records that an execution has failed at a node, and the undos that follow.
 func BeginUnwinding(plan *Plan, state *journal.State, failure *fault.Error, at string, undos []*pb.Undo) {
+	recordLooseEnds(plan, state)
+	recordUnwind(state, &pb.Unwind{Cause: state.Mask.EncodeError(failure), Node: at, Requested: AsksForUndo(failure)}, undos)
+}
+
+func recordLooseEnds(plan *Plan, state *journal.State) {
 	for _, op := range LooseEnds(plan, state) {
 		state.RecordOperation(op)
 	}
-	record(state, &pb.Unwind{Cause: state.Mask.EncodeError(failure), Node: at, Requested: AsksForUndo(failure)}, undos)
 }
 
-func record(state *journal.State, unwind *pb.Unwind, undos []*pb.Undo) {
+func recordUnwind(state *journal.State, unwind *pb.Unwind, undos []*pb.Undo) {
 	unwind.Runs = uint32(state.OwnRuns())
 	state.RecordUnwind(unwind)
 	// New ones are numbered in this order too, so each is recorded after those with lower numbers.
@@ -148,9 +152,7 @@ func undosBelow(state *journal.State) (undos []*pb.Undo) {
 
 // RecordEnd closes an execution. The interruption, which may be nil, is what the undos that are left fail with.
 func RecordEnd(plan *Plan, state *journal.State, end *pb.End, interruption *fault.Error) {
-	for _, op := range LooseEnds(plan, state) {
-		state.RecordOperation(op)
-	}
+	recordLooseEnds(plan, state)
 	for undo := state.NextUndo(); undo != nil; undo = state.NextUndo() {
 		state.RecordUndo(EndedUndo(state, undo, interruption))
 	}
@@ -229,6 +231,6 @@ func (r Replay) beginUndo(state *journal.State) error {
 			state.RecordOperation(next)
 		}
 	}
-	record(state, unwind, dueUndos(r.After, state, rules, true))
+	recordUnwind(state, unwind, dueUndos(r.After, state, rules, true))
 	return nil
 }

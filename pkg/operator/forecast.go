@@ -189,7 +189,8 @@ func (f *forecaster) lookAtUndos(ctx context.Context, begun begunReplay) error {
 		case undo.Child != 0:
 			err = f.lookAtChild(ctx, state, state.Operation(journal.SlotOf(undo.Slot)))
 		default:
-			f.Undos, err = append(f.Undos, undo), f.lookForHarm(ctx, state, undo)
+			f.Undos = append(f.Undos, undo)
+			err = f.lookForHarm(ctx, state, undo)
 		}
 		if err != nil && !errors.Is(err, engine.ErrProgressLost) {
 			return err

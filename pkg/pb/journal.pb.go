@@ -1522,7 +1522,9 @@ type Replay struct {
 	// It only undoes writes. Every run then stays, and the steps above are for a later replay.
 	Undo bool `protobuf:"varint,140,opt,name=undo,proto3" json:"undo,omitempty"`
 	// It has gone back only because writes were undone, and passes others that stand.
-	AfterUndo     bool `protobuf:"varint,141,opt,name=after_undo,json=afterUndo,proto3" json:"after_undo,omitempty"`
+	AfterUndo bool `protobuf:"varint,141,opt,name=after_undo,json=afterUndo,proto3" json:"after_undo,omitempty"`
+	// For the runs that made those: how many items each had, by its number and its node.
+	StandingItems map[string]uint32 `protobuf:"bytes,142,rep,name=standing_items,json=standingItems,proto3" json:"standing_items,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1632,6 +1634,13 @@ func (x *Replay) GetAfterUndo() bool {
 		return x.AfterUndo
 	}
 	return false
+}
+
+func (x *Replay) GetStandingItems() map[string]uint32 {
+	if x != nil {
+		return x.StandingItems
+	}
+	return nil
 }
 
 // Step is a node with the data that it will run on.
@@ -3746,7 +3755,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06Parent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\"\n" +
-	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\xc2\x03\n" +
+	"\x04slot\x18\x03 \x01(\v2\x0e.belay.v1.SlotR\x04slot\"\xd1\x04\n" +
 	"\x06Replay\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x0e\n" +
 	"\x02of\x18\x02 \x01(\x04R\x02of\x12\x1b\n" +
@@ -3759,10 +3768,14 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\breopened\x18\t \x03(\v2\x0e.belay.v1.SlotR\breopened\x12\x13\n" +
 	"\x04undo\x18\x8c\x01 \x01(\bR\x04undo\x12\x1e\n" +
 	"\n" +
-	"after_undo\x18\x8d\x01 \x01(\bR\tafterUndo\x1a:\n" +
+	"after_undo\x18\x8d\x01 \x01(\bR\tafterUndo\x12K\n" +
+	"\x0estanding_items\x18\x8e\x01 \x03(\v2#.belay.v1.Replay.StandingItemsEntryR\rstandingItems\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"j\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\x1a@\n" +
+	"\x12StandingItemsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"j\n" +
 	"\x04Step\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\asources\x18\x02 \x03(\v2\x10.belay.v1.SourceR\asources\x12\"\n" +
@@ -4019,7 +4032,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -4061,8 +4074,9 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*ChildResult)(nil),  // 37: belay.v1.ChildResult
 	nil,                  // 38: belay.v1.Labels.ValuesEntry
 	nil,                  // 39: belay.v1.Replay.SettledEntry
-	(*Items)(nil),        // 40: belay.v1.Items
-	(*Error)(nil),        // 41: belay.v1.Error
+	nil,                  // 40: belay.v1.Replay.StandingItemsEntry
+	(*Items)(nil),        // 41: belay.v1.Items
+	(*Error)(nil),        // 42: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	8,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
@@ -4096,44 +4110,45 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	0,  // 28: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
 	39, // 29: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
 	28, // 30: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
-	20, // 31: belay.v1.Step.sources:type_name -> belay.v1.Source
-	19, // 32: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	20, // 33: belay.v1.Run.sources:type_name -> belay.v1.Source
-	40, // 34: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	41, // 35: belay.v1.Run.error:type_name -> belay.v1.Error
-	19, // 36: belay.v1.Run.released:type_name -> belay.v1.Redo
-	27, // 37: belay.v1.Run.kept:type_name -> belay.v1.Kept
-	22, // 38: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
-	25, // 39: belay.v1.Run.link:type_name -> belay.v1.Link
-	28, // 40: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
-	22, // 41: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
-	2,  // 42: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
-	28, // 43: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	40, // 44: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
-	28, // 45: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	3,  // 46: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	31, // 47: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	41, // 48: belay.v1.Operation.error:type_name -> belay.v1.Error
-	4,  // 49: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	30, // 50: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
-	28, // 51: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	41, // 52: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	5,  // 53: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	41, // 54: belay.v1.Unwind.cause:type_name -> belay.v1.Error
-	6,  // 55: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
-	28, // 56: belay.v1.Undo.slot:type_name -> belay.v1.Slot
-	41, // 57: belay.v1.Undo.error:type_name -> belay.v1.Error
-	1,  // 58: belay.v1.End.status:type_name -> belay.v1.Status
-	41, // 59: belay.v1.End.error:type_name -> belay.v1.Error
-	35, // 60: belay.v1.End.undos_below:type_name -> belay.v1.Undo
-	40, // 61: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	41, // 62: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	35, // 63: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
-	64, // [64:64] is the sub-list for method output_type
-	64, // [64:64] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	40, // 31: belay.v1.Replay.standing_items:type_name -> belay.v1.Replay.StandingItemsEntry
+	20, // 32: belay.v1.Step.sources:type_name -> belay.v1.Source
+	19, // 33: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	20, // 34: belay.v1.Run.sources:type_name -> belay.v1.Source
+	41, // 35: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	42, // 36: belay.v1.Run.error:type_name -> belay.v1.Error
+	19, // 37: belay.v1.Run.released:type_name -> belay.v1.Redo
+	27, // 38: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	22, // 39: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
+	25, // 40: belay.v1.Run.link:type_name -> belay.v1.Link
+	28, // 41: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
+	22, // 42: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
+	2,  // 43: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
+	28, // 44: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
+	41, // 45: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	28, // 46: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	3,  // 47: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	31, // 48: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	42, // 49: belay.v1.Operation.error:type_name -> belay.v1.Error
+	4,  // 50: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
+	30, // 51: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
+	28, // 52: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	42, // 53: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	5,  // 54: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	42, // 55: belay.v1.Unwind.cause:type_name -> belay.v1.Error
+	6,  // 56: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
+	28, // 57: belay.v1.Undo.slot:type_name -> belay.v1.Slot
+	42, // 58: belay.v1.Undo.error:type_name -> belay.v1.Error
+	1,  // 59: belay.v1.End.status:type_name -> belay.v1.Status
+	42, // 60: belay.v1.End.error:type_name -> belay.v1.Error
+	35, // 61: belay.v1.End.undos_below:type_name -> belay.v1.Undo
+	41, // 62: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	42, // 63: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	35, // 64: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
+	65, // [65:65] is the sub-list for method output_type
+	65, // [65:65] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -4168,7 +4183,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -320,3 +320,18 @@ func TestASubWorkflowThatHasUndoneItselfIsTriedAnew(t *testing.T) {
 	r.reaches(r.start(`{}`), "success")
 	r.took("/charge", "/mail", "/refund", "/charge", "/refund", "/charge", "/ship")
 }
+
+func TestAReplayStopsWhereItemsNoLongerMatchTheWritesThatStand(t *testing.T) {
+	r := newRig(t)
+	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship"), r.each("Mail", "/mail")).Branch("", 0, r.each("Refund", "/refund")))
+	r.govern(refundRule)
+	r.shop.fail("/charge 1", hangUp)
+	r.shop.fail("/mail 2", http.StatusBadRequest)
+	id := r.start(twoRows)
+	r.letter(id)
+	r.settle(id, true)
+	replay := r.API(http.MethodPost, "dead-letters/"+id+"/replay", `{"confirm":true,"wait":true}`)
+	r.took("/charge 1", "/charge 2", "/ship 2", "/refund 2", "/charge 2")
+	equal(r, "the replay", text(replay, "execution", "code"), "request_changed")
+	r.says(r.refusal(id, "replay", `{}`), "would repeat POST")
+}

@@ -160,7 +160,7 @@ func (r *Runner) runStep(ctx context.Context, next *engine.Step) (*pb.Park, erro
 	} else {
 		r.step.resume()
 	}
-	failure := r.agenda.BrokenLimit(&r.step.Work, &r.env.Limits)
+	failure := cmp.Or(r.agenda.BrokenLimit(&r.step.Work, &r.env.Limits), r.step.MovedItems(r.State.Start.Replay, r.State.Runs))
 	if failure == nil {
 		park, err := r.work(ctx)
 		if err != nil && ctx.Err() != nil {
