@@ -62,7 +62,8 @@ func (d *Dispatcher) MayAdmit() error {
 
 // Enqueue returns once the task is on disk.
 func (d *Dispatcher) Enqueue(ctx context.Context, task *pb.Task) error {
-	ctx, cancel := context.WithTimeout(ctx, admitTimeout+time.Duration(len(task.Journal)>>20)*time.Second)
+	size := len(task.Journal) + len(task.Signal.GetSealedResult()) + len(task.Rehearsal.GetJournal())
+	ctx, cancel := context.WithTimeout(ctx, admitTimeout+time.Duration(size>>20)*time.Second)
 	defer cancel()
 	if err := d.send(ctx, task); err != nil {
 		return fmt.Errorf("%w: nats: %w", ErrUnavailable, err)

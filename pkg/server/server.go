@@ -197,7 +197,7 @@ func (s *Server) checkStreams(ctx context.Context) error {
 		total += tasks
 	}
 	s.backlog.Store(int64(total))
-	return s.streams.CheckEnqueue(ctx)
+	return errors.Join(s.streams.CheckPayloads(), s.streams.CheckEnqueue(ctx))
 }
 
 func (s *Server) announceURL(ctx context.Context) error {

@@ -46,6 +46,25 @@ func TestAStoreHangsUnderLoad(t *testing.T) {
 	})
 }
 
+func TestALargeCallGetsItsRefusalWhileNATSHangs(t *testing.T) {
+	r := newFleet(t, 1, 1)
+	r.deploy("order", "onReceived", r.write("charge"))
+	body := document(3 << 20)
+	r.awaitStatus(r.trigger("order", body), "success")
+	r.nats.Signal(syscall.SIGSTOP)
+	began := time.Now()
+	reply := r.api.Send(http.MethodPost, "/webhook/order", body)
+	if took := time.Since(began); reply.Status != http.StatusServiceUnavailable || took > 30*time.Second {
+		t.Errorf("it got %d after %s", reply.Status, took)
+	}
+	r.nats.Signal(syscall.SIGCONT)
+	testbed.Eventually(t, "the scheduler to be ready", r.schedulers[0].Ready)
+	r.awaitStatus(r.trigger("order", body), "success")
+	if calls := len(r.calls("charge")); calls != 2 {
+		t.Errorf("two accepted calls gave %d charges", calls)
+	}
+}
+
 func TestEverythingIsKilledUnderLoad(t *testing.T) {
 	r := newFleet(t, 1, 2)
 	l := r.startLoad("onReceived")

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -33,8 +32,10 @@ const (
 	formatHeader = "Belay-Format"
 	// headerRoom is the part of a message's size limit that is kept for headers.
 	headerRoom = 16 << 10
-	// payloadTimeout bounds the transfer of one object.
-	payloadTimeout = 2 * time.Minute
+	// The stream behind PAYLOADS has an object's data in chunks under its NUID, and what describes it under its encoded name.
+	payloadsStream = "OBJ_PAYLOADS"
+	chunksSubject  = "$O.PAYLOADS.C."
+	metaSubject    = "$O.PAYLOADS.M."
 )
 
 // ErrGone means that a message's data has been removed, because a copy of the message has been dealt with.
@@ -68,19 +69,15 @@ func (st *stream) attach(ctx context.Context, message *nats.Msg, data pb.Pieces)
 		message.Data = data.Join()
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), payloadTimeout)
-	defer cancel()
 	name := st.name + "/" + message.Subject + "/" + rand.Text()
 	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(room)}}
-	paced := &upload{ctx: ctx, streams: st.Streams, data: data.Reader(), left: size}
-	defer paced.endWindow()
 	if message.Header == nil {
 		message.Header = nats.Header{}
 	}
 	if !isPublic(name) {
 		message.Header.Set(keyHeader, rand.Text())
 	}
-	if _, err := st.payloads.Put(ctx, meta, crypt(message.Header, paced)); err != nil {
+	if err := st.upload(ctx, meta, crypt(message.Header, data.Reader()), size); err != nil {
 		return err
 	}
 	message.Data = nil
@@ -106,30 +103,19 @@ func (s *Streams) load(ctx context.Context, header nats.Header, data []byte) ([]
 	if err := capacity.Reserve(ctx, int(min(payloadCopies*size, size+mostCopied))); err != nil {
 		return nil, err
 	}
-	done, err := s.transfers.awaitIncoming(ctx, size)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
-	defer cancel()
-	object, err := s.payloads.Get(ctx, name)
+	whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	err = s.download(ctx, name, size, func(object io.Reader) error {
+		_, err := whole.ReadFrom(crypt(header, object))
+		return err
+	})
 	if errors.Is(err, jetstream.ErrObjectNotFound) && s.isRemoved(ctx, name) {
 		return nil, ErrGone
 	}
-	if err != nil {
-		return nil, err
-	}
-	defer object.Close()
-	whole := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err = io.Copy(whole, crypt(header, object))
 	return whole.Bytes(), err
 }
 
 // sizeOf asks for no more than that, because an object that is asked for is sent at once.
 func (s *Streams) sizeOf(ctx context.Context, name string) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
-	defer cancel()
 	info, err := s.payloads.GetInfo(ctx, name, jetstream.GetObjectInfoShowDeleted())
 	if err != nil {
 		return 0, err

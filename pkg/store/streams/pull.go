@@ -47,8 +47,15 @@ func (s *Streams) newPuller(stream, consumer string) *puller {
 
 // pull hands over at most count messages as they come. If ctx ends, those on their way wait for AckWait.
 func (p *puller) pull(ctx context.Context, count int, take func(*nats.Msg)) error {
-	reply, err := p.request(count)
+	var reply string
+	var err error
 	for err == nil && count > 0 {
+		// What came late is taken first. Asking at once would keep as many waiting unseen for as long as there is a backlog.
+		if late, _, _ := p.inbox.Pending(); reply == "" && late <= 0 {
+			if reply, err = p.request(count); err != nil {
+				break
+			}
+		}
 		var message *nats.Msg
 		switch message, err = p.next(ctx); {
 		case err != nil:

@@ -4,6 +4,7 @@ import (
 	"net"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -47,5 +48,21 @@ func TestATaskThatComesLateIsTakenByTheNextPull(t *testing.T) {
 	check(t, err)
 	if late := next(t, queue)[0]; taskOf(t, late).Id != 7 || late.Count() != 1 {
 		t.Errorf("the task came only with delivery %d", late.Count())
+	}
+}
+
+// Otherwise each pull would ask for one more while it took the one before, and a backlog's tasks would all wait unseen.
+func TestAPullThatFindsALateTaskAsksForNoOther(t *testing.T) {
+	s := open(t)
+	queue := must(s.Wakeups(t.Context()))
+	for id := range uint64(2) {
+		check(t, s.Wake(t.Context(), &pb.Task{Id: id}))
+	}
+	must(queue.puller.request(1))
+	for pending := 0; pending == 0 && Pause(t.Context(), time.Millisecond); {
+		pending, _, _ = queue.puller.inbox.Pending()
+	}
+	if late := next(t, queue)[0]; taskOf(t, late).Id != 0 || queue.puller.requests != 1 {
+		t.Errorf("task %d came after %d requests", taskOf(t, late).Id, queue.puller.requests)
 	}
 }

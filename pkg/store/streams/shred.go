@@ -21,6 +21,10 @@ func (st *stream) shred(ctx context.Context, sequence uint64) error {
 	return st.unlessGone(ctx, sequence, st.handle.SecureDeleteMsg(ctx, sequence))
 }
 
+func (st *stream) shredAll(ctx context.Context, subject string) error {
+	return st.each(ctx, subject, 0, math.MaxUint64, func(message *jetstream.RawStreamMsg) error { return st.shred(ctx, message.Sequence) })
+}
+
 // unlessGone drops the failure of a removal that another process has made.
 func (st *stream) unlessGone(ctx context.Context, sequence uint64, failure error) error {
 	if failure == nil {
@@ -46,14 +50,11 @@ func (s *Streams) shredPayload(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	chunks, err := s.named(ctx, "OBJ_PAYLOADS")
+	chunks, err := s.named(ctx, payloadsStream)
 	if err != nil {
 		return err
 	}
-	err = chunks.each(ctx, "$O.PAYLOADS.C."+object.NUID, 0, math.MaxUint64, func(chunk *jetstream.RawStreamMsg) error {
-		return chunks.shred(ctx, chunk.Sequence)
-	})
-	if err != nil {
+	if err := chunks.shredAll(ctx, chunksSubject+object.NUID); err != nil {
 		return err
 	}
 	if err := s.payloads.Delete(ctx, name); !errors.Is(err, jetstream.ErrObjectNotFound) {

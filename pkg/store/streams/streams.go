@@ -66,7 +66,7 @@ const requestTimeout = 5 * time.Second
 
 // Open connects, and creates whatever is missing.
 func Open(ctx context.Context, config Config) (*Streams, error) {
-	conn, js, err := connect(config)
+	conn, js, err := connect(config, requestTimeout)
 	if err != nil {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
@@ -77,7 +77,7 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 			s.config.Replicas = 3
 		}
 	}
-	s.transfers.conn, s.transfers.js, err = connect(config)
+	s.transfers.conn, s.transfers.js, err = connect(config, transferSilence)
 	if err == nil {
 		err = s.checkServer()
 	}
@@ -91,7 +91,7 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 	return s, nil
 }
 
-func connect(config Config) (*nats.Conn, jetstream.JetStream, error) {
+func connect(config Config, timeout time.Duration) (*nats.Conn, jetstream.JetStream, error) {
 	options := append([]nats.Option{
 		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond), nats.PingInterval(5 * time.Second),
 		// Without a buffer a publish fails at once while the server is away, and is never sent late.
@@ -102,7 +102,7 @@ func connect(config Config) (*nats.Conn, jetstream.JetStream, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(timeout), jetstream.WithPublishAsyncTimeout(timeout))
 	if err != nil {
 		conn.Close()
 	}

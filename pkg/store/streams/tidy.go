@@ -36,7 +36,7 @@ func (s *Streams) tidy(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	return nil
+	return s.removeRemains(ctx, objects, now)
 }
 
 // removeOrphans returns the size of the objects that the stream still needs.

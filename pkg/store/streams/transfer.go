@@ -1,8 +1,11 @@
 package streams
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -17,7 +20,11 @@ const (
 	incomingBytes = 40 << 20
 	sentAhead     = 24 << 20
 	// barrierSubject is one of PAYLOADS that never holds a message.
-	barrierSubject = "$O.PAYLOADS.C.barrier"
+	barrierSubject = chunksSubject + "barrier"
+	// transferSilence is how long a transfer waits for a word from the server. Others wait for its place meanwhile.
+	transferSilence = 2 * requestTimeout
+	// payloadTimeout bounds the whole of a download, since the client library insists on that.
+	payloadTimeout = 2 * time.Minute
 )
 
 // transfers carries payloads. They have a connection of their own, so that no task or
@@ -32,14 +39,69 @@ func newTransfers() transfers {
 	return transfers{outgoing: semaphore.NewWeighted(windowsAtOnce), incoming: semaphore.NewWeighted(incomingBytes)}
 }
 
-// awaitIncoming returns once an object may be asked for, with the function that says it has come.
-func (t transfers) awaitIncoming(ctx context.Context, size uint64) (done func(), err error) {
-	weight := int64(min(size, sentAhead))
-	return func() { t.incoming.Release(weight) }, t.incoming.Acquire(ctx, weight)
+// CheckPayloads fails while the connection that carries large data is down, which it can be by itself.
+func (s *Streams) CheckPayloads() error {
+	if conn := s.transfers.conn; !conn.IsConnected() {
+		return fmt.Errorf("the second connection to NATS, which carries large data, is down: %w", cmp.Or(conn.LastError(), nats.ErrDisconnected))
+	}
+	return nil
 }
 
-// upload gives an object's data one window at a time, each after the server has taken the last.
-type upload struct {
+var errSilence = fmt.Errorf("%w: nothing more of a payload came for %s", nats.ErrTimeout, transferSilence)
+
+// download has read take an object's data, once there is a place for it among those that come in.
+func (s *Streams) download(ctx context.Context, name string, size uint64, read func(io.Reader) error) error {
+	weight := int64(min(size, sentAhead))
+	if err := s.transfers.incoming.Acquire(ctx, weight); err != nil {
+		return err
+	}
+	defer s.transfers.incoming.Release(weight)
+	ctx, cancel := context.WithTimeout(ctx, payloadTimeout)
+	defer cancel()
+
+	// Nothing interrupts the library's reader before its deadline, so that is left behind in a goroutine.
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	silence := time.AfterFunc(transferSilence, func() { writer.CloseWithError(errSilence) })
+	defer silence.Stop()
+	go func() {
+		object, err := s.payloads.Get(ctx, name)
+		if err == nil {
+			defer object.Close()
+			_, err = io.CopyBuffer(arrivals{writer, silence}, object, make([]byte, maxBundleBytes))
+		}
+		writer.CloseWithError(cmp.Or(context.Cause(ctx), err))
+	}()
+	return read(reader)
+}
+
+// arrivals puts off a timer whenever data has come.
+type arrivals struct {
+	io.Writer
+	silence *time.Timer
+}
+
+func (a arrivals) Write(data []byte) (int, error) {
+	a.silence.Reset(transferSilence)
+	return a.Writer.Write(data)
+}
+
+// upload stores an object. If it fails, Tidy removes the chunks that it has left.
+func (s *Streams) upload(ctx context.Context, meta jetstream.ObjectMeta, data io.Reader, size int) error {
+	// Only in a context with no deadline does the library give each request a time limit of its own.
+	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	paced := &windows{ctx: sending, streams: s, data: data, left: size}
+	defer paced.endWindow()
+	if _, err := s.payloads.Put(sending, meta, paced); err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	return nil
+}
+
+// windows gives an object's data one window at a time, each after the server has taken the last.
+type windows struct {
 	ctx     context.Context
 	streams *Streams
 	data    io.Reader
@@ -48,39 +110,39 @@ type upload struct {
 	inWindow int
 }
 
-func (u *upload) Read(chunk []byte) (int, error) {
-	if u.left == 0 {
+func (w *windows) Read(chunk []byte) (int, error) {
+	if w.left == 0 {
 		return 0, io.EOF
 	}
-	if u.inWindow+len(chunk) > windowBytes {
-		err := u.awaitServer()
-		if u.endWindow(); err != nil {
+	if w.inWindow+len(chunk) > windowBytes {
+		err := w.awaitServer()
+		if w.endWindow(); err != nil {
 			return 0, err
 		}
 	}
-	if u.inWindow == 0 {
-		if err := u.streams.transfers.outgoing.Acquire(u.ctx, 1); err != nil {
+	if w.inWindow == 0 {
+		if err := w.streams.transfers.outgoing.Acquire(w.ctx, 1); err != nil {
 			return 0, err
 		}
 	}
-	count, err := u.data.Read(chunk)
-	u.inWindow += count
-	u.left -= count
+	count, err := w.data.Read(chunk)
+	w.inWindow += count
+	w.left -= count
 	return count, err
 }
 
 // awaitServer sends a message whose condition must fail. The stream refuses it once it has got to it, after all before it.
-func (u *upload) awaitServer() error {
-	_, err := u.streams.transfers.js.Publish(u.ctx, barrierSubject, nil, jetstream.WithExpectLastSequencePerSubject(1))
+func (w *windows) awaitServer() error {
+	_, err := w.streams.transfers.js.Publish(w.ctx, barrierSubject, nil, jetstream.WithExpectLastSequencePerSubject(1))
 	if IsConflict(err) {
 		return nil
 	}
 	return err
 }
 
-func (u *upload) endWindow() {
-	if u.inWindow > 0 {
-		u.inWindow = 0
-		u.streams.transfers.outgoing.Release(1)
+func (w *windows) endWindow() {
+	if w.inWindow > 0 {
+		w.inWindow = 0
+		w.streams.transfers.outgoing.Release(1)
 	}
 }
