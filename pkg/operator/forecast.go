@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -225,6 +226,7 @@ func (f *forecaster) rehearse(ctx context.Context, begun begunReplay, earlier []
 	if work := engine.NewWork(agenda.Next(), state.Runs); !work.IsBoundByEffects(state) {
 		return nil, nil
 	}
+	capacity.AccountOf(ctx).Yield() // the worker may be this process
 	return f.Dispatcher.Rehearse(ctx, cmp.Or(agenda.Next().Node.Queue, state.Start.Queue), slices.Concat(earlier, state.Drain()))
 }
 

@@ -104,6 +104,9 @@ func (j *job) work(ctx context.Context) error {
 }
 
 func (j *job) onFloor(ctx context.Context) error {
+	if j.alone {
+		yieldToNeighbours(ctx)
+	}
 	if j.handBack = j.floor.enter(j.alone); j.handBack == nil {
 		return errNoRoom
 	}

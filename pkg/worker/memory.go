@@ -25,3 +25,10 @@ func (j *job) overflow(ctx context.Context) (sent bool, err error) {
 func (j *job) awaitRoom(ctx context.Context) error {
 	return capacity.Reserve(ctx, journal.LoadedSize(j.task.Journal)+signalCopies*len(j.task.Signal.GetSealedResult()))
 }
+
+// yieldToNeighbours comes before a suspect waits to be alone. Its neighbours, of its own workflow too, may need room before they can leave.
+func yieldToNeighbours(ctx context.Context) {
+	account := capacity.AccountOf(ctx)
+	account.Assign("suspects")
+	account.Yield()
+}

@@ -33,6 +33,7 @@ type Account struct {
 	total       int
 	held, taken atomic.Int64
 	waited      time.Duration
+	yielded     bool
 	closed      bool
 
 	// The processors' mu guards these.
@@ -91,11 +92,30 @@ func (a *Account) Close() {
 	m := &a.pool.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if a.total > 0 {
+	if a.total > 0 || a.yielded {
 		m.add(a, -a.total)
 		defer m.serve()
 	}
-	a.closed = true
+	if a.yielded {
+		m.yielded[a.owner]--
+	}
+	a.yielded, a.closed = false, true
+}
+
+// Yield comes before a wait for work of another owner, which may need to overdraw
+// the budget while this account does. The account keeps its owner from then on.
+func (a *Account) Yield() {
+	if a == nil {
+		return
+	}
+	m := &a.pool.memory
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.leader == a {
+		m.leader, a.yielded = nil, true
+		m.yielded[a.owner]++
+		m.serve()
+	}
 }
 
 // WasRefused reports whether the account has met ErrFull.

@@ -7,7 +7,8 @@
 // Pool, all of this does nothing.
 //
 // Whoever waits here must hold nothing else that other work waits for, such as a
-// lock or one of a few connections. Code that does uses WithoutWaiting.
+// lock or one of a few connections. Code that does uses WithoutWaiting. Whoever
+// holds memory and then waits for other work that takes some must first Yield.
 package capacity
 
 import (
@@ -35,7 +36,9 @@ type Pool struct {
 // NewPool returns a pool that has no goroutine of its own.
 func NewPool(size Size) *Pool {
 	return &Pool{
-		memory:     memory{budget: size.Budget, ceiling: size.Ceiling, shares: map[string]int{}, lines: map[string]*memoryLine{}},
+		memory: memory{
+			budget: size.Budget, ceiling: size.Ceiling, yielded: map[string]int{}, shares: map[string]int{}, lines: map[string]*memoryLine{},
+		},
 		processors: processors{count: size.Processors, lines: map[string]*turnLine{}},
 	}
 }

@@ -27,14 +27,17 @@ const (
 //
 // Accounts that each wait for more could fill the budget between them. So one
 // account, the leader, stands outside it and never waits. It ends or meets its
-// own limit, and the oldest that waits then leads.
+// own limit, and the oldest that waits then leads. A leader that must wait
+// for other work yields: it stays outside the budget, and another may lead.
 type memory struct {
 	budget, ceiling int
 	inUse, waiters  atomic.Int64
 
 	mu     sync.Mutex
 	leader *Account
-	// shared is what all but the leader hold, and shares is the same by owner.
+	// yielded counts, by owner, the open accounts that have yielded the lead.
+	yielded map[string]int
+	// shared is what the accounts within the budget hold, and shares is the same by owner.
 	shared int
 	shares map[string]int
 	lines  map[string]*memoryLine
@@ -57,10 +60,12 @@ func (m *memory) add(a *Account, bytes int) {
 	}
 	a.total += bytes
 	m.inUse.Add(int64(bytes))
-	if a != m.leader {
+	if !m.overdraws(a) {
 		m.share(a.owner, bytes)
 	}
 }
+
+func (m *memory) overdraws(a *Account) bool { return a == m.leader || a.yielded }
 
 func (m *memory) share(owner string, bytes int) {
 	m.shared += bytes
@@ -84,7 +89,11 @@ func (m *memory) lead(a *Account) {
 }
 
 // mayLead lets the lead pass only if the budget can take the present leader in.
+// An owner that has yielded it does not lead again meanwhile, or its accounts could all overdraw, one after another.
 func (m *memory) mayLead(a *Account) bool {
+	if m.yielded[a.owner] > 0 {
+		return false
+	}
 	return m.leader == nil || m.leader.total <= a.total || m.fits(m.leader.owner, m.leader.total)
 }
 
@@ -94,7 +103,7 @@ func (m *memory) isSmall(bytes int) bool { return bytes <= m.budget/smallFractio
 // work does not begin: it would take what they need to finish.
 func (m *memory) grant(a *Account, bytes int, hasOthersAhead bool) bool {
 	switch {
-	case a == m.leader, a.closed:
+	case m.overdraws(a), a.closed:
 	case hasOthersAhead && m.isSmall(a.total) && !m.isSmall(bytes):
 		return false
 	case m.fits(a.owner, bytes):

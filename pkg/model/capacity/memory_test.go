@@ -94,6 +94,36 @@ func TestGreedyOwnersLeaveRoomForAnother(t *testing.T) {
 	})
 }
 
+func TestAYieldLetsOneOtherOwnerOverdraw(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, pool := poolIn(t, Size{Budget: 100 * mib})
+		reserve := func(owner string) *Account {
+			ctx, account := Open(ctx, owner)
+			go func() { _ = Reserve(ctx, 200*mib) }()
+			synctest.Wait()
+			return account
+		}
+		want := func(when string, holding, waiting int) {
+			synctest.Wait()
+			if usage := pool.Usage(); usage.Bytes != holding*200*mib || usage.WaitingForMemory != waiting {
+				t.Errorf("%s: %+v", when, usage)
+			}
+		}
+		first, second, awaited := reserve("operators"), reserve("operators"), reserve("workflow")
+		want("at first", 1, 2)
+		first.Yield()
+		want("after the yield", 2, 1)
+		awaited.Close()
+		want("when the awaited work has ended", 1, 1)
+		first.Close()
+		want("when the first has ended", 1, 0)
+		second.Close()
+		if m := &pool.memory; m.shared != 0 || m.leader != nil || pool.Usage() != (Usage{}) {
+			t.Errorf("%d bytes of the budget are still taken", m.shared)
+		}
+	})
+}
+
 func TestAWaitEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, pool := poolIn(t, Size{Budget: 100 * mib, Ceiling: 300 * mib})
