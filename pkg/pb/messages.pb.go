@@ -851,7 +851,9 @@ type Answer struct {
 	// A sealed Response. Without one, the scheduler sends the answer that it prepared.
 	SealedResponse []byte `protobuf:"bytes,2,opt,name=sealed_response,json=sealedResponse,proto3" json:"sealed_response,omitempty"`
 	// The response is too large for a message, and must be read from the execution's Head.
-	InLedger      bool `protobuf:"varint,3,opt,name=in_ledger,json=inLedger,proto3" json:"in_ledger,omitempty"`
+	InLedger bool `protobuf:"varint,3,opt,name=in_ledger,json=inLedger,proto3" json:"in_ledger,omitempty"`
+	// The length of that response, for which the scheduler takes room before it reads it.
+	Size          int64 `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -905,6 +907,13 @@ func (x *Answer) GetInLedger() bool {
 		return x.InLedger
 	}
 	return false
+}
+
+func (x *Answer) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
 }
 
 // Summary describes an execution without its data.
@@ -1996,11 +2005,12 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\tpaused_by\x18\x06 \x01(\tR\bpausedBy\x125\n" +
 	"\n" +
 	"resumption\x18\x82\x01 \x01(\v2\x14.belay.v1.ResumptionR\n" +
-	"resumption\"b\n" +
+	"resumption\"v\n" +
 	"\x06Answer\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
-	"\tin_ledger\x18\x03 \x01(\bR\binLedger\"\xf6\b\n" +
+	"\tin_ledger\x18\x03 \x01(\bR\binLedger\x12\x12\n" +
+	"\x04size\x18\x04 \x01(\x03R\x04size\"\xf6\b\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
@@ -60,19 +61,24 @@ func (c *callers) deliver(answer *pb.Answer) {
 func (d *Dispatcher) await(ctx context.Context, id uint64, answered <-chan *pb.Answer, firstLook time.Duration, pick func(*pb.Head) *pb.Answer) (*pb.Answer, error) {
 	timer := time.NewTimer(firstLook)
 	defer timer.Stop()
+	counted := 0
 	for pause := firstLook; ; timer.Reset(pause) {
 		select {
 		case answer := <-answered:
 			if !answer.InLedger {
 				return answer, nil
 			}
+			counted = int(answer.Size)
+			if err := reserveAnswer(ctx, counted); err != nil {
+				return nil, err
+			}
 		case <-timer.C:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 		head, forgotten, _ := d.head(ctx, id) // while the ledger is down the caller goes on waiting
-		if answer := pick(head); answer != nil {
-			return answer, nil
+		if answer := pick(head); answer != nil { // one that came with no notice has been read already
+			return answer, reserveAnswer(capacity.WithoutWaiting(ctx), len(answer.SealedResponse)-counted)
 		}
 		if forgotten && len(answered) == 0 {
 			return nil, errAnswerLost

@@ -19,6 +19,8 @@ const (
 	roomWaits = 2 * time.Second
 	// taskCopies counts a call's items in the journal, the task and the bundle.
 	taskCopies = 3
+	// answerCopies counts an answer as it is read from the ledger, decoded and opened.
+	answerCopies = 3
 	// The bodies of refused calls are read at discardRate bytes a second in all, which leaves the processors to others.
 	discardRate = 128 << 20
 	discardStep = 256 << 10
@@ -52,6 +54,17 @@ func accept(ctx context.Context, draft runner.Draft, webhook *engine.Node, call 
 		return node.Admission{}, capacity.ErrFull
 	}
 	return admission, err
+}
+
+// reserveAnswer takes room for an answer from the ledger, until its request ends. Answers
+// have a share apart from their workflow's, whose backlog would keep them until the ledger forgot them.
+func reserveAnswer(ctx context.Context, size int) error {
+	if size < capacity.Step {
+		return nil
+	}
+	counting, account := capacity.Open(ctx, "answers of "+capacity.AccountOf(ctx).Owner())
+	context.AfterFunc(ctx, account.Close)
+	return capacity.Reserve(counting, answerCopies*size)
 }
 
 // refuseMidway answers a caller that is still sending. It then reads on, because

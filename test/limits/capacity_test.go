@@ -237,6 +237,30 @@ func TestACallerThatStallsIsDropped(t *testing.T) {
 	})
 }
 
+func TestALargeAnswerCountsUntilItsCallerHasReadIt(t *testing.T) {
+	t.Parallel()
+	const size = 12 * mib
+	s, api := testbed.Serve(t), testbed.NewUpstream(t)
+	api.Intercept = func(w http.ResponseWriter, _ *http.Request, _ standin.Call) bool {
+		_, _ = io.WriteString(w, strings.Repeat("x", size))
+		return true
+	}
+	id := s.Deploy(sketch.Chain(sketch.Webhook("large", "lastNode"), sketch.Request("Get", "GET", api.URL)).JSON())
+	response, err := http.ReadResponse(bufio.NewReader(beginUpload(s.Client, "/webhook/large", 1, 1)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	s.Ended(id, 1)
+	testbed.Eventually(t, "three copies of the answer to be all that is counted", func() bool {
+		return gauge(s.Client, "memory_in_use_bytes")/mib == 3*size/mib
+	})
+	if got, err := io.Copy(io.Discard, response.Body); got < size || err != nil {
+		t.Errorf("the caller got %d bytes: %v", got, err)
+	}
+	awaitSuccesses(s.Client, id, 1)
+}
+
 func TestABurstOfScriptsLeavesOtherWorkflowsTheirTurn(t *testing.T) {
 	t.Parallel()
 	s := testbed.Serve(t)

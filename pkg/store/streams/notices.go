@@ -17,7 +17,7 @@ import (
 // message is left out, and the scheduler reads it from the ledger.
 func (s *Streams) SendAnswer(inbox string, answer *pb.Answer) {
 	if !s.FitsNotice(answer) {
-		answer = &pb.Answer{Call: answer.Call, InLedger: true}
+		answer = &pb.Answer{Call: answer.Call, InLedger: true, Size: int64(len(answer.SealedResponse))}
 	}
 	_ = s.conn.Publish(inbox, pb.Encode(answer))
 }
