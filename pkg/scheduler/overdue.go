@@ -57,7 +57,7 @@ func (s *Scheduler) watchWaits(ctx context.Context) {
 }
 
 func (s *waitSweep) run(ctx context.Context) error {
-	open, err := s.Ledger.Labels(ctx)
+	open, err := s.Ledger.Listings(ctx)
 	if err != nil {
 		return err
 	}

@@ -136,7 +136,7 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 	if l.head, err = pb.DecodeHead(entry.Head); err != nil {
 		return err
 	}
-	l.labelled = l.head != nil
+	l.listed = l.head != nil
 
 	state := l.runner.State
 	if state.End != nil {

@@ -45,7 +45,7 @@ type lease struct {
 	lastPart []byte
 	// creation is set until the first write, for a task that ran without asking the ledger.
 	creation *ledger.Creation
-	labelled bool
+	listed   bool
 	sent     *pb.Answer
 	head     *pb.Head
 
@@ -104,10 +104,10 @@ func (l *lease) Write(part pb.Pieces, head *pb.Head, release bool) error {
 		write.Lease = 0
 	}
 	if head != nil {
-		l.labelled = l.labelled && maps.Equal(l.head.GetSummary().GetLabels(), head.Summary.Labels)
+		l.listed = l.listed && maps.Equal(l.head.GetSummary().GetLabels(), head.Summary.Labels)
 		l.head, write.Head = head, pb.Encode(head)
-		if !l.labelled && !head.Summary.Status.Ended() {
-			write.Label, l.labelled = pb.Label(head.Summary), true
+		if !l.listed && !head.Summary.Status.Ended() {
+			write.Listing, l.listed = pb.Listing(head.Summary), true
 		}
 	}
 	ends := l.head.GetSummary().GetStatus().Ended()

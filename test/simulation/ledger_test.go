@@ -78,8 +78,8 @@ func (s stores) Peek(ctx context.Context, id uint64, withJournal bool) (ledger.E
 	return reading(s, about("peek", id), func(l *localledger.Ledger) (ledger.Entry, error) { return l.Peek(ctx, id, withJournal) })
 }
 
-func (s stores) Labels(ctx context.Context) (map[uint64]string, error) {
-	return reading(s, "labels", func(l *localledger.Ledger) (map[uint64]string, error) { return l.Labels(ctx) })
+func (s stores) Listings(ctx context.Context) (map[uint64]string, error) {
+	return reading(s, "listings", func(l *localledger.Ledger) (map[uint64]string, error) { return l.Listings(ctx) })
 }
 
 func (s stores) RequestStop(ctx context.Context, id uint64, reason string) error {

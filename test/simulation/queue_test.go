@@ -157,12 +157,12 @@ func (q queued) Find(ctx context.Context, id uint64) (*pb.Summary, error) {
 	return journal.QueuedSummary(task.Journal)
 }
 
-func (q queued) Labels(context.Context) (map[uint64]string, error) {
+func (q queued) Listings(context.Context) (map[uint64]string, error) {
 	tasks, err := q.firstTasks("queued")
-	labels := map[uint64]string{}
+	listings := map[uint64]string{}
 	for id, task := range tasks {
 		summary, _ := journal.QueuedSummary(task.Journal)
-		labels[id] = pb.Label(summary)
+		listings[id] = pb.Listing(summary)
 	}
-	return labels, err
+	return listings, err
 }

@@ -204,10 +204,10 @@ func (w *world) finish() bool {
 			w.locked(func() { w.breaks(1, "work was still open after an hour") })
 			return false
 		}
-		labels, _ := w.store().Labels(w.ctx)
+		listings, _ := w.store().Listings(w.ctx)
 		var paused bool
 		w.locked(func() { paused = len(w.pauses) > 0 })
-		if len(labels) == 0 && !paused {
+		if len(listings) == 0 && !paused {
 			return true
 		}
 		w.locked(func() {
@@ -219,8 +219,8 @@ func (w *world) finish() bool {
 			w.later(0, (*process).unblock)
 		})
 	}
-	labels, _ := w.store().Labels(w.ctx)
-	w.locked(func() { w.breaks(1, "executions %v wait for good", slices.Sorted(maps.Keys(labels))) })
+	listings, _ := w.store().Listings(w.ctx)
+	w.locked(func() { w.breaks(1, "executions %v wait for good", slices.Sorted(maps.Keys(listings))) })
 	return false
 }
 

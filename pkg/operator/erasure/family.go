@@ -74,7 +74,7 @@ func (f *family) isAbove(summary *pb.Summary) bool {
 // read adds what the stores have under some ids, and returns it.
 func (s Stores) read(ctx context.Context, f *family, ids []uint64) (found []*pb.Summary, err error) {
 	// To look in the queues for each id that is nowhere would cost a reading of them each.
-	queued, err := s.History.Queue.Labels(ctx)
+	queued, err := s.History.Queue.Listings(ctx)
 	if err != nil {
 		return nil, err
 	}

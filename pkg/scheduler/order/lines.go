@@ -42,7 +42,7 @@ type line struct {
 type entry struct {
 	id, origin uint64
 	replay     uint32
-	label      string
+	listing    string
 	joined     uint64
 	seats      []seat
 	// heldUntil is 0 without a hold. A replay that joins before that sequence number takes the entry's place.
@@ -111,7 +111,7 @@ func (all *lines) apply(change streams.LineChange) {
 
 func (all *lines) join(e *entry, ticket *pb.Ticket, sequence uint64) {
 	summary := ticket.Summary
-	e.origin, e.replay, e.label, e.joined = summary.Origin, summary.Replay, pb.Label(summary), sequence
+	e.origin, e.replay, e.listing, e.joined = summary.Origin, summary.Replay, pb.Listing(summary), sequence
 	for _, accepted := range ticket.Lines {
 		l := all.byName[accepted.Name]
 		if l == nil {

@@ -17,8 +17,8 @@ type queue struct {
 	tasks history.Queue
 }
 
-func (q queue) Labels(ctx context.Context) (map[uint64]string, error) {
-	labels, err := q.tasks.Labels(ctx)
+func (q queue) Listings(ctx context.Context) (map[uint64]string, error) {
+	listings, err := q.tasks.Listings(ctx)
 	if err == nil {
 		err = q.usher.CatchUp(ctx)
 	}
@@ -28,11 +28,11 @@ func (q queue) Labels(ctx context.Context) (map[uint64]string, error) {
 	q.usher.read(func(all *lines) {
 		for id, e := range all.entries {
 			if e.heldUntil == 0 {
-				labels[id] = e.label
+				listings[id] = e.listing
 			}
 		}
 	})
-	return labels, nil
+	return listings, nil
 }
 
 // Find spares an execution that is known to wait a search of the queues.

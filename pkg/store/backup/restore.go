@@ -239,7 +239,7 @@ func (r *restorer) reopen(ctx context.Context, execution *pb.OpenExecution) erro
 		return err
 	}
 	summary := head.GetSummary()
-	if err := r.create(ctx, ledger.Write{ID: execution.Id, Part: execution.Journal, Head: execution.Head, Label: pb.Label(summary)}); err != nil {
+	if err := r.create(ctx, ledger.Write{ID: execution.Id, Part: execution.Journal, Head: execution.Head, Listing: pb.Listing(summary)}); err != nil {
 		return err
 	}
 	if execution.Stop != "" {

@@ -127,13 +127,13 @@ func (w *writer) remembered(ctx context.Context) error {
 }
 
 func (w *writer) openExecutions(ctx context.Context) error {
-	labels, err := w.Ledger.Labels(ctx)
+	listings, err := w.Ledger.Listings(ctx)
 	if err != nil {
 		return err
 	}
 	reads, reading := errgroup.WithContext(ctx)
 	reads.SetLimit(journalsAtOnce)
-	for _, id := range slices.Sorted(maps.Keys(labels)) {
+	for _, id := range slices.Sorted(maps.Keys(listings)) {
 		if reading.Err() == nil {
 			reads.Go(func() error { return w.openExecution(reading, id) })
 		}

@@ -43,15 +43,15 @@ func (f Filter) takesQueued() bool {
 	return f.takes(pb.Status_STATUS_NEW) || f.takes(pb.Status_STATUS_RUNNING)
 }
 
-// place returns where an open execution lies in a list, and whether its label fits.
-func (f Filter) place(id uint64, label string) (Position, bool) {
-	started, tree, workflowID := pb.ParseLabel(label)
+// place returns where an open execution lies in a list, and whether its listing fits.
+func (f Filter) place(id uint64, listing string) (Position, bool) {
+	started, tree, workflowID := pb.ParseListing(listing)
 	position := Position{started, id}
 	inRange := started >= f.Since && position.compare(f.upperBound()) < 0
 	return position, inRange && (f.WorkflowID == "" || f.WorkflowID == workflowID) && (f.Trees == nil || f.Trees[tree])
 }
 
-// digest is part of the ledger's label for each execution that can match.
+// digest is part of the ledger's listing of each execution that can match.
 func (f Filter) digest() string {
 	if f.Label == (journal.Label{}) {
 		return ""

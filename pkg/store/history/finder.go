@@ -27,7 +27,7 @@ type Finder struct {
 // Ledger is the part of ledger.Ledger that finds open executions.
 type Ledger interface {
 	Peek(ctx context.Context, id uint64, withJournal bool) (ledger.Entry, error)
-	Labels(context.Context) (map[uint64]string, error)
+	Listings(context.Context) (map[uint64]string, error)
 }
 
 // Archive holds ended executions. *streams.Streams implements it.
@@ -37,8 +37,8 @@ type Archive interface {
 
 // Queue knows the executions whose first tasks are on their way, and some that have since begun. *streams.Queued implements it.
 type Queue interface {
-	// Labels is as the ledger's. Find and FirstTask give nil for an execution that is not queued.
-	Labels(context.Context) (map[uint64]string, error)
+	// Listings is as the ledger's. Find and FirstTask give nil for an execution that is not queued.
+	Listings(context.Context) (map[uint64]string, error)
 	Find(ctx context.Context, id uint64) (*pb.Summary, error)
 	FirstTask(ctx context.Context, id uint64) (*pb.Task, error)
 }
@@ -131,25 +131,25 @@ func (f Finder) Open(ctx context.Context, filter Filter, limit int) (open []*pb.
 	return open, nil
 }
 
-// positions also returns the labels of the executions that the queue knows and the ledger does not.
+// positions also returns the listings of the executions that the queue knows and the ledger does not.
 func (f Finder) positions(ctx context.Context, filter Filter) (positions []Position, queued map[uint64]string, err error) {
 	if filter.takesQueued() {
-		if queued, err = f.Queue.Labels(ctx); err != nil {
+		if queued, err = f.Queue.Listings(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
-	begun, err := f.Ledger.Labels(ctx)
+	begun, err := f.Ledger.Listings(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	maps.DeleteFunc(queued, func(id uint64, _ string) bool { return begun[id] != "" })
 	digest := filter.digest()
-	for _, labels := range []map[uint64]string{queued, begun} {
-		for id, label := range labels {
-			if !strings.Contains(label, digest) {
+	for _, listings := range []map[uint64]string{queued, begun} {
+		for id, listing := range listings {
+			if !strings.Contains(listing, digest) {
 				continue
 			}
-			if position, fits := filter.place(id, label); fits {
+			if position, fits := filter.place(id, listing); fits {
 				positions = append(positions, position)
 			}
 		}

@@ -39,7 +39,7 @@ func contract() map[string]func(subject) {
 		"creation by a write":      creationByWrite,
 		"copies":                   copies,
 		"tombstones":               tombstones,
-		"labels":                   labels,
+		"listings":                 listings,
 		"stops":                    stops,
 		"early stops":              earlyStops,
 		"reservations":             reservations,
@@ -248,20 +248,20 @@ func tombstones(s subject) {
 	})
 }
 
-func labels(s subject) {
+func listings(s subject) {
 	const count = 40
 	for n := uint64(1); n <= count; n++ {
 		proof := &ledger.Creation{Epoch: s.Epoch(n), NotAfter: time.Now().Add(long)}
-		s.commit(ledger.Write{ID: n, Label: strconv.FormatUint(n, 10), Creation: proof}, nil)
+		s.commit(ledger.Write{ID: n, Listing: strconv.FormatUint(n, 10), Creation: proof}, nil)
 	}
 	s.create()
 	s.commit(ledger.Write{ID: 1, Forget: long}, nil)
 	s.commit(ledger.Write{ID: 2}, nil)
-	found, err := s.Labels(s.Context())
+	found, err := s.Listings(s.Context())
 	s.want(err, nil)
-	same(s, "labels", len(found), count-1)
+	same(s, "listings", len(found), count-1)
 	for n := uint64(2); n <= count; n++ {
-		same(s, "a label", found[n], strconv.FormatUint(n, 10))
+		same(s, "a listing", found[n], strconv.FormatUint(n, 10))
 	}
 }
 

@@ -40,8 +40,8 @@ type Ledger interface {
 	// RequestStop sets an entry's Stop, also ahead of the execution's start. The first reason stands,
 	// unless it begins with journal.UndoFirst and a later one does not: an undo can be stopped too.
 	RequestStop(ctx context.Context, id uint64, reason string) error
-	// Labels returns the label of each execution that has one and is not forgotten.
-	Labels(context.Context) (map[uint64]string, error)
+	// Listings returns the listing of each execution that has one and is not forgotten.
+	Listings(context.Context) (map[uint64]string, error)
 
 	// Reserve stores a value under a key for a time, unless one is there. It returns the value that stands.
 	Reserve(ctx context.Context, key string, value []byte, keep time.Duration) ([]byte, error)
@@ -105,9 +105,9 @@ type Write struct {
 	Known int
 	// Unfinished hides the part until one is written without it. If another claim comes first, the part is dropped.
 	Unfinished bool
-	// Head and Label replace the stored ones unless they are empty.
-	Head  []byte
-	Label string
+	// Head and Listing replace the stored ones unless they are empty.
+	Head    []byte
+	Listing string
 	// Lease is how long the lease lasts from now; 0 releases it.
 	Lease time.Duration
 	// Forget, if set, replaces the entry with a tombstone that keeps only Head, for that long.

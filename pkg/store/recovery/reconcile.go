@@ -26,7 +26,7 @@ const (
 type reconciliation struct {
 	*redisledger.Suspect
 	streams *streams.Streams
-	// parked holds the queue of each execution in PARKED, and open the label of each in the ledger.
+	// parked holds the queue of each execution in PARKED, and open the listing of each in the ledger.
 	parked, open map[uint64]string
 
 	mu sync.Mutex
@@ -77,7 +77,7 @@ func (r *reconciliation) findLost(ctx context.Context, olderThanReceipts bool) e
 	if err != nil {
 		return err
 	}
-	if r.open, err = r.Labels(ctx); err != nil {
+	if r.open, err = r.Listings(ctx); err != nil {
 		return err
 	}
 	return errors.Join(

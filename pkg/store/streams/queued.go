@@ -39,7 +39,7 @@ type queuedStart struct {
 	sequence uint64
 	// lane is the subject without the size of the bundle.
 	lane    string
-	label   string
+	listing string
 	summary []byte
 }
 
@@ -57,18 +57,18 @@ func (q *Queued) Run(ctx context.Context) {
 	}
 }
 
-// Labels implements history.Queue.
-func (q *Queued) Labels(ctx context.Context) (map[uint64]string, error) {
+// Listings implements history.Queue.
+func (q *Queued) Listings(ctx context.Context) (map[uint64]string, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if err := q.refresh(ctx); err != nil {
 		return nil, err
 	}
-	labels := make(map[uint64]string, len(q.byID))
+	listings := make(map[uint64]string, len(q.byID))
 	for id, start := range q.byID {
-		labels[id] = start.label
+		listings[id] = start.listing
 	}
-	return labels, nil
+	return listings, nil
 }
 
 // Find implements history.Queue. An execution whose task a worker has been given is running.
@@ -165,7 +165,7 @@ func (q *Queued) readOn(ctx context.Context, st *stream, subject string) error {
 			if err == nil { // any other task starts nothing
 				adding.Lock()
 				defer adding.Unlock()
-				q.byID[task.Id] = queuedStart{st, message.Sequence, laneOf(message.Subject), pb.Label(summary), pb.Encode(summary)}
+				q.byID[task.Id] = queuedStart{st, message.Sequence, laneOf(message.Subject), pb.Listing(summary), pb.Encode(summary)}
 			}
 			return nil
 		})

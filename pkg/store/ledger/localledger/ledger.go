@@ -25,7 +25,7 @@ import (
 const (
 	entryKind    = 'e' // id: a pb.LedgerEntry
 	partKind     = 'p' // id and number: a part of the journal
-	labelKind    = 'l' // id: the label
+	listingKind  = 'l' // id: the listing
 	reservedKind = 'r' // key: a pb.LedgerEntry with the value as its head
 	expiryKind   = 'x' // time and another key: nothing
 	epochKey     = "~epoch"
@@ -211,8 +211,8 @@ func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (stop string, err e
 		if len(w.Head) > 0 {
 			e.Head = w.Head
 		}
-		if w.Label != "" {
-			t.put(key(labelKind, w.ID), []byte(w.Label))
+		if w.Listing != "" {
+			t.put(key(listingKind, w.ID), []byte(w.Listing))
 		}
 		t.put(k, pb.Encode(e))
 		return nil
@@ -224,7 +224,7 @@ func forget(t table, w ledger.Write, e *pb.LedgerEntry) {
 	for part := range uint64(e.Parts) {
 		t.delete(key(partKind, w.ID, part+1))
 	}
-	t.delete(key(labelKind, w.ID))
+	t.delete(key(listingKind, w.ID))
 	saveFor(t, key(entryKind, w.ID), &pb.LedgerEntry{Token: w.Token, Forgotten: true, Head: w.Head}, w.Forget)
 }
 
@@ -261,12 +261,12 @@ func (l *Ledger) RequestStop(ctx context.Context, id uint64, reason string) erro
 	})
 }
 
-// Labels implements ledger.Ledger.
-func (l *Ledger) Labels(context.Context) (map[uint64]string, error) {
-	labels := map[uint64]string{}
-	return labels, l.store.view(func(t table) {
-		t.scan(key(labelKind), func(k, label []byte) bool {
-			labels[binary.BigEndian.Uint64(k[1:])] = string(label)
+// Listings implements ledger.Ledger.
+func (l *Ledger) Listings(context.Context) (map[uint64]string, error) {
+	listings := map[uint64]string{}
+	return listings, l.store.view(func(t table) {
+		t.scan(key(listingKind), func(k, listing []byte) bool {
+			listings[binary.BigEndian.Uint64(k[1:])] = string(listing)
 			return true
 		})
 	})

@@ -59,23 +59,23 @@ type rosters struct {
 
 type roster struct {
 	// order is sorted by time, and then by member.
-	order []listing
+	order []seat
 	times map[string]time.Time
 }
 
-type listing struct {
+type seat struct {
 	member string
 	at     time.Time
 }
 
-func (r *roster) find(l listing) int {
-	at, _ := slices.BinarySearchFunc(r.order, l, func(x, y listing) int { return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.member, y.member)) })
+func (r *roster) find(l seat) int {
+	at, _ := slices.BinarySearchFunc(r.order, l, func(x, y seat) int { return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.member, y.member)) })
 	return at
 }
 
 func (r *roster) drop(member string) {
 	if at, listed := r.times[member]; listed {
-		index := r.find(listing{member, at})
+		index := r.find(seat{member, at})
 		r.order = slices.Delete(r.order, index, index+1)
 		delete(r.times, member)
 	}
@@ -83,10 +83,10 @@ func (r *roster) drop(member string) {
 
 func (r *roster) put(member string, at time.Time) {
 	r.drop(member)
-	r.order, r.times[member] = slices.Insert(r.order, r.find(listing{member, at}), listing{member, at}), at
+	r.order, r.times[member] = slices.Insert(r.order, r.find(seat{member, at}), seat{member, at}), at
 }
 
-func (r *roster) after(at time.Time) []listing {
+func (r *roster) after(at time.Time) []seat {
 	return r.order[sort.Search(len(r.order), func(i int) bool { return r.order[i].at.After(at) }):]
 }
 

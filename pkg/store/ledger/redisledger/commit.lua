@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Writes under a lease.
--- KEYS: the entry, the shard's labels, the shard's epoch.
--- ARGV: token, lease in ms, parts known, part, head, id, label, "1" if the part is unfinished, and to create: epoch, last time in ms.
+-- KEYS: the entry, the shard's listings, the shard's epoch.
+-- ARGV: token, lease in ms, parts known, part, head, id, listing, "1" if the part is unfinished, and to create: epoch, last time in ms.
 -- Returns the entry's stop, or "fenced".
 local e = redis.call('HMGET', KEYS[1], 'token', 'parts', 'stop', 'forgotten', 'doubt', 'whole')
 local clock = redis.call('TIME')

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Replaces an entry with a tombstone.
--- KEYS: the entry, the shard's labels. ARGV: token, how long in ms, head, id.
+-- KEYS: the entry, the shard's listings. ARGV: token, how long in ms, head, id.
 -- Returns "" or "fenced".
 local e = redis.call('HMGET', KEYS[1], 'token', 'forgotten')
 if e[2] == ARGV[1] then return '' end

@@ -42,8 +42,8 @@ type Ledger struct {
 }
 
 type shard struct {
-	entries, labels, epochKey, holderKey string
-	holder                               atomic.Pointer[holder]
+	entries, listings, epochKey, holderKey string
+	holder                                 atomic.Pointer[holder]
 }
 
 // Open prepares a ledger whose keys start with prefix. It is usable once Check has passed.
@@ -68,7 +68,7 @@ func newLedger(client redis.UniversalClient, prefix string) *Ledger {
 	l := &Ledger{pipeline: newPipeline(client), prefix: prefix, checking: make(chan struct{}, 1)}
 	for i := range l.shards {
 		s, tag := &l.shards[i], fmt.Sprintf("%s:{%d}:", prefix, i)
-		s.entries, s.labels, s.epochKey, s.holderKey = tag, tag+"labels", tag+"epoch", tag+"holder"
+		s.entries, s.listings, s.epochKey, s.holderKey = tag, tag+"labels", tag+"epoch", tag+"holder" // the stored name of the listings cannot change
 		s.holder.Store(&holder{})
 	}
 	return l
@@ -148,9 +148,9 @@ func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (string, error) {
 	var reply *redis.Cmd
 	var err error
 	if w.Forget > 0 {
-		reply, err = l.run(ctx, l.forget, []string{key, s.labels}, w.Token, w.Forget.Milliseconds(), w.Head, w.ID)
+		reply, err = l.run(ctx, l.forget, []string{key, s.listings}, w.Token, w.Forget.Milliseconds(), w.Head, w.ID)
 	} else {
-		args := append(make([]any, 0, 10), w.Token, w.Lease.Milliseconds(), w.Known, w.Part, w.Head, w.ID, w.Label, w.Unfinished)
+		args := append(make([]any, 0, 10), w.Token, w.Lease.Milliseconds(), w.Known, w.Part, w.Head, w.ID, w.Listing, w.Unfinished)
 		if w.Creation != nil && s.holder.Load().accepts(w.Creation) {
 			args = append(args, w.Creation.Epoch, w.Creation.NotAfter.UnixMilli())
 		}
@@ -159,7 +159,7 @@ func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (string, error) {
 		if w.CanWait && l.memory.mayRefuse(len(w.Part)) {
 			script = l.commitIfRoom
 		}
-		reply, err = l.run(ctx, script, []string{key, s.labels, s.epochKey}, args...)
+		reply, err = l.run(ctx, script, []string{key, s.listings, s.epochKey}, args...)
 	}
 	if redis.IsOOMError(err) && w.CanWait {
 		return "", ledger.ErrFull
@@ -180,21 +180,21 @@ func (l *Ledger) RequestStop(ctx context.Context, id uint64, reason string) erro
 	return err
 }
 
-// Labels implements ledger.Ledger.
-func (l *Ledger) Labels(ctx context.Context) (map[uint64]string, error) {
-	labels := map[uint64]string{}
+// Listings implements ledger.Ledger.
+func (l *Ledger) Listings(ctx context.Context) (map[uint64]string, error) {
+	listings := map[uint64]string{}
 	for i := range l.shards {
-		fields, err := l.client.HGetAll(ctx, l.shards[i].labels).Result()
+		fields, err := l.client.HGetAll(ctx, l.shards[i].listings).Result()
 		if err != nil {
 			return nil, fmt.Errorf("redis: %w", err)
 		}
-		for field, label := range fields {
+		for field, listing := range fields {
 			if id, err := strconv.ParseUint(field, 10, 64); err == nil {
-				labels[id] = label
+				listings[id] = listing
 			}
 		}
 	}
-	return labels, nil
+	return listings, nil
 }
 
 func (l *Ledger) reservedKey(key string) string { return l.prefix + ":reserved:" + key }

@@ -110,11 +110,11 @@ func (l *Ledger) alone(ctx context.Context, do func(context.Context) error) erro
 // Holds reports whether an execution belongs to this part of the ledger.
 func (s *Suspect) Holds(id uint64) bool { return s.found.needsRecovery(int(id % shards)) }
 
-// Labels is ledger.Ledger's, for this part.
-func (s *Suspect) Labels(ctx context.Context) (map[uint64]string, error) {
-	labels, err := s.ledger.Labels(ctx)
-	maps.DeleteFunc(labels, func(id uint64, _ string) bool { return !s.Holds(id) })
-	return labels, err
+// Listings is ledger.Ledger's, for this part.
+func (s *Suspect) Listings(ctx context.Context) (map[uint64]string, error) {
+	listings, err := s.ledger.Listings(ctx)
+	maps.DeleteFunc(listings, func(id uint64, _ string) bool { return !s.Holds(id) })
+	return listings, err
 }
 
 // Peek is ledger.Ledger's.
@@ -161,7 +161,7 @@ func (s *Suspect) Restore(ctx context.Context, receipt *pb.Receipt) error {
 	return err
 }
 
-// keysOf returns where a receipt's value lies: a key, or an entry and its shard's labels. A park has none.
+// keysOf returns where a receipt's value lies: a key, or an entry and its shard's listings. A park has none.
 func (l *Ledger) keysOf(receipt *pb.Receipt) []string {
 	switch receipt.Kind {
 	case pb.Receipt_KIND_RESERVATION:
@@ -170,7 +170,7 @@ func (l *Ledger) keysOf(receipt *pb.Receipt) []string {
 		return []string{l.swappedKey(receipt.Key)}
 	case pb.Receipt_KIND_TOMBSTONE, pb.Receipt_KIND_STOP:
 		shard, key := l.locate(receipt.Id)
-		return []string{key, shard.labels}
+		return []string{key, shard.listings}
 	}
 	return nil
 }

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
 -- Puts back what a receipt describes.
--- KEYS: a key, or an entry and the shard's labels. ARGV: the value or the tombstone's head, how long in ms, the entry's id.
+-- KEYS: a key, or an entry and the shard's listings. ARGV: the value or the tombstone's head, how long in ms, the entry's id.
 if KEYS[2] and redis.call('HEXISTS', KEYS[1], 'forgotten') == 1 then return '' end
 redis.call('DEL', KEYS[1])
 if KEYS[2] then
