@@ -96,3 +96,24 @@ func TestACaseFromASignedAndApprovedOrderPasses(t *testing.T) {
 	files["orders.test.yaml"] = written.text + "      response: 202\n      calls: [Reserve, Ask Manager, Charge, Ship, Receipt]\n"
 	files.test(t, 0)
 }
+
+func TestACaseHoldsNoSecretHoweverItIsWrapped(t *testing.T) {
+	t.Parallel()
+	api := testbed.NewUpstream(t)
+	api.Intercept = func(w http.ResponseWriter, _ *http.Request, _ standin.Call) bool {
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = w.Write([]byte("access_token=secret-of-form&scope=repo"))
+		return true
+	}
+	files := folder{"main.json": named("Main", hooked(sketch.Request("Login", "POST", api.URL+"/echo")))}
+	server := deployed(t, files, `[{"name":"unused","type":"httpBearerAuth","data":{"token":"secret-of-api"}}]`)
+	body := `{"credentials":{"login":"secret-of-nested"},"password":90817263,"link":"https://files.example/a?size=2&X-Amz-Signature=secret-of-link",
+		"payload":"{\"token\": \"secret-of-text\",\"kind\":\"click\"}","soap":"<a:Password Type=\"x\">secret-of-xml</a:Password>","echo":"secret-of-header",
+		"headers":[{"name":"Authorization","value":"secret-of-pair"}],"log":"sent Bearer secret-of-bearer","author":{"login":"ann"},"total_tokens":42}`
+	id := server.Send(http.MethodPost, "/webhook/in", body, "X-Shop-Key", "secret-of-header").Header.Get(client.ExecutionHeader)
+	server.Ended("Main", 1)
+
+	written := belay(t, t.TempDir(), 0, "test", "--from", id, "--url", server.URL).lacks("secret-of", "90817263").shows("size=2", "click", "ann", "42", "scope=repo")
+	files["main.test.yaml"] = written.text
+	files.test(t, 0)
+}

@@ -175,7 +175,7 @@ func (w *writer) addFailure(name string, n *engine.Node, index int, cause *clien
 		if quoted, isText := parse([]byte(strings.TrimPrefix(said, code+" - "))).(item.String); isText {
 			said = string(quoted)
 		}
-		fields.Set("status", item.Number(status)).Set("raw", w.withoutSecrets("", w.rawWithoutSecrets([]byte(said))))
+		fields.Set("status", item.Number(status)).Set("raw", w.rawWithoutSecrets([]byte(said)))
 	case protocol == "smtp", protocol == "postgres":
 		fields.SetText("code", code).Set("body", w.withoutSecrets("", item.String(cause.Message)))
 	default:

@@ -57,8 +57,6 @@ func Case(ctx context.Context, server *client.Client, nodes []node.Spec, id clie
 	if first == nil || first.Data == nil {
 		return nil, fmt.Errorf("%s has no input to make a case of: its trigger gave none", name)
 	}
-	c := item.NewObject(9).SetText("name", name).SetText("workflow", own.plan.Name).SetText("trigger", trigger.Name).
-		SetText("now", time.UnixMilli(first.StartTime).UTC().Format(time.RFC3339Nano))
 	input := w.input(own.plan, trigger, first)
 	if err := w.gather(ctx, own); err != nil {
 		return nil, err
@@ -67,17 +65,23 @@ func Case(ctx context.Context, server *client.Client, nodes []node.Spec, id clie
 	if err != nil {
 		return nil, err
 	}
-	setUnlessEmpty(c, "vars", vars)
-	c.Set("input", input)
-	setUnlessEmpty(c, "answers", w.scripts())
+	data := item.NewObject(4)
+	setUnlessEmpty(data, "vars", vars)
+	data.Set("input", input)
+	setUnlessEmpty(data, "answers", w.scripts())
 	if w.resumes != nil {
-		c.Set("resume", w.resumes)
+		data.Set("resume", w.resumes)
+	}
+	c := item.NewObject(9).SetText("name", name).SetText("workflow", own.plan.Name).SetText("trigger", trigger.Name).
+		SetText("now", time.UnixMilli(first.StartTime).UTC().Format(time.RFC3339Nano))
+	for key, value := range w.withoutCopies(data).All() {
+		c.Set(key, value)
 	}
 	if len(w.replaced) > 0 {
 		w.note("These were taken for secrets, and now hold %s: %q.", casefile.MadeUpSecret, slices.Sorted(maps.Keys(w.replaced)))
 	}
 	heading := "Written from " + name + ". It holds that run's data, so read it before you commit it."
-	return casefile.Write(append([]string{heading}, w.notes...), w.withoutCopies(c).Set("expect", expect))
+	return casefile.Write(append([]string{heading}, w.notes...), c.Set("expect", expect))
 }
 
 func setUnlessEmpty(to *item.Object, key string, value *item.Object) {

@@ -95,7 +95,10 @@ func (w *writer) headers(all *item.Object) *item.Object {
 	kept := item.NewObject(all.Len())
 	for name, value := range all.All() {
 		masked := journal.ReplacePlaceholders(item.Text(value), "") != item.Text(value)
-		if !slices.Contains(ofConnection, name) && !suggestsSecret(name) && !masked {
+		switch {
+		case suggestsSecret(name):
+			w.secrets[item.Text(value)] = true
+		case !slices.Contains(ofConnection, name) && !masked:
 			kept.Set(name, w.withoutSecrets(name, value))
 		}
 	}
@@ -160,11 +163,7 @@ func (w *writer) setBody(request *item.Object, mediaType string, body item.Value
 	return true
 }
 
-// rawWithoutSecrets keeps every byte, unless they are JSON that holds a secret.
+// rawWithoutSecrets keeps every byte, unless they hold a secret.
 func (w *writer) rawWithoutSecrets(data []byte) item.String {
-	value, err := item.ParseFile(data)
-	if clean := w.withoutSecrets("", value); err == nil && !item.Equal(clean, value) {
-		return item.String(item.JSON(clean))
-	}
-	return item.String(data)
+	return item.String(w.textWithoutSecrets("body", string(data)))
 }
