@@ -76,6 +76,7 @@ func (r *Request) run(ctx context.Context, o *outcome) error {
 	if o.Expect != nil || !r.Faults {
 		o.problems = check(o.Case, result)
 	}
+	o.problems = append(o.problems, unused(result)...)
 	if o.problems != nil {
 		o.details = append(account(result), row(ending(result)))
 		return nil
@@ -84,10 +85,14 @@ func (r *Request) run(ctx context.Context, o *outcome) error {
 		return nil
 	}
 	found, err := surveyFaults(ctx, o.Trial, result, r.AllCalls)
-	if err == nil {
-		o.details = found.lines()
+	if err != nil {
+		return err
 	}
-	return err
+	if o.Expect == nil && result.Outcome() != "success" {
+		o.details = []string{row("With no fault: " + ending(result))}
+	}
+	o.details = append(o.details, found.lines()...)
+	return nil
 }
 
 // prepare reads every file before any case runs, so that a mistake is not found late.
@@ -108,7 +113,7 @@ func (r *Request) prepare(ctx context.Context) (report Report, err error) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if folders[dir] == nil {
-			if folders[dir], err = r.Open(ctx, dir); err != nil {
+			if folders[dir], err = r.Open(ctx, dir, append([]string{"."}, r.Paths...)); err != nil {
 				return nil, err
 			}
 		}

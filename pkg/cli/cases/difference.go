@@ -16,7 +16,7 @@ const shownRunes = 160
 func differences(path string, want, got item.Value) (found []string) {
 	switch want := want.(type) {
 	case *item.Object:
-		if text, isText := got.(item.String); isText && want.Len() == 1 && want.Has("contains") {
+		if text, isText := got.(item.String); isText && want.Len() == 1 && isSingle(want.Get("contains")) {
 			if part := want.Text("contains"); !strings.Contains(string(text), part) {
 				return []string{fmt.Sprintf("%s: expected it to contain %s, got %s", path, shown(item.String(part)), shown(got))}
 			}
@@ -49,6 +49,11 @@ func differences(path string, want, got item.Value) (found []string) {
 		return nil
 	}
 	return []string{mismatch(path, want, got)}
+}
+
+func isSingle(value item.Value) bool {
+	_, isList := value.(item.Array)
+	return value != nil && !isList && item.AsObject(value) == nil
 }
 
 func mismatch(path string, want, got item.Value) string {

@@ -34,6 +34,21 @@ func check(c *casefile.Case, result *trial.Result) (problems []string) {
 			problems = append(problems, fmt.Sprintf("line %d: %s", expected.Line, difference))
 		}
 	}
+	return problems
+}
+
+// unused returns the parts of a case that came to nothing, so that it did not test what it says. A success may be spare.
+func unused(result *trial.Result) (problems []string) {
+	for _, script := range result.Ungiven {
+		for _, answer := range script.Answers {
+			if answer.Trouble != "" || answer.Status >= http.StatusMultipleChoices {
+				problems = append(problems, fmt.Sprintf("line %d: answers.%s: no call got the answer %s", answer.Line, script.For.Text, answerName(answer)))
+			}
+		}
+	}
+	for _, host := range result.Strangers {
+		problems = append(problems, fmt.Sprintf("line %d: no call went to %q, and neither the workflows nor the case's data name such a host; correct it, or name the node", host.Line, host.Text))
+	}
 	for _, resume := range result.Unused {
 		problems = append(problems, fmt.Sprintf("line %d: resume: no execution waited for this call", resume.Line))
 	}
@@ -71,6 +86,10 @@ func compare(path string, expected casefile.Expectation, result *trial.Result) [
 		got = item.String(result.Outcome())
 	case casefile.Error:
 		got = errorOf(result)
+		if cause := item.AsObject(got); cause != nil {
+			failed := trial.Place{Workflow: result.Executions[0].Summary.WorkflowName, Node: cause.Text("node")}
+			cause.Set("node", asNamed(failed, item.At(expected.Want, "node")))
+		}
 	case casefile.Response:
 		if result.Response != nil {
 			got = describeResponse(*result.Response)
@@ -80,17 +99,34 @@ func compare(path string, expected casefile.Expectation, result *trial.Result) [
 	case casefile.DeadLetter:
 		got = item.Bool(result.DeadLetters > 0)
 	case casefile.InDoubt:
-		got = texts(result.InDoubt())
+		got = allAsNamed(result.InDoubt(), expected.Want)
 	case casefile.Undone:
-		got = texts(result.Undone())
+		got = allAsNamed(result.Undone(), expected.Want)
 	case casefile.Labels:
 		got = labelsOf(result)
 	}
 	return differences(path, expected.Want, got)
 }
 
-func texts(list []string) item.Array {
-	return view.Each(list, func(text string) item.Value { return item.String(text) })
+// asNamed names a node as the case does, if the case means it, and otherwise in a form that shows the difference.
+func asNamed(place trial.Place, wanted item.Value) item.Value {
+	switch name, _ := wanted.(item.String); {
+	case place.Is(string(name)):
+		return name
+	case strings.HasSuffix(string(name), "/"+place.Node):
+		return item.String(place.Workflow + "/" + place.Node)
+	}
+	return item.String(place.Node)
+}
+
+func allAsNamed(places []trial.Place, wanted item.Value) item.Array {
+	names, _ := wanted.(item.Array)
+	named := make(item.Array, len(places))
+	copy(named, names)
+	for i, place := range places {
+		named[i] = asNamed(place, named[i])
+	}
+	return named
 }
 
 func compareCalls(path string, want item.Value, calls []*trial.Call) (found []string) {
@@ -104,10 +140,7 @@ func compareCalls(path string, want item.Value, calls []*trial.Call) (found []st
 		return []string{strings.TrimSuffix(fmt.Sprintf("%s: expected %d, got %d: %s", path, int(count), len(calls), shortened(nodes)), ": ")}
 	}
 	for i, one := range wanted {
-		described := describeCall(calls[i])
-		if name := item.At(one, "node"); calls[i].Is(item.Text(name)) {
-			described.Set("node", name)
-		}
+		described := describeCall(calls[i]).Set("node", asNamed(calls[i].Place, item.At(one, "node")))
 		found = append(found, differences(fmt.Sprintf("%s[%d]", path, i), one, described)...)
 	}
 	return found
@@ -133,7 +166,7 @@ func times(count int) string {
 
 func describeCall(call *trial.Call) *item.Object {
 	body := bodyOf(call.Header, call.Body)
-	described := item.NewObject(9).SetText("node", call.Node).Set("item", item.Number(call.Slot.Item)).SetText("after", casefile.Elapsed(call.After)).
+	described := item.NewObject(9).Set("item", item.Number(call.Slot.Item)).SetText("after", casefile.Elapsed(call.After)).
 		Set("body", body).SetText("text", strings.Join(appendTexts(nil, body), "\n"))
 	if call.URL == nil {
 		return described
@@ -162,6 +195,9 @@ func appendTexts(texts []string, value item.Value) []string {
 }
 
 func describeResponse(response node.Response) item.Value {
+	if response.Status == 0 {
+		return nil
+	}
 	return item.NewObject(3).Set("status", item.Number(response.Status)).Set("headers", wire.AddHeaders(item.NewObject(0), response.Header)).
 		Set("body", bodyOf(response.Header, response.Body))
 }

@@ -62,10 +62,14 @@ func TestFaultsSeeALoopThatTriesAgainAndAnAlertThatIsLost(t *testing.T) {
 	t.Parallel()
 	folder{
 		"loop.json": named("Loop", hooked(post("Send").ErrorOutput()).Branch("Send", 1, sketch.Wait("Pause", 60)).Wire("Pause", 0, "Send", 0)),
+		"bounded.json": named("Bounded", hooked(post("Send").ErrorOutput()).
+			Branch("Send", 1, sketch.Code("Count", `if ($runIndex == 2) throw new Error('enough'); return [{}]`)).Wire("Count", 0, "Send", 0)),
 		"fail.json": named("Fail", hooked(post("Send"), sketch.Fail("Stop", "no")).HandledBy("Errors")), "errors.json": handler(),
-		"a.test.yaml": `{answers: {"*": ok}, cases: [{name: loop, workflow: Loop}, {name: fail, workflow: Fail}]}`,
+		"a.test.yaml": `{answers: {"*": ok}, cases: [{name: loop, workflow: Loop}, {name: bounded, workflow: Bounded}, {name: fail, workflow: Fail}]}`,
 	}.test(t, 0, "--faults").shows(
-		"ok loop", " once: 503 429; always: 400 503 unreachable retried; succeeds\n", "! once: timeout dropped crash; always: timeout retried; may be repeated; succeeds; in doubt: Send; dead letter\n",
+		"ok loop", " once: 503 429 retried; succeeds\n", "! once: timeout dropped crash retried; may be repeated; succeeds; in doubt: Send; dead letter\n",
+		"! always: 400 503 unreachable retried; still loops after 100 rounds\n", "! always: timeout retried; may be repeated; still loops after 100 rounds\n",
+		"ok bounded", "always: 400 503 unreachable retried; fell back to Count; fails at Count; dead letter; no alert\n",
 		"ok fail", "Send: POST", "fails at Send; dead letter; alerted\n", "Tell: POST", "fails at Stop; left done: Send; dead letter; no alert\n",
 	)
 }

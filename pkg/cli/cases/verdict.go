@@ -1,12 +1,13 @@
 package cases
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/cli/cases/trial"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 // verdict is what a fault led to. It is risky if a write may be repeated or is left in doubt, if an undo fails, or if nobody is told of a failure.
@@ -28,11 +29,12 @@ func judge(before, after *trial.Result) verdict {
 			parts, v.risky = append(parts, text), v.risky || risky
 		}
 	}
-	list := func(risky bool, what string, nodes []string) {
-		say(nodes != nil, risky, what+": "+strings.Join(distinct(nodes), ", "))
+	list := func(risky bool, what string, places []trial.Place) {
+		nodes := view.Each(places, func(place trial.Place) string { return place.Node })
+		say(places != nil, risky, what+": "+strings.Join(distinct(nodes), ", "))
 	}
 	faulted := after.Calls[at]
-	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !isSameEffect(faulted, call) })
+	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !call.Injected && !isSameEffect(faulted, call) })
 	recovered := slices.ContainsFunc(tries, func(call *trial.Call) bool { return call.Succeeded && !call.Injected })
 	repeated, keyed := repeatIn(after.Calls[at:])
 	fallback, outcome := firstNewNode(before, after), after.Outcome()
@@ -42,6 +44,10 @@ func judge(before, after *trial.Result) verdict {
 	say(len(tries) > 1, false, "retried")
 	say(repeated && keyed, true, "may be repeated (same key)")
 	say(repeated && !keyed, true, "may be repeated")
+	if after.Loops {
+		say(true, true, fmt.Sprintf("still loops after %d rounds", trial.MostRounds))
+		return verdict{strings.Join(parts, "; "), v.risky}
+	}
 	say(!recovered && fallback != "", false, "fell back to "+fallback)
 	say(outcome == "success", false, "succeeds")
 	say(outcome == "waiting", false, "still waits")
@@ -65,8 +71,7 @@ func judge(before, after *trial.Result) verdict {
 
 // isSameEffect also knows a request that the workflow itself sends again, by a wire that leads back to its node.
 func isSameEffect(a, b *trial.Call) bool {
-	byLoop := a.Chain == b.Chain && a.Place == b.Place && a.Slot.Run != b.Slot.Run && !a.Succeeded
-	return a.Operation == b.Operation || byLoop && a.Summary == b.Summary && a.Query() == b.Query() && bytes.Equal(a.Body, b.Body)
+	return a.Operation == b.Operation || !a.Succeeded && b.Repeats(a)
 }
 
 // repeatIn reports whether a write arrived again after it may have taken effect, and whether the other side could always tell.

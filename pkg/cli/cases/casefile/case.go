@@ -30,6 +30,8 @@ type Case struct {
 type Name struct {
 	Text string
 	Line int
+	// Shared is true if it stands at the top of the file, where it may be meant for another case's workflow.
+	Shared bool
 }
 
 // MadeUpSecret is in every secret field that a case leaves out.
@@ -113,6 +115,7 @@ const AnyItem = -1
 
 // Answer is what becomes of one call, or of several in a row.
 type Answer struct {
+	Line    int
 	Trouble Trouble
 	Status  int
 	Content

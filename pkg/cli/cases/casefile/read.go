@@ -20,6 +20,8 @@ type reader struct {
 	yamlfile.Reader
 	// open reads a file that a case names.
 	open func(path string) ([]byte, error)
+	// atTop is true while the keys that hold for all cases are read.
+	atTop bool
 }
 
 // Read returns a file's cases. It fails with the first mistake, as a *yamlfile.Mistake.
@@ -38,7 +40,7 @@ func Read(source []byte, open func(path string) ([]byte, error)) ([]*Case, error
 	if root == nil {
 		return nil, yamlfile.Mistaken(1, "the file has no cases")
 	}
-	r := &reader{open: open}
+	r := &reader{open: open, atTop: true}
 	if r.checkSize(root); r.Err() != nil {
 		return nil, r.Err()
 	}
@@ -47,6 +49,7 @@ func Read(source []byte, open func(path string) ([]byte, error)) ([]*Case, error
 	known := r.settings(shared, &shared.Scripts[1])
 	known["cases"] = func(n *yaml.Node) { list = n }
 	r.Fields(root, "the file", known)
+	r.atTop = false
 	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
 		r.Refuse(list, "the file needs cases: a list in which each starts with a dash")
 	}

@@ -24,6 +24,7 @@ func (r *reader) scripts(n *yaml.Node) (scripts []Script) {
 
 func (r *reader) answer(n *yaml.Node) Answer {
 	a := Success()
+	a.Line = n.Line
 	if n.Kind != yaml.MappingNode {
 		r.status(n, &a)
 		return a

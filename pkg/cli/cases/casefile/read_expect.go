@@ -25,7 +25,7 @@ func (r *reader) expectations(n *yaml.Node) (all []Expectation) {
 		DeadLetter: func(n *yaml.Node) item.Value { return item.Bool(r.Truth(n)) },
 		InDoubt:    r.nodeNames,
 		Undone:     r.nodeNames,
-		Labels:     r.texts,
+		Labels:     func(n *yaml.Node) item.Value { return r.texts(r.filled(n)) },
 	} {
 		known[string(subject)] = func(n *yaml.Node) { all = append(all, Expectation{n.Line, subject, "", read(n)}) }
 	}
@@ -35,14 +35,36 @@ func (r *reader) expectations(n *yaml.Node) (all []Expectation) {
 				all = append(all, Expectation{n.Line, subject, "", read(n)})
 				return
 			}
-			r.entries(n, func(key Name, value *yaml.Node) {
+			r.entries(r.filled(n), func(key Name, value *yaml.Node) {
 				r.Field = key.Text
 				all = append(all, Expectation{key.Line, subject, key.Text, read(value)})
 			})
 		}
 	}
 	r.Fields(n, "expect", known)
+	r.checkContains(n)
 	return all
+}
+
+// filled refuses an empty mapping, which reads as "there are none" and would fit any run.
+func (r *reader) filled(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.MappingNode && len(n.Content) == 0 {
+		r.Refuse(n, "%s checks nothing, since a mapping need only hold the keys that matter; name one, or leave it out", r.Field)
+	}
+	return n
+}
+
+// checkContains refuses each {contains: TEXT} whose text is empty, which would fit any.
+func (r *reader) checkContains(n *yaml.Node) {
+	if n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[0].Value == "contains" {
+		if part := yamlfile.Resolved(n.Content[1]); part.Kind == yaml.ScalarNode {
+			r.Field = "contains"
+			r.Text(part)
+		}
+	}
+	for _, child := range n.Content {
+		r.checkContains(yamlfile.Resolved(child))
+	}
 }
 
 // record reads a mapping that may have only some keys, so that a misspelt one is a mistake and not a difference.

@@ -49,7 +49,7 @@ func (r *reader) entries(n *yaml.Node, read func(key Name, value *yaml.Node)) {
 			r.Refuse(key, "%s is given twice", key.Value)
 		}
 		given[key.Value] = true
-		read(Name{key.Value, pair[0].Line}, yamlfile.Resolved(pair[1]))
+		read(Name{key.Value, pair[0].Line, r.atTop}, yamlfile.Resolved(pair[1]))
 	}
 }
 
@@ -91,7 +91,7 @@ func (r *reader) anyText(n *yaml.Node) string {
 	return n.Value
 }
 
-func (r *reader) name(n *yaml.Node) Name { return Name{r.Text(n), n.Line} }
+func (r *reader) name(n *yaml.Node) Name { return Name{r.Text(n), n.Line, r.atTop} }
 
 // listOf reads one value or a list of them, which may be empty.
 func listOf[T any](r *reader, n *yaml.Node, read func(*yaml.Node) T) []T {

@@ -1,6 +1,8 @@
 package trial
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/cli/cases/casefile"
@@ -22,20 +24,34 @@ type answers struct {
 	// left holds the sequences of each script that has been used, by the item that they are kept for.
 	left map[*casefile.Script]map[int]*sequence
 
-	fault    *Fault
-	injected bool
-	before   map[string]*sequence
+	fault *Fault
+	// faulted is the first call that got the fault's answer.
+	faulted *Call
+	before  map[string]*sequence
 }
 
 // sequence gives each answer as many times as it says, and the last for good.
-type sequence struct{ answers []casefile.Answer }
+type sequence struct {
+	answers []casefile.Answer
+	// begun is true once the first of them has been given.
+	begun bool
+}
 
 func (s *sequence) next() casefile.Answer {
 	answer := s.answers[0]
-	if s.answers[0].Times--; answer.Times <= 1 && len(s.answers) > 1 {
-		s.answers = s.answers[1:]
+	s.answers[0].Times--
+	s.begun = true
+	if answer.Times <= 1 && len(s.answers) > 1 {
+		s.answers, s.begun = s.answers[1:], false
 	}
 	return answer
+}
+
+func (s *sequence) ungiven() []casefile.Answer {
+	if s.begun {
+		return s.answers[1:]
+	}
+	return s.answers
 }
 
 func extend[Key comparable](sequences map[Key]*sequence, key Key, answer casefile.Answer) {
@@ -59,8 +75,8 @@ func newAnswers(c *casefile.Case, fault *Fault) *answers {
 
 // give sets a call's answer.
 func (a *answers) give(call *Call) {
-	if f := a.fault; f != nil && f.Operation == call.Operation && (f.Lasts || !a.injected) {
-		a.injected, call.Injected, call.Answer = true, true, f.Answer
+	if a.isStruck(call) {
+		a.faulted, call.Injected, call.Answer = cmp.Or(a.faulted, call), true, a.fault.Answer
 		return
 	}
 	chosen := a.before[call.Operation]
@@ -72,6 +88,33 @@ func (a *answers) give(call *Call) {
 		return
 	}
 	call.Answer = chosen.next()
+}
+
+// isStruck reports whether a call gets the fault's answer. One that lasts also strikes the tries
+// that the workflow makes by a wire that leads back, which are operations of their own and may differ in their bodies.
+func (a *answers) isStruck(call *Call) bool {
+	switch {
+	case a.fault == nil:
+		return false
+	case a.faulted == nil:
+		return call.Operation == a.fault.Operation
+	case !a.fault.Lasts:
+		return false
+	}
+	isNewTry := a.before[call.Operation] == nil && call.Place == a.faulted.Place && call.Summary == a.faulted.Summary
+	return call.Operation == a.fault.Operation || call.Repeats(a.faulted) || isNewTry
+}
+
+// ungiven returns what no call got of the case's own answers.
+func (a *answers) ungiven() (scripts []casefile.Script) {
+	for i, script := range a.scripts[0] {
+		sequences, left := a.sequencesOf(&a.scripts[0][i]), casefile.Script{For: script.For}
+		for _, index := range slices.Sorted(maps.Keys(sequences)) {
+			left.Answers = append(left.Answers, sequences[index].ungiven()...)
+		}
+		scripts = append(scripts, left)
+	}
+	return scripts
 }
 
 // scripted prefers the case's answers to its file's, and of either a node's to a host's.

@@ -81,9 +81,13 @@ func (w *world) call(address string, to *engine.Node, given casefile.Request, ta
 		defer time.AfterFunc(callerWaits, hangUp).Stop()
 		answer := httptest.NewRecorder()
 		w.scheduler.ServeHTTP(answer, request)
+		var response node.Response
+		if ctx.Err() == nil {
+			response = node.Response{Status: answer.Code, Header: answer.Header(), Body: answer.Body.Bytes()}
+		}
 		w.changing(func() {
 			w.busy--
-			take(node.Response{Status: answer.Code, Header: answer.Header(), Body: answer.Body.Bytes()})
+			take(response)
 		})
 	})
 }

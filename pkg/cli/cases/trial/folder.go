@@ -38,21 +38,29 @@ type Folder struct {
 type export struct {
 	*workflow.Workflow
 	path string
+	// outside is true if it lies beside the folder, under policies further up.
+	outside bool
 }
 
-// Open reads a folder.
-func (b Bench) Open(ctx context.Context, path string) (*Folder, error) {
-	f := &Folder{Bench: b}
-	files, err := workflow.Files(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+func isOutside(e export) bool { return e.outside }
+
+// Open reads a folder. Without policies of its own it has the nearest above it, up to one of the tops, and can call all the exports below those.
+func (b Bench) Open(ctx context.Context, path string, tops []string) (*Folder, error) {
+	f, file, root := &Folder{Bench: b}, policiesOver(path, tops), path
+	if file != "" {
+		root = filepath.Dir(file)
 	}
-	for _, file := range files {
-		if err := f.read(file); err != nil { // it may be a body that a case sends
-			f.unread = append(f.unread, fmt.Sprintf("%s: %v", file, err))
+	if err := f.readAll(path, func(string) bool { return true }); err != nil {
+		return nil, err
+	}
+	if near := len(f.exports); root != filepath.Clean(path) {
+		if err := f.readAll(root, func(file string) bool { return !isWithin(file, path) }); err != nil {
+			return nil, err
+		}
+		for i := range f.exports[near:] {
+			f.exports[near+i].outside = true
 		}
 	}
-	file := policy.FileIn(os.DirFS(path), path)
 	if file == "" {
 		return f, nil
 	}
@@ -64,6 +72,41 @@ func (b Bench) Open(ctx context.Context, path string) (*Folder, error) {
 		return nil, fmt.Errorf("%s: %w", file, problem)
 	}
 	return f, nil
+}
+
+func policiesOver(path string, tops []string) string {
+	for {
+		file, above := policy.FileIn(os.DirFS(path), path), filepath.Join(path, "..")
+		mayRise := !isWithin(above, path) && slices.ContainsFunc(tops, func(top string) bool { return isWithin(above, top) })
+		if file != "" || !mayRise {
+			return file
+		}
+		path = above
+	}
+}
+
+// isWithin reports whether a path is a folder, or lies below it.
+func isWithin(path, folder string) bool {
+	path, _ = filepath.Abs(path) // Rel fails for what this leaves empty
+	folder, _ = filepath.Abs(folder)
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func (f *Folder) readAll(folder string, takes func(file string) bool) error {
+	files, err := workflow.Files(folder)
+	if err != nil {
+		return fmt.Errorf("%s: %w", folder, err)
+	}
+	for _, file := range files {
+		if !takes(file) {
+			continue
+		}
+		if err := f.read(file); err != nil { // it may be a body that a case sends
+			f.unread = append(f.unread, fmt.Sprintf("%s: %v", file, err))
+		}
+	}
+	return nil
 }
 
 func (f *Folder) read(path string) error {
@@ -81,7 +124,7 @@ func (f *Folder) read(path string) error {
 		if w, err = catalog.Normalize(w, catalog.IDOf(w)); err != nil {
 			return err
 		}
-		f.exports = append(f.exports, export{w, path})
+		f.exports = append(f.exports, export{Workflow: w, path: path})
 	}
 	return nil
 }
@@ -105,9 +148,12 @@ func (f *Folder) readPolicies(path string) error {
 	return nil
 }
 
-// only returns the one export that fits.
+// only returns the one export that fits, and looks outside the folder only if none in it does.
 func (f *Folder) only(what string, fits func(export) bool) (export, error) {
 	found := slices.DeleteFunc(slices.Clone(f.exports), func(e export) bool { return !fits(e) })
+	if len(found) > 0 && !found[0].outside {
+		found = slices.DeleteFunc(found, isOutside)
+	}
 	switch {
 	case len(found) > 1:
 		return export{}, fmt.Errorf("both %s and %s hold %s", found[0].path, found[1].path, what)

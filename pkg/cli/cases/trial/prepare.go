@@ -10,9 +10,10 @@ import (
 
 	"github.com/belay-engine/belay/pkg/cli/cases/casefile"
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/model/yamlfile"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
@@ -22,6 +23,8 @@ type Trial struct {
 	folder     *Folder
 	workflowID string
 	trigger    string
+	// unnamedHosts are the case's own hosts that nothing in its workflows or its data names.
+	unnamedHosts []casefile.Name
 }
 
 // Prepare fails with a *yamlfile.Mistake if a case names what is not there, or a workflow that cannot run.
@@ -49,51 +52,18 @@ func (f *Folder) workflowOf(name, stem string) (export, error) {
 			return name == e.Name || name == e.ID || name == filepath.Base(e.path)
 		})
 	}
-	found, err := f.only("a workflow", func(e export) bool { return len(f.exports) == 1 || stemOf(e.path) == stem })
-	if err != nil && len(f.exports) > 0 {
-		err = fmt.Errorf("the folder has %d workflows; say which to run, as in workflow: %s", len(f.exports), f.exports[0].Name)
+	near := slices.DeleteFunc(slices.Clone(f.exports), isOutside)
+	found, err := f.only("a workflow", func(e export) bool { return len(near) == 1 && !e.outside || stemOf(e.path) == stem })
+	if err != nil && len(near) > 0 {
+		err = fmt.Errorf("the folder has %d workflows; say which to run, as in workflow: %s", len(near), near[0].Name)
 	}
 	return found, err
 }
 
-// isHost tells a host's pattern from a misspelt node.
-func isHost(name string) bool {
-	_, err := policy.ParseHost(name)
-	return err == nil && (strings.ContainsAny(name, ".:*") || name == "localhost")
-}
-
-func (t *Trial) checkNames() error {
-	nodes := slices.Clone(t.AlertNodes)
-	var nodesOrHosts []casefile.Name
-	for _, resume := range t.Resumes {
-		nodes = append(nodes, resume.Node)
-	}
-	for _, script := range slices.Concat(t.Scripts[:]...) {
-		nodesOrHosts = append(nodesOrHosts, script.For)
-	}
-	for _, expected := range t.Expect {
-		if of := (casefile.Name{Text: expected.Of, Line: expected.Line}); expected.Subject == casefile.Calls {
-			nodesOrHosts = append(nodesOrHosts, of)
-		} else {
-			nodes = append(nodes, of)
-		}
-	}
-	for _, name := range nodes {
-		if name.Text != "" && !t.folder.hasNode(name.Text) {
-			return yamlfile.Mistaken(name.Line, "no workflow in the folder has a node %q", name.Text)
-		}
-	}
-	for _, name := range nodesOrHosts {
-		if name.Text != "" && !t.folder.hasNode(name.Text) && !isHost(name.Text) {
-			return yamlfile.Mistaken(name.Line, "%q is neither a node of the folder's workflows nor a host such as api.example.com", name.Text)
-		}
-	}
-	return nil
-}
-
-// checkWorkflows compiles the workflow and all that it is known to start, and chooses the trigger.
+// checkWorkflows compiles the workflow and all that it is known to start, chooses the trigger, and looks for the case's names in them.
 func (t *Trial) checkWorkflows() error {
 	deployed, ids := newDeployment(t), []string{t.workflowID}
+	var plans []*engine.Plan
 	for i := 0; i < len(ids); i++ {
 		plan, err := deployed.Runnable(context.Background(), ids[i])
 		if err != nil {
@@ -104,13 +74,30 @@ func (t *Trial) checkWorkflows() error {
 				return err
 			}
 		}
+		plans = append(plans, plan)
 		for _, id := range catalog.References(plan) {
 			if id != "" && !slices.Contains(ids, id) {
 				ids = append(ids, id)
 			}
 		}
 	}
-	return nil
+	anyChild := slices.ContainsFunc(plans, choosesChild)
+	for _, e := range t.folder.exports {
+		if !anyChild && e.ID != t.folder.Settings.ErrorWorkflow {
+			continue
+		}
+		if plan, err := deployed.Runnable(context.Background(), e.ID); err == nil { // the run says so if it needs one that is broken
+			plans = append(plans, plan)
+		}
+	}
+	return t.checkOwnNames(plans)
+}
+
+// choosesChild reports whether a workflow has a sub-workflow that is known only once it runs.
+func choosesChild(plan *engine.Plan) bool {
+	return slices.ContainsFunc(plan.Nodes, func(n *workflow.Node) bool {
+		return nodetype.Is(n, "executeWorkflow") && plan.Compiled(n.Name).Program.Children == nil
+	})
 }
 
 func (t *Trial) chooseTrigger(plan *engine.Plan) error {
@@ -123,9 +110,12 @@ func (t *Trial) chooseTrigger(plan *engine.Plan) error {
 	if names == nil {
 		return yamlfile.Mistaken(t.Line, "the workflow %q has no trigger", plan.Name)
 	}
-	if t.trigger = cmp.Or(t.Trigger.Text, names[0]); !slices.Contains(names, t.trigger) {
-		return yamlfile.Mistaken(t.Trigger.Line, "the workflow %q has no trigger %q; it has %q", plan.Name, t.trigger, names)
+	wanted := cmp.Or(t.Trigger.Text, names[0])
+	at := slices.IndexFunc(names, func(name string) bool { return Place{plan.Name, name}.Is(wanted) })
+	if at < 0 {
+		return yamlfile.Mistaken(t.Trigger.Line, "the workflow %q has no trigger %q; it has %q", plan.Name, wanted, names)
 	}
+	t.trigger = names[at]
 	trigger, in := plan.Compiled(t.trigger), t.Input
 	switch {
 	case in.Items != nil:

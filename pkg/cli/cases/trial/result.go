@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"bytes"
 	"iter"
 	"net/http"
 	"net/url"
@@ -21,10 +22,17 @@ type Result struct {
 	Executions []*Execution
 	Calls      []*Call
 	// Response is nil unless a webhook was called. Resumed holds the answers to the calls to resume URLs.
+	// One that its caller gave up on has the status 0.
 	Response *node.Response
 	Resumed  []node.Response
 	// Unused are the calls to resume URLs for which nothing waited.
 	Unused []casefile.Resume
+	// Ungiven holds what no call got of the case's own answers.
+	Ungiven []casefile.Script
+	// Strangers are the hosts of the case that no call went to, and that nothing in its workflows or its data names.
+	Strangers []casefile.Name
+	// Loops is true if a fault led to more than MostRounds of a loop, where the run was cut off.
+	Loops bool
 	// DeadLetters counts those that are left for an operator.
 	DeadLetters int
 }
@@ -84,6 +92,12 @@ func (c *Call) Query() string {
 	return c.URL.RawQuery
 }
 
+// Repeats reports whether it is an earlier call's request, sent again by a later run of that node.
+func (c *Call) Repeats(earlier *Call) bool {
+	byLoop := c.Chain == earlier.Chain && c.Place == earlier.Place && c.Slot.Run != earlier.Slot.Run
+	return byLoop && c.Summary == earlier.Summary && c.Query() == earlier.Query() && bytes.Equal(c.Body, earlier.Body)
+}
+
 // Arrived reports whether the other side took the request.
 func (c *Call) Arrived() bool { return c.Answer.Trouble != casefile.Unreachable }
 
@@ -112,11 +126,11 @@ func (r *Result) Outcome() string {
 }
 
 // InDoubt returns the node of each write that is left in doubt.
-func (r *Result) InDoubt() (nodes []string) {
+func (r *Result) InDoubt() (nodes []Place) {
 	for _, execution := range r.Executions {
 		for _, op := range execution.State.Operations() {
 			if op.InDoubt && op.Kind == pb.Operation_KIND_CALL {
-				nodes = append(nodes, op.Slot.Node)
+				nodes = append(nodes, Place{execution.Summary.WorkflowName, op.Slot.Node})
 			}
 		}
 	}

@@ -19,20 +19,20 @@ func (r *Result) undos(state pb.Undo_State) (undos []*pb.Undo) {
 }
 
 // Undone returns the node of each write that was taken back.
-func (r *Result) Undone() []string { return nodesOf(r.undos(pb.Undo_STATE_DONE)) }
+func (r *Result) Undone() []Place { return nodesOf(r.undos(pb.Undo_STATE_DONE)) }
 
 // NotUndone returns the node of each write whose undo failed.
-func (r *Result) NotUndone() []string { return nodesOf(r.undos(pb.Undo_STATE_FAILED)) }
+func (r *Result) NotUndone() []Place { return nodesOf(r.undos(pb.Undo_STATE_FAILED)) }
 
-func nodesOf(undos []*pb.Undo) (nodes []string) {
+func nodesOf(undos []*pb.Undo) (nodes []Place) {
 	for _, undo := range undos {
-		nodes = append(nodes, undo.Slot.Node)
+		nodes = append(nodes, Place{undo.WorkflowName, undo.Slot.Node})
 	}
 	return nodes
 }
 
 // LeftDone returns the node of each write that succeeded and that no undo has tried to take back. Messages and the calls that handle a failure do not count.
-func (r *Result) LeftDone() (nodes []string) {
+func (r *Result) LeftDone() (nodes []Place) {
 	// An undo names an item's first write by its key. If that is a sub-workflow, the key is its root, and all below it goes too.
 	keys := map[string]bool{}
 	for _, undo := range append(r.undos(pb.Undo_STATE_DONE), r.undos(pb.Undo_STATE_FAILED)...) {
@@ -54,7 +54,7 @@ func (r *Result) LeftDone() (nodes []string) {
 		items[ofItem] = items[ofItem] || keys[call.Key] || keys[call.Chain]
 		isWork := call.Effect != node.Read && !call.IsAlert && !call.InHandler && !call.InUndo
 		if isWork && call.Succeeded && !call.Injected && !items[ofItem] {
-			nodes = append(nodes, call.Node)
+			nodes = append(nodes, call.Place)
 		}
 	}
 	return nodes

@@ -53,6 +53,7 @@ type world struct {
 	lines   *lines
 	shift   *shift
 	answers *answers
+	rounds  *rounds
 	turns   []*callTurn
 	// busy counts the callers that wait for an answer.
 	busy int
@@ -72,7 +73,7 @@ func (t *Trial) Run(ctx context.Context, fault *Fault) (*Result, error) {
 	lastNode.Store(&t.trigger)
 	err := inVirtualTime(ctx, t.folder.Patience, func() {
 		time.Sleep(time.Until(t.Now))
-		w := &world{trial: t, began: time.Now(), lastNode: &lastNode, answers: newAnswers(t.Case, fault)}
+		w := &world{trial: t, began: time.Now(), lastNode: &lastNode, answers: newAnswers(t.Case, fault), rounds: newRounds(fault)}
 		result, problem = w.run()
 	})
 	if errors.Is(err, errStillBusy) {
@@ -104,6 +105,7 @@ func (w *world) run() (Result, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.result.DeadLetters = len(w.queue.letters)
+	w.result.Ungiven, w.result.Strangers = w.answers.ungiven(), w.trial.strangersTo(w.result.Calls)
 	return w.result, w.problem
 }
 
@@ -160,7 +162,7 @@ func (w *world) step() bool {
 		due = q.waiting[0].due
 	}
 	switch {
-	case w.problem != nil, idle && !hasMessage && w.busy == 0 && len(w.turns) == 0:
+	case w.problem != nil, w.result.Loops, idle && !hasMessage && w.busy == 0 && len(w.turns) == 0:
 		return false
 	case len(w.turns) > 0:
 		w.giveTurn()
@@ -231,5 +233,6 @@ func (w *world) answer(call *Call, s *shift) {
 			w.problem = fmt.Errorf("the node %q made a call for which the case has no answer: %s", call.Node, call.Summary)
 		}
 		w.result.Calls = append(w.result.Calls, call)
+		w.result.Loops = w.result.Loops || w.rounds.passLimitWith(call)
 	})
 }
