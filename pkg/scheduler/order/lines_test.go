@@ -74,6 +74,8 @@ func TestOneSubWorkflowOfEachCircleIsDismissed(t *testing.T) {
 		"one that stands behind it":    {"join 1 a; join 2 b; await 3 b 1; await 4 a 2; join 5 c; await 6 a 5", "[3]"},
 		"a place that will come free":  {"join 1 a; join 2 bb; join 5 bb; await 3 bb 1; await 4 a 2", "[]"},
 		"a hold, which a person lifts": {"join 1 a; join 2 b; hold 2; await 3 b 1", "[]"},
+		"a replay in a held place":     {"join 1 a; join 2 b; hold 1; join 11 a; await 3 b 11; await 4 a 2", "[4]"},
+		"one of a caller's many":       {"join 1 a; join 2 b; join 5 c; await 3 b 1; await 4 a 2; await 6 c 1; await 7 c 1; await 8 c 1; await 9 c 1", "[4]"},
 		"two circles":                  {"join 1 a; join 2 b; await 3 b 1; await 4 a 2; join 5 c; join 6 d; await 7 d 5; await 8 c 6", "[4 8]"},
 	} {
 		all := play(t, c.script)
