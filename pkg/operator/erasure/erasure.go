@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -99,17 +100,20 @@ func (e *Eraser) Erase(ctx context.Context, label journal.Label, dryRun bool) (R
 func (e *Eraser) end(ctx context.Context, label journal.Label, f *family) (*family, error) {
 	for {
 		open := f.open()
+		var whole bool
+		var err error
 		if len(open) == 0 {
-			return f, e.seal(ctx, f)
+			whole, err = e.seal(ctx, f)
+		} else {
+			err = e.stop(ctx, open)
 		}
-		err := e.stop(ctx, open)
-		if err != nil {
-			return nil, err
+		if whole || err != nil {
+			return f, err
 		}
 		if f, err = e.gather(ctx, label, f); err != nil {
 			return nil, err
 		}
-		if !f.hasEndedAny(open) {
+		if len(open) > 0 && !f.hasEndedAny(open) {
 			return nil, fmt.Errorf("%w: the open executions were told to stop, and %s has not ended; try again once a worker has ended them",
 				ErrStillOpen, listIDs(open))
 		}
@@ -134,12 +138,24 @@ func (e *Eraser) stop(ctx context.Context, open []*pb.Summary) error {
 }
 
 // seal makes sure that no worker writes anything more of a family, and that its error workflows that have yet to start never do.
-func (e *Eraser) seal(ctx context.Context, f *family) error {
-	err := operator.ForAll(ctx, f.all(), func(ctx context.Context, summary *pb.Summary) error { return e.entomb(ctx, summary.Id) })
+// The family is not whole if one of those has run since it was gathered.
+func (e *Eraser) seal(ctx context.Context, f *family) (whole bool, err error) {
+	var grown atomic.Bool
+	err = operator.ForAll(ctx, f.all(), func(ctx context.Context, summary *pb.Summary) error {
+		if err := e.entomb(ctx, summary.Id); err != nil || f.has(summary.Id) {
+			return err
+		}
+		_, err := e.History.Begun(ctx, summary.Id, false)
+		if errors.Is(err, history.ErrNotFound) {
+			return nil
+		}
+		grown.Store(true)
+		return err
+	})
 	if errors.Is(err, history.ErrOpen) {
-		return fmt.Errorf("%w: a worker has yet to let go of one of the executions; try again", ErrStillOpen)
+		return false, fmt.Errorf("%w: a worker has yet to let go of one of the executions; try again", ErrStillOpen)
 	}
-	return err
+	return !grown.Load(), err
 }
 
 // Delete removes one ended execution, whose dead letter stays. The stores' other files are cleaned soon after.

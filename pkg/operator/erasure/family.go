@@ -31,7 +31,7 @@ func (s Stores) gather(ctx context.Context, label journal.Label, earlier *family
 	f := &family{map[uint64]bool{}, map[uint64]bool{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}}
 	found, err := s.History.All(ctx, history.Filter{Label: label})
 	if earlier != nil {
-		found = slices.AppendSeq(found, maps.Values(earlier.executions))
+		found = slices.AppendSeq(slices.AppendSeq(found, maps.Values(earlier.executions)), maps.Values(earlier.letters))
 	}
 	for err == nil {
 		searched := len(f.trees)
