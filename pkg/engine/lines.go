@@ -18,9 +18,10 @@ func RunsInPlaceAbove(start *pb.Start, line *pb.Line) bool {
 }
 
 // EndsOutOfTurn reports whether a request to stop, which may be "", ends an execution that waits in a line at once.
-// A replay that is to undo what its chain wrote makes calls, and so needs its turn.
-func EndsOutOfTurn(ticket *pb.Ticket, stop string) bool {
-	return stop != "" && (ticket.Summary.RetryOf == 0 || !AsksForUndo(Stopped(stop)))
+// A replay that is to undo what its chain wrote makes calls, and so needs its turn. So does a sub-workflow of an undo, which goes on.
+func EndsOutOfTurn(start *pb.Start, stop string) bool {
+	hasUndoingToDo := start.Replay != nil || start.ServesUndo
+	return stop != "" && (!hasUndoingToDo || !AsksForUndo(Stopped(stop)))
 }
 
 // LetterHolds reports whether an ended execution keeps its place until its dead letter is closed.

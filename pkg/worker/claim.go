@@ -117,7 +117,7 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 		}
 	}
 	if entry.Parts == 0 {
-		if j.task.Journal == nil || j.task.Ticket != nil && !engine.EndsOutOfTurn(j.task.Ticket, entry.Stop) {
+		if j.task.Journal == nil || j.task.Ticket != nil && entry.Stop == "" {
 			return l.release() // its first task is still to come, and will find any request to stop
 		}
 		l.begin(j.task.Journal)
@@ -139,6 +139,9 @@ func (j *job) resume(ctx context.Context, l *lease, entry ledger.Entry) error {
 	l.listed = l.head != nil
 
 	state := l.runner.State
+	if entry.Parts == 0 && j.task.Ticket != nil && !engine.EndsOutOfTurn(state.Start, entry.Stop) {
+		return l.release()
+	}
 	if state.End != nil {
 		j.refuseCall(state.Caller)
 		return j.followUp(ctx, l)

@@ -183,7 +183,8 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 	defer interrupt(nil)
 	l.interrupt = interrupt
 	l.reviewStop()
-	l.runner.Attach(ctx, runner.Hire{Lease: l, Head: l.head, Queue: j.task.Queue, Drain: j.handBack})
+	dismissed := l.parts == 0 && j.task.Dismissal != nil
+	l.runner.Attach(ctx, runner.Hire{Lease: l, Head: l.head, Queue: j.task.Queue, Drain: j.handBack, Dismissed: dismissed})
 	running, process := l.runner.TraceTask(running, j.task, j.delivery.Count())
 	if err := j.deliver(l); err != nil {
 		process.End(err)

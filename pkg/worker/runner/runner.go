@@ -33,7 +33,8 @@ type Runner struct {
 	// childPausedBy is news that the present task brought.
 	childPausedBy string
 	// hasRun is true once the present task has run a node.
-	hasRun bool
+	hasRun    bool
+	dismissed bool
 }
 
 // New returns a runner for a loaded state.
@@ -58,11 +59,13 @@ type Hire struct {
 	Queue string
 	// Drain is closed when the worker wants the execution back.
 	Drain <-chan struct{}
+	// Dismissed is true for an execution that ends without its turn in a line, and so must make no call.
+	Dismissed bool
 }
 
 // Attach comes before each task. Life ends when the worker lets go of everything.
 func (r *Runner) Attach(life context.Context, hire Hire) {
-	r.life, r.drain, r.queue = life, hire.Drain, hire.Queue
+	r.life, r.drain, r.queue, r.dismissed = life, hire.Drain, hire.Queue, hire.Dismissed
 	r.parkedIn, r.childPausedBy, r.turns.taken, r.hasRun = r.State.Park, "", nil, false
 	r.scope.Vars = r.env.Catalog.Variables()
 	r.recorder.attach(hire.Lease, hire.Head)

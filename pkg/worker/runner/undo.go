@@ -35,7 +35,7 @@ func (r *Runner) fail(ctx context.Context, failure *fault.Error, at string, unfi
 		return err
 	}
 	r.recorder.locked(func() { engine.BeginUnwinding(r.Plan, r.State, failure, at, undos) })
-	if r.Problem != nil {
+	if r.Problem != nil || r.dismissed {
 		return r.endUnwinding(ctx, failure)
 	}
 	return r.park(ctx, engine.HandOver())
