@@ -139,9 +139,19 @@ func (w *Workflow) JSON() string {
 	return item.JSON(item.NewObject(4).SetText("name", "Sketch").Set("nodes", w.nodes).Set("connections", w.connections).Set("settings", w.settings))
 }
 
+// AI returns a node of one of the types in n8n's AI package.
+func AI(name, kind string, version float64, parameters string) Node {
+	n := New(name, kind, version, parameters)
+	n.json.SetText("type", "@n8n/n8n-nodes-langchain."+kind)
+	return n
+}
+
 // Attach adds a sub-node, by a kind of connection such as ai_tool.
-func (w *Workflow) Attach(sub Node, kind, to string) *Workflow {
-	wire := item.NewObject(3).SetText("node", to).SetText("type", kind).Set("index", item.Number(0))
+func (w *Workflow) Attach(sub Node, kind, to string) *Workflow { return w.AttachAt(sub, kind, to, 0) }
+
+// AttachAt is Attach for another input of that kind, such as the one for a fallback model.
+func (w *Workflow) AttachAt(sub Node, kind, to string, input int) *Workflow {
+	wire := item.NewObject(3).SetText("node", to).SetText("type", kind).Set("index", item.Number(input))
 	w.connections.Set(sub.Name(), item.NewObject(1).Set(kind, item.Array{item.Array{wire}}))
 	return w.Branch("", 0, sub)
 }

@@ -106,6 +106,8 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 // forAnotherTry returns an operation of an unfinished item as the replay's first try must find it.
 func (c *carryOver) forAnotherTry(op *pb.Operation) *pb.Operation {
 	switch {
+	case op.Handled:
+		return op
 	case wasRefused(op):
 		return Cleared(op, op.Generation+1) // an API may have stored the refusal under the key
 	case op.State == pb.Operation_STATE_FAILED && op.Try > c.state.Tries(journal.SlotOf(op.Slot).First()).Failed:

@@ -78,9 +78,13 @@ func (q *unitQueue) take(now time.Time) (unit int, ok bool) {
 	return 0, false
 }
 
-// put queues a hold. Units after it wait too, unless it is for a retry or the node runs its items side by side.
-func (q *unitQueue) put(hold *Hold, parallel bool) {
-	if hold.AwaitsSignal() || hold.Kind != HoldForRetry && !parallel {
+// blocksOthers reports whether the units after a held one wait too.
+func (n *Node) blocksOthers(hold *Hold) bool {
+	return hold.AwaitsSignal() || n.Program.InOrder || hold.Kind != HoldForRetry && !n.Program.Parallel
+}
+
+func (q *unitQueue) put(hold *Hold, blocks bool) {
+	if blocks {
 		q.blockers = append(q.blockers, hold)
 		return
 	}

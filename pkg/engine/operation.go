@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
-	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -143,20 +142,6 @@ func refused(op *pb.Operation, refusal *fault.Error) *pb.Operation {
 	op.State = pb.Operation_STATE_FAILED
 	op.Error = &pb.Error{Code: string(refusal.Code), Message: refusal.Message, Permanent: true}
 	return op
-}
-
-// DecideSubNode is Decide for a call to a sub-node. Send means that the sub-node
-// runs, and each of its own operations is then decided on by itself.
-func (r Request) DecideSubNode(state *journal.State) Verdict {
-	recorded := r.Recorded
-	sameSubNode := recorded.GetSubNode() == r.Wanted.SubNode
-	if !IsRecorded(recorded) || sameSubNode && !r.Final || bytes.Equal(recorded.Hash, r.Wanted.Hash) {
-		return r.Decide()
-	}
-	if r.Final || HasEffect(state, recorded) {
-		return r.decideChanged()
-	}
-	return r.Decide()
 }
 
 // EffectUnder returns an operation's effect under a rule's settings, which may be nil.

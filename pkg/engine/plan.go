@@ -87,8 +87,9 @@ func NewTypes(specs []node.Spec) Types {
 func (t Types) Compile(w *workflow.Workflow, versionID string) (*Plan, error) {
 	plan := &Plan{Workflow: w, VersionID: versionID, nodes: make(map[string]*Node, len(w.Nodes))}
 	var problems Problems
+	nodes := compiler{t, w, map[*workflow.Node]*compilation{}}
 	for _, n := range w.Nodes {
-		compiled, err := t.compileNode(w, n)
+		compiled, err := nodes.compile(n).result()
 		if err != nil {
 			problems = append(problems, fmt.Errorf("node %q: %w", n.Name, err))
 			compiled.Program = node.Program{Inputs: max(len(n.Inputs), 1), Outputs: max(len(n.Outputs), 1)}
@@ -104,35 +105,6 @@ func (t Types) Compile(w *workflow.Workflow, versionID string) (*Plan, error) {
 		return plan, problems
 	}
 	return plan, nil
-}
-
-func (t Types) compileNode(w *workflow.Workflow, n *workflow.Node) (*Node, error) {
-	if n.Disabled {
-		return &Node{Node: n, Program: node.Program{Inputs: max(len(n.Inputs), 1), Outputs: 1, All: passThrough}}, nil
-	}
-	compiled := &Node{Node: n}
-	var err error
-	if spec := t[n.Type]; spec != nil && n.Type != node.AnyType {
-		compiled.Queue = spec.Queue
-		compiled.Config, compiled.Program, err = spec.Build(w, n)
-	} else {
-		err = node.Unsupported("node type %s", n.Type)
-	}
-	if fallback := t[node.AnyType]; fallback != nil && compiled.Queue == "" {
-		if compiled.Config == nil {
-			compiled.Config = &node.Config{Node: n, Workflow: w}
-		}
-		compiled.Program, err = fallback.Adopt(compiled.Config, compiled.Program, err)
-	}
-	if program := &compiled.Program; program.Each == nil && program.All == nil {
-		program.All = passThrough
-	}
-	return compiled, err
-}
-
-func passThrough(c *node.Context) error {
-	c.Emit(c.Batch()...)
-	return nil
 }
 
 // Compiled returns the compiled node of that name, or nil.

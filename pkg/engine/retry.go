@@ -88,7 +88,11 @@ func (t Try) Conclude(ending Ending, retry policy.Retry, longestRetryAfter time.
 
 // ReadsToRepeat returns the changes that let an item's next try read again. A try
 // that failed after a successful read failed on what it read, and would only do so again.
-func ReadsToRepeat(operations []*pb.Operation) (cleared []*pb.Operation) {
+func ReadsToRepeat(state *journal.State, slot journal.Slot, failure *fault.Error) (cleared []*pb.Operation) {
+	operations := state.ItemOperations(slot)
+	if failure.Code == fault.UnusableAnswer {
+		return turnsToRepeat(state, operations)
+	}
 	for _, op := range slices.Backward(operations) {
 		if !IsRecorded(op) {
 			continue

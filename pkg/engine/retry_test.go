@@ -96,7 +96,7 @@ func TestWhichReadsATryMakesAgain(t *testing.T) {
 	for outcomes, want := range map[string]int{"GET:ok": 1, "GET:ok GET:ok": 2, "GET:ok GET:503": 0, "GET:ok ok GET:ok": 1, "GET:ok 503": 0} {
 		state := begun(1)
 		record(state, "Pay", 0, outcomes)
-		same(t, outcomes, len(engine.ReadsToRepeat(state.Operations())), want)
+		same(t, outcomes, len(engine.ReadsToRepeat(state, journal.Slot{Node: "Pay"}, &fault.Error{})), want)
 	}
 }
 

@@ -88,7 +88,7 @@ func (w *Work) Width(limits *policy.Limits) int {
 	if !w.Node.Program.Parallel {
 		return 1
 	}
-	return max(min(len(w.Units), limits.ParallelItems), 1)
+	return max(min(len(w.Units), limits.ParallelItems, cmp.Or(w.Node.Program.Width, limits.ParallelItems)), 1)
 }
 
 // Resume readies the work after a park. Units that awaited a signal look whether it has come.
@@ -116,7 +116,7 @@ func (w *Work) Hold(hold *Hold) {
 	if hold.Kind == HoldForTime && !w.Node.Program.Parallel {
 		w.WaitEnds = hold.Due
 	}
-	w.queue.put(hold, w.Node.Program.Parallel)
+	w.queue.put(hold, w.Node.blocksOthers(hold))
 }
 
 // Finish takes a unit's result.

@@ -37,6 +37,9 @@ func (c directCompiler) function(name string, args []js.IExpr) direct {
 	if name == "$if" && len(args) == 3 {
 		return c.choice(args[0], args[1], args[2])
 	}
+	if isFromAI(name) {
+		return c.combine(args, func(s *Scope, values []item.Value) (item.Value, error) { return fromAI(s, values) })
+	}
 	if len(args) != 1 {
 		return nil
 	}

@@ -43,7 +43,9 @@ type Scope struct {
 	Index int
 	// Extra holds further variables by their full names, such as $response.
 	Extra *item.Object
-	World World
+	// Arguments are those of a tool's call, which $fromAI reads. They are nil in any other node.
+	Arguments *item.Object
+	World     World
 }
 
 // World is all that a script may learn or change outside its items. What it

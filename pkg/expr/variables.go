@@ -102,6 +102,7 @@ func variablesLibrary() *library {
 			s.World.SetCustomData(args.text(0), args.text(1))
 			return nil, nil
 		},
+		"fromAI":   fromAI,
 		"about":    hostAbout,
 		"list":     hostList,
 		"count":    hostCount,

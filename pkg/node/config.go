@@ -14,17 +14,19 @@ import (
 type Config struct {
 	Node     *workflow.Node
 	Workflow *workflow.Workflow
+	// SubNodes are compiled before the node that they serve.
+	SubNodes []SubNode
 	params   map[string]*Param
 	// credentialFields caches a *fieldTemplate for each credential type and field.
 	credentialFields sync.Map
 }
 
 // Build checks a node against its spec and compiles it.
-func (s *Spec) Build(w *workflow.Workflow, n *workflow.Node) (*Config, Program, error) {
+func (s *Spec) Build(w *workflow.Workflow, n *workflow.Node, subNodes ...SubNode) (*Config, Program, error) {
 	if !slices.Contains(s.Versions, n.Version) {
 		return nil, Program{}, Unsupported("version %v of %s", n.Version, s.Type)
 	}
-	config := &Config{Node: n, Workflow: w, params: map[string]*Param{}}
+	config := &Config{Node: n, Workflow: w, SubNodes: subNodes, params: map[string]*Param{}}
 	all := NewParam(n.Parameters)
 	config.index("", all)
 	var refused []string

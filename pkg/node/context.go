@@ -33,6 +33,9 @@ type Context struct {
 	Note *item.Object
 	// Afresh tells a loop that its input is a new list, and not what came back from a batch.
 	Afresh bool
+	// Request is what a sub-node's caller asks of it. A model sets Turn, also when it fails.
+	Request Request
+	Turn    *Turn
 
 	err error
 	// afforded is how much Afford has taken.

@@ -101,9 +101,9 @@ type Host interface {
 	// RunChild returns the items of the child's last node. One that descends from
 	// exactly one of the Child's items has that item's lineage, and any other has none.
 	RunChild(Child) ([]item.Item, error)
-	// CallSubNode runs another node of the workflow on some items, and returns its first output. The sub-node has
+	// CallSubNode runs another node of the workflow, and returns its first output. The sub-node has
 	// its own tries, rules, credentials and keys. Once it has succeeded, a further try of the caller gets the same items.
-	CallSubNode(name string, items []item.Item) ([]item.Item, error)
+	CallSubNode(SubCall) ([]item.Item, error)
 	// Alongside says that the next operation is asked for before the outcome of the previous one can be seen,
 	// as with Promise.all. Its success then does not make that one's failure final.
 	Alongside()

@@ -118,3 +118,20 @@ func (p *Param) eval(scope *expr.Scope) (item.Value, error) {
 	}
 	return array, nil
 }
+
+// Arguments returns those that the value's expressions ask a model for, in their order.
+func (p *Param) Arguments() (all []expr.Argument) {
+	switch {
+	case !p.Dynamic():
+		return nil
+	case p.template != nil:
+		return p.template.Arguments()
+	}
+	for key := range item.AsObject(p.raw).All() {
+		all = append(all, p.fields[key].Arguments()...)
+	}
+	for _, element := range p.elements {
+		all = append(all, element.Arguments()...)
+	}
+	return all
+}

@@ -25,6 +25,8 @@ type Spec struct {
 	// Doc is Markdown for the reference page.
 	Doc        string
 	Parameters []Parameter
+	// ToolOf is set in the spec of a node's tool form, and is that node's Type.
+	ToolOf string
 	// Queue, if set, is the only queue whose workers run nodes of this type.
 	Queue string
 	// Compile runs once for each node of a workflow version.
@@ -66,6 +68,10 @@ type Program struct {
 	Each, All func(*Context) error
 	// Parallel lets Each run for several items at once, and go on with the rest after one fails.
 	Parallel bool
+	// Width, if set, is the most items that a Parallel node has under way.
+	Width int
+	// InOrder holds the next item back while one waits for another try.
+	InOrder bool
 	// FailsAsOne makes a failure of All one item under Continue. An error output always gets every input item.
 	FailsAsOne bool
 	// Rejects, if set, is the output by which a failed item leaves under Continue,
@@ -89,6 +95,8 @@ type Program struct {
 	Responds bool
 	// Script is what is known of the node's JavaScript, if it runs any.
 	Script Script
+	// Service is set for a sub-node that a native node can call.
+	Service Service
 	// Children are the ids of the workflows that the node is known to run.
 	Children []string
 }

@@ -375,7 +375,7 @@ func (x Park_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Park_Kind.Descriptor instead.
 func (Park_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27, 0}
 }
 
 type Undo_State int32
@@ -428,7 +428,7 @@ func (x Undo_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Undo_State.Descriptor instead.
 func (Undo_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -500,6 +500,7 @@ type Entry struct {
 	//	*Entry_Unwind
 	//	*Entry_Undo
 	//	*Entry_Labels
+	//	*Entry_SubCall
 	Fact          isEntry_Fact `protobuf_oneof:"fact"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -704,6 +705,15 @@ func (x *Entry) GetLabels() *Labels {
 	return nil
 }
 
+func (x *Entry) GetSubCall() *SubCall {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_SubCall); ok {
+			return x.SubCall
+		}
+	}
+	return nil
+}
+
 type isEntry_Fact interface {
 	isEntry_Fact()
 }
@@ -785,6 +795,10 @@ type Entry_Labels struct {
 	Labels *Labels `protobuf:"bytes,110,opt,name=labels,proto3,oneof"`
 }
 
+type Entry_SubCall struct {
+	SubCall *SubCall `protobuf:"bytes,150,opt,name=sub_call,json=subCall,proto3,oneof"`
+}
+
 func (*Entry_Start) isEntry_Fact() {}
 
 func (*Entry_Run) isEntry_Fact() {}
@@ -820,6 +834,8 @@ func (*Entry_Unwind) isEntry_Fact() {}
 func (*Entry_Undo) isEntry_Fact() {}
 
 func (*Entry_Labels) isEntry_Fact() {}
+
+func (*Entry_SubCall) isEntry_Fact() {}
 
 // Start opens an execution. A replay's journal is that of the execution
 // before it, followed by another Start.
@@ -2547,7 +2563,13 @@ type Operation struct {
 	// An execution of the chain has succeeded with this write, so the failure of a later one does not undo it.
 	Completed bool `protobuf:"varint,145,opt,name=completed,proto3" json:"completed,omitempty"`
 	// For a wait that an operator ended.
-	Resumption    *Resumption `protobuf:"bytes,130,opt,name=resumption,proto3" json:"resumption,omitempty"`
+	Resumption *Resumption `protobuf:"bytes,130,opt,name=resumption,proto3" json:"resumption,omitempty"`
+	// For a call to a sub-node: the hash of its item alone, whether it asks a model, and when it was first made.
+	ItemHash  []byte `protobuf:"bytes,150,opt,name=item_hash,json=itemHash,proto3" json:"item_hash,omitempty"`
+	ModelTurn bool   `protobuf:"varint,151,opt,name=model_turn,json=modelTurn,proto3" json:"model_turn,omitempty"`
+	Began     int64  `protobuf:"varint,152,opt,name=began,proto3" json:"began,omitempty"`
+	// The sub-node failed and its caller went on, so the call is not made again.
+	Handled       bool `protobuf:"varint,153,opt,name=handled,proto3" json:"handled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2820,6 +2842,188 @@ func (x *Operation) GetResumption() *Resumption {
 	return nil
 }
 
+func (x *Operation) GetItemHash() []byte {
+	if x != nil {
+		return x.ItemHash
+	}
+	return nil
+}
+
+func (x *Operation) GetModelTurn() bool {
+	if x != nil {
+		return x.ModelTurn
+	}
+	return false
+}
+
+func (x *Operation) GetBegan() int64 {
+	if x != nil {
+		return x.Began
+	}
+	return 0
+}
+
+func (x *Operation) GetHandled() bool {
+	if x != nil {
+		return x.Handled
+	}
+	return false
+}
+
+// SubCall is what history shows of a call to a sub-node that has ended, such as a model's turn or a tool's call.
+type SubCall struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Slot      *Slot                  `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	Execution uint64                 `protobuf:"varint,2,opt,name=execution,proto3" json:"execution,omitempty"`
+	Node      string                 `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	// n8n's kind of connection, such as "ai_tool".
+	Role string `protobuf:"bytes,4,opt,name=role,proto3" json:"role,omitempty"`
+	// For a tool: the name that the model used.
+	Tool string `protobuf:"bytes,5,opt,name=tool,proto3" json:"tool,omitempty"`
+	// They take in all its tries and waits.
+	Started int64 `protobuf:"varint,6,opt,name=started,proto3" json:"started,omitempty"`
+	Took    int64 `protobuf:"varint,7,opt,name=took,proto3" json:"took,omitempty"`
+	// JSON, with secrets masked. A value that was too long is the start of its JSON, as a string.
+	Input  []byte `protobuf:"bytes,8,opt,name=input,proto3" json:"input,omitempty"`
+	Output []byte `protobuf:"bytes,9,opt,name=output,proto3" json:"output,omitempty"`
+	Error  *Error `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
+	// For a model's turn.
+	Provider      string `protobuf:"bytes,11,opt,name=provider,proto3" json:"provider,omitempty"`
+	Model         string `protobuf:"bytes,12,opt,name=model,proto3" json:"model,omitempty"`
+	InputTokens   uint64 `protobuf:"varint,13,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
+	OutputTokens  uint64 `protobuf:"varint,14,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubCall) Reset() {
+	*x = SubCall{}
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubCall) ProtoMessage() {}
+
+func (x *SubCall) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubCall.ProtoReflect.Descriptor instead.
+func (*SubCall) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *SubCall) GetSlot() *Slot {
+	if x != nil {
+		return x.Slot
+	}
+	return nil
+}
+
+func (x *SubCall) GetExecution() uint64 {
+	if x != nil {
+		return x.Execution
+	}
+	return 0
+}
+
+func (x *SubCall) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *SubCall) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *SubCall) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *SubCall) GetStarted() int64 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *SubCall) GetTook() int64 {
+	if x != nil {
+		return x.Took
+	}
+	return 0
+}
+
+func (x *SubCall) GetInput() []byte {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *SubCall) GetOutput() []byte {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+func (x *SubCall) GetError() *Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *SubCall) GetProvider() string {
+	if x != nil {
+		return x.Provider
+	}
+	return ""
+}
+
+func (x *SubCall) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+func (x *SubCall) GetInputTokens() uint64 {
+	if x != nil {
+		return x.InputTokens
+	}
+	return 0
+}
+
+func (x *SubCall) GetOutputTokens() uint64 {
+	if x != nil {
+		return x.OutputTokens
+	}
+	return 0
+}
+
 // Resumption is an operator's word that a Wait node's wait is over.
 type Resumption struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2834,7 +3038,7 @@ type Resumption struct {
 
 func (x *Resumption) Reset() {
 	*x = Resumption{}
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2846,7 +3050,7 @@ func (x *Resumption) String() string {
 func (*Resumption) ProtoMessage() {}
 
 func (x *Resumption) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2859,7 +3063,7 @@ func (x *Resumption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resumption.ProtoReflect.Descriptor instead.
 func (*Resumption) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Resumption) GetBy() string {
@@ -2896,7 +3100,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2908,7 +3112,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2921,7 +3125,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -2969,7 +3173,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2981,7 +3185,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2994,7 +3198,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -3098,7 +3302,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3110,7 +3314,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3123,7 +3327,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Park) GetKind() Park_Kind {
@@ -3226,7 +3430,7 @@ type Unwind struct {
 
 func (x *Unwind) Reset() {
 	*x = Unwind{}
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3238,7 +3442,7 @@ func (x *Unwind) String() string {
 func (*Unwind) ProtoMessage() {}
 
 func (x *Unwind) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3251,7 +3455,7 @@ func (x *Unwind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unwind.ProtoReflect.Descriptor instead.
 func (*Unwind) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Unwind) GetCause() *Error {
@@ -3307,7 +3511,7 @@ type Undo struct {
 
 func (x *Undo) Reset() {
 	*x = Undo{}
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3319,7 +3523,7 @@ func (x *Undo) String() string {
 func (*Undo) ProtoMessage() {}
 
 func (x *Undo) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3332,7 +3536,7 @@ func (x *Undo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undo.ProtoReflect.Descriptor instead.
 func (*Undo) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Undo) GetNumber() uint32 {
@@ -3441,7 +3645,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[29]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3453,7 +3657,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[29]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3466,7 +3670,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *End) GetStatus() Status {
@@ -3558,7 +3762,7 @@ type ChildResult struct {
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[30]
+	mi := &file_belay_v1_journal_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3570,7 +3774,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[30]
+	mi := &file_belay_v1_journal_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3583,7 +3787,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -3669,7 +3873,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"\x16belay/v1/journal.proto\x12\bbelay.v1\x1a\x13belay/v1/data.proto\"4\n" +
 	"\aJournal\x12)\n" +
-	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\xf2\x05\n" +
+	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\xa3\x06\n" +
 	"\x05Entry\x12'\n" +
 	"\x05start\x18\x01 \x01(\v2\x0f.belay.v1.StartH\x00R\x05start\x12!\n" +
 	"\x03run\x18\x02 \x01(\v2\r.belay.v1.RunH\x00R\x03run\x123\n" +
@@ -3691,7 +3895,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04link\x12+\n" +
 	"\x06unwind\x18\x8c\x01 \x01(\v2\x10.belay.v1.UnwindH\x00R\x06unwind\x12%\n" +
 	"\x04undo\x18\x8d\x01 \x01(\v2\x0e.belay.v1.UndoH\x00R\x04undo\x12*\n" +
-	"\x06labels\x18n \x01(\v2\x10.belay.v1.LabelsH\x00R\x06labelsB\x06\n" +
+	"\x06labels\x18n \x01(\v2\x10.belay.v1.LabelsH\x00R\x06labels\x12/\n" +
+	"\bsub_call\x18\x96\x01 \x01(\v2\x11.belay.v1.SubCallH\x00R\asubCallB\x06\n" +
 	"\x04fact\"\xd2\x05\n" +
 	"\x05Start\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
@@ -3849,8 +4054,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\xbb\n" +
-	"\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xab\v\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -3894,7 +4098,12 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tcompleted\x18\x91\x01 \x01(\bR\tcompleted\x125\n" +
 	"\n" +
 	"resumption\x18\x82\x01 \x01(\v2\x14.belay.v1.ResumptionR\n" +
-	"resumption\"k\n" +
+	"resumption\x12\x1c\n" +
+	"\titem_hash\x18\x96\x01 \x01(\fR\bitemHash\x12\x1e\n" +
+	"\n" +
+	"model_turn\x18\x97\x01 \x01(\bR\tmodelTurn\x12\x15\n" +
+	"\x05began\x18\x98\x01 \x01(\x03R\x05began\x12\x19\n" +
+	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\"k\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_SENDING\x10\x01\x12\x11\n" +
@@ -3908,7 +4117,23 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"KIND_CHILD\x10\x03\x12\x17\n" +
 	"\x13KIND_DETACHED_CHILD\x10\x04\x12\x11\n" +
-	"\rKIND_SUB_NODE\x10\x05\"H\n" +
+	"\rKIND_SUB_NODE\x10\x05\"\x84\x03\n" +
+	"\aSubCall\x12\"\n" +
+	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1c\n" +
+	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x12\n" +
+	"\x04node\x18\x03 \x01(\tR\x04node\x12\x12\n" +
+	"\x04role\x18\x04 \x01(\tR\x04role\x12\x12\n" +
+	"\x04tool\x18\x05 \x01(\tR\x04tool\x12\x18\n" +
+	"\astarted\x18\x06 \x01(\x03R\astarted\x12\x12\n" +
+	"\x04took\x18\a \x01(\x03R\x04took\x12\x14\n" +
+	"\x05input\x18\b \x01(\fR\x05input\x12\x16\n" +
+	"\x06output\x18\t \x01(\fR\x06output\x12%\n" +
+	"\x05error\x18\n" +
+	" \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x1a\n" +
+	"\bprovider\x18\v \x01(\tR\bprovider\x12\x14\n" +
+	"\x05model\x18\f \x01(\tR\x05model\x12!\n" +
+	"\finput_tokens\x18\r \x01(\x04R\vinputTokens\x12#\n" +
+	"\routput_tokens\x18\x0e \x01(\x04R\foutputTokens\"H\n" +
 	"\n" +
 	"Resumption\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x16\n" +
@@ -4032,7 +4257,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -4064,91 +4289,95 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Kept)(nil),         // 27: belay.v1.Kept
 	(*Slot)(nil),         // 28: belay.v1.Slot
 	(*Operation)(nil),    // 29: belay.v1.Operation
-	(*Resumption)(nil),   // 30: belay.v1.Resumption
-	(*Tape)(nil),         // 31: belay.v1.Tape
-	(*Attempt)(nil),      // 32: belay.v1.Attempt
-	(*Park)(nil),         // 33: belay.v1.Park
-	(*Unwind)(nil),       // 34: belay.v1.Unwind
-	(*Undo)(nil),         // 35: belay.v1.Undo
-	(*End)(nil),          // 36: belay.v1.End
-	(*ChildResult)(nil),  // 37: belay.v1.ChildResult
-	nil,                  // 38: belay.v1.Labels.ValuesEntry
-	nil,                  // 39: belay.v1.Replay.SettledEntry
-	nil,                  // 40: belay.v1.Replay.StandingItemsEntry
-	(*Items)(nil),        // 41: belay.v1.Items
-	(*Error)(nil),        // 42: belay.v1.Error
+	(*SubCall)(nil),      // 30: belay.v1.SubCall
+	(*Resumption)(nil),   // 31: belay.v1.Resumption
+	(*Tape)(nil),         // 32: belay.v1.Tape
+	(*Attempt)(nil),      // 33: belay.v1.Attempt
+	(*Park)(nil),         // 34: belay.v1.Park
+	(*Unwind)(nil),       // 35: belay.v1.Unwind
+	(*Undo)(nil),         // 36: belay.v1.Undo
+	(*End)(nil),          // 37: belay.v1.End
+	(*ChildResult)(nil),  // 38: belay.v1.ChildResult
+	nil,                  // 39: belay.v1.Labels.ValuesEntry
+	nil,                  // 40: belay.v1.Replay.SettledEntry
+	nil,                  // 41: belay.v1.Replay.StandingItemsEntry
+	(*Items)(nil),        // 42: belay.v1.Items
+	(*Error)(nil),        // 43: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	8,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
 	9,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
 	21, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
 	29, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	32, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	33, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
 	15, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	33, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	36, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	34, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	37, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
 	26, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
 	24, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
 	23, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
 	25, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
-	34, // 12: belay.v1.Entry.unwind:type_name -> belay.v1.Unwind
-	35, // 13: belay.v1.Entry.undo:type_name -> belay.v1.Undo
+	35, // 12: belay.v1.Entry.unwind:type_name -> belay.v1.Unwind
+	36, // 13: belay.v1.Entry.undo:type_name -> belay.v1.Undo
 	10, // 14: belay.v1.Entry.labels:type_name -> belay.v1.Labels
-	15, // 15: belay.v1.Start.caller:type_name -> belay.v1.Caller
-	16, // 16: belay.v1.Start.parent:type_name -> belay.v1.Parent
-	17, // 17: belay.v1.Start.replay:type_name -> belay.v1.Replay
-	11, // 18: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
-	12, // 19: belay.v1.Start.lines:type_name -> belay.v1.Line
-	12, // 20: belay.v1.Start.lines_above:type_name -> belay.v1.Line
-	13, // 21: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	38, // 22: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
-	14, // 23: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
-	14, // 24: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
-	28, // 25: belay.v1.Parent.slot:type_name -> belay.v1.Slot
-	18, // 26: belay.v1.Replay.ready:type_name -> belay.v1.Step
-	18, // 27: belay.v1.Replay.waiting:type_name -> belay.v1.Step
-	0,  // 28: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	39, // 29: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
-	28, // 30: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
-	40, // 31: belay.v1.Replay.standing_items:type_name -> belay.v1.Replay.StandingItemsEntry
-	20, // 32: belay.v1.Step.sources:type_name -> belay.v1.Source
-	19, // 33: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	20, // 34: belay.v1.Run.sources:type_name -> belay.v1.Source
-	41, // 35: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	42, // 36: belay.v1.Run.error:type_name -> belay.v1.Error
-	19, // 37: belay.v1.Run.released:type_name -> belay.v1.Redo
-	27, // 38: belay.v1.Run.kept:type_name -> belay.v1.Kept
-	22, // 39: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
-	25, // 40: belay.v1.Run.link:type_name -> belay.v1.Link
-	28, // 41: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
-	22, // 42: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
-	2,  // 43: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
-	28, // 44: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	41, // 45: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
-	28, // 46: belay.v1.Operation.slot:type_name -> belay.v1.Slot
-	3,  // 47: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	31, // 48: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	42, // 49: belay.v1.Operation.error:type_name -> belay.v1.Error
-	4,  // 50: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	30, // 51: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
-	28, // 52: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	42, // 53: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	5,  // 54: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	42, // 55: belay.v1.Unwind.cause:type_name -> belay.v1.Error
-	6,  // 56: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
-	28, // 57: belay.v1.Undo.slot:type_name -> belay.v1.Slot
-	42, // 58: belay.v1.Undo.error:type_name -> belay.v1.Error
-	1,  // 59: belay.v1.End.status:type_name -> belay.v1.Status
-	42, // 60: belay.v1.End.error:type_name -> belay.v1.Error
-	35, // 61: belay.v1.End.undos_below:type_name -> belay.v1.Undo
-	41, // 62: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	42, // 63: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	35, // 64: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
-	65, // [65:65] is the sub-list for method output_type
-	65, // [65:65] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	30, // 15: belay.v1.Entry.sub_call:type_name -> belay.v1.SubCall
+	15, // 16: belay.v1.Start.caller:type_name -> belay.v1.Caller
+	16, // 17: belay.v1.Start.parent:type_name -> belay.v1.Parent
+	17, // 18: belay.v1.Start.replay:type_name -> belay.v1.Replay
+	11, // 19: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
+	12, // 20: belay.v1.Start.lines:type_name -> belay.v1.Line
+	12, // 21: belay.v1.Start.lines_above:type_name -> belay.v1.Line
+	13, // 22: belay.v1.Start.trace:type_name -> belay.v1.Trace
+	39, // 23: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
+	14, // 24: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
+	14, // 25: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
+	28, // 26: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	18, // 27: belay.v1.Replay.ready:type_name -> belay.v1.Step
+	18, // 28: belay.v1.Replay.waiting:type_name -> belay.v1.Step
+	0,  // 29: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
+	40, // 30: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	28, // 31: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
+	41, // 32: belay.v1.Replay.standing_items:type_name -> belay.v1.Replay.StandingItemsEntry
+	20, // 33: belay.v1.Step.sources:type_name -> belay.v1.Source
+	19, // 34: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	20, // 35: belay.v1.Run.sources:type_name -> belay.v1.Source
+	42, // 36: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	43, // 37: belay.v1.Run.error:type_name -> belay.v1.Error
+	19, // 38: belay.v1.Run.released:type_name -> belay.v1.Redo
+	27, // 39: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	22, // 40: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
+	25, // 41: belay.v1.Run.link:type_name -> belay.v1.Link
+	28, // 42: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
+	22, // 43: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
+	2,  // 44: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
+	28, // 45: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
+	42, // 46: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	28, // 47: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	3,  // 48: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
+	32, // 49: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	43, // 50: belay.v1.Operation.error:type_name -> belay.v1.Error
+	4,  // 51: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
+	31, // 52: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
+	28, // 53: belay.v1.SubCall.slot:type_name -> belay.v1.Slot
+	43, // 54: belay.v1.SubCall.error:type_name -> belay.v1.Error
+	28, // 55: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	43, // 56: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	5,  // 57: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	43, // 58: belay.v1.Unwind.cause:type_name -> belay.v1.Error
+	6,  // 59: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
+	28, // 60: belay.v1.Undo.slot:type_name -> belay.v1.Slot
+	43, // 61: belay.v1.Undo.error:type_name -> belay.v1.Error
+	1,  // 62: belay.v1.End.status:type_name -> belay.v1.Status
+	43, // 63: belay.v1.End.error:type_name -> belay.v1.Error
+	36, // 64: belay.v1.End.undos_below:type_name -> belay.v1.Undo
+	42, // 65: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	43, // 66: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	36, // 67: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
+	68, // [68:68] is the sub-list for method output_type
+	68, // [68:68] is the sub-list for method input_type
+	68, // [68:68] is the sub-list for extension type_name
+	68, // [68:68] is the sub-list for extension extendee
+	0,  // [0:68] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -4176,6 +4405,7 @@ func file_belay_v1_journal_proto_init() {
 		(*Entry_Unwind)(nil),
 		(*Entry_Undo)(nil),
 		(*Entry_Labels)(nil),
+		(*Entry_SubCall)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -4183,7 +4413,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   34,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -15,7 +15,7 @@ func withAgent(o *server.Options) {
 	each := func(c *node.Context) (err error) {
 		var given []item.Item
 		for _, name := range []string{"First", "First", "Last"} {
-			if given, err = c.Host.CallSubNode(name, c.Batch()[c.Index:c.Index+1]); err != nil {
+			if given, err = c.Host.CallSubNode(node.SubCall{Node: name, Item: c.Item()}); err != nil {
 				return err
 			}
 		}

@@ -146,7 +146,7 @@ func ask(c *node.Context) error {
 
 // agent has a sub-node make its calls, and then makes one of its own.
 func agent(c *node.Context) error {
-	given, err := c.Host.CallSubNode("Tool", []item.Item{c.Item()})
+	given, err := c.Host.CallSubNode(node.SubCall{Node: "Tool", Item: c.Item()})
 	if err != nil {
 		return err
 	}

@@ -263,7 +263,12 @@ const positional = {
   $parameter: (position) => resolved(host.about(undefined, 'parameters'), position),
 };
 
+const fromAI = (name, description, type, otherwise) => host.fromAI(String(name), '', '', otherwise);
+
 const functions = {
+  $fromAI: fromAI,
+  $fromAi: fromAI,
+  $fromai: fromAI,
   $: (name) => new OtherNode(name),
   $items: (name, output, run) => (name === undefined ? input() : listOf(String(name), output ?? 0, run)).all(),
   $item: (position) => byName((name) => (Object.hasOwn(positional, name) ? positional[name](Number(position)) : globalThis[name])),

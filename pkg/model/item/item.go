@@ -37,6 +37,15 @@ func FromAll(items ...Item) []Ref {
 	return from
 }
 
+// JSONOf returns the items' JSON, in their order.
+func JSONOf(items []Item) Array {
+	all := make(Array, len(items))
+	for i, it := range items {
+		all[i] = it.JSON
+	}
+	return all
+}
+
 // File is binary data attached to an item. Like a Value, it must not change once emitted.
 type File struct {
 	// Property is the name under which the item holds the file, usually "data".

@@ -21,6 +21,9 @@ type State struct {
 	Runs  *Runs
 	// Attempts are in the order in which they ended.
 	Attempts []*pb.Attempt
+	// SubCalls are those of the whole replay chain, in the order in which they ended. Tokens counts this execution's own.
+	SubCalls []*pb.SubCall
+	Tokens   uint64
 	// Caller is who takes the next answer; Calls counts the calls to the resume URL.
 	Caller *pb.Caller
 	Calls  uint32
@@ -52,7 +55,7 @@ type State struct {
 	NodeStarted int64
 	// Awaited is the slot of the operation whose sub-workflow has yet to report, if any.
 	Awaited *Slot
-	// Handled counts the items that failed and went on through On Error.
+	// Handled counts the items that failed and went on through On Error, and the sub-nodes' failures that their callers went on from.
 	Handled int
 	// Bytes estimates the memory that the execution holds.
 	Bytes int
@@ -158,6 +161,8 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 		s.Link = fact.Link
 	case *pb.Entry_Labels:
 		s.addLabels(fact.Labels.Values)
+	case *pb.Entry_SubCall:
+		s.addSubCall(fact.SubCall)
 	case *pb.Entry_Attempt:
 		s.addAttempt(fact.Attempt)
 	case *pb.Entry_SealedSecrets:
@@ -207,7 +212,7 @@ func (s *State) start(start *pb.Start) error {
 	s.End, s.Deadline, s.Parks, s.Calls, s.NodeStarted = nil, time.Time{}, 0, 0, 0
 	s.StaticChange, s.UnsharedStatic, s.Handled = nil, UnsharedStatic{}, 0
 	s.Turns, s.EarlierVariables = nil, len(s.Variables)
-	s.PausedAt, s.PausedFor, s.kept = 0, 0, nil
+	s.PausedAt, s.PausedFor, s.kept, s.Tokens = 0, 0, nil, 0
 	for _, run := range s.Runs.All() {
 		s.Handled += run.Handled
 		s.noteKept(run)

@@ -108,12 +108,15 @@ func (f Failures) String() string {
 }
 
 func isTransient(failure *fault.Error) bool {
+	if failure.Code == fault.QuotaExhausted || failure.Code == fault.ContextTooLong {
+		return false
+	}
 	switch failure.Status {
-	case 408, 425, 429, 500, 502, 503, 504:
+	case 408, 425, 429, 500, 502, 503, 504, 529:
 		return true
 	case 0:
 		switch failure.Code {
-		case "ECONNREFUSED", "ECONNRESET", "EHOSTUNREACH", "ENETUNREACH", "ENOTFOUND", "EAI_AGAIN", "EPROTO", "ETIMEDOUT", fault.Timeout:
+		case "ECONNREFUSED", "ECONNRESET", "EHOSTUNREACH", "ENETUNREACH", "ENOTFOUND", "EAI_AGAIN", "EPROTO", "ETIMEDOUT", fault.Timeout, fault.UnusableAnswer:
 			return true
 		}
 		return failure.RetryAfter > 0 // whatever names a delay expects to pass

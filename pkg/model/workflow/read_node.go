@@ -133,6 +133,8 @@ func (w *Workflow) readAttachments(from *Node, kinds *item.Object) {
 			for _, wire := range item.AsArray(wires) {
 				if to := w.Node(item.AsObject(wire).Text("node")); to != nil {
 					from.Serves, to.SubNodes = append(from.Serves, to), append(to.SubNodes, from)
+					input, _ := number(item.AsObject(wire), "index", 0)
+					to.Attachments = append(to.Attachments, Attachment{from, kind, int(min(max(input, 0), maxIndex))})
 				}
 			}
 		}

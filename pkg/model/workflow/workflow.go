@@ -84,6 +84,15 @@ type Node struct {
 	// SubNodes are the nodes attached by other kinds of connection, such as an
 	// agent's model and tools. Serves is the reverse.
 	SubNodes, Serves []*Node
+	// Attachments say how each of the SubNodes is attached.
+	Attachments []Attachment
+}
+
+// Attachment is a sub-node's connection: its kind, such as "ai_tool", and which input of that kind it goes to.
+type Attachment struct {
+	Node  *Node
+	Kind  string
+	Input int
 }
 
 // CredentialRef names a credential. Either field may be empty.

@@ -121,7 +121,7 @@ func (w *world) UpdateCredential(string, func(*item.Object) (*item.Object, error
 
 func (w *world) Remember(string, func([]byte) ([]byte, error)) error { return w.refuse() }
 
-func (w *world) CallSubNode(string, []item.Item) ([]item.Item, error) { return nil, w.refuse() }
+func (w *world) CallSubNode(node.SubCall) ([]item.Item, error) { return nil, w.refuse() }
 
 func (*world) Alongside()               {}
 func (*world) IsPaused(string) bool     { return false }

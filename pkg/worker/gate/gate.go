@@ -57,6 +57,8 @@ type Call struct {
 	Claim *Claim
 	// LongestRetryAfter bounds how long a 429 can pause the host.
 	LongestRetryAfter time.Duration
+	// HasFallback makes the call fail at an open breaker, even one that has others wait.
+	HasFallback bool
 }
 
 // Pass is one attempt of a call to get through. It must be closed, however that went.

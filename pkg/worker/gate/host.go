@@ -61,7 +61,7 @@ func (p *Pass) checkHost(ctx context.Context) error {
 	}
 	// The turns of those who wait here pass meanwhile, and they must not all go at once afterwards.
 	switch left := p.marks[markOpen+p.Host]; {
-	case left > 0 && !governing.Breaker.Wait:
+	case left > 0 && !p.waitsOut(governing.Breaker):
 		return p.circuitOpen(governing)
 	case left > 0:
 		return cmp.Or[error](p.Requeue(ctx), &Wait{Reason: BreakerOpen, Rule: governing.Name, For: left})
@@ -70,6 +70,8 @@ func (p *Pass) checkHost(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (p *Pass) waitsOut(breaker *policy.Breaker) bool { return breaker.Wait && !p.HasFallback }
 
 func (p *Pass) circuitOpen(rule policy.Rule) error {
 	failure := fault.New(fault.CircuitOpen, "the breaker of rule %s is open, so %s was not called", rule.Name, p.Host)
@@ -90,7 +92,7 @@ func (p *Pass) takeProbe(ctx context.Context) error {
 		// Another probe may have ended since the marks were read.
 		return p.checkHost(ctx)
 	}
-	if ctx.Err() == nil && !rule.Breaker.Wait {
+	if ctx.Err() == nil && !p.waitsOut(rule.Breaker) {
 		return p.circuitOpen(rule)
 	}
 	return err

@@ -48,6 +48,8 @@ type operations struct {
 	reading reading
 	// host is the one that the try last called.
 	host string
+	// hasFallback is true in a sub-node whose caller has another to turn to.
+	hasFallback bool
 
 	// hold is set once the unit must wait, and diverged once it must fail. No operation starts after either.
 	hold     *engine.Hold
@@ -107,7 +109,7 @@ func (o *operations) next(kind pb.Operation_Kind, summary string, effect node.Ef
 	o.recorder.locked(func() {
 		o.step.hasOperations = true
 		request.Recorded, wanted.Summary = o.state.Operation(o.slot), o.state.Mask.Hide(summary)
-		if effect != node.Read {
+		if effect != node.Read || kind == pb.Operation_KIND_SUB_NODE {
 			wanted.Variables = o.fixVariables()
 		}
 	})

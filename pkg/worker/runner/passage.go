@@ -28,7 +28,7 @@ func (p *passage) enter(intent *pb.Operation, rules policy.Rules) error {
 	}
 	call := gate.Call{
 		ID: fmt.Sprint(ownerOf(o.state.Start, intent), " ", intent.Try), Host: o.host, Rules: rules, Shares: o.shares,
-		Claim: claimOf(o.state.Start, intent, idempotencyOf(rules)), LongestRetryAfter: o.env.Limits.RetryAfter,
+		Claim: claimOf(o.state.Start, intent, idempotencyOf(rules)), LongestRetryAfter: o.env.Limits.RetryAfter, HasFallback: o.hasFallback,
 	}
 	p.pass = gate.Open(o.env.Ledger, call)
 	for waited := time.Duration(0); ; p.pass = p.pass.Again() {

@@ -209,6 +209,9 @@ func (s *step) finish(failure *fault.Error) *journal.Run {
 		s.bytes = 0
 	}
 	s.recorder.locked(func() {
+		if run.Error == nil {
+			run.Handled += s.HandledBelow(s.state)
+		}
 		if s.readLink {
 			run.Link = s.state.Link
 		}

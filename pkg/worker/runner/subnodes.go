@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
@@ -18,72 +18,96 @@ import (
 // subNodes is the part of node.Host that runs another node under the caller's address.
 type subNodes struct{ caller *try }
 
-// CallSubNode implements node.Host. A sub-node that takes its items one by one makes a call of each.
-func (s *subNodes) CallSubNode(name string, items []item.Item) (outputs []item.Item, err error) {
-	if err := s.caller.Err(); err != nil {
-		return nil, err
-	}
-	n := s.caller.ops.plan.Compiled(name)
-	if n == nil {
-		return nil, fmt.Errorf("the workflow has no node %q", name)
-	}
-	if n.Program.Each == nil {
-		return s.call(n, items)
-	}
-	for one := range slices.Chunk(items, 1) {
-		given, err := s.call(n, one)
-		if err != nil {
-			return nil, err
-		}
-		outputs = append(outputs, given...)
-	}
-	return outputs, nil
-}
-
 // mostNesting stops sub-nodes that call each other in a circle.
 const mostNesting = 32
 
-func (s *subNodes) call(n *engine.Node, items []item.Item) ([]item.Item, error) {
+// subCall is one call to a sub-node.
+type subCall struct {
+	node.SubCall
+	caller *try
+	ops    *operations
+	node   *engine.Node
+	// slot is the call's own, among its caller's operations.
+	slot journal.Slot
+}
+
+// CallSubNode implements node.Host.
+func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 	o := &s.caller.ops
-	if strings.Count(o.slot.Path, "/") >= mostNesting {
+	call := subCall{asked, s.caller, o, o.plan.Compiled(asked.Node), o.slot}
+	switch {
+	case s.caller.Err() != nil:
+		return nil, s.caller.Err()
+	case call.node == nil:
+		return nil, fmt.Errorf("the workflow has no node %q", asked.Node)
+	case strings.Count(o.slot.Path, "/") >= mostNesting:
 		return nil, fault.Fatal(fault.Limit, "sub-nodes are nested deeper than the limit of %d", mostNesting)
 	}
-	first := o.slot.Into(n.Name)
-	o.host = ""
-	request, err := o.next(pb.Operation_KIND_SUB_NODE, "call node "+n.Name, node.Read)
+	verdict, err := call.decide()
 	if err != nil {
 		return nil, err
 	}
-	request.Wanted.SubNode, request.Wanted.Hash = n.Name, hash([]byte(n.Name), pb.Encode(journal.EncodeItems(items)))
-	var verdict engine.Verdict
-	o.recorder.locked(func() { verdict = request.DecideSubNode(o.state) })
-	if err := o.admit(request, verdict); err != nil {
-		return nil, err
-	}
 	op := verdict.Operation
-	if verdict.Action == engine.Reuse || verdict.Action == engine.Skip {
-		return o.resultItems(op, nil)
+	if verdict.Action != engine.Reuse && verdict.Action != engine.Skip {
+		op.State = pb.Operation_STATE_WAITING // for its own operations, which say what is in doubt
+		o.record(op)
+		if op, err = call.conclude(op, call.run()); err != nil {
+			return nil, err
+		}
 	}
-	op.State = pb.Operation_STATE_WAITING // for its own operations, which say what is in doubt
-	o.record(op)
-	return s.conclude(op, s.run(n, items, first))
+	return call.result(op)
 }
 
-func (s *subNodes) run(n *engine.Node, items []item.Item, first journal.Slot) *try {
-	caller := s.caller
-	t := newTry(caller.Ctx, caller.ops.execution, n)
-	t.RunIndex, t.Inputs, t.Started, t.callerTry = caller.RunIndex, [][]item.Item{items}, caller.Started, caller.ops.try
-	t.enter(caller.ops.step, caller.ops.unit, first, caller.ops.rulesAt(n))
-	t.ops.purpose = caller.ops.purpose
+func (c *subCall) role() node.Role {
+	if service := c.node.Program.Service; service != nil {
+		return service.Role()
+	}
+	return ""
+}
+
+func (c *subCall) decide() (verdict engine.Verdict, err error) {
+	o := c.ops
+	o.host = ""
+	request, err := o.next(pb.Operation_KIND_SUB_NODE, "call node "+c.Node, node.Read)
+	if err != nil {
+		return verdict, err
+	}
+	var identity []byte
+	if c.Request != nil {
+		identity = c.Request.Identity()
+	}
+	wanted := request.Wanted
+	wanted.SubNode, wanted.ModelTurn, wanted.Began = c.Node, c.role() == node.AsModel, time.Now().UnixNano()
+	wanted.ItemHash = hash(item.AppendJSON(nil, c.Item.JSON))
+	wanted.Hash = hash([]byte(c.Node), wanted.ItemHash, identity)
+	if request.Recorded.GetState() == pb.Operation_STATE_WAITING {
+		wanted.Began = cmp.Or(request.Recorded.Began, wanted.Began)
+	}
+	o.recorder.locked(func() { verdict = request.DecideSubNode(o.state) })
+	return verdict, o.admit(request, verdict)
+}
+
+func (c *subCall) run() *try {
+	caller := c.caller
+	t := newTry(caller.Ctx, caller.ops.execution, c.node)
+	t.RunIndex, t.Inputs, t.Sources, t.Started = caller.RunIndex, [][]item.Item{{c.Item}}, caller.Sources, caller.Started
+	t.Request, t.callerTry = c.Request, caller.ops.try
+	if arguments, isTool := c.Request.(node.Arguments); isTool {
+		t.Arguments = arguments.Values
+	} else {
+		t.Arguments = caller.Arguments // the model and the memory of an agent that is a tool
+	}
+	t.enter(caller.ops.step, caller.ops.unit, c.slot.Into(c.Node), caller.ops.rulesAt(c.node))
+	t.ops.purpose, t.ops.hasFallback = caller.ops.purpose, c.Need == node.Preferred
 	t.world.staticData, t.world.customData = caller.world.staticData, caller.world.customData
 	t.Run()
 	return t
 }
 
-// conclude passes on to the caller how the sub-node's try ended. A wait for its next try is a wait of the caller's.
-func (s *subNodes) conclude(op *pb.Operation, t *try) ([]item.Item, error) {
-	o := &s.caller.ops
-	s.caller.world.log(t.world.logs...)
+// conclude records how the sub-node's try ended, and returns the call's new state. A wait for its next try is a wait of the caller's.
+func (c *subCall) conclude(op *pb.Operation, t *try) (*pb.Operation, error) {
+	o := c.ops
+	c.caller.world.log(t.world.logs...)
 	o.changed, o.diverged = append(o.changed, t.ops.changed...), t.ops.diverged
 	switch {
 	case t.interrupted:
@@ -92,12 +116,71 @@ func (s *subNodes) conclude(op *pb.Operation, t *try) ([]item.Item, error) {
 		t.ops.hold.SubNode = cmp.Or(t.ops.hold.SubNode, t.node.Name)
 		return nil, o.suspend(*t.ops.hold)
 	case t.failure != nil:
-		o.record(engine.Failed(op, o.recorder.encodeError(t.failure)))
-		return nil, t.failure
+		op = engine.Failed(op, o.recorder.encodeError(t.failure))
+	default:
+		c.caller.world.adopt(&t.world.leftovers)
+		op = engine.Succeeded(op, o.env.Keyring.SealMessage(&pb.ChildResult{Items: journal.EncodeItems(append(t.Outputs, nil)[0])}))
 	}
-	s.caller.world.adopt(&t.world.leftovers)
-	result := &pb.ChildResult{Items: journal.EncodeItems(append(t.Outputs, nil)[0])}
-	succeeded := engine.Succeeded(op, o.env.Keyring.SealMessage(result))
-	o.record(succeeded)
-	return o.resultItems(succeeded, nil)
+	if o.purpose == live {
+		o.recorder.locked(func() {
+			o.state.RecordOperation(op)
+			c.show(op, t)
+		})
+	}
+	return op, nil
+}
+
+// show adds the call to history. The caller holds the recorder's lock.
+func (c *subCall) show(op *pb.Operation, t *try) {
+	if c.Request == nil {
+		return
+	}
+	input := c.Request.Shown()
+	if input == nil {
+		return
+	}
+	shown := &pb.SubCall{Slot: op.Slot, Node: c.Node, Role: string(c.role()), Started: op.Began, Took: time.Now().UnixNano() - op.Began, Error: op.Error}
+	if arguments, isTool := c.Request.(node.Arguments); isTool {
+		shown.Tool = arguments.Tool
+	}
+	var output item.Value
+	switch turn := t.Turn; {
+	case turn != nil:
+		shown.Provider, shown.Model, output = turn.Provider, c.ops.state.Mask.Hide(turn.Model), turn.Shown
+		shown.InputTokens, shown.OutputTokens = uint64(max(turn.InputTokens, 0)), uint64(max(turn.OutputTokens, 0))
+	case t.failure == nil:
+		output = item.JSONOf(append(t.Outputs, nil)[0])
+	}
+	c.ops.state.RecordSubCall(shown, input, output)
+}
+
+// result gives the caller what a call ended in, and notes a failure that it goes on from.
+func (c *subCall) result(op *pb.Operation) ([]item.Item, error) {
+	o := c.ops
+	items, err := o.resultItems(op, nil)
+	if op.GetState() != pb.Operation_STATE_FAILED {
+		if c.Need == node.Fallback {
+			preferred := c.slot
+			preferred.Call--
+			c.handle(o.recorder.operation(preferred))
+		}
+		return items, err
+	}
+	failure, survivable := fault.From(err), false
+	if o.diverged == nil && (c.Need == node.Optional || c.Need == node.Preferred) {
+		o.recorder.locked(func() { survivable = engine.IsSurvivable(o.state, op, failure) })
+	}
+	if !survivable {
+		return nil, failure
+	}
+	if c.Need == node.Optional {
+		c.handle(op)
+	}
+	return nil, &node.Survivable{Cause: failure}
+}
+
+func (c *subCall) handle(failed *pb.Operation) {
+	if failed.GetState() == pb.Operation_STATE_FAILED && !failed.Handled {
+		c.ops.record(engine.Handled(failed))
+	}
 }

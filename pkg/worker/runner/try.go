@@ -167,7 +167,7 @@ func (t *try) record(slot journal.Slot, attempt *pb.Attempt, failure *fault.Erro
 	o.recorder.locked(func() {
 		attempt.Error = o.state.Mask.EncodeError(failure)
 		if failure != nil {
-			for _, cleared := range engine.ReadsToRepeat(o.state.ItemOperations(slot)) {
+			for _, cleared := range engine.ReadsToRepeat(o.state, slot, failure) {
 				o.state.RecordOperation(cleared)
 			}
 		}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+// DecideSubNode is Decide for a call to a sub-node. Send means that the sub-node
+// runs, and each of its own operations is then decided on by itself.
+func (r Request) DecideSubNode(state *journal.State) Verdict {
+	recorded, wanted := r.Recorded, r.Wanted
+	if !IsRecorded(recorded) {
+		return r.Decide()
+	}
+	if bytes.Equal(recorded.Hash, wanted.Hash) {
+		r.Final = r.Final || recorded.Handled
+		return r.Decide()
+	}
+	hasEffect := HasEffect(state, recorded)
+	// A write went ahead on this answer for this item. A prompt or a tool that was edited since applies from the next turn.
+	standsAsAnswered := r.Final && !hasEffect && recorded.State != pb.Operation_STATE_WAITING && bytes.Equal(recorded.ItemHash, wanted.ItemHash)
+	switch {
+	case standsAsAnswered && (recorded.SubNode == wanted.SubNode || recorded.ModelTurn && wanted.ModelTurn):
+		return Verdict{Action: Reuse, Operation: recorded}
+	case r.Final, hasEffect && recorded.SubNode != wanted.SubNode:
+		return r.decideChanged()
+	}
+	return r.Decide()
+}
+
+// IsSurvivable reports whether a node may go on from its sub-node's failure.
+// It may not if that has left something to an operator: a model would only try the write again.
+func IsSurvivable(state *journal.State, call *pb.Operation, failure *fault.Error) bool {
+	needsOperator := func(op *pb.Operation) bool { return op.InDoubt || op.NeedsLetter }
+	return !failure.Fatal && !slices.ContainsFunc(state.OperationsUnder(journal.SlotOf(call.Slot).Into(call.SubNode)), needsOperator)
+}
+
+// Handled is the state of a sub-node's failure that its caller has gone on from.
+func Handled(failed *pb.Operation) *pb.Operation {
+	op := copyOf(failed)
+	op.Handled = true
+	return op
+}
+
+// HandledBelow counts the sub-nodes' failures that the work has gone on from.
+func (w *Work) HandledBelow(state *journal.State) (count int) {
+	for unit := 0; len(w.Node.SubNodes) > 0 && !w.IsRepair() && unit < len(w.Units); unit++ {
+		for _, op := range state.OperationsUnder(w.Slot(unit)) {
+			if op.Handled {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// turnsToRepeat returns the changes that have a model asked again for the answer that an item's operations end in.
+// That takes in the turns of a fallback, and those that tried to mend the answer.
+func turnsToRepeat(state *journal.State, operations []*pb.Operation) (cleared []*pb.Operation) {
+	for _, op := range slices.Backward(operations) {
+		if !IsRecorded(op) {
+			continue
+		}
+		if !op.ModelTurn || HasEffect(state, op) {
+			break
+		}
+		for _, part := range append(state.OperationsUnder(journal.SlotOf(op.Slot).Into(op.SubNode)), op) {
+			cleared = append(cleared, Cleared(part, part.Generation))
+		}
+	}
+	return cleared
+}

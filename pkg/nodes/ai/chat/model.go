@@ -1,0 +1,97 @@
+package chat
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// ModelService is the Service of a chat model. Its function finds a *Prompt as its Request, and calls Answer.
+type ModelService struct{}
+
+// Role implements node.Service.
+func (ModelService) Role() node.Role { return node.AsModel }
+
+// Prompt is all that a model is given for one turn.
+type Prompt struct {
+	Messages []Message `json:"messages"`
+	Tools    []Tool    `json:"tools,omitempty"`
+	// Seen is how many of the messages history has from earlier turns.
+	Seen int `json:"-"`
+}
+
+// Identity implements node.Request.
+func (p *Prompt) Identity() []byte { return encode(p) }
+
+// Shown implements node.Request.
+func (p *Prompt) Shown() item.Value { return ShownAll(p.Messages[p.Seen:]) }
+
+// Reply is a model's answer.
+type Reply struct {
+	Message
+	// Cut is true if the model stopped at its limit of tokens.
+	Cut bool `json:"cut,omitempty"`
+	// InputTokens takes in those read from a cache, and OutputTokens those spent on reasoning.
+	InputTokens  int `json:"inputTokens,omitempty"`
+	OutputTokens int `json:"outputTokens,omitempty"`
+}
+
+// Encode gives the reply as an operation's result.
+func (r Reply) Encode() []byte { return encode(r) }
+
+// DecodeReply reverses Encode.
+func DecodeReply(encoded []byte) (reply Reply, err error) {
+	if err := json.Unmarshal(encoded, &reply); err != nil {
+		return reply, fmt.Errorf("the model's recorded answer cannot be read: %w", err)
+	}
+	return reply, nil
+}
+
+// Answer ends a model's function with an encoded Reply. The function has set the Context's Turn.
+func Answer(c *node.Context, encoded []byte) error {
+	reply, err := DecodeReply(encoded)
+	c.Turn.InputTokens, c.Turn.OutputTokens, c.Turn.Shown = reply.InputTokens, reply.OutputTokens, reply.Shown()
+	emitEncoded(c, encoded)
+	return err
+}
+
+// Models names a node's model, and its fallback if it has one.
+type Models struct{ First, Fallback string }
+
+// Ask makes one turn. The models' expressions see the given item.
+func (m Models) Ask(c *node.Context, seen item.Item, prompt *Prompt) (Reply, error) {
+	call := node.SubCall{Node: m.First, Item: seen, Request: prompt}
+	if m.Fallback != "" {
+		call.Need = node.Preferred
+	}
+	given, err := c.Host.CallSubNode(call)
+	if _, mayFallBack := errors.AsType[*node.Survivable](err); mayFallBack {
+		call.Node, call.Need = m.Fallback, node.Fallback
+		given, err = c.Host.CallSubNode(call)
+	}
+	if err != nil {
+		return Reply{}, err
+	}
+	if len(given) == 0 {
+		return Reply{}, fault.Fatal(fault.RequestChanged, "the turn of %q cannot be skipped, as the node needs its answer; confirm the replay instead", call.Node)
+	}
+	return DecodeReply(encodedIn(given[0]))
+}
+
+// Unusable returns the failure of an answer that is not what the node needs. A retry asks the model again.
+func Unusable(format string, args ...any) *fault.Error {
+	return fault.New(fault.UnusableAnswer, format, args...)
+}
+
+// A sub-node gives its caller items, so a value of this package travels as the text of one.
+const encodedField = "encoded"
+
+func emitEncoded(c *node.Context, encoded []byte) {
+	c.Emit(item.Item{JSON: item.NewObject(1).SetText(encodedField, string(encoded))})
+}
+
+func encodedIn(it item.Item) []byte { return []byte(it.Object().Text(encodedField)) }

@@ -1,0 +1,37 @@
+package chat
+
+import (
+	"regexp"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// Tool is what a model is told of one tool.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Schema is the JSON Schema of its arguments, which are an object.
+	Schema *item.Object `json:"schema"`
+}
+
+// ToolService is the Service of a tool. Its function finds node.Arguments as its Request, which fit the schema.
+type ToolService struct {
+	// Offer runs in the agent's Context, once for each item, and returns the tools that the sub-node stands for.
+	Offer func(*node.Context) ([]Tool, error)
+	// Tell, if set, gives the text that a model gets for a call's items, in place of the list of their JSON.
+	// Stepwise is true for an agent from version 3, to which n8n hands some tools' results in another form.
+	Tell func(items []item.Item, stepwise bool) string
+}
+
+// Role implements node.Service.
+func (*ToolService) Role() node.Role { return node.AsTool }
+
+var unfitForName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+
+// ToolName makes a node's name one that every provider takes.
+func ToolName(nodeName string) string {
+	const longest = 64
+	name := unfitForName.ReplaceAllString(nodeName, "_")
+	return name[:min(len(name), longest)]
+}
