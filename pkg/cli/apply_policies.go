@@ -32,7 +32,11 @@ func applyWithPolicies(r *remote, request client.ApplyRequest, policyPath string
 			return changes, errNothingChanged
 		}
 	}
-	if saved.Notes = nil; request.DryRun {
+	missing, err := variablesMissingInRules(r, file.Rules, request.Variables)
+	if err != nil {
+		return changes, err
+	}
+	if saved.Notes = missing; request.DryRun {
 		return client.Changes{Changes: append(changes.Changes, saved)}, nil
 	}
 	if saved, err = r.SavePolicies(r.ctx, client.PoliciesRequest{Source: &file.Source}); err != nil {
@@ -43,7 +47,7 @@ func applyWithPolicies(r *remote, request client.ApplyRequest, policyPath string
 	}
 	// Which rules match nothing can be told only now that the exports are in.
 	checked, err := r.SavePolicies(r.ctx, check)
-	saved.Notes = checked.Notes
+	saved.Notes = slices.Concat(checked.Notes, missing)
 	return client.Changes{Changes: append(changes.Changes, saved)}, err
 }
 

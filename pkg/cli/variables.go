@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/variable"
 )
 
@@ -101,6 +103,26 @@ func readVariables(r *remote, path string) (variable.Values, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return values, nil
+}
+
+// variablesMissingInRules names those that neither the server nor the variables file has.
+func variablesMissingInRules(r *remote, rules policy.Rules, given variable.Values) ([]string, error) {
+	set := variable.Values{}
+	maps.Copy(set, given)
+	isSet := func(key string) bool {
+		_, found := set[key]
+		return found
+	}
+	if variable.MissingInRules(rules, isSet) == nil {
+		return nil, nil
+	}
+	for v, err := range r.Variables(r.ctx) {
+		if err != nil {
+			return nil, err
+		}
+		set[v.Key] = v.Value
+	}
+	return variable.MissingInRules(rules, isSet), nil
 }
 
 // pointOutVariables keeps a variables file from being passed over in silence, or taken for policies.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/variable"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
@@ -35,5 +37,23 @@ func (j *job) setVariables(ctx context.Context, into *catalog.Catalog, say func(
 			say("%s: %s; give it with --var KEY=VALUE.", e.path, note)
 		}
 	}
+	for _, note := range variable.MissingInRules(j.rules(), into.Variables().Has) {
+		say("The %s; give it with --var KEY=VALUE.", note)
+	}
 	return nil
+}
+
+// rules returns those that can apply to the job's workflows.
+func (j *job) rules() (rules policy.Rules) {
+	if j.policies == nil {
+		return nil
+	}
+	for _, e := range j.workflows {
+		for _, rule := range j.policies.Rules {
+			if nodetype.Governs(rule, e.Workflow) {
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return rules
 }

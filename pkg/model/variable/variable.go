@@ -2,9 +2,7 @@
 package variable
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,8 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/belay-engine/belay/pkg/model/charset"
-	"github.com/belay-engine/belay/pkg/model/item"
-	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/model/yamlfile"
 )
 
 // Values are variables by their keys.
@@ -35,23 +32,29 @@ func Read(data []byte) (Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	var written map[string]yaml.Node
-	if err := yaml.Load([]byte(text), &written); err != nil {
-		return nil, fmt.Errorf("it must hold one `KEY: value` on each line: %w", err)
+	root, err := yamlfile.Parse(text)
+	if err != nil {
+		return nil, err
 	}
-	values := Values{}
-	for _, key := range slices.Sorted(maps.Keys(written)) {
-		value := written[key]
-		if value.Alias != nil {
-			value = *value.Alias
-		}
+	values, lines := Values{}, map[string]int{}
+	if root == nil {
+		return values, nil
+	}
+	if root.Kind != yaml.MappingNode {
+		return nil, yamlfile.Mistaken(root.Line, "the file must hold one `KEY: value` on each line, or a JSON object")
+	}
+	for pair := range slices.Chunk(root.Content, 2) {
+		key, line, value := yamlfile.Resolved(pair[0]).Value, pair[0].Line, yamlfile.Resolved(pair[1])
 		if err := CheckKey(key); err != nil {
-			return nil, fmt.Errorf("line %d: %w", value.Line, err)
+			return nil, yamlfile.Mistaken(line, "%v", err)
 		}
-		if value.Kind != yaml.ScalarNode || value.ShortTag() == "!!null" {
-			return nil, fmt.Errorf(`line %d: the value of %s must be text; put it in quotes, or write "" for none`, value.Line, key)
+		if earlier, isGiven := lines[key]; isGiven {
+			return nil, yamlfile.Mistaken(line, "%s is also given in line %d", key, earlier)
 		}
-		values[key] = value.Value
+		if value.Kind != yaml.ScalarNode || yamlfile.IsNull(value) {
+			return nil, yamlfile.Mistaken(line, `the value of %s must be text; put it in quotes, or write "" for none`, key)
+		}
+		values[key], lines[key] = value.Value, line
 	}
 	return values, nil
 }
@@ -70,25 +73,4 @@ func Parse(arguments []string) (Values, error) {
 		values[key] = value
 	}
 	return values, nil
-}
-
-// use matches $vars.name, but for a method's call, and $vars['name'], in the JSON of parameters.
-var use = regexp.MustCompile(`\$vars(?:\??\.(\w+)(\s*\()?|(?:\?\.)?\[\s*\\?["'](\w+)\\?["']\s*\])`)
-
-// Missing returns a note for each variable that a workflow names and that is not set.
-func Missing(w *workflow.Workflow, isSet func(key string) bool) (notes []string) {
-	named := map[string]bool{}
-	for _, n := range w.Nodes {
-		if n.Disabled || n.Type == workflow.StickyNote {
-			continue
-		}
-		for _, match := range use.FindAllStringSubmatch(item.JSON(n.Parameters), -1) {
-			key, isMethod := cmp.Or(match[1], match[3]), match[2] != ""
-			if !isMethod && !named[key] && !isSet(key) {
-				named[key] = true
-				notes = append(notes, fmt.Sprintf("node %q reads $vars.%s, which is not set", n.Name, key))
-			}
-		}
-	}
-	return notes
 }

@@ -2,10 +2,12 @@
 package yamlfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +31,7 @@ func Mistaken(line int, format string, args ...any) *Mistake {
 // Parse returns the root of a file's one document, or nil if it is empty. It fails with a *Mistake.
 func Parse(source string) (*yaml.Node, error) {
 	var document, second yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(source))
+	decoder := yaml.NewDecoder(strings.NewReader(withoutSurrogates(source)))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {
@@ -44,6 +46,22 @@ func Parse(source string) (*yaml.Node, error) {
 		return nil, nil
 	}
 	return document.Content[0], nil
+}
+
+// surrogates matches JSON's escape for a character such as an emoji, or else a backslash that is itself escaped.
+var surrogates = regexp.MustCompile(`\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w`)
+
+// withoutSurrogates lets a JSON file pass for YAML, which lacks those escapes.
+func withoutSurrogates(source string) string {
+	if !json.Valid([]byte(source)) {
+		return source
+	}
+	return surrogates.ReplaceAllStringFunc(source, func(escape string) (character string) {
+		if escape == `\\` || json.Unmarshal([]byte(`"`+escape+`"`), &character) != nil {
+			return escape
+		}
+		return character
+	})
 }
 
 func syntaxMistake(err error) *Mistake {
