@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,9 @@ Check workflows together with their error workflows. To accept a finding, write
 Exit codes: 0 no findings, 1 some findings, 2 a file is broken.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if at := slices.IndexFunc(args, isYAML); at >= 0 {
+				return fmt.Errorf("%s is no export; give a policy file with --policies", args[at])
+			}
 			read := readForLint(command, args, policyPath)
 			options.Policies = read.policies
 			findings := []fileFinding{}

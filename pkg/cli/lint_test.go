@@ -23,8 +23,10 @@ func runLint(stdin string, args ...string) (code int, stdout, stderr string) {
 }
 
 func TestLintFindsNothingInTheExamples(t *testing.T) {
-	if code, stdout, stderr := runLint("", "--complete", "--json", "../../examples/workflows"); code != 0 || stdout != "[]\n" {
-		t.Errorf("exit %d: %s%s", code, stdout, stderr)
+	for _, folder := range []string{"workflows", "shop"} {
+		if code, stdout, stderr := runLint("", "--complete", "--json", "../../examples/"+folder); code != 0 || stdout != "[]\n" {
+			t.Errorf("%s: exit %d: %s%s", folder, code, stdout, stderr)
+		}
 	}
 }
 
@@ -59,6 +61,9 @@ func TestLintReadsThePoliciesBesideTheExports(t *testing.T) {
 	}
 	if code, stdout, _ := runLint("", "--complete", dir); code != 1 || !strings.HasPrefix(stdout, policies+": line 3: idle-rule") {
 		t.Errorf("exit %d: %s", code, stdout)
+	}
+	if code, _, stderr := runLint("", export, policies); code != 2 || !strings.Contains(stderr, "with --policies") {
+		t.Errorf("exit %d: %s", code, stderr)
 	}
 	write(policies, "rules: [{name: api, rety: {}}]")
 	if code, _, stderr := runLint("", dir); code != 2 || !strings.Contains(stderr, "invalid "+policies+": line 1") {

@@ -44,7 +44,7 @@ func readPolicyFile(path string) (*policy.File, error) {
 func policyFileAmong(paths []string) (file string, exports []string, err error) {
 	for _, path := range paths {
 		found := path
-		if extension := strings.ToLower(filepath.Ext(path)); extension != ".yaml" && extension != ".yml" {
+		if !isYAML(path) {
 			found, exports = policy.FileIn(os.DirFS(path), path), append(exports, path)
 		}
 		if found != "" && file != "" && filepath.Clean(found) != filepath.Clean(file) {
@@ -55,6 +55,11 @@ func policyFileAmong(paths []string) (file string, exports []string, err error) 
 		}
 	}
 	return file, exports, nil
+}
+
+func isYAML(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".yaml" || extension == ".yml"
 }
 
 // local is a remote for a command that prints as the others do, and asks no server.
