@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -95,13 +96,21 @@ func runCases(command *cobra.Command, request cases.Request, junit string) error
 		return errors.New(terminal.Line(err.Error()))
 	}
 	if junit != "" {
-		encoded, err := report.JUnit()
-		if err == nil {
-			err = os.WriteFile(junit, encoded, 0o666)
-		}
-		if err != nil {
+		if err := writeJUnit(report, junit); err != nil {
 			return failed(err)
 		}
 	}
 	return exitIf(report.Failed() > 0)
+}
+
+// writeJUnit also makes the file's folder, which a fresh checkout lacks.
+func writeJUnit(report cases.Report, path string) error {
+	encoded, err := report.JUnit()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(path, encoded, 0o666)
 }

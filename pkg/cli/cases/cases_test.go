@@ -270,7 +270,7 @@ func TestADifferenceNamesItsLineAndItsPlace(t *testing.T) {
 `,
 	}
 	dir := files.write(t)
-	first := belay(t, dir, 1, "test", "--junit", "report.xml").shows(
+	first := belay(t, dir, 1, "test", "--junit", "out/report.xml").shows(
 		"FAIL wrong < [2J> (main.test.yaml:2)",
 		"line 5: calls.Send: expected 1, got 2: Send ×2",
 		`line 7: items[0].order.total: expected 80, got "80"`,
@@ -292,7 +292,7 @@ func TestADifferenceNamesItsLineAndItsPlace(t *testing.T) {
 			Failure string `xml:"failure"`
 		} `xml:"testsuite>testcase"`
 	}
-	encoded, _ := os.ReadFile(filepath.Join(dir, "report.xml"))
+	encoded, _ := os.ReadFile(filepath.Join(dir, "out", "report.xml"))
 	if err := xml.Unmarshal(encoded, &report); err != nil || report.Tests != 2 || report.Failures != 1 || len(report.Cases) != 2 ||
 		report.Cases[0].Line != 2 || !strings.Contains(report.Cases[0].Failure, "expected 80") || report.Cases[1].Failure != "" {
 		t.Errorf("%v:\n%s", err, encoded)

@@ -74,6 +74,24 @@ func TestFaultsSeeALoopThatTriesAgainAndAnAlertThatIsLost(t *testing.T) {
 	)
 }
 
+func TestFaultsFollowLoopsWhoseTriesDiffer(t *testing.T) {
+	t.Parallel()
+	stamped := sketch.New("Send", "httpRequest", 4.2, `{"method":"POST","url":"https://api.example/send","sendBody":true,"specifyBody":"json","jsonBody":"={{ {try: $runIndex} }}"}`)
+	poll := sketch.Request("Poll", "GET", "https://api.example/job")
+	folder{
+		"stamped.json": named("Stamped", hooked(stamped.ErrorOutput()).Wire("Send", 1, "Send", 0)),
+		"parent.json":  named("Parent", hooked(sketch.Call("Book", "Child", "once").ErrorOutput()).Wire("Book", 1, "Book", 0)),
+		"child.json":   named("Child", sketch.Chain(sketch.Called(), post("Seat"))),
+		"polling.json": named("Polling", hooked(post("Send").ErrorOutput()).
+			Branch("Send", 1, poll, sketch.Code("Pending", `return $json.done ? [] : [{}]`), sketch.Wait("Pause", 5)).Wire("Pause", 0, "Poll", 0)),
+		"a.test.yaml": `{answers: {Send: ok, Seat: ok}, cases: [{name: stamped, workflow: Stamped}, {name: parent, workflow: Parent}, {name: polling, workflow: Polling}]}`,
+	}.test(t, 0, "--faults").shows(
+		"ok stamped", " once: 503 429 retried; succeeds\n", "! always: 400 503 unreachable retried; still loops after 100 rounds\n",
+		"ok parent", " once: 503 429 retried; succeeds\n", "! once: timeout dropped crash retried; may be repeated;", "! always: 400 503 unreachable retried; still loops after 100 rounds\n",
+		"ok polling", "still loops after 100 rounds\n", "taken to succeed: Poll\n",
+	)
+}
+
 func TestFaultsStayShortForManyItems(t *testing.T) {
 	t.Parallel()
 	files := folder{

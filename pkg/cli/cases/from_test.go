@@ -117,3 +117,21 @@ func TestACaseHoldsNoSecretHoweverItIsWrapped(t *testing.T) {
 	files["main.test.yaml"] = written.text
 	files.test(t, 0)
 }
+
+func TestACaseHasWhatAnOperatorGaveAndWhatARuleReads(t *testing.T) {
+	t.Parallel()
+	files := folder{
+		"main.json":     named("Main", hooked(sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`))),
+		"policies.yaml": `rules: [{name: tagged, match: {workflow: Main}, labels: {stage: "{{ $vars.stage }}"}}]`,
+	}
+	server := deployed(t, files, `[{"name":"unused","type":"httpBearerAuth","data":{"token":"secret-of-api"}}]`)
+	server.API(http.MethodPost, "variables", `{"key":"stage","value":"live"}`)
+	id := server.Send(http.MethodPost, "/webhook/in", "{}").Header.Get(client.ExecutionHeader)
+	testbed.Eventually(t, "the wait", func() bool { return len(server.List("executions?status=waiting")) == 1 })
+	belay(t, folder{"body.json": `{"by":"phone"}`}.write(t), 0, "executions", "resume", id, "--input", "body.json", "--url", server.URL)
+	server.Ended("Main", 1)
+
+	written := belay(t, t.TempDir(), 0, "test", "--from", id, "--url", server.URL)
+	files["main.test.yaml"] = written.text + "      items: [{body: {by: phone}}]\n      labels: {stage: live}\n"
+	files.test(t, 0)
+}

@@ -34,7 +34,7 @@ func judge(before, after *trial.Result) verdict {
 		say(places != nil, risky, what+": "+strings.Join(distinct(nodes), ", "))
 	}
 	faulted := after.Calls[at]
-	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !call.Injected && !isSameEffect(faulted, call) })
+	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !isSameEffect(faulted, call) })
 	recovered := slices.ContainsFunc(tries, func(call *trial.Call) bool { return call.Succeeded && !call.Injected })
 	repeated, keyed := repeatIn(after.Calls[at:])
 	fallback, outcome := firstNewNode(before, after), after.Outcome()
@@ -71,7 +71,7 @@ func judge(before, after *trial.Result) verdict {
 
 // isSameEffect also knows a request that the workflow itself sends again, by a wire that leads back to its node.
 func isSameEffect(a, b *trial.Call) bool {
-	return a.Operation == b.Operation || !a.Succeeded && b.Repeats(a)
+	return a.Operation == b.Operation || a.Injected && (b.Injected || b.TriesAgain) || !a.Succeeded && b.Repeats(a)
 }
 
 // repeatIn reports whether a write arrived again after it may have taken effect, and whether the other side could always tell.

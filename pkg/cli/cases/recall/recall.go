@@ -14,6 +14,7 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/variable"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/node"
@@ -212,7 +213,7 @@ func (w *writer) follow(ctx context.Context, id client.ID) error {
 	return w.gather(ctx, r)
 }
 
-// variables returns the present values of those that the workflows read.
+// variables returns the present values of those that the workflows or the policies read.
 func (w *writer) variables(ctx context.Context) (*item.Object, error) {
 	var readers []*engine.Node
 	for _, plan := range w.plans {
@@ -222,11 +223,16 @@ func (w *writer) variables(ctx context.Context) (*item.Object, error) {
 			}
 		}
 	}
-	if readers == nil {
+	policies, err := w.server.Policies(ctx)
+	if err != nil && !errors.Is(err, client.ErrForbidden) {
+		return nil, err
+	}
+	ofRules := variable.NamedIn(policies.Source)
+	if readers == nil && ofRules == nil {
 		return nil, nil
 	}
 	present, read := item.NewObject(0), item.NewObject(0)
-	for variable, err := range w.server.Variables(ctx) {
+	for v, err := range w.server.Variables(ctx) {
 		if errors.Is(err, client.ErrForbidden) {
 			w.note("The workflow reads $vars, which this API key may not list. Add them under vars.")
 			return nil, nil
@@ -234,7 +240,10 @@ func (w *writer) variables(ctx context.Context) (*item.Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		present.SetText(variable.Key, variable.Value)
+		present.SetText(v.Key, v.Value)
+		if slices.Contains(ofRules, v.Key) {
+			read.Set(v.Key, w.withoutSecrets(v.Key, item.String(v.Value)))
+		}
 	}
 	for _, reader := range readers {
 		for name, value := range reader.VariablesRead(present).All() {

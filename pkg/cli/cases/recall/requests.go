@@ -146,6 +146,8 @@ func firstFile(it client.Item) *file {
 func (w *writer) setBody(request *item.Object, mediaType string, body item.Value, raw *file) bool {
 	clean := w.withoutSecrets("", body)
 	text, isText := clean.(item.String)
+	// An operator who resumes a Wait gives a body and no headers.
+	byOperator := mediaType == "" && body != nil && item.JSON(body) != "{}"
 	switch {
 	case mediaType == "multipart/form-data":
 		return false
@@ -155,7 +157,7 @@ func (w *writer) setBody(request *item.Object, mediaType string, body item.Value
 		request.SetText("raw", wire.EncodeQuery(item.AsObject(clean), wire.Indices))
 	case mediaType == "text/plain" && isText:
 		request.Set("raw", text)
-	case strings.HasSuffix(mediaType, "json"):
+	case strings.HasSuffix(mediaType, "json"), byOperator:
 		request.Set("body", clean)
 	case strings.HasSuffix(mediaType, "xml"):
 		return false

@@ -75,6 +75,7 @@ func newAnswers(c *casefile.Case, fault *Fault) *answers {
 
 // give sets a call's answer.
 func (a *answers) give(call *Call) {
+	call.TriesAgain = a.faulted != nil && a.triesAgain(call)
 	if a.isStruck(call) {
 		a.faulted, call.Injected, call.Answer = cmp.Or(a.faulted, call), true, a.fault.Answer
 		return
@@ -90,19 +91,20 @@ func (a *answers) give(call *Call) {
 	call.Answer = chosen.next()
 }
 
-// isStruck reports whether a call gets the fault's answer. One that lasts also strikes the tries
-// that the workflow makes by a wire that leads back, which are operations of their own and may differ in their bodies.
+// triesAgain reports whether a call is the workflow's own new try of the faulted one, as by a wire that leads back to its node
+// or to the node that runs its sub-workflow. That is an operation of its own, and its body may differ.
+func (a *answers) triesAgain(call *Call) bool {
+	isNew := a.before[call.Operation] == nil
+	return isNew && call.Place == a.faulted.Place && call.Via == a.faulted.Via && call.Summary == a.faulted.Summary
+}
+
+// isStruck reports whether a call gets the fault's answer.
 func (a *answers) isStruck(call *Call) bool {
-	switch {
-	case a.fault == nil:
-		return false
-	case a.faulted == nil:
-		return call.Operation == a.fault.Operation
-	case !a.fault.Lasts:
-		return false
+	isOwn := a.fault != nil && call.Operation == a.fault.Operation
+	if a.faulted == nil {
+		return isOwn
 	}
-	isNewTry := a.before[call.Operation] == nil && call.Place == a.faulted.Place && call.Summary == a.faulted.Summary
-	return call.Operation == a.fault.Operation || call.Repeats(a.faulted) || isNewTry
+	return a.fault.Lasts && (isOwn || call.TriesAgain || call.Repeats(a.faulted))
 }
 
 // ungiven returns what no call got of the case's own answers.

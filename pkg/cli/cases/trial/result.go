@@ -55,8 +55,10 @@ type Call struct {
 	Slot journal.Slot
 	// Operation names the effect that it belongs to, and Chain its execution. Both hold through retries, and from run to run.
 	Operation, Chain string
-	Summary, Host    string
-	Effect           node.Effect
+	// Via is the node that ran its sub-workflow, if it is in one.
+	Via           string
+	Summary, Host string
+	Effect        node.Effect
 	// Key is the operation's idempotency key, and CarriesKey is true if the request holds it.
 	Key        string
 	CarriesKey bool
@@ -71,6 +73,8 @@ type Call struct {
 	Answer casefile.Answer
 	// Injected is true if the answer was a fault's, and Assumed if the case had none and it got a plain success.
 	Injected, Assumed bool
+	// TriesAgain is true if the workflow made it as a new try of the call that a fault struck.
+	TriesAgain bool
 	// Succeeded is true if Belay took the operation for done.
 	Succeeded bool
 	// IsAlert is true if it is meant for a person, InHandler if an error workflow made it, and InUndo if an undo did.

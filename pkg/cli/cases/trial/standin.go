@@ -60,7 +60,7 @@ func (s *standIn) send(ctx context.Context, key string) (result []byte, err erro
 func (s *standIn) newCall(key string) *Call {
 	slot, root := journal.SlotOf(s.Wanted.Slot), s.Start.Root
 	call := &Call{
-		Place: Place{s.Plan.Name, s.Node.Name}, Slot: slot, Operation: journal.Key(root, slot, 0), Chain: root,
+		Place: Place{s.Plan.Name, s.Node.Name}, Slot: slot, Operation: journal.Key(root, slot, 0), Chain: root, Via: s.Start.Parent.GetSlot().GetNode(),
 		Summary: s.Summary, Host: s.Host, Effect: node.Effect(s.Wanted.Effect), Key: key,
 		InHandler: s.Start.HandlerDepth > 0, InUndo: s.Wanted.Undo != 0 || s.Start.ServesUndo,
 	}
