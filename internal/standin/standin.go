@@ -9,6 +9,7 @@
 //	/slow/MS                    echo after that long
 //	/redirect/CODE              CODE with a Location of /echo
 //	/pages/N?page=P             page P of N, with a link to the next
+//	/model/SCRIPT/...           a scripted chat model; see ModelPath
 package standin
 
 import (
@@ -29,7 +30,9 @@ import (
 // Call is one request that the API received.
 type Call struct {
 	// Request holds method, path, query, headers and body.
-	Request        *item.Object
+	Request *item.Object
+	// Prompt is the whole body of a request to the model, of which Request has a summary.
+	Prompt         *item.Object
 	IdempotencyKey string
 	At             time.Time
 }
@@ -69,17 +72,24 @@ func (a *API) log(call Call) int {
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	call := Call{Request: describe(r), IdempotencyKey: r.Header.Get("Idempotency-Key"), At: time.Now()}
+	kind, argument, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	model := modelRequest{item.AsObject(call.Request.Get("body"))}
+	if kind == "model" {
+		call.Prompt = model.Object
+		model.summarize(call.Request)
+	}
 	earlier := a.log(call)
 	if a.Intercept != nil && a.Intercept(w, r, call) {
 		return
 	}
-	kind, argument, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	number := func(texts ...string) int {
 		n, _ := strconv.Atoi(cmp.Or(texts...))
 		return n
 	}
 	w.Header()["Date"] = nil
 	switch {
+	case kind == "model":
+		model.answer(w, r, argument, earlier)
 	case kind == "status":
 		w.WriteHeader(number(argument))
 	case kind == "reply":
@@ -105,12 +115,16 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		send(w, page(r, number(call.Query("page"), "1"), number(argument)))
 	default:
 		if kind == "slow" {
-			select {
-			case <-time.After(time.Duration(number(argument)) * time.Millisecond):
-			case <-r.Context().Done():
-			}
+			pause(r, time.Duration(number(argument))*time.Millisecond)
 		}
 		send(w, item.NewObject(3).SetText("method", r.Method).Set("query", call.Request.Get("query")).Set("body", call.Request.Get("body")))
+	}
+}
+
+func pause(r *http.Request, length time.Duration) {
+	select {
+	case <-time.After(length):
+	case <-r.Context().Done():
 	}
 }
 
