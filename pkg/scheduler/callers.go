@@ -76,7 +76,7 @@ func (d *Dispatcher) await(ctx context.Context, id uint64, answered <-chan *pb.A
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-		head, forgotten, _ := d.head(ctx, id) // while the ledger is down the caller goes on waiting
+		head, forgotten, _ := d.head(ctx, id)    // while the ledger is down the caller goes on waiting
 		if answer := pick(head); answer != nil { // one that came with no notice has been read already
 			return answer, reserveAnswer(capacity.WithoutWaiting(ctx), len(answer.SealedResponse)-counted)
 		}
