@@ -83,7 +83,8 @@ func (s *Streams) ShredArchived(ctx context.Context, summary *pb.Summary) error 
 	}
 	marker := recordMessage(historySubject+journal.FormatID(summary.Id), &pb.Record{Summary: summary}, true)
 	marker.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
-	if err := s.history.publish(ctx, marker); !IsConflict(err) {
+	// A caller waits for it, so it does not linger for a batch as records do.
+	if _, err := s.js.PublishMsg(ctx, marker); !IsConflict(err) {
 		return err
 	}
 	return s.ShredArchived(ctx, summary) // another scheduler's marker came first, or a thawed worker's record
