@@ -247,25 +247,12 @@ func TestAReplayThatIsStoppedWithUndoWaitsForItsTurn(t *testing.T) {
 }
 
 func TestASeedRepeatsItsOrder(t *testing.T) {
-	compared := 0
+	// In these, an usher finds a wake-up and a round due together.
+	seeds := []uint64{173, 207, 259, 278}
 	for seed := range uint64(20) {
-		if first := simulateOrder(t, seed); !first.clock.hadTwins() {
-			wantSameRun(t, seed, first, simulateOrder(t, seed))
-			compared++
-		}
+		seeds = append(seeds, seed)
 	}
-	if compared < 10 {
-		t.Errorf("only %d seeds could be compared", compared)
+	for _, seed := range seeds {
+		wantSameRun(t, seed, simulateOrder(t, seed), simulateOrder(t, seed))
 	}
-}
-
-// hadTwins reports whether two goroutines did the same thing at one instant, as when a worker renews
-// the leases of two copies of a first task. Nothing tells those apart, so no seed fixes their order.
-func (c *clock) hadTwins() bool {
-	for _, names := range c.sleepers {
-		if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
-			return true
-		}
-	}
-	return false
 }

@@ -136,20 +136,24 @@ func (u *Usher) follow(life, drain context.Context) {
 		return
 	}
 
-	inTouch, rounds := time.Now(), time.NewTicker(roundEvery)
-	defer rounds.Stop()
+	inTouch, nextRound := time.Now(), time.Now().Add(roundEvery)
 	for ctx.Err() == nil && time.Since(inTouch) < streams.LineMarkerLasts/2 {
 		u.startVisits(ctx, drain, &running)
 		select {
 		case <-u.wakes:
 		case <-ctx.Done():
-		case <-rounds.C:
-			began := time.Now()
-			if u.round(ctx) == nil && began.Sub(inTouch) < streams.LineMarkerLasts/2 {
-				inTouch = began
-			} else {
-				u.asked, u.leads = true, false
-			}
+		case <-time.After(time.Until(nextRound)):
+		}
+		// The clock decides, and not the select, which picks by chance when a wake-up and a round are both due.
+		began := time.Now()
+		if began.Before(nextRound) {
+			continue
+		}
+		nextRound = began.Add(roundEvery)
+		if u.round(ctx) == nil && began.Sub(inTouch) < streams.LineMarkerLasts/2 {
+			inTouch = began
+		} else {
+			u.asked, u.leads = true, false
 		}
 	}
 }
