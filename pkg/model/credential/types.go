@@ -44,6 +44,20 @@ func sentFields(fields ...Field) []Field {
 	return append(fields, plainField("allowedHttpRequestDomains", "all", "domains", "none"), plainField("allowedDomains"))
 }
 
+// AllowsHost applies a credential's Allowed HTTP Request Domains, in which *.example.com means any subdomain.
+func AllowsHost(data *item.Object, host string) bool {
+	switch data.Text("allowedHttpRequestDomains") {
+	case "none":
+		return false
+	case "domains":
+		return slices.ContainsFunc(strings.Split(strings.ToLower(data.Text("allowedDomains")), ","), func(domain string) bool {
+			parent, wildcard := strings.CutPrefix(strings.TrimSpace(domain), "*.")
+			return !wildcard && host == parent || wildcard && strings.HasSuffix(host, "."+parent)
+		})
+	}
+	return true
+}
+
 // Types returns the kinds of credential that Belay's nodes use.
 func Types() []Type {
 	notice := Field{Name: "useCustomAuth", Kind: "notice"}
@@ -75,7 +89,7 @@ func Types() []Type {
 			secretField("hmacSecret"), secretField("signPrivateKey"),
 			secretField("encryptionPassphrase"), plainField("encryptionPublicKey"), secretField("encryptionPrivateKey"),
 		}},
-	}, serviceTypes()...)
+	}, append(serviceTypes(), modelTypes()...)...)
 }
 
 var knownTypes = sync.OnceValue(Types)

@@ -33,6 +33,7 @@ const (
 	Unrunnable     Code = "workflow_unrunnable"
 	UndoFailed     Code = "undo_failed"
 	UnusableAnswer Code = "unusable_answer"
+	ModelRefused   Code = "model_refused"
 	QuotaExhausted Code = "quota_exhausted"
 	ContextTooLong Code = "context_too_long"
 	TriggerFailed  Code = "trigger_failed"

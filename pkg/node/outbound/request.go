@@ -67,17 +67,12 @@ type Credential struct {
 // Do sends a request as one operation, or returns its recorded response. The
 // response is nil if the operation counts as done but has no answer.
 func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
-	recorded, err := c.Do(node.Operation{
-		Summary: request.Method + " " + request.URL.Scheme + "://" + request.URL.Host + request.URL.EscapedPath(),
-		Request: request.describe(),
-		Effect:  effectOf(request.Method),
-		Host:    hostOf(request.URL),
-		Send: func(ctx context.Context, key string) ([]byte, error) {
-			call := call{client: cl, host: c.Host, allowed: c.Limits.Hosts, request: *request, key: key, limit: c.Limits.ResponseBytes, mayStop: true}
-			return call.paced(ctx)
-		},
-		OverHTTP: true,
-	})
+	op := request.Operation()
+	op.Send = func(ctx context.Context, key string) ([]byte, error) {
+		call := call{client: cl, host: c.Host, allowed: c.Limits.Hosts, request: *request, key: key, limit: c.Limits.ResponseBytes, mayStop: true}
+		return call.paced(ctx)
+	}
+	recorded, err := c.Do(op)
 	if err != nil || recorded == nil {
 		return nil, err
 	}
@@ -90,6 +85,17 @@ func (cl *Client) Do(c *node.Context, request *Request) (*Response, error) {
 		return nil, failure
 	}
 	return cl.Do(c, rest)
+}
+
+// Operation describes the request as an operation that has no Send yet.
+func (r *Request) Operation() node.Operation {
+	return node.Operation{
+		Summary:  r.Method + " " + r.URL.Scheme + "://" + r.URL.Host + r.URL.EscapedPath(),
+		Request:  r.describe(),
+		Effect:   effectOf(r.Method),
+		Host:     hostOf(r.URL),
+		OverHTTP: true,
+	}
 }
 
 func effectOf(method string) node.Effect {

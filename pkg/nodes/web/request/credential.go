@@ -80,7 +80,7 @@ func (d *draft) authenticate(c *node.Context, credentialType string) error {
 	if err != nil {
 		return err
 	}
-	if !allowsHost(data, d.URL.Hostname()) {
+	if !credential.AllowsHost(data, d.URL.Hostname()) {
 		return fmt.Errorf("the credential's allowed domains do not include %s", d.URL.Hostname())
 	}
 	var headers, query *item.Object
@@ -128,18 +128,4 @@ func without(fields, names *item.Object) *item.Object {
 		}
 	}
 	return kept
-}
-
-// allowsHost applies a credential's Allowed HTTP Request Domains, in which *.example.com means any subdomain.
-func allowsHost(data *item.Object, host string) bool {
-	switch data.Text("allowedHttpRequestDomains") {
-	case "none":
-		return false
-	case "domains":
-		return slices.ContainsFunc(strings.Split(strings.ToLower(data.Text("allowedDomains")), ","), func(domain string) bool {
-			parent, wildcard := strings.CutPrefix(strings.TrimSpace(domain), "*.")
-			return !wildcard && host == parent || wildcard && strings.HasSuffix(host, "."+parent)
-		})
-	}
-	return true
 }
