@@ -14,7 +14,7 @@ import (
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct{ compiled *jsonschema.Schema }
 
-const schemaAddress = "belay:schema"
+const schemaAddress = "belay:///schema"
 
 // CompileSchema reads a JSON Schema, in draft 7 unless it names another. It can refer to nothing outside itself.
 func CompileSchema(schema item.Value) (*Schema, error) {
