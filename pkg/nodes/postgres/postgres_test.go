@@ -114,7 +114,7 @@ func (db database) testTypes(t *testing.T) {
 func (db database) testValues(t *testing.T) {
 	const text = `a', 'b\\'; $$ $1 -- /* é`
 	const input = `{"text":"` + text + `","id":9007199254740993}`
-	db.run(t, sql(`SELECT '{{ $json.text }}' a, concat({{ $json.text }}) b, $x${{ $json.text }}$x$ c, $1 d, '$1:value' e, ($1:json::jsonb) f, {{ $json.id }} g`,
+	db.run(t, sql(`SELECT '{{ $json.text }}' a, (ARRAY[{{ [$json.text] }}])[1] b, $x${{ $json.text }}$x$ c, $1 d, '$1:value' e, ($1:json::jsonb) f, {{ $json.id }} g`,
 		`"queryReplacement":"={{ $json.text }}","largeNumbersOutput":"numbers"`), input).
 		Gives(t, strings.ReplaceAll(`[{"a":"@","b":"@","c":"@","d":"@","e":"@","f":"@","g":9007199254740993}]`, "@", text))
 	for _, setting := range []string{"standard_conforming_strings = off", "client_encoding = SJIS"} {

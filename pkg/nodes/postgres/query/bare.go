@@ -14,7 +14,7 @@ import (
 const anyData = "000"
 
 const (
-	scalarPattern   = `(?:'(?:[^']|'')*'|-?\d+(?:\.\d+)?|(?i:null|true|false))`
+	scalarPattern   = `(?:'(?:[^']|'')*'|[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:null|true|false))`
 	castPattern     = `(?:::[a-zA-Z]\w*(?:\[\])?)?`
 	arrayPattern    = `(?i:array)\[\s*(?:` + scalarPattern + `(?:\s*,\s*` + scalarPattern + `)*)?\s*\]`
 	constantPattern = `\s*(?:` + scalarPattern + `|` + arrayPattern + `)` + castPattern + `\s*`
@@ -33,7 +33,10 @@ type bareExpression struct {
 	code  string
 	place place
 	// takesText lets text that spells no constant be a value, and takesMany lets text spell several.
+	// Only a list's elements are such text. Alone, it is a column or other SQL to n8n, and as a value it would give other rows.
 	takesText, takesMany bool
+	// keepsZeros makes text such as 007 a text, and not a number.
+	keepsZeros bool
 	// spellsData is true if the author quotes the data or joins it, and so means it to be read as constants.
 	spellsData bool
 	// ifEmpty, if set, takes the place of an empty list.
@@ -67,7 +70,7 @@ func (p parser) bareExpression(t token) (piece, error) {
 		return nil, node.Unsupported("{{ %.60s }} where it can mean a column or a value (put a value in quotes or in Number(), and pass a name as $1:name)", b.code)
 	}
 	isWholeList := b.place == inList && p.isAlone()
-	b.takesText = b.place != forConstant && b.place != forColumnOrValue && !isWholeList && !b.spellsData
+	b.keepsZeros = b.place != forConstant && b.place != forColumnOrValue && !isWholeList && !b.spellsData
 	return b, nil
 }
 
@@ -112,7 +115,7 @@ func (b bareExpression) sql(values Values) (string, error) {
 		return b.spell(value)
 	}
 	spelled := make([]string, len(list))
-	b.takesText, b.takesMany = !b.spellsData, false
+	b.takesText, b.keepsZeros, b.takesMany = !b.spellsData, !b.spellsData, false
 	for i, element := range list {
 		var err error
 		if spelled[i], err = b.spell(element); err != nil {
@@ -125,7 +128,7 @@ func (b bareExpression) sql(values Values) (string, error) {
 func (b bareExpression) spell(value item.Value) (string, error) {
 	text, isText := value.(item.String)
 	switch {
-	case isText && b.takesText && zeroPadded().MatchString(string(text)): // as a number it would lose its zeros
+	case isText && b.keepsZeros && zeroPadded().MatchString(string(text)):
 	case isText && oneConstant().MatchString(string(text)), isText && b.takesMany && constants().MatchString(string(text)):
 		return apart(string(text)), nil
 	case isText && !b.takesText:

@@ -13,9 +13,9 @@ const (
 	forCode place = iota
 	// forColumnOrValue is where an author may well mean a column, so the expression must show that it gives a constant.
 	forColumnOrValue
-	// forConstant is where a number is wanted, so plain text will not do.
+	// forConstant is where a number is wanted.
 	forConstant
-	// forValue takes plain text as a value.
+	// forValue takes a constant of any type.
 	forValue
 	// inList is in IN (...) or ARRAY[...], which take any number of values.
 	inList

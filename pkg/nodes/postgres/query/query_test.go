@@ -58,6 +58,27 @@ func TestAJoinedListCanStandBesideOtherElements(t *testing.T) {
 	}
 }
 
+func TestTextThatCouldBeAColumnIsNeverTakenForAValue(t *testing.T) {
+	for _, sql := range []string{
+		`SELECT id FROM t WHERE name = @`, `SELECT id FROM t WHERE 'Bo' IN (name, @)`, `SELECT ARRAY[name, @] FROM t`,
+		`UPDATE t SET name = @`, `INSERT INTO t VALUES (1, @)`, `SELECT concat(@)`,
+	} {
+		for _, text := range []item.String{"city", "DEFAULT", "gen_random_uuid()"} {
+			if got, err := fill(sql, text); err == nil || !strings.Contains(err.Error(), "no SQL constant") {
+				t.Errorf("%s with %s gave %v, %v", sql, text, got, err)
+			}
+		}
+	}
+}
+
+func TestTextSpellsANumberInEachOfItsForms(t *testing.T) {
+	for _, number := range []string{"1e3", "-2.5E-3", ".5", "5.", "+7"} {
+		if got, err := fill(`SELECT 1 + @`, item.String(number)); err != nil || !strings.HasSuffix(got[0].SQL, "+  "+number+" ") {
+			t.Errorf("%s gave %v, %v", number, got, err)
+		}
+	}
+}
+
 func FuzzAValueStaysInsideItsQuotes(f *testing.F) {
 	for _, sql := range []string{
 		`INSERT INTO t VALUES ('@', @, $$@$$, $1, '$1') /* @ */; SELECT E'\'', DATE '@', $1:name, $1:json`,
