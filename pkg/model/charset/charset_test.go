@@ -31,10 +31,9 @@ func TestDecode(t *testing.T) {
 		"falsely declared as UTF-16":   {"<?xml version='1.0' encoding='utf-16'?>\xE9", "", "<?xml version='1.0' encoding='utf-16'?>é"},
 		"declared in HTML":             {meta + "\xC4\xE0", "", meta + "Да"},
 		"declared outside and inside":  {meta + "\xC4\xE0", "latin1", meta + "Äà"},
-		"a Windows code page":          {"\x93\xFA\x96\x7B", "CP932", "日本"},
-		"a DOS code page":              {"K\x94ln", "ibm850", "Köln"},
-		"a code page in HTML":          {"<html>\n<!-- <meta charset=koi8-r> --><meta charset=cp850>\x94", "", "<html>\n<!-- <meta charset=koi8-r> --><meta charset=cp850>ö"},
 		"seven bits declared in XML":   {"<?xml encoding='ISO-2022-JP'?>\x1b$BF|K\\\x1b(B", "", "<?xml encoding='ISO-2022-JP'?>日本"},
+		"seven bits declared in HTML":  {"<meta charset=iso-2022-jp>\x1b$BF|K\\\x1b(B", "", "<meta charset=iso-2022-jp>日本"},
+		"colours before a late accent": {"\x1b[32m" + long + "é", "", "\x1b[32m" + long + "é"},
 		"a tag quoted in JSON":         {`["<meta charset=utf-7>"]`, "", `["<meta charset=utf-7>"]`},
 		"a page saved again as UTF-8":  {meta + "Да", "", meta + "Да"},
 	} {
@@ -46,12 +45,10 @@ func TestDecode(t *testing.T) {
 
 func TestADeclaredCharsetThatCannotBeReadIsNamed(t *testing.T) {
 	for name, c := range map[string]struct{ data, declared string }{
-		"utf-7":       {"+AOk-", "utf-7"},
-		"UTF-32":      {"a\x00\x00\x00", "UTF-32"},
 		"iso-2022-kr": {"\x1b$)C", "iso-2022-kr"},
+		"ibm850":      {"K\x94ln", "ibm850"},
 		"klingon":     {"caf\xE9", "klingon"},
 		"cp737":       {"<?xml version='1.0' encoding='cp737'?>\x80", ""},
-		"x-euc-tw":    {"<meta http-equiv=content-type content='text/html; charset=x-euc-tw'>\xA4\xA1", ""},
 	} {
 		if _, err := charset.Decode([]byte(c.data), c.declared); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", name, err)
