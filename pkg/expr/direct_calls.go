@@ -30,6 +30,9 @@ func (c directCompiler) call(call *js.CallExpr) direct {
 	if len(args) == 0 && (name == "first" || name == "last") {
 		return endOfArray(c.chain(receiver), name)
 	}
+	if len(args) == 0 && name == "toJsonString" {
+		return toJSONString(c.chain(receiver))
+	}
 	return nil
 }
 
@@ -39,6 +42,9 @@ func (c directCompiler) function(name string, args []js.IExpr) direct {
 	}
 	if isFromAI(name) {
 		return c.combine(args, func(s *Scope, values []item.Value) (item.Value, error) { return fromAI(s, values) })
+	}
+	if name == "JSON.stringify" && len(args) == 3 {
+		return c.combine(args, stringifyIndented)
 	}
 	if len(args) != 1 {
 		return nil
@@ -78,6 +84,50 @@ func stringify(s *Scope, values []item.Value) (item.Value, error) {
 		return nil, errUnusual
 	}
 	return item.String(item.JSON(values[0])), nil
+}
+
+// stringifyIndented is JSON.stringify(value, null, 2), which must keep a long integer's digits too.
+func stringifyIndented(s *Scope, values []item.Value) (item.Value, error) {
+	const widestIndent = 10
+	number, _ := values[2].(item.Number)
+	width, isWidth := position(number, widestIndent+1)
+	if values[0] == nil || !item.IsMissing(values[1]) || !isWidth || width == 0 {
+		return nil, errUnusual
+	}
+	if size := item.Footprint(values[0], s.Limits.ScriptBytes); s.tooLarge(size) || s.tooLarge(size+width*indents(values[0], 0)) {
+		return nil, errUnusual
+	}
+	encoder := item.Encoder{Indent: strings.Repeat(" ", width)}
+	return item.String(encoder.Append(nil, values[0])), nil
+}
+
+// indents is the most indents that a value's JSON has at a depth. Deep data has far more of them than bytes.
+func indents(value item.Value, depth int) int {
+	count := 2 * depth
+	for _, element := range item.AsArray(value) {
+		count += indents(element, depth+1)
+	}
+	for _, field := range item.AsObject(value).All() {
+		count += indents(field, depth+1)
+	}
+	return count
+}
+
+// toJSONString compiles the helper of that name, for arrays and objects.
+func toJSONString(receiver direct) direct {
+	if receiver == nil {
+		return nil
+	}
+	return func(s *Scope) (item.Value, error) {
+		value, err := receiver(s)
+		if err != nil {
+			return nil, err
+		}
+		if isPrimitive(value) || item.AsObject(value).Has("toJsonString") {
+			return nil, errUnusual
+		}
+		return stringify(s, []item.Value{value})
+	}
 }
 
 // methodFunc gives nil where it leaves the call to JavaScript.

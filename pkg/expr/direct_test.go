@@ -29,7 +29,7 @@ var (
 		$item(@).$thisItem.json (@).at(@) (@).first() (@)?.last()
 		!(@) -(@) +(@) typeof(@) (@)+(@) (@)-(@) (@)*(@) (@)/(@) (@)%(@) (@)<(@) (@)<=(@) (@)>(@) (@)>=(@)
 		(@)===(@) (@)!==(@) (@)==(@) (@)!=(@) (@)&&(@) (@)||(@) (@)??(@) (@)?(@):(@) $if(@,@,@)
-		[@,@] [,@] {b:@,2:@,'b':1} {1.0:@} String(@) Number(@) JSON.stringify(@) Math.round(@) Math.floor(@) Math.ceil(@) Math.abs(@)
+		[@,@] [,@] {b:@,2:@,'b':1} {1.0:@} String(@) Number(@) JSON.stringify(@) JSON.stringify(@,null,2) JSON.stringify([1,{},[]],@,@) (@).toJsonString() Math.round(@) Math.floor(@) Math.ceil(@) Math.abs(@)
 		(@).toUpperCase() (@)?.toLowerCase().length (@).trim() (@).toString() (@).includes(@) (@).startsWith(@) (@).endsWith(@)
 		(@).split(@) (@).join(@)` + " `a${@}\\`${@}` `b`")
 )

@@ -16,6 +16,8 @@ func TestExpressionsCarryAndCompareLongIntegers(t *testing.T) {
 		`{{ $node["Rows"].json.id ?? 0 }}`:                                         `7310000000000000123`,
 		`{{ ['#' + $json.id, String($json.id), $json.id.toString()] }}`:            `["#7310000000000000123","7310000000000000123","7310000000000000123"]`,
 		`{{ JSON.stringify({a: $json.id}) }}`:                                      `"{\"a\":7310000000000000123}"`,
+		`{{ JSON.stringify([$json.id], null, 2) }}`:                                `"[\n  7310000000000000123\n]"`,
+		`{{ $json.ids.toJsonString() }}`:                                           `"[7310000000000000123,7310000000000000124]"`,
 		`{{ [Number($json.id), -$json.id, typeof $json.id] }}`:                     `[7310000000000000123,-7310000000000000123,"number"]`,
 		`{{ [$json.id === $json.next, $json.id < $json.next] }}`:                   `[false,true]`,
 		`{{ [$json.id == $json.text, $json.next == $json.text] }}`:                 `[true,false]`,

@@ -33,8 +33,8 @@ func Exactly(read float64, text string) Value {
 	if read > -1<<53 && read < 1<<53 {
 		return Number(read)
 	}
-	digits := strings.TrimLeft(strings.TrimSpace(text), "+-0")
-	if digits == "" || strings.Trim(digits, "0123456789") != "" {
+	digits, fraction, _ := strings.Cut(strings.TrimLeft(strings.TrimSpace(text), "+-0"), ".")
+	if digits == "" || strings.Trim(digits, "0123456789") != "" || strings.Trim(fraction, "0") != "" {
 		return Number(read)
 	}
 	if read < 0 {

@@ -17,6 +17,14 @@ func TestAnIntegerIsWrittenAsItWasRead(t *testing.T) {
 	})
 }
 
+func TestAnIntegerMayBeWrittenWithAPoint(t *testing.T) {
+	for text, want := range map[string]string{"7310000000000000123.00": "7310000000000000123", "7310000000000000123.5": "7310000000000000000", "73100000000000001.0e2": "7310000000000000000"} {
+		if value, err := item.Parse(text); err != nil || item.JSON(value) != want {
+			t.Errorf("%s gave %s, %v", text, item.JSON(value), err)
+		}
+	}
+}
+
 // A journal stores JSON, so a number that came back as an Integer would compare otherwise after a crash.
 func TestAComputedNumberIsTheSameOnceStored(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
