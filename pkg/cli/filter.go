@@ -38,6 +38,20 @@ func (f timeFlag) Set(text string) error {
 	return errors.New("give an age such as 90m or 2d, or a time such as 2026-01-31 09:00")
 }
 
+// textFlag refuses the empty text of a script's unset variable, which would select more than was meant.
+type textFlag struct{ text *string }
+
+func (textFlag) Type() string     { return "string" }
+func (f textFlag) String() string { return *f.text }
+
+func (f textFlag) Set(text string) error {
+	if text == "" {
+		return errors.New("it is empty; give it a value, or leave it out")
+	}
+	*f.text = text
+	return nil
+}
+
 // whereFlag takes one label. An empty one, or a second in its place, would select more than was meant.
 type whereFlag struct{ where *string }
 
@@ -58,8 +72,8 @@ func (f whereFlag) Set(text string) error {
 // scopeFlags adds the filters that also apply to open executions.
 func scopeFlags(command *cobra.Command, filter *client.Filter) {
 	flags := command.Flags()
-	flags.StringVar(&filter.WorkflowID, "workflow", "", "only those of the workflow with this `id`")
-	flags.StringVar(&filter.VersionID, "version", "", "only those of the workflow version with this `id`")
+	flags.Var(textFlag{&filter.WorkflowID}, "workflow", "only those of the workflow with this `id`")
+	flags.Var(textFlag{&filter.VersionID}, "version", "only those of the workflow version with this `id`")
 	flags.Var(whereFlag{&filter.Where}, "where", "only those with this label, such as order=1234")
 	flags.Var(timeFlag{&filter.Since}, "since", "only those from this time on, such as 90m, 2d or 2026-01-31")
 	flags.Var(timeFlag{&filter.Until}, "until", "only those up to this time")
@@ -68,8 +82,8 @@ func scopeFlags(command *cobra.Command, filter *client.Filter) {
 
 func filterFlags(command *cobra.Command, filter *client.Filter) {
 	scopeFlags(command, filter)
-	command.Flags().StringVar(&filter.Node, "node", "", "only those that failed at the node of this `name`")
-	command.Flags().StringVar(&filter.Code, "code", "", "only those with this error `code`, such as http_503")
+	command.Flags().Var(textFlag{&filter.Node}, "node", "only those that failed at the node of this `name`")
+	command.Flags().Var(textFlag{&filter.Code}, "code", "only those with this error `code`, such as http_503")
 }
 
 func limitFlag(command *cobra.Command, limit *int) {

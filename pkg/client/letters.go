@@ -28,9 +28,9 @@ func (f Filter) query(since, until string) url.Values {
 	})
 }
 
-// Selection is the dead letters with the given ids, or else those that the filter selects.
+// Selection is the dead letters with the given ids, or if IDs is nil those that the filter selects. An empty list selects none.
 type Selection struct {
-	IDs []ID `json:"ids,omitempty"`
+	IDs []ID `json:"ids,omitzero"`
 	Filter
 }
 

@@ -42,6 +42,7 @@ func TestLettersAreFilteredGroupedAndDiscarded(t *testing.T) {
 	for _, body := range []string{"", `{}`, `{"workflow":"misspelt"}`} {
 		equal(t, "discarding with "+body, b.Ask(http.MethodPost, "dead-letters/discard", body).Status, http.StatusBadRequest)
 	}
+	equal(t, "a replay of an empty list", b.replayAll(client.ReplayAllRequest{Selection: client.Selection{IDs: []client.ID{}}}).Total, 0)
 	request := client.DiscardRequest{Selection: client.Selection{Filter: client.Filter{Code: "http_503"}}, DryRun: true}
 	equal(t, "a dry run", must(b.api.Discard(t.Context(), request)).Discarded, 3)
 	request.DryRun = false

@@ -155,7 +155,7 @@ func (a *api) stopExecution(r *http.Request) (body client.Execution, err error) 
 }
 
 func (a *api) stopExecutions(r *http.Request) (body client.Stopped, err error) {
-	request, err := decodeStrictly[client.StopAllRequest](r)
+	request, err := decodeSelecting[client.StopAllRequest](r)
 	if err != nil {
 		return body, err
 	}

@@ -46,7 +46,7 @@ func (a *api) getLetter(r *http.Request) (body client.DeadLetterDetails, err err
 
 func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) {
 	id, badID := pathID(r)
-	request, badBody := decodeStrictly[client.SettleRequest](r)
+	request, badBody := decodeSelecting[client.SettleRequest](r)
 	if err := cmp.Or(badID, badBody); err != nil {
 		return body, err
 	}
@@ -73,7 +73,7 @@ func (a *api) discardLetter(r *http.Request) (body client.DeadLetter, err error)
 }
 
 func (a *api) discardLetters(r *http.Request) (body client.Discarded, err error) {
-	request, err := decodeStrictly[client.DiscardRequest](r)
+	request, err := decodeSelecting[client.DiscardRequest](r)
 	if err != nil {
 		return body, err
 	}

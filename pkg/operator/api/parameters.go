@@ -97,7 +97,7 @@ func (op *operation) checkQuery(name string, values []string) error {
 	case len(values) > 1:
 		return badRequest("the query has %s more than once", name)
 	case values[0] == "" && !op.Parameters[at].AllowEmptyValue:
-		return badRequest("%s is empty; give it a value, or leave it out", name)
+		return emptyParameter(name)
 	}
 	return nil
 }

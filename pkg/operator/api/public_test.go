@@ -120,9 +120,11 @@ func TestAnExecutionsLife(t *testing.T) {
 	b.ok(post, letter+"/settle", `{"done":false}`)
 	b.ok(post, letter+"/replay", `{"dryRun":true}`)
 	b.ok(post, "dead-letters/replay", `{"dryRun":true}`)
+	b.checked(post, letter+"/undo", `{"dryRun":true}`, http.StatusConflict) // no rule covers its write
 	b.ok(remove, letter, "")
 	equal(t, "discarded", b.ok(post, "dead-letters/discard", `{"all":true}`).Text("discarded"), "1")
 	b.resumeAWait()
+	b.undoAWrite()
 	equal(t, "erased", b.ok(post, "executions/erase", `{"where":"order=1"}`).Text("executions"), "0")
 	b.covers("/executions", "/dead-letters")
 
@@ -200,4 +202,16 @@ func (b *bed) resumeAWait() {
 	b.checked(http.MethodPost, "executions/"+execution+"/resume", `{"query":[]}`, http.StatusBadRequest)
 	ended := b.ok(http.MethodPost, "executions/"+execution+"/resume", `{"node":"Approval","query":{"ok":"yes"},"body":[1],"reason":"by phone"}`)
 	equal(b.t, "the answer", item.JSON(ended), `{"id":"`+execution+`","node":"Approval","pending":false}`)
+}
+
+// undoAWrite takes back a write under a rule that came after the failure.
+func (b *bed) undoAWrite() {
+	order := sketch.Chain(sketch.Webhook("book", "onReceived"), b.post("Book", "/book"), sketch.Fail("Fail", "no"))
+	id := b.Deploy(order.Branch("", 0, b.post("Cancel", "/cancel")).JSON())
+	b.Send(http.MethodPost, "/webhook/book", "{}")
+	letter := "dead-letters/" + b.letters(1)[0].ID.String()
+	b.ok(http.MethodPut, "policies", `{"source":"rules: [{name: cancel, match: {node: Book}, undo: Cancel}]"}`)
+	equal(b.t, "the letters to undo", b.ok(http.MethodPost, "dead-letters/undo", `{"workflowId":"`+id+`","dryRun":true}`).Text("ready"), "1")
+	equal(b.t, "the undos", len(item.AsArray(b.ok(http.MethodPost, letter+"/undo", `{"wait":true}`).Get("undos"))), 1)
+	equal(b.t, "the calls that took it back", len(b.keys("/cancel ")), 1)
 }

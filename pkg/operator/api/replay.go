@@ -136,7 +136,7 @@ func (a *api) undoLetters(w http.ResponseWriter, r *http.Request) error {
 
 // takeUpLetters sends one report at the end, or a line for each letter to a caller that accepts JSON lines.
 func (a *api) takeUpLetters(w http.ResponseWriter, r *http.Request, each operator.ReplayRequest) error {
-	given, err := decodeStrictly[client.ReplayAllRequest](r)
+	given, err := decodeSelecting[client.ReplayAllRequest](r)
 	if err != nil {
 		return err
 	}

@@ -31,10 +31,56 @@ func readBody(r *http.Request, limit int64) ([]byte, error) {
 // decodeStrictly reads a body that may be empty. It refuses a key that it does not know, such as a misspelt filter or dryRun.
 func decodeStrictly[T any](r *http.Request) (T, error) { return decodeBody[T](r, workflow.MaxBytes) }
 
+// decodeSelecting is decodeStrictly for a body that says what to act on. A filter that is there but empty
+// comes from a script's unset variable, and would select everything.
+func decodeSelecting[T any](r *http.Request) (body T, err error) {
+	data, err := readBody(r, workflow.MaxBytes)
+	if err != nil {
+		return body, err
+	}
+	if body, err = decode[T](data); err != nil {
+		return body, err
+	}
+	given, _ := item.Parse(string(data)) // it has been read above, or is empty
+	for key, value := range item.AsObject(given).All() {
+		if selectsAll(strings.ToLower(key), value) {
+			return body, emptyParameter(key)
+		}
+	}
+	return body, nil
+}
+
+// selectsAll reports whether a body's key is a filter whose value would be taken for none.
+func selectsAll(key string, value item.Value) bool {
+	switch key {
+	case "ids":
+		return item.IsMissing(value)
+	case "keys":
+		return len(item.AsArray(value)) == 0
+	case "workflowid", "versionid", "node", "code", "where":
+		return !item.Truthy(value)
+	case "since", "until", "startedafter", "startedbefore":
+		bound, _ := time.Parse(time.RFC3339, item.Text(value)) // null gives the zero time
+		return bound.IsZero()
+	}
+	return false
+}
+
+func emptyParameter(name string) error {
+	return badRequest("%s is empty; give it a value, or leave it out", name)
+}
+
 func decodeBody[T any](r *http.Request, limit int64) (body T, err error) {
 	data, err := readBody(r, limit)
-	if err != nil || len(bytes.TrimSpace(data)) == 0 {
+	if err != nil {
 		return body, err
+	}
+	return decode[T](data)
+}
+
+func decode[T any](data []byte) (body T, err error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return body, nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -83,7 +129,7 @@ func queryFilter(r *http.Request, since, until string) (history.Filter, error) {
 	query := r.URL.Query()
 	filter := client.Filter{WorkflowID: query.Get("workflowId"), VersionID: query.Get("versionId"), Node: query.Get("node"), Code: query.Get("code"), Where: query.Get("where")}
 	for name, bound := range map[string]*client.Time{since: &filter.Since, until: &filter.Until} {
-		if text := query.Get(name); text != "" && bound.UnmarshalText([]byte(text)) != nil {
+		if text := query.Get(name); text != "" && (bound.UnmarshalText([]byte(text)) != nil || bound.IsZero()) {
 			return history.Filter{}, badRequest("%s must be a time such as 2026-01-31T09:00:00Z, not %q", name, text)
 		}
 	}

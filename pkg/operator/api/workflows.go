@@ -117,7 +117,7 @@ func (a *api) unarchiveWorkflow(r *http.Request) (client.Workflow, error) {
 }
 
 func (a *api) publishWorkflow(r *http.Request) (client.Workflow, error) {
-	request, err := decodeStrictly[client.PublishRequest](r)
+	request, err := decodeSelecting[client.PublishRequest](r)
 	if err != nil {
 		return client.Workflow{}, err
 	}
