@@ -61,6 +61,9 @@ func TestACallersKeysAreMaskedAndStillReadable(t *testing.T) {
 	belay := testbed.Serve(t)
 	id := belay.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.Wait("Park", 1.1), sketch.Code("Read", "return [$json.headers];")).JSON())
 	headers := []string{"X-Api-Key", "MADEUP-key", "X-Gitlab-Token", `MADEUP"token`, "Stripe-Signature", "t=1,v1=MADEUP", "X-Request-Id", "plain-to-see"}
+	for _, name := range []string{"Cf-Access-Jwt-Assertion", "X-Amzn-Oidc-Data", "X-Functions-Key"} {
+		headers = append(headers, name, "MADEUP-"+name)
+	}
 	mustHold(t, belay.Send(http.MethodPost, "/webhook/in", "{}", headers...).Text, "MADEUP-key", "t=1,v1=MADEUP")
 	history := item.JSON(belay.Ended(id, 1)[0])
 	mustLack(t, history, "MADEUP")

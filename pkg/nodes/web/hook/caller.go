@@ -172,5 +172,7 @@ func secretsOf(request *http.Request, keyHeader string) ([]string, error) {
 // provesCaller reports whether a header, by its canonical name, is likely to hold a key or a signature.
 // With a signature and the body beside it, a reader of history could make the call again.
 func provesCaller(name string) bool {
-	return name != "Cookie" && credential.SuggestsSecret(name) || strings.Contains(name, "Signature") || strings.Contains(name, "Hmac")
+	// The last three are what gateways and sign-in proxies add.
+	words := []string{"Signature", "Hmac", "Jwt", "Oidc-Data", "Functions-Key"}
+	return name != "Cookie" && credential.SuggestsSecret(name) || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }
