@@ -30,6 +30,38 @@ func TestAnotherSchedulerTakesOver(t *testing.T) {
 	l.audit(refusals)
 }
 
+func TestRunningExecutionsNeedNoSchedulerUntilTheyWait(t *testing.T) {
+	r := newFleet(t, 1, 1)
+	r.deploy("order", "lastNode", r.write("charge"), r.write("notify"), sketch.Wait("Wait", 1.1), r.write("close"))
+	release := r.hold("charge")
+	lost := make(chan error, 1)
+	go func() {
+		_, err := r.api.Try(http.MethodPost, "/webhook/order", "")
+		lost <- err
+	}()
+	r.awaitCalls("charge", 1)
+	id := r.calls("charge")[0].Query("execution")
+
+	kill(r.schedulers...)
+	if <-lost == nil {
+		t.Error("the waiting caller got an answer")
+	}
+	release()
+	r.awaitCalls("notify", 1)
+	wakeups := r.stream(r.jetStream(r.nats), "WAKEUPS")
+	testbed.Eventually(t, "the wake-up to fall due", func() bool {
+		intake, err := wakeups.Consumer(t.Context(), "scheduler")
+		return err == nil && intake.CachedInfo().NumPending+uint64(intake.CachedInfo().NumAckPending) > 0
+	})
+	r.wantCalls(id, "close", 0)
+
+	r.start(r.schedulers...)
+	r.awaitStatus(id, "success")
+	for _, step := range []string{"charge", "notify", "close"} {
+		r.wantCalls(id, step, 1)
+	}
+}
+
 func TestARollingRestartGoesUnnoticed(t *testing.T) {
 	r := newFleet(t, 2, 2)
 	l := r.startLoad("lastNode")

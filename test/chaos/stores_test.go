@@ -46,6 +46,24 @@ func TestAStoreHangsUnderLoad(t *testing.T) {
 	})
 }
 
+func TestAResultIsKeptUntilItsStoreIsBack(t *testing.T) {
+	forEachStore(t, func(t *testing.T, store string) {
+		r := newFleet(t, 1, 1)
+		r.deploy(carefulPath, "onReceived", r.write("charge"), r.write("notify"))
+		release := r.hold("charge")
+		id := r.trigger(carefulPath, "")
+		r.awaitCalls("charge", 1)
+
+		r.store(store).Kill()
+		release()
+		r.wantOutage(r.schedulers[0], r.workers[0])
+		r.start(r.store(store))
+		r.awaitStatus(id, "success")
+		r.wantCalls(id, "charge", 1)
+		r.wantCalls(id, "notify", 1)
+	})
+}
+
 func TestALargeCallGetsItsRefusalWhileNATSHangs(t *testing.T) {
 	r := newFleet(t, 1, 1)
 	r.deploy("order", "onReceived", r.write("charge"))
