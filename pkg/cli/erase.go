@@ -36,6 +36,9 @@ func (r *remote) sayErased(erased client.Erased, chosen choice) {
 	if erased.InDoubt > 0 {
 		r.say("The record of %s in doubt %s with them.", terminal.Counted(erased.InDoubt, "write"), chosen.verb("would go", "went"))
 	}
+	if erased.NotUndone > 0 {
+		r.say("The record of %s whose undo failed %s with them.", terminal.Counted(erased.NotUndone, "write"), chosen.verb("would go", "went"))
+	}
 	if len(erased.Pending) > 0 {
 		r.say("The files of %s may still hold the data. The schedulers clean them once the older work in them is done; run this again to see.", strings.Join(erased.Pending, ", "))
 	}

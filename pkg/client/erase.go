@@ -19,6 +19,8 @@ type Erased struct {
 	// Stopped counts the executions that were open, and InDoubt the writes in doubt that the dead letters held.
 	Stopped int `json:"stopped"`
 	InDoubt int `json:"inDoubt"`
+	// NotUndone counts the writes whose undos the dead letters held as failed.
+	NotUndone int `json:"notUndone"`
 	// Pending names the streams whose files may still hold the data. The schedulers clean them once the older work in them is done.
 	Pending []string `json:"pending"`
 	// Remains has a sentence for each copy in the stores that Belay does not or cannot remove.

@@ -126,7 +126,7 @@ func resultOf(body any) string {
 	case client.Discarded:
 		return fmt.Sprintf("%d discarded", body.Discarded)
 	case client.Erased:
-		return fmt.Sprintf("executions: %d, dead letters: %d, writes in doubt: %d", body.Executions, body.DeadLetters, body.InDoubt)
+		return fmt.Sprintf("executions: %d, dead letters: %d, writes in doubt: %d, not undone: %d", body.Executions, body.DeadLetters, body.InDoubt, body.NotUndone)
 	case client.Stopped:
 		return fmt.Sprintf("%d stopped", body.Stopped)
 	}

@@ -17,7 +17,7 @@ func (a *api) erase(r *http.Request) (body client.Erased, err error) {
 	}
 	report, err := a.eraser.Erase(r.Context(), label, request.DryRun)
 	return client.Erased{
-		Executions: report.Executions, DeadLetters: report.DeadLetters, Stopped: report.Stopped, InDoubt: report.InDoubt,
+		Executions: report.Executions, DeadLetters: report.DeadLetters, Stopped: report.Stopped, InDoubt: report.InDoubt, NotUndone: report.NotUndone,
 		Pending: append([]string{}, report.Pending...), Remains: append([]string{}, report.Remains...),
 	}, err
 }

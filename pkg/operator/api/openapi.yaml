@@ -1369,12 +1369,13 @@ components:
         dryRun: {type: boolean}
     Erased:
       type: object
-      required: [executions, deadLetters, stopped, inDoubt, pending, remains]
+      required: [executions, deadLetters, stopped, inDoubt, notUndone, pending, remains]
       properties:
         executions: {type: integer}
         deadLetters: {type: integer}
         stopped: {type: integer, description: "How many of the executions were open."}
         inDoubt: {type: integer, description: "The writes in doubt that the dead letters held."}
+        notUndone: {type: integer, description: "The writes whose undos the dead letters held as failed."}
         pending: {type: array, items: {type: string}, description: "The streams whose files may still hold the data, and that the schedulers will clean."}
         remains: {type: array, items: {type: string}, description: "A sentence for each copy in the stores that Belay does not or cannot remove."}
     StopRequest:

@@ -56,6 +56,8 @@ type Report struct {
 	Executions, DeadLetters int
 	// Stopped counts the executions that were open, and InDoubt the writes in doubt that the letters held.
 	Stopped, InDoubt int
+	// NotUndone counts the writes whose undos the letters held as failed.
+	NotUndone int
 	// Pending are the streams whose files may still hold the data, and that the schedulers will clean.
 	Pending []string
 	// Remains has a sentence for each copy that Belay does not or cannot remove.

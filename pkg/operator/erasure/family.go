@@ -24,11 +24,16 @@ type family struct {
 	executions, deleted map[uint64]*pb.Summary
 	// letters are the open ones, by their chain.
 	letters map[uint64]*pb.Summary
+	// unshredded are the deleted ones that went with their workflow, which left their bytes behind.
+	unshredded map[uint64]*pb.Summary
 }
 
 // gather finds a family. It takes in all of an earlier one, whose labels may have changed since.
 func (s Stores) gather(ctx context.Context, label journal.Label, earlier *family) (*family, error) {
-	f := &family{map[uint64]bool{}, map[uint64]bool{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}, map[uint64]*pb.Summary{}}
+	f := &family{
+		named: map[uint64]bool{}, trees: map[uint64]bool{}, executions: map[uint64]*pb.Summary{},
+		deleted: map[uint64]*pb.Summary{}, letters: map[uint64]*pb.Summary{}, unshredded: map[uint64]*pb.Summary{},
+	}
 	found, err := s.History.All(ctx, history.Filter{Label: label})
 	if earlier != nil {
 		found = slices.AppendSeq(slices.AppendSeq(found, maps.Values(earlier.executions)), maps.Values(earlier.letters))
@@ -98,6 +103,9 @@ func (s Stores) read(ctx context.Context, f *family, ids []uint64) (found []*pb.
 				return err
 			}
 			add(f.deleted, id, marker.Summary)
+			if !marker.IsShredded() {
+				add(f.unshredded, id, marker.Summary)
+			}
 		case !errors.Is(err, history.ErrNotFound):
 			return err
 		}
@@ -171,9 +179,10 @@ func (f *family) unreportedDoubts(stopped []*pb.Summary) (count int) {
 
 func (f *family) report() Report {
 	report := Report{Executions: len(f.executions), DeadLetters: len(f.letters), Stopped: len(f.open())}
-	var dropped []*pb.Summary
+	dropped := slices.Collect(maps.Values(f.unshredded))
 	for _, letter := range f.letters {
 		report.InDoubt += int(letter.InDoubt)
+		report.NotUndone += int(letter.NotUndone)
 		if !f.has(letter.Origin) {
 			dropped = append(dropped, &pb.Summary{Id: letter.Origin})
 		}
@@ -189,7 +198,7 @@ func (f *family) report() Report {
 			listIDs(slices.Collect(maps.Values(causes)))+".")
 	}
 	if dropped != nil {
-		report.Remains = append(report.Remains, "History had already dropped some of these, whose bytes may lie in its oldest file until all of that has expired: "+listIDs(dropped)+".")
+		report.Remains = append(report.Remains, "History had already dropped some of these, whose bytes may lie in its files until the executions beside them have expired: "+listIDs(dropped)+".")
 	}
 	return report
 }

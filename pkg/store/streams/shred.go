@@ -14,6 +14,12 @@ import (
 // JetStream leaves a removed message's bytes in its block. To shred a message is to have the server
 // overwrite them, which rewrites the block. That is possible only while the message is there; for the rest, see Sweep.
 
+// shreddedHeader tells the marker of a record that was overwritten from that of one which was only removed.
+const shreddedHeader = "Belay-Shredded"
+
+// IsShredded reports whether a deleted execution's bytes have left HISTORY's files.
+func (s Stored) IsShredded() bool { return s.header.Get(shreddedHeader) != "" }
+
 // shred takes turns, since the server does one at a time and those that waited there would time out.
 func (st *stream) shred(ctx context.Context, sequence uint64) error {
 	st.shredding.Lock()
@@ -83,6 +89,7 @@ func (s *Streams) ShredArchived(ctx context.Context, summary *pb.Summary) error 
 	}
 	marker := recordMessage(historySubject+journal.FormatID(summary.Id), &pb.Record{Summary: summary}, true)
 	marker.Header.Set(jetstream.ExpectedLastSubjSeqHeader, "0")
+	marker.Header.Set(shreddedHeader, "true")
 	// A caller waits for it, so it does not linger for a batch as records do.
 	if _, err := s.js.PublishMsg(ctx, marker); !IsConflict(err) {
 		return err

@@ -2,6 +2,8 @@ package labels
 
 import (
 	"context"
+	"net/http"
+	"strings"
 	"sync"
 	"testing"
 
@@ -47,4 +49,36 @@ func TestAnErrorWorkflowThatRunsDuringAnErasureGoesWithAllThatItLeft(t *testing.
 	equal(r, "the erased executions", report.Executions, 3)
 	equal(r, "the executions that are still listed", len(r.api.List("executions?limit=10")), 0)
 	equal(r, "the letters that are still listed", len(r.api.List("dead-letters?")), 0)
+}
+
+func TestAnErasureNamesWhatWasDeletedWithItsWorkflow(t *testing.T) {
+	t.Parallel()
+	r := onServe(t)
+	r.govern(byOrder)
+	workflow := r.deploy(hook("in"), sketch.Fail("Refuse", "no"))
+	shredded, dropped := marker(), marker()
+	idOf := func(order string) string {
+		r.fire("in", `{"id":"`+order+`"}`)
+		return r.await("dead-letters", "order="+order, "open")[0].Text("id")
+	}
+	r.api.API(http.MethodDelete, "executions/"+idOf(shredded), "")
+	id := idOf(dropped)
+	r.api.API(http.MethodDelete, "workflows/"+workflow, "")
+
+	equal(r, "the one that was deleted by itself", counts(r.eraseWhole("order="+shredded)), "0 executions, 1 letters, 0 stopped, remains []")
+	equal(r, "the files with its marker", r.holding(shredded), "")
+	erased := r.eraseWhole("order=" + dropped)
+	r.liesIn(dropped, "HISTORY")
+	equal(r, "what remains of the other", strings.Join(erased.Remains, "\n"),
+		"History had already dropped some of these, whose bytes may lie in its files until the executions beside them have expired: "+id+".")
+}
+
+func TestAnErasureCountsTheWritesThatWereNotUndone(t *testing.T) {
+	t.Parallel()
+	r := onServe(t)
+	r.govern(byOrder, `match: {node: Charge}, undo: Refund`)
+	r.api.Deploy(sketch.Chain(hook("in"), r.post("Charge", "/echo"), sketch.Fail("Ship", "no")).Branch("", 0, sketch.Fail("Refund", "no")).JSON())
+	r.fire("in", `{"id":1}`)
+	r.await("dead-letters", "order=1", "open")
+	equal(r, "the writes that stand", r.erase("order=1").NotUndone, 1)
 }
