@@ -44,6 +44,8 @@ type Arguments struct {
 	// Tool is the name that the model used. One sub-node may offer several.
 	Tool   string
 	Values *item.Object
+	// Stepwise is true if an agent from version 3 calls. n8n gives some tools another input under those.
+	Stepwise bool
 }
 
 // Identity implements Request.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/ai"
 	"github.com/belay-engine/belay/pkg/nodes/alert"
 	"github.com/belay-engine/belay/pkg/nodes/clock"
 	"github.com/belay-engine/belay/pkg/nodes/core"
@@ -19,8 +20,9 @@ import (
 
 // All returns every built-in node type.
 func All() []node.Spec {
-	return slices.Concat(
+	plain := slices.Concat(
 		core.Specs(), web.Specs(), flow.Specs(), data.Specs(), format.Specs(), clock.Specs(), script.Specs(),
 		alert.Specs(), email.Specs(), postgres.Specs(),
 	)
+	return slices.Concat(plain, ai.Specs(plain))
 }

@@ -24,6 +24,10 @@ func nodesPage(specs []node.Spec) string {
 	}
 	for _, spec := range specs {
 		p.paragraph("## %s", spec.Name)
+		if plain := strings.TrimSuffix(spec.Name, " Tool"); spec.ToolOf != "" {
+			p.paragraph("[%s](#%s) as an [agent's tool](agents.md#tools).", plain, anchor(plain))
+			continue
+		}
 		p.paragraph("%s", spec.Doc)
 		if spec.Parameters != nil {
 			p.table("Parameter", "Default", "Meaning", "Applies")

@@ -34,6 +34,7 @@ const (
 	UndoFailed     Code = "undo_failed"
 	UnusableAnswer Code = "unusable_answer"
 	ModelRefused   Code = "model_refused"
+	IterationLimit Code = "iteration_limit"
 	QuotaExhausted Code = "quota_exhausted"
 	ContextTooLong Code = "context_too_long"
 	TriggerFailed  Code = "trigger_failed"

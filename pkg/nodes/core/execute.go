@@ -24,7 +24,7 @@ func executeWorkflow() node.Spec {
 			{Path: "options.waitForSubWorkflow", Doc: "If false, the items pass on at once.", Default: item.Bool(true)},
 		},
 		Compile: func(config *node.Config) (node.Program, error) {
-			program := node.Program{Children: knownChildren(config)}
+			program := node.Program{Children: KnownChildren(config)}
 			if config.Literal("mode") == "each" {
 				program.Each = func(c *node.Context) error { return runChild(c, []item.Item{c.Item()}) }
 			} else {
@@ -35,7 +35,8 @@ func executeWorkflow() node.Spec {
 	}
 }
 
-func knownChildren(config *node.Config) []string {
+// KnownChildren returns the id of the workflow that a node runs, if its export tells.
+func KnownChildren(config *node.Config) []string {
 	id := config.Param("workflowId")
 	if item.AsObject(id.Raw()) != nil {
 		id = config.Param("workflowId.value")
@@ -47,11 +48,25 @@ func knownChildren(config *node.Config) []string {
 }
 
 func runChild(c *node.Context, inputs []item.Item) error {
-	child := node.Child{Detached: !c.Bool("options.waitForSubWorkflow")}
+	child, err := ChildOf(c, inputs)
+	if err != nil {
+		return err
+	}
+	child.Detached = !c.Bool("options.waitForSubWorkflow")
+	outputs, err := c.Host.RunChild(child)
+	if child.Detached {
+		outputs = inputs
+	}
+	c.Emit(outputs...)
+	return err
+}
+
+// ChildOf reads the parameters that name a sub-workflow and set its inputs.
+func ChildOf(c *node.Context, inputs []item.Item) (child node.Child, err error) {
 	if c.Text("source") == "parameter" {
 		definition := c.JSON("workflowJson")
 		if definition == nil {
-			return errors.New("parameter workflowJson is empty")
+			return child, errors.New("parameter workflowJson is empty")
 		}
 		child.Definition = item.AppendJSON(nil, definition)
 	} else {
@@ -60,16 +75,11 @@ func runChild(c *node.Context, inputs []item.Item) error {
 			id = locator.Get("value")
 		}
 		if child.WorkflowID = item.Text(id); child.WorkflowID == "" {
-			return errors.New("no workflow is selected")
+			return child, errors.New("no workflow is selected")
 		}
 	}
 	child.Items = mapInputs(c, inputs)
-	outputs, err := c.Host.RunChild(child)
-	if child.Detached {
-		outputs = inputs
-	}
-	c.Emit(outputs...)
-	return err
+	return child, nil
 }
 
 // mapInputs gives each item the values that the node sets for the sub-workflow's declared inputs.

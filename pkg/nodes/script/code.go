@@ -39,14 +39,14 @@ func compileCode(config *node.Config) (node.Program, error) {
 			return node.Program{}, node.Unsupported("an expression as the %s", path)
 		}
 	}
-	source := sourceOf(config, "jsCode")
+	source := SourceOf(config, "jsCode")
 	if config.Literal("mode") == forEachItem {
 		script := expr.CompileScript(source, expr.EachItem)
-		return node.Program{Script: factsOf(script), Each: codeForEachItem(source, script)}, nil
+		return node.Program{Script: FactsOf(script), Each: codeForEachItem(source, script)}, nil
 	}
 	script := expr.CompileScript(source, expr.AllItems)
-	return node.Program{Script: factsOf(script), FailsAsOne: true, All: func(c *node.Context) error {
-		returned, err := run(c, script)
+	return node.Program{Script: FactsOf(script), FailsAsOne: true, All: func(c *node.Context) error {
+		returned, err := Run(c, script)
 		if err != nil || returned == (item.Null{}) {
 			return err
 		}
@@ -69,7 +69,7 @@ func codeForEachItem(source string, script *expr.Script) func(*node.Context) err
 		return func(*node.Context) error { return refuse("the node has no code, and would drop every item") }
 	}
 	return func(c *node.Context) error {
-		returned, err := run(c, script)
+		returned, err := Run(c, script)
 		if err != nil || !item.Truthy(returned) {
 			return err
 		}

@@ -18,9 +18,9 @@ func function() node.Spec {
 			Default: item.String("for (item of items) item.json.myNewField = 1;\nreturn items;"),
 		}},
 		Compile: func(config *node.Config) (node.Program, error) {
-			script := expr.CompileScript(sourceOf(config, "functionCode"), expr.Function)
-			return node.Program{Script: factsOf(script), FailsAsOne: true, All: func(c *node.Context) error {
-				returned, err := run(c, script)
+			script := expr.CompileScript(SourceOf(config, "functionCode"), expr.Function)
+			return node.Program{Script: FactsOf(script), FailsAsOne: true, All: func(c *node.Context) error {
+				returned, err := Run(c, script)
 				if err != nil {
 					return err
 				}

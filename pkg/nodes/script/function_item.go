@@ -18,14 +18,14 @@ func functionItem() node.Spec {
 			Default: item.String("item.myNewField = 1;\nreturn item;"),
 		}},
 		Compile: func(config *node.Config) (node.Program, error) {
-			script := expr.CompileScript(sourceOf(config, "functionCode"), expr.FunctionItem)
-			return node.Program{Script: factsOf(script), Each: func(c *node.Context) error { return runFunctionItem(c, script) }}, nil
+			script := expr.CompileScript(SourceOf(config, "functionCode"), expr.FunctionItem)
+			return node.Program{Script: FactsOf(script), Each: func(c *node.Context) error { return runFunctionItem(c, script) }}, nil
 		},
 	}
 }
 
 func runFunctionItem(c *node.Context, script *expr.Script) error {
-	returned, err := run(c, script)
+	returned, err := Run(c, script)
 	if err != nil {
 		return err
 	}

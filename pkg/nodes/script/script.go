@@ -16,13 +16,13 @@ func Specs() []node.Spec {
 	return []node.Spec{code(), function(), functionItem()}
 }
 
-// sourceOf returns a node's code. It is never an expression, even with a leading "=".
-func sourceOf(config *node.Config, path string) string {
+// SourceOf returns a node's code. It is never an expression, even with a leading "=".
+func SourceOf(config *node.Config, path string) string {
 	return strings.TrimPrefix(config.Literal(path), "=")
 }
 
-// run runs a script with its HTTP calls as the node's operations.
-func run(c *node.Context, script *expr.Script) (item.Value, error) {
+// Run runs a script with its HTTP calls as the node's operations.
+func Run(c *node.Context, script *expr.Script) (item.Value, error) {
 	return script.Run(&c.Scope, func(call expr.Call) (item.Value, error) {
 		fetch := web.Fetch
 		if call.Legacy {
@@ -39,7 +39,7 @@ func run(c *node.Context, script *expr.Script) (item.Value, error) {
 	})
 }
 
-// factsOf tells the engine what a script may do.
-func factsOf(script *expr.Script) node.Script {
+// FactsOf tells the engine what a script may do.
+func FactsOf(script *expr.Script) node.Script {
 	return node.Script{SharesState: true, MayCall: script.MayCall(), UsesStaticData: script.UsesStaticData(), Lack: script.Lack()}
 }

@@ -13,14 +13,16 @@ type Tool struct {
 	Description string `json:"description,omitempty"`
 	// Schema is the JSON Schema of its arguments, which are an object.
 	Schema *item.Object `json:"schema"`
+	// Compiled, if set, checks the arguments before the tool runs. Without it, only those that are required are looked for.
+	Compiled *Schema `json:"-"`
 }
 
-// ToolService is the Service of a tool. Its function finds node.Arguments as its Request, which fit the schema.
+// ToolService is the Service of a tool. Its function finds node.Arguments as its Request.
 type ToolService struct {
 	// Offer runs in the agent's Context, once for each item, and returns the tools that the sub-node stands for.
 	Offer func(*node.Context) ([]Tool, error)
 	// Tell, if set, gives the text that a model gets for a call's items, in place of the list of their JSON.
-	// Stepwise is true for an agent from version 3, to which n8n hands some tools' results in another form.
+	// Stepwise is as in node.Arguments.
 	Tell func(items []item.Item, stepwise bool) string
 }
 

@@ -1,0 +1,171 @@
+package chat
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node"
+)
+
+// Toolbox is the tools that are attached to a node.
+type Toolbox struct {
+	nodes []node.SubNode
+	// Stepwise is as in node.Arguments.
+	Stepwise bool
+}
+
+// ToolsOf returns a node's tools.
+func ToolsOf(config *node.Config) (Toolbox, error) {
+	nodes, err := Attached(config, node.AsTool)
+	return Toolbox{nodes: nodes}, err
+}
+
+// Children returns the ids of the workflows that the tools are known to run.
+func (b Toolbox) Children() (ids []string) {
+	for _, sub := range b.nodes {
+		ids = append(ids, sub.Program.Children...)
+	}
+	return ids
+}
+
+// Offer is the tools that a model may call for one item.
+type Offer struct {
+	Tools []Tool
+
+	context  *node.Context
+	stepwise bool
+	// owners holds the sub-node of each tool.
+	owners []*node.SubNode
+}
+
+// Offer describes the tools for the current item.
+func (b Toolbox) Offer(c *node.Context) (*Offer, error) {
+	offer := &Offer{context: c, stepwise: b.Stepwise}
+	for i := range b.nodes {
+		sub := &b.nodes[i]
+		tools, err := sub.Program.Service.(*ToolService).Offer(c)
+		if err != nil {
+			return nil, err
+		}
+		for _, tool := range tools {
+			if at := offer.find(tool.Name); at >= 0 {
+				return nil, fmt.Errorf("the nodes %q and %q both offer a tool named %q; rename one", offer.owners[at].Name, sub.Name, tool.Name)
+			}
+			offer.Tools, offer.owners = append(offer.Tools, tool), append(offer.owners, sub)
+		}
+	}
+	return offer, nil
+}
+
+func (o *Offer) find(name string) int {
+	return slices.IndexFunc(o.Tools, func(tool Tool) bool { return tool.Name == name })
+}
+
+// NodeOf returns the name of the sub-node that offers a tool, or else the tool's own.
+func (o *Offer) NodeOf(tool string) string {
+	if at := o.find(tool); at >= 0 {
+		return o.owners[at].Name
+	}
+	return tool
+}
+
+// Call runs a tool, and returns its result as a message for the model. That tells of a failure too,
+// unless the failure must end the caller's try, as one that leaves a write in doubt does.
+func (o *Offer) Call(call ToolCall) (Message, error) {
+	result := Message{From: ToolResult, CallID: call.ID, Tool: call.Name}
+	failed := func(why string) (Message, error) {
+		result.Text, result.Failed = o.tellFailure(why), true
+		return result, nil
+	}
+	at := o.find(call.Name)
+	if at < 0 {
+		return failed(fmt.Sprintf("no tool is named %s; use one of those that you were given", call.Name))
+	}
+	values, err := o.read(o.Tools[at], call.Arguments)
+	if err != nil {
+		return failed("the tool did not run, because its arguments do not fit: " + err.Error())
+	}
+	owner := o.owners[at]
+	items, err := o.context.Host.CallSubNode(node.SubCall{
+		Node: owner.Name, Item: o.input(call, values), Request: node.Arguments{Tool: call.Name, Values: values, Stepwise: o.stepwise}, Need: node.Optional,
+	})
+	if failure, survivable := errors.AsType[*node.Survivable](err); survivable {
+		return failed(failure.Cause.Message)
+	}
+	if tell := owner.Program.Service.(*ToolService).Tell; tell != nil && len(items) > 0 {
+		result.Text = tell(items, o.stepwise)
+	} else {
+		result.Text = item.JSON(item.JSONOf(items))
+	}
+	return result, err
+}
+
+func (o *Offer) tellFailure(why string) string {
+	if o.stepwise {
+		return item.JSON(item.Array{item.NewObject(1).SetText("error", why)})
+	}
+	return `There was an error: "` + why + `"`
+}
+
+// input is the tool's item. Under a stepwise agent it holds the arguments too.
+func (o *Offer) input(call ToolCall, values *item.Object) item.Item {
+	current := o.context.Item()
+	if !o.stepwise {
+		return current
+	}
+	json := current.Object().Clone()
+	for name, value := range values.All() {
+		json.Set(name, value)
+	}
+	return current.With(json.SetText("toolCallId", call.ID))
+}
+
+// read drops the arguments that a tool does not ask for, so that a model cannot set other fields of its item.
+// As in n8n, a stepwise agent passes on an argument of another type.
+func (o *Offer) read(tool Tool, text string) (*item.Object, error) {
+	values, err := ParseArguments(text)
+	if err != nil {
+		return nil, err
+	}
+	if tool.Schema.Get("additionalProperties") == item.Bool(false) {
+		declared := item.AsObject(tool.Schema.Get("properties"))
+		for _, name := range values.Keys() {
+			if !declared.Has(name) {
+				values.Delete(name)
+			}
+		}
+	}
+	required := item.AsArray(tool.Schema.Get("required"))
+	for _, name := range required {
+		if !values.Has(item.Text(name)) {
+			return nil, fmt.Errorf("%s is missing", item.JSON(name))
+		}
+	}
+	if o.stepwise || tool.Compiled == nil {
+		return values, nil
+	}
+	for _, name := range values.Keys() { // models write null for what they leave out
+		if item.IsMissing(values.Get(name)) && !slices.Contains(required, item.Value(item.String(name))) {
+			values.Delete(name)
+		}
+	}
+	return values, tool.Compiled.Check(values)
+}
+
+// ParseArguments reads what a model wrote for a call. No text at all means no arguments.
+func ParseArguments(text string) (*item.Object, error) {
+	if strings.TrimSpace(text) == "" {
+		return item.NewObject(0), nil
+	}
+	value, err := item.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("they are not valid JSON: %w", err)
+	}
+	if values := item.AsObject(value); values != nil {
+		return values, nil
+	}
+	return nil, fmt.Errorf("they must be a JSON object, not %s", item.TypeName(value))
+}
