@@ -87,6 +87,12 @@ func Unusable(format string, args ...any) *fault.Error {
 	return fault.New(fault.UnusableAnswer, format, args...)
 }
 
+// IsUnusable reports whether an error is such a failure.
+func IsUnusable(err error) bool {
+	failure, isFault := errors.AsType[*fault.Error](err)
+	return isFault && failure.Code == fault.UnusableAnswer
+}
+
 // A sub-node gives its caller items, so a value of this package travels as the text of one.
 const encodedField = "encoded"
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
@@ -58,7 +57,7 @@ func (m Mending) Around(c *node.Context, format *chat.Format) *chat.Format {
 	mending := *format
 	mending.Parse = func(text string) (item.Value, error) {
 		value, err := format.Parse(text)
-		if failure, isFault := errors.AsType[*fault.Error](err); !isFault || failure.Code != fault.UnusableAnswer {
+		if !chat.IsUnusable(err) {
 			return value, err
 		}
 		// One pass, so that braces in the answer stay as they are.
