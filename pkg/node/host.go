@@ -54,6 +54,8 @@ type Operation struct {
 	// Otherwise Pretend gives what Send would for a reply. Without either, the result is the reply's body as JSON.
 	OverHTTP bool
 	Pretend  func(idempotencyKey string, reply Reply) ([]byte, error)
+	// Internal says that Send reaches only Belay's own stores. A test has those too, so it stands in for nothing.
+	Internal bool
 }
 
 type keyHeaderKey struct{}
@@ -92,6 +94,14 @@ type Wait struct {
 	ForCall bool
 }
 
+// Conversation is a list of exchanges that the whole fleet shares. Its methods belong in the Send of an Internal operation.
+type Conversation interface {
+	// Exchanges returns them, oldest first.
+	Exchanges(context.Context) ([][]byte, error)
+	// Add appends one, unless it has under that key before. Length is how many are to be kept, within the store's bounds.
+	Add(ctx context.Context, idempotencyKey string, exchange []byte, length int) error
+}
+
 // Host is what the worker does for a node.
 type Host interface {
 	// Do journals an operation and sends it, or returns its recorded result. A
@@ -125,6 +135,8 @@ type Host interface {
 	// executions. The function may be called more than once, and again after a
 	// crash with what it wrote; World.IdempotencyKey tells such a repeat.
 	Remember(key string, change func(old []byte) ([]byte, error)) error
+	// Conversation returns the workflow's session of Simple Memory that has a key.
+	Conversation(key string) Conversation
 	// Stores returns the addresses of Belay's own stores, which no node may dial.
 	Stores() []netip.AddrPort
 }

@@ -131,7 +131,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 	s.env = &runner.Environment{
 		Settings: s.Settings.Settings, Catalog: s.Catalog, Keyring: s.Catalog.Keyring(), Epoch: s.ledger.Epoch,
-		Ledger: s.ledger, Turns: &turn.Lines{Ledger: s.ledgerWithoutReceipts()},
+		Ledger: s.ledger, Turns: &turn.Lines{Ledger: s.ledgerWithoutReceipts()}, Conversations: s.streams,
 		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer, Tracer: s.tracer, Metrics: s.metrics,
 	}
 	// With embedded stores there is no other worker, so a rule's queue would be one that nobody serves.
@@ -239,7 +239,7 @@ func (s *Server) startScheduler() error {
 		Environment: s.env, Ledger: s.ledger, Executions: executions.Finder, Letters: deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring},
 		Dispatcher: s.Scheduler.Dispatcher, Workers: s.streams, Pauses: s.Catalog, Events: s.Scheduler, Lines: s.Scheduler.Lines,
 	}
-	s.eraser = erasure.New(erasure.Stores{Operator: s.Operator, History: executions, Streams: s.streams, Files: s.ledger.(ledger.Eraser), Redis: s.redis})
+	s.eraser = erasure.New(erasure.Stores{Operator: s.Operator, History: executions, Streams: s.streams, Keyring: s.env.Keyring, Files: s.ledger.(ledger.Eraser), Redis: s.redis})
 	if s.Delegator != nil && !s.Transient {
 		s.background.Go(func() { s.Delegator.Run(s.life, executions) })
 	}

@@ -62,7 +62,7 @@ func NATSOptions(s settings.Settings) ([]nats.Option, error) {
 
 func (s *Server) openStreams(ctx context.Context, config streams.Config) (err error) {
 	config.Replicas, config.Owner, config.History = s.NATSReplicas, s.Schedules, s.History
-	config.Restoring = s.restoring != nil
+	config.Conversations, config.Restoring = s.Conversations, s.restoring != nil
 	if s.streams, err = streams.Open(ctx, config); err == nil {
 		s.closers = append(s.closers, s.streams.Close)
 	}

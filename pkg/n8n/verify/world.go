@@ -121,6 +121,9 @@ func (w *world) UpdateCredential(string, func(*item.Object) (*item.Object, error
 
 func (w *world) Remember(string, func([]byte) ([]byte, error)) error { return w.refuse() }
 
+// Conversation is asked for only by an operation that is sent, and none is.
+func (*world) Conversation(string) node.Conversation { return nil }
+
 func (w *world) CallSubNode(node.SubCall) ([]item.Item, error) { return nil, w.refuse() }
 
 func (*world) Alongside()               {}

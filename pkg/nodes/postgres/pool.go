@@ -28,6 +28,18 @@ type database struct {
 	mostConnections                     int
 }
 
+func databaseFor(c *node.Context) (database, error) {
+	data, err := c.Credential("postgres")
+	if err != nil {
+		return database{}, err
+	}
+	return databaseOf(data)
+}
+
+func (db database) summary(verb string) string {
+	return "Postgres " + verb + " on " + db.address + "/" + db.name
+}
+
 func databaseOf(data *item.Object) (database, error) {
 	db := database{
 		host: cmp.Or(data.Text("host"), "localhost"), name: cmp.Or(data.Text("database"), "postgres"),
@@ -67,8 +79,8 @@ func (db database) connect(ctx context.Context, limit time.Duration, boundary ou
 	return pgconn.ConnectConfig(ctx, config)
 }
 
-// pools keeps connections for each credential. The zero value is ready.
-type pools struct {
+// Pools keeps connections for each credential. The zero value is ready.
+type Pools struct {
 	mu     sync.Mutex
 	byName map[database]*pool
 }
@@ -82,8 +94,18 @@ type pool struct {
 	users int
 }
 
+// execute runs a batch on one of the connections.
+func (ps *Pools) execute(ctx context.Context, work *batch, db database, limit time.Duration, boundary outbound.Boundary) ([]byte, error) {
+	conn, release, err := ps.acquire(ctx, db, limit, boundary)
+	if err != nil {
+		return nil, connectFailure(db, limit, err)
+	}
+	defer release()
+	return work.execute(ctx, conn, db)
+}
+
 // acquire returns a live connection with nothing left of an earlier session.
-func (ps *pools) acquire(ctx context.Context, db database, limit time.Duration, boundary outbound.Boundary) (conn *pgconn.PgConn, release func(), err error) {
+func (ps *Pools) acquire(ctx context.Context, db database, limit time.Duration, boundary outbound.Boundary) (conn *pgconn.PgConn, release func(), err error) {
 	p := ps.join(db)
 	select {
 	case p.places <- struct{}{}:
@@ -122,7 +144,7 @@ func hangUp(conn *pgconn.PgConn) {
 	_ = conn.Close(ctx)
 }
 
-func (ps *pools) join(db database) *pool {
+func (ps *Pools) join(db database) *pool {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if ps.byName == nil {
@@ -135,7 +157,7 @@ func (ps *pools) join(db database) *pool {
 	return ps.byName[db]
 }
 
-func (ps *pools) takeIdle(p *pool) *pgconn.PgConn {
+func (ps *Pools) takeIdle(p *pool) *pgconn.PgConn {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	for conn, timer := range p.idle {
@@ -148,7 +170,7 @@ func (ps *pools) takeIdle(p *pool) *pgconn.PgConn {
 }
 
 // leave keeps a connection, which may be nil, if it is fit for another use.
-func (ps *pools) leave(db database, conn *pgconn.PgConn) {
+func (ps *Pools) leave(db database, conn *pgconn.PgConn) {
 	if conn != nil && (conn.IsClosed() || conn.IsBusy() || conn.TxStatus() != 'I') {
 		hangUp(conn)
 		conn = nil
@@ -168,7 +190,7 @@ func (ps *pools) leave(db database, conn *pgconn.PgConn) {
 	ps.forgetUnused(db)
 }
 
-func (ps *pools) forgetUnused(db database) {
+func (ps *Pools) forgetUnused(db database) {
 	if p := ps.byName[db]; p.users == 0 && len(p.idle) == 0 {
 		delete(ps.byName, db)
 	}

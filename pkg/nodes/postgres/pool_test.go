@@ -19,7 +19,7 @@ func TestBelaysOwnStoreIsNoDatabase(t *testing.T) {
 	defer store.Close()
 	address := store.Addr().(*net.TCPAddr).AddrPort()
 	db, _ := databaseOf(item.NewObject(2).SetText("host", "127.0.0.1").Set("port", item.Number(address.Port())))
-	var connections pools
+	var connections Pools
 	_, _, err = connections.acquire(t.Context(), db, time.Minute, outbound.Boundary{Stores: []netip.AddrPort{address}})
 	if failure := connectFailure(db, time.Minute, err); failure.Code != "ERR_ADDRESS_FORBIDDEN" || failure.Delivery != fault.Unsent || len(connections.byName) > 0 {
 		t.Errorf("got %+v, and %d pools", failure, len(connections.byName))

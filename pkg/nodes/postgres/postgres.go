@@ -15,9 +15,8 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes/postgres/query"
 )
 
-// Specs returns the family's node types, which share their connections.
-func Specs() []node.Spec {
-	connections := &pools{}
+// Specs returns the family's node types.
+func Specs(connections *Pools) []node.Spec {
 	return []node.Spec{{
 		Type: "n8n-nodes-base.postgres", Name: "Postgres", Versions: []float64{1, 2, 2.1, 2.2, 2.3, 2.4, 2.5, 2.6, 2.7},
 		Doc: "Inserts, updates, upserts, deletes or selects rows, or runs a query. All the items are one transaction, unless Query Batching is `independently`.\n\n" +
@@ -42,14 +41,14 @@ func Specs() []node.Spec {
 
 // client is a compiled Postgres node.
 type client struct {
-	pools *pools
+	pools *Pools
 	// statements returns those of the current item. It reports through c.Fail.
 	statements          func(*node.Context) []query.Statement
 	operation, batching string
 	effect              node.Effect
 }
 
-func compile(connections *pools, config *node.Config) (program node.Program, err error) {
+func compile(connections *Pools, config *node.Config) (program node.Program, err error) {
 	n := &client{
 		pools: connections, operation: config.Literal("operation"),
 		batching: cmp.Or(config.Literal("additionalFields.mode"), config.Literal("options.queryBatching")),
@@ -81,15 +80,11 @@ func compile(connections *pools, config *node.Config) (program node.Program, err
 
 // run sends the statements of some items as one operation.
 func (n *client) run(c *node.Context, first, count int) error {
-	data, err := c.Credential("postgres")
+	db, err := databaseFor(c)
 	if err != nil {
 		return err
 	}
-	db, err := databaseOf(data)
-	if err != nil {
-		return err
-	}
-	connectTimeout := time.Duration(cmp.Or(max(c.Int("options.connectionTimeout"), 0), 30)) * time.Second
+	connectTimeout := cmp.Or(time.Duration(max(c.Int("options.connectionTimeout"), 0))*time.Second, usualConnectTimeout)
 	work := &batch{limit: c.Limits.ResponseBytes, decoder: decoder{
 		zone: c.Timezone, plainDates: c.Node.Version >= 2.7,
 		largeNumbers: cmp.Or(c.Text("additionalFields.largeNumbersOutput"), c.Text("options.largeNumbersOutput")) == "numbers",
@@ -106,14 +101,9 @@ func (n *client) run(c *node.Context, first, count int) error {
 	}
 	c.Index = first
 	recorded, err := c.Do(node.Operation{
-		Summary: "Postgres " + n.operation + " on " + db.address + "/" + db.name, Request: request, Effect: n.effect, Host: db.address,
+		Summary: db.summary(n.operation), Request: request, Effect: n.effect, Host: db.address,
 		Send: func(ctx context.Context, _ string) ([]byte, error) {
-			conn, release, err := n.pools.acquire(ctx, db, connectTimeout, outbound.BoundaryOf(c))
-			if err != nil {
-				return nil, connectFailure(db, connectTimeout, err)
-			}
-			defer release()
-			return work.execute(ctx, conn, db)
+			return n.pools.execute(ctx, work, db, connectTimeout, outbound.BoundaryOf(c))
 		},
 		Pretend: work.pretend,
 	})
@@ -133,6 +123,15 @@ func describe(statements []query.Statement) (text []byte) {
 	return text
 }
 
+func parseResult(c *node.Context, recorded []byte) (item.Array, error) {
+	text := string(recorded)
+	if err := capacity.Take(c.Ctx, item.ParsedSize(text)); err != nil {
+		return nil, err
+	}
+	results, err := item.ParseStored(text)
+	return item.AsArray(results), err
+}
+
 // emit gives the rows. A command that returns none gives {success: true}, and a search that finds none gives nothing.
 func (n *client) emit(c *node.Context, inputs []item.Item, recorded []byte) error {
 	success := item.NewObject(1).Set("success", item.Bool(true))
@@ -142,16 +141,12 @@ func (n *client) emit(c *node.Context, inputs []item.Item, recorded []byte) erro
 		}
 		return nil
 	}
-	text := string(recorded)
-	if err := capacity.Take(c.Ctx, item.ParsedSize(text)); err != nil {
-		return err
-	}
-	results, err := item.ParseStored(text)
+	results, err := parseResult(c, recorded)
 	if err != nil {
 		return err
 	}
 	var silent []item.Item
-	for i, result := range item.AsArray(results) {
+	for i, result := range results {
 		rows := item.AsArray(item.At(result, "rows"))
 		for _, row := range rows {
 			c.Emit(inputs[i].With(row))

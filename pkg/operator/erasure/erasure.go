@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -32,6 +33,7 @@ type Stores struct {
 	*operator.Operator
 	History *history.History
 	Streams *streams.Streams
+	Keyring *credential.Keyring
 	Files   ledger.Eraser
 	// Redis is nil with embedded stores.
 	Redis *recovery.Ledger

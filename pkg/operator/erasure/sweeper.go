@@ -9,6 +9,7 @@ import (
 	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/scheduler"
+	"github.com/belay-engine/belay/pkg/store/conversation"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
@@ -78,6 +79,9 @@ func (s *sweeper) carryOut(ctx context.Context, erasure *pb.Erasure) error {
 		return err
 	}
 	if err := s.forgetAnswers(ctx, erasure.Executions); err != nil {
+		return err
+	}
+	if err := conversation.Erase(ctx, s.Streams, s.Keyring, erasure.Executions, s.sweep); err != nil {
 		return err
 	}
 	if err := s.sweep.Begin(ctx, erasure); err != nil {

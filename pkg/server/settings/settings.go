@@ -29,6 +29,7 @@ type Settings struct {
 	NATSCredentials string
 	NATSReplicas    int
 	History         streams.Retention
+	Conversations   streams.ConversationLimits
 	AuditAge        time.Duration
 	Events          Events
 	MinFreeBytes    int64
@@ -64,8 +65,10 @@ func Defaults() Settings {
 		N8N:      delegate.Config{Calls: 8, Timeout: 15 * time.Minute},
 		Redis:    Store{URL: "redis://127.0.0.1:6379"},
 		History:  streams.Retention{Age: 14 * 24 * time.Hour, Count: 1_000_000, Bytes: 10 << 30},
-		Events:   Events{Queued: 1_000_000, Undelivered: 10_000},
-		Slots:    8192, ErrorSlots: 1024,
+
+		Conversations: streams.ConversationLimits{Idle: 30 * 24 * time.Hour, Bytes: 1 << 30},
+		Events:        Events{Queued: 1_000_000, Undelivered: 10_000},
+		Slots:         8192, ErrorSlots: 1024,
 		AuditAge:     400 * 24 * time.Hour,
 		MinFreeBytes: 64 << 20,
 		DrainDelay:   2 * time.Second, DrainTimeout: 30 * time.Second, MetricsWorkflows: 500,
@@ -164,5 +167,7 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_HISTORY_AGE", "How long ended executions are kept.", duration(&s.History.Age)},
 		{"BELAY_HISTORY_COUNT", "How many are kept.", count(&s.History.Count)},
 		{"BELAY_HISTORY_BYTES", "How much room they may take.", size(&s.History.Bytes)},
+		{"BELAY_CONVERSATIONS_IDLE", "How long a session of [Simple Memory](agents.md#memory) is kept after its last exchange.", duration(&s.Conversations.Idle)},
+		{"BELAY_CONVERSATIONS_BYTES", "How much room all those sessions may take.", size(&s.Conversations.Bytes)},
 	}
 }

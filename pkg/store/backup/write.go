@@ -75,7 +75,7 @@ func (w *writer) copyAll(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		w.stream(streams.EventsStream), w.lines, w.tasks, w.failures, w.stream(streams.ParkedStream),
 		w.openExecutions, w.lines, w.remembered,
-		w.stream(streams.HistoryStream), w.failures, w.stream(streams.DeadLettersStream),
+		w.stream(streams.HistoryStream), w.failures, w.stream(streams.DeadLettersStream), w.stream(streams.ConversationsStream),
 		w.stream(streams.AuditStream), w.stream(streams.StateStream), w.stream(streams.CatalogStream), w.stream(streams.VersionsStream),
 	} {
 		if err := step(ctx); err != nil {

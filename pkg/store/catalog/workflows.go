@@ -184,12 +184,15 @@ func (c *Catalog) Unpublish(ctx context.Context, id string) (*pb.Workflow, error
 	})
 }
 
-// DeleteWorkflow removes a workflow.
+// DeleteWorkflow removes a workflow, and its sessions of Simple Memory.
 func (c *Catalog) DeleteWorkflow(ctx context.Context, id string) error {
 	if _, err := c.Workflow(id); err != nil {
 		return err
 	}
-	return c.remove(ctx, workflowKey+id)
+	if err := c.remove(ctx, workflowKey+id); err != nil {
+		return err
+	}
+	return c.streams.DropConversations(ctx, id)
 }
 
 func (c *Catalog) checkVersion(ctx context.Context, versionID string) error {

@@ -18,15 +18,16 @@ import (
 
 // The streams whose messages a backup holds as they are.
 const (
-	EventsStream      = "EVENTS"
-	LinesStream       = "LINES"
-	ParkedStream      = "PARKED"
-	HistoryStream     = "HISTORY"
-	DeadLettersStream = "DEADLETTERS"
-	AuditStream       = "AUDIT"
-	StateStream       = "KV_STATE"
-	CatalogStream     = "KV_CATALOG"
-	VersionsStream    = "OBJ_VERSIONS"
+	EventsStream        = "EVENTS"
+	LinesStream         = "LINES"
+	ParkedStream        = "PARKED"
+	HistoryStream       = "HISTORY"
+	DeadLettersStream   = "DEADLETTERS"
+	AuditStream         = "AUDIT"
+	ConversationsStream = "CONVERSATIONS"
+	StateStream         = "KV_STATE"
+	CatalogStream       = "KV_CATALOG"
+	VersionsStream      = "OBJ_VERSIONS"
 )
 
 // Export reads the streams while they are in use. Each of its calls visits every

@@ -87,6 +87,9 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 		}},
 		{&s.erasures, 0, jetstream.StreamConfig{Name: "ERASURES", Subjects: []string{erasuresSubject + "*"}}},
 		{&s.receipts, 0, jetstream.StreamConfig{Name: "RECEIPTS", Subjects: []string{receiptsSubject + ">"}}},
+		{&s.conversations, 0, jetstream.StreamConfig{
+			Name: ConversationsStream, Subjects: []string{conversationsSubject + "*.*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
+		}},
 	} {
 		want.config.Storage, want.config.Replicas, want.config.AllowAtomicPublish = storage, s.config.Replicas, true
 		want.config.AllowDirect = s.readsDirectly()

@@ -25,8 +25,9 @@ type Config struct {
 	// InMemory is for a store that lasts as long as the process.
 	InMemory bool
 	// Owner makes this process apply its limits to streams that already exist.
-	Owner   bool
-	History Retention
+	Owner         bool
+	History       Retention
+	Conversations ConversationLimits
 	// Restoring refuses streams that exist, and keeps other processes off the new ones until FinishRestore.
 	Restoring bool
 }
@@ -43,7 +44,7 @@ type Streams struct {
 	js     jetstream.JetStream
 	config Config
 
-	lines, tasks, wakeups, parked, history, failures, deadLetters, erasures, receipts *stream
+	lines, tasks, wakeups, parked, history, failures, deadLetters, erasures, receipts, conversations *stream
 
 	enqueueFailed atomic.Bool
 	stateWrites   writeWatch
@@ -124,7 +125,7 @@ func (s *Streams) Close() {
 }
 
 func (s *Streams) all() []*stream {
-	return []*stream{s.lines, s.tasks, s.wakeups, s.parked, s.history, s.failures, s.deadLetters, s.erasures, s.receipts}
+	return []*stream{s.lines, s.tasks, s.wakeups, s.parked, s.history, s.failures, s.deadLetters, s.erasures, s.receipts, s.conversations}
 }
 
 // Connected reports whether the connection is up now.

@@ -14,8 +14,8 @@ import (
 // orphanAge is how long an object may wait for its message to be published.
 const orphanAge = 10 * time.Minute
 
-// Tidy removes the objects whose messages are gone, and holds history to its
-// size, which counts its objects too. Several processes may run it at once.
+// Tidy removes the objects whose messages are gone, and holds history and conversations to their
+// sizes. That of history counts its objects too. Several processes may run it at once.
 func (s *Streams) Tidy(ctx context.Context) error { return s.tidy(ctx, time.Now()) }
 
 func (s *Streams) tidy(ctx context.Context, now time.Time) error {
@@ -36,7 +36,7 @@ func (s *Streams) tidy(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	return s.removeRemains(ctx, objects, now)
+	return errors.Join(s.pruneConversations(ctx), s.removeRemains(ctx, objects, now))
 }
 
 // removeOrphans returns the size of the objects that the stream still needs.

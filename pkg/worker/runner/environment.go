@@ -16,6 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/conversation"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/turn"
 	"github.com/belay-engine/belay/pkg/telemetry"
@@ -45,6 +46,8 @@ type Environment struct {
 	// Ledger holds what executions share, and Turns is where this process's executions queue for static data.
 	Ledger ledger.Shared
 	Turns  *turn.Lines
+	// Conversations holds the sessions of Simple Memory.
+	Conversations conversation.Sessions
 	// Wake hands a task to the scheduler, durably.
 	Wake func(context.Context, *pb.Task) error
 	// Stores returns the addresses of Belay's own stores.

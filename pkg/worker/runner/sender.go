@@ -47,7 +47,7 @@ func (s *sender) Do(op node.Operation) ([]byte, error) {
 	if o.env.DryRun != nil && op.Effect != node.Read {
 		op.Send = s.withheld(op)
 	}
-	if o.env.StandIn != nil {
+	if o.env.StandIn != nil && !op.Internal {
 		op.Send = o.env.StandIn(Outgoing{op, o.state.Start, o.plan, o.node, request.Wanted})
 	}
 	return s.carryOut(request, request.Decide(), rules, op.Send)

@@ -20,6 +20,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/scheduler"
+	"github.com/belay-engine/belay/pkg/store/conversation"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/ledger/localledger"
 	"github.com/belay-engine/belay/pkg/store/turn"
@@ -114,6 +115,7 @@ func (w *world) open() error {
 		Settings: w.trial.folder.Settings, Catalog: w.deployed, Keyring: w.deployed.keyring, Epoch: w.ledger.Epoch,
 		Ledger: w.ledger, Turns: &turn.Lines{Ledger: w.ledger}, Wake: w.queue.Wake, Stores: func() []netip.AddrPort { return nil },
 		Policies: &runner.Policies{Source: w.deployed, IgnoreQueues: true}, Observer: observer{w}, StandIn: w.standIn,
+		Conversations: &conversation.InMemory{},
 	}
 	// No call gets as far as dialing. One that did would be refused.
 	w.env.Limits.Hosts = &policy.AllowList{}

@@ -131,7 +131,7 @@ func questionOf(c *node.Context) string {
 	if item.IsMissing(question) {
 		c.Fail(fmt.Errorf("there is no prompt, as %s gives nothing", source))
 	}
-	return item.Text(question)
+	return textOf(question)
 }
 
 var speakers = map[string]chat.Speaker{
@@ -148,7 +148,7 @@ func leadingMessages(c *node.Context) (messages []chat.Message) {
 		case from == chat.User && (kind == "imageUrl" || kind == "imageBinary"):
 			messages = append(messages, chat.Message{From: from, Files: []chat.File{imageOf(c, given)}})
 		default:
-			messages = append(messages, chat.Message{From: from, Text: given.Text("message")})
+			messages = append(messages, chat.Message{From: from, Text: textOf(given.Get("message"))})
 		}
 	}
 	return messages

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
@@ -24,6 +25,14 @@ var autoFixingOption = node.Parameter{Path: "options.enableAutoFixing", Doc: "As
 
 // firstItem is what a model's expressions see, whichever item it is asked about.
 func firstItem(c *node.Context) item.Item { return c.Items()[0] }
+
+// textOf gives a model an object or a list as JSON.
+func textOf(value item.Value) string {
+	if field.IsComposite(value) {
+		return item.JSON(value)
+	}
+	return item.Text(value)
+}
 
 // shaper gives the form of a node's answers.
 type shaper = func(*node.Context) (*parser.Shape, error)
@@ -77,7 +86,7 @@ func (r reader) ask(c *node.Context, q question) (item.Value, error) {
 		c.Fail(err)
 		return shape
 	})
-	text, task := c.Text(r.textPath), cmp.Or(c.Text("options.systemPromptTemplate"), r.task)
+	text, task := textOf(c.Value(r.textPath)), cmp.Or(c.Text("options.systemPromptTemplate"), r.task)
 	if strings.TrimSpace(text) == "" {
 		c.Fail(fmt.Errorf("parameter %s gives no text for this item", r.textPath))
 	}
