@@ -66,7 +66,8 @@ type reader struct {
 	models chat.Models
 	shape  shaper
 	// textPath is the parameter that holds the text.
-	textPath string
+	textPath       string
+	takesEmptyText bool
 	// task is the system message of a node that has none of its own.
 	task string
 }
@@ -86,8 +87,9 @@ func (r reader) ask(c *node.Context, q question) (item.Value, error) {
 		c.Fail(err)
 		return shape
 	})
-	text, task := textOf(c.Value(r.textPath)), cmp.Or(c.Text("options.systemPromptTemplate"), r.task)
-	if strings.TrimSpace(text) == "" {
+	given := c.Value(r.textPath)
+	text, task := textOf(given), cmp.Or(c.Text("options.systemPromptTemplate"), r.task)
+	if item.IsMissing(given) || text == "" && !r.takesEmptyText {
 		c.Fail(fmt.Errorf("parameter %s gives no text for this item", r.textPath))
 	}
 	if c.Err() != nil {

@@ -39,7 +39,7 @@ func compileSentiment(config *node.Config) (node.Program, error) {
 	if err != nil {
 		return node.Program{}, errVaryingOutputs
 	}
-	n := sentiment{reader: reader{textPath: "inputText", task: sentimentTask}}
+	n := sentiment{reader: reader{textPath: "inputText", takesEmptyText: true, task: sentimentTask}}
 	entries := strings.Split(item.Text(listed), ",")
 	for _, entry := range entries {
 		if entry = strings.TrimSpace(entry); entry != "" {
