@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"testing"
 )
 
 // Postgres creates a database cluster whose user postgres has a password, and
@@ -42,6 +43,32 @@ func (f *Fleet) Postgres(name, password string) (*Process, error) {
 		return strings.Contains(string(status), "\nready")
 	}
 	return p, nil
+}
+
+// PostgresForTest starts a server that lasts as long as the test.
+func PostgresForTest(t testing.TB, password string) *Process {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "belay-postgres") //nolint:usetesting // Another user cannot enter a test's own folder.
+	servers := &Fleet{Dir: dir}
+	t.Cleanup(func() {
+		servers.Close()
+		_ = os.RemoveAll(dir)
+	})
+	if err := errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	server, err := servers.Postgres("postgres", password)
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { // a killed server would leave its shared memory behind
+		server.Signal(syscall.SIGQUIT)
+		_ = server.Wait()
+	})
+	return server
 }
 
 // dropRoot gives the process and its folder to nobody, if this process is root's.

@@ -20,9 +20,10 @@ import (
 
 // All returns every built-in node type.
 func All() []node.Spec {
+	connections := &postgres.Pools{}
 	plain := slices.Concat(
 		core.Specs(), web.Specs(), flow.Specs(), data.Specs(), format.Specs(), clock.Specs(), script.Specs(),
-		alert.Specs(), email.Specs(), postgres.Specs(),
+		alert.Specs(), email.Specs(), postgres.Specs(connections),
 	)
-	return slices.Concat(plain, ai.Specs(plain))
+	return slices.Concat(plain, ai.Specs(plain, connections))
 }

@@ -6,15 +6,22 @@ import (
 
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/ai/agent"
+	"github.com/belay-engine/belay/pkg/nodes/ai/chain"
+	"github.com/belay-engine/belay/pkg/nodes/ai/memory"
 	"github.com/belay-engine/belay/pkg/nodes/ai/model"
+	"github.com/belay-engine/belay/pkg/nodes/ai/parser"
 	"github.com/belay-engine/belay/pkg/nodes/ai/tool"
+	"github.com/belay-engine/belay/pkg/nodes/postgres"
 )
 
 // Specs returns the AI nodes, and the tool form of each of the others that has one.
-func Specs(others []node.Spec) []node.Spec {
+func Specs(others []node.Spec, connections *postgres.Pools) []node.Spec {
 	return slices.Concat(
 		agent.Specs(),
+		chain.Specs(),
 		model.Specs(),
+		parser.Specs(),
+		memory.Specs(connections),
 		tool.Specs(others),
 	)
 }

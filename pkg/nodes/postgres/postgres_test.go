@@ -1,11 +1,8 @@
 package postgres_test
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/belay-engine/belay/internal/fleet"
@@ -25,26 +22,7 @@ type database struct {
 }
 
 func start(t *testing.T) database {
-	dir, err := os.MkdirTemp("", "belay-postgres") //nolint:usetesting // Another user cannot enter a test's own folder.
-	servers := &fleet.Fleet{Dir: dir}
-	t.Cleanup(func() {
-		servers.Close()
-		_ = os.RemoveAll(dir)
-	})
-	if err := errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
-		t.Fatal(err)
-	}
-	server, err := servers.Postgres("postgres", password)
-	if err == nil {
-		err = server.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { // a killed server would leave its shared memory behind
-		server.Signal(syscall.SIGQUIT)
-		_ = server.Wait()
-	})
+	server := fleet.PostgresForTest(t, password)
 	return database{fmt.Sprintf(`{"host":"127.0.0.1","port":%s,"password":%q,"maxConnections":2}`, fleet.Port(server.Address), password), nodes.All()}
 }
 
