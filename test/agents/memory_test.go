@@ -105,7 +105,7 @@ func TestSimpleMemoryLastsUntilItsWorkflowIsDeleted(t *testing.T) {
 	_, err = server.Restore(t.Context(), options, bytes.NewReader(backup))
 	r.check(err)
 	r.open(options.DataDir)
-	_, err = r.operator.Resume(t.Context(), "all", "", "")
+	_, err = r.operator.Resume(t.Context(), client.PauseWorkflow, "*", "")
 	r.check(err)
 	r.hears("chat", "ada", "one", "edited", "restarted", "restored")
 
