@@ -120,9 +120,14 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 	l.sendAnswer()
 	j.slot.free()
 
-	var steps []func() error
-	if state.Start.Lines != nil {
-		steps = append(steps, func() error { return j.leaveLines(ctx, r, summary) })
+	var steps, afterHistory []func() error
+	leave := func() error { return j.leaveLines(ctx, r, summary) }
+	switch {
+	case state.Start.Lines == nil:
+	case j.onlyLinesKeepFirstTask(state):
+		afterHistory = append(afterHistory, leave)
+	default:
+		steps = append(steps, leave)
 	}
 	report, err := r.Report(l.journal)
 	if err != nil {
@@ -141,13 +146,13 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 		event := &pb.Record{Summary: summary, CatalogRevision: j.Environment.Catalog.Revision()}
 		steps = append(steps, func() error { return j.Outlet.Report(ctx, event, l.journal...) })
 	}
-	// HISTORY comes last: an execution that is there has nothing left to publish.
+	// HISTORY comes last: an execution that is there has nothing left to publish, but for a place that the usher would free.
 	var saved pb.Pieces
 	if r.Plan.Settings.SavesData(state.Start.Manual, summary.Status == pb.Status_STATUS_SUCCESS) {
 		saved = l.journal
 	}
 	steps = append(steps, func() error { return j.Outlet.Archive(ctx, &pb.Record{Summary: summary}, saved...) })
-	if err := inOrder(ctx, steps); err != nil {
+	if err := inOrder(ctx, append(steps, afterHistory...)); err != nil {
 		return err
 	}
 	return j.forget(ctx, l, state.Parks > 0 || engine.IsLost(state))

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/ledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
@@ -32,6 +33,12 @@ func (j *job) acquireWaiting(ctx context.Context, l *lease, claim ledger.Claim, 
 		return entry, ledger.ErrEnded
 	}
 	return entry, nil
+}
+
+// onlyLinesKeepFirstTask is true of an execution that a stop has ended in its line. If it left
+// before it is in HISTORY, and the ledger then lost its end, no store would know of it.
+func (j *job) onlyLinesKeepFirstTask(state *journal.State) bool {
+	return state.Parks == 0 && (j.task.Journal == nil || j.task.Ticket != nil)
 }
 
 // leaveLines lets the next execution in, unless the dead letter of this one is to keep its place.

@@ -246,6 +246,12 @@ func TestAReplayThatIsStoppedWithUndoWaitsForItsTurn(t *testing.T) {
 	}
 }
 
+func TestAnExecutionThatIsStoppedInItsLineOutlastsTheLedger(t *testing.T) {
+	if w := simulateOrder(t, 23404); w.broken != nil {
+		t.Error(w.broken[0])
+	}
+}
+
 func TestASeedRepeatsItsOrder(t *testing.T) {
 	// In these, an usher finds a wake-up and a round due together.
 	seeds := []uint64{173, 207, 259, 278}
