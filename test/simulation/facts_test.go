@@ -37,6 +37,8 @@ type facts struct {
 	// Each of these excuses some of the audit: the ledger was lost, an operator confirmed repeats
 	// or stopped something without a letter, requests may have been built anew, or static data clashed.
 	wiped, confirmed, canceled, requestsDiffer, clashed bool
+	// skippedAfterUndo is true once a replay may have been told not to send an approval's new link.
+	skippedAfterUndo bool
 	// variableChanged lets a replay build other requests. A retry builds the same ones.
 	variableChanged bool
 }
@@ -96,7 +98,8 @@ func (w *world) noteOperation(start *pb.Start, op *pb.Operation) {
 		}
 		// A script that takes another path asks for another write in the same slot.
 		otherPath := strings.HasPrefix(log.body, standIn) || strings.HasPrefix(log.body, "receipt")
-		mayDiffer := otherPath || w.requestsDiffer || w.variableChanged && start.Replay != nil
+		hasNewLink := start.Replay.GetAfterUndo() && strings.HasPrefix(log.body, "approve at ")
+		mayDiffer := otherPath || hasNewLink || w.requestsDiffer || w.variableChanged && start.Replay != nil
 		if log.applied > 0 && !log.excused || log.reached > 0 && !mayDiffer {
 			w.breaks(3, "%s was given up for a new key, though it was not refused", old)
 		}

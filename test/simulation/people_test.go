@@ -226,7 +226,10 @@ func (p *process) replayAs(request operator.ReplayRequest, of *pb.Summary) {
 	case 3:
 		kind, request.Input = "replay input", w.someItems(p.name)
 	}
-	w.locked(func() { w.requestsDiffer = w.requestsDiffer || kind != "replay" })
+	w.locked(func() {
+		w.requestsDiffer = w.requestsDiffer || kind != "replay"
+		w.skippedAfterUndo = w.skippedAfterUndo || request.SkipChanged && of.Undone > 0
+	})
 	replay, err := o.Replay(p.ctx, request)
 	if err == nil && replay.Repeats != nil && !replay.ProgressLost {
 		w.locked(func() { w.confirmed = true })

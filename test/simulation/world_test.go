@@ -220,7 +220,11 @@ func (w *world) finish() bool {
 		})
 	}
 	listings, _ := w.store().Listings(w.ctx)
-	w.locked(func() { w.breaks(1, "executions %v wait for good", slices.Sorted(maps.Keys(listings))) })
+	w.locked(func() {
+		if !w.skippedAfterUndo {
+			w.breaks(1, "executions %v wait for good", slices.Sorted(maps.Keys(listings)))
+		}
+	})
 	return false
 }
 
