@@ -98,8 +98,7 @@ func (w *world) noteOperation(start *pb.Start, op *pb.Operation) {
 		}
 		// A script that takes another path asks for another write in the same slot.
 		otherPath := strings.HasPrefix(log.body, standIn) || strings.HasPrefix(log.body, "receipt")
-		hasNewLink := start.Replay.GetAfterUndo() && strings.HasPrefix(log.body, "approve at ")
-		mayDiffer := otherPath || hasNewLink || w.requestsDiffer || w.variableChanged && start.Replay != nil
+		mayDiffer := otherPath || w.requestsDiffer || w.variableChanged && start.Replay != nil
 		if log.applied > 0 && !log.excused || log.reached > 0 && !mayDiffer {
 			w.breaks(3, "%s was given up for a new key, though it was not refused", old)
 		}
