@@ -117,7 +117,7 @@ func itemOf(answer item.Value, keepsObjects bool) *item.Object {
 
 func questionOf(c *node.Context) string {
 	var question item.Value
-	source, fields := "its expression", c.Items()[c.Index].Object()
+	source, fields := "its expression", c.Item().Object()
 	switch promptType := c.Text("promptType"); {
 	case c.Node.Version < 1.4:
 		question = c.Required("prompt")
@@ -165,7 +165,7 @@ func imageOf(c *node.Context, given *item.Object) (image chat.File) {
 		return image
 	}
 	property := cmp.Or(given.Text("binaryImageDataKey"), "data")
-	file, found := c.Items()[c.Index].Files.Get(property)
+	file, found := c.Item().Files.Get(property)
 	if !found {
 		c.Fail(fmt.Errorf("the item has no file %q", property))
 	}

@@ -93,7 +93,7 @@ func (n classifier) run(c *node.Context) error {
 	if err != nil {
 		return err
 	}
-	input, placed := c.Items()[c.Index], false
+	input, placed := c.Item(), false
 	for output, category := range q.categories {
 		if item.Truthy(item.At(answer, category)) {
 			c.EmitTo(output, input)

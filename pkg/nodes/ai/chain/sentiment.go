@@ -84,7 +84,7 @@ func (n sentiment) run(c *node.Context) error {
 	if c.Bool("options.includeDetailedResults") {
 		analysis.Set("strength", item.At(answer, "strength")).Set("confidence", item.At(answer, "confidence"))
 	}
-	input := c.Items()[c.Index]
+	input := c.Item()
 	c.EmitTo(slices.Index(n.categories, category), input.With(input.Object().Clone().Set("sentimentAnalysis", analysis)))
 	return nil
 }

@@ -37,7 +37,7 @@ type store interface {
 func sessionParameters(keySince, windowSince float64) []node.Parameter {
 	return []node.Parameter{
 		{
-			Path: "sessionIdType", Doc: "`fromInput` takes the `sessionId` of the item, or else of the Chat Trigger. From version 1.4 that session is this node's alone.",
+			Path: "sessionIdType", Doc: "`fromInput` takes the item's `sessionId`. From version 1.4 that session is this node's alone.",
 			Default: item.String("fromInput"), Choices: []string{"fromInput", "customKey"}, Since: keySince,
 		},
 		{Path: "sessionKey", Doc: "The session's key.", Since: keySince, When: node.When{"sessionIdType": {"customKey"}}},
@@ -48,11 +48,10 @@ func sessionParameters(keySince, windowSince float64) []node.Parameter {
 	}
 }
 
-// compile takes the same versions as sessionParameters.
-func compile(config *node.Config, s store, keySince, windowSince float64) node.Program {
-	keyOf := keyReader(config, keySince)
+// program takes the same versions as sessionParameters.
+func program(s store, keySince, windowSince float64) node.Program {
 	return node.Program{Service: chat.MemoryService{}, Each: func(c *node.Context) error {
-		conversation := session{key: keyOf(c)}
+		conversation := session{key: keyOf(c, keySince)}
 		if c.Node.Version >= windowSince {
 			conversation.window = 2 * max(c.Int("contextWindowLength"), 0)
 		}
@@ -91,41 +90,21 @@ func withoutFiles(exchange []chat.Message) []chat.Message {
 
 var errNoSession = errors.New("there is no session: the memory needs a sessionId in the item, or a key of its own that is not empty")
 
-// keyReader returns what reads a session's key. That reports through c.Fail.
-func keyReader(config *node.Config, since float64) func(*node.Context) string {
-	fromTrigger := triggersSession(config)
-	return func(c *node.Context) string {
-		var key item.Value
-		suffix := ""
-		if c.Node.Version < since || c.Text("sessionIdType") == "customKey" {
-			key = c.Value("sessionKey")
-		} else {
-			if key = c.Items()[c.Index].Object().Get("sessionId"); item.Text(key) == "" {
-				key = c.Eval(fromTrigger)
-			}
-			if c.Node.Version >= 1.4 {
-				suffix = "__" + scopeOf(c.Node.Name)
-			}
-		}
-		if _, isObject := key.(*item.Object); isObject { // as text, all objects are alike, and strangers would share a session
-			return item.JSON(key) + suffix
-		}
-		if item.Text(key) == "" {
-			c.Fail(errNoSession)
-		}
-		return item.Text(key) + suffix
+// keyOf reads a session's key, and reports through c.Fail.
+func keyOf(c *node.Context, since float64) string {
+	key, suffix := c.Item().Object().Get("sessionId"), ""
+	if c.Node.Version < since || c.Text("sessionIdType") == "customKey" {
+		key = c.Value("sessionKey")
+	} else if c.Node.Version >= 1.4 {
+		suffix = "__" + scopeOf(c.Node.Name)
 	}
-}
-
-// triggersSession is the sessionId of the workflow's Chat Trigger, or nil if it has none.
-func triggersSession(config *node.Config) *node.Param {
-	for _, n := range config.Workflow.Nodes {
-		if n.Type == "@n8n/n8n-nodes-langchain.chatTrigger" && !n.Disabled {
-			trigger := "$(" + strings.ReplaceAll(item.JSON(item.String(n.Name)), "}", `\u007d`) + ")"
-			return node.NewParam(item.String("={{ " + trigger + ".isExecuted ? " + trigger + ".first().json.sessionId : '' }}"))
-		}
+	if _, isObject := key.(*item.Object); isObject { // as text, all objects are alike, and strangers would share a session
+		return item.JSON(key) + suffix
 	}
-	return nil
+	if item.Text(key) == "" {
+		c.Fail(errNoSession)
+	}
+	return item.Text(key) + suffix
 }
 
 // scopeOf writes a node's name as n8n does in a shared table's session_id.

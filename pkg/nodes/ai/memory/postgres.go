@@ -21,8 +21,8 @@ func postgresSpec(connections *postgres.Pools) node.Spec {
 		Parameters: append(sessionParameters(keySince, windowSince), node.Parameter{
 			Path: "tableName", Doc: "The table, which is created if it is missing. It may have a schema before it.", Default: item.String("n8n_chat_histories"),
 		}),
-		Compile: func(config *node.Config) (node.Program, error) {
-			return compile(config, table{connections}, keySince, windowSince), nil
+		Compile: func(*node.Config) (node.Program, error) {
+			return program(table{connections}, keySince, windowSince), nil
 		},
 	}
 }

@@ -61,7 +61,9 @@ func (b bench) context(input item.Item) (*node.Context, node.Program) {
 	return &node.Context{Scope: scope, Config: config, Host: b}, program
 }
 
-func inSession(id string) item.Item { return item.Item{JSON: item.NewObject(1).SetText("sessionId", id)} }
+func inSession(id string) item.Item {
+	return item.Item{JSON: item.NewObject(1).SetText("sessionId", id)}
+}
 
 func (b bench) keep(id, key string, exchange []chat.Message) error {
 	b.key = key

@@ -23,8 +23,8 @@ func simpleSpec() node.Spec {
 			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("chat_history"), Before: 1.1},
 			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("={{ $json.sessionId }}"), Since: 1.1, Before: keySince},
 		}, sessionParameters(keySince, windowSince)),
-		Compile: func(config *node.Config) (node.Program, error) {
-			return compile(config, simple{}, keySince, windowSince), nil
+		Compile: func(*node.Config) (node.Program, error) {
+			return program(simple{}, keySince, windowSince), nil
 		},
 	}
 }

@@ -39,7 +39,7 @@ func compileAutoFixing(config *node.Config) (node.Program, error) {
 		if err != nil {
 			return nil, err
 		}
-		return Mending{models, c.Items()[c.Index], c.Text("options.prompt")}.Around(c, format), nil
+		return Mending{models, c.Item(), c.Text("options.prompt")}.Around(c, format), nil
 	}), nil
 }
 

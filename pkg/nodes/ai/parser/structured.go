@@ -59,7 +59,7 @@ func compileStructured(config *node.Config) (node.Program, error) {
 		if !c.Bool("autoFix") {
 			return format, nil
 		}
-		mending := Mending{Models: menders, Seen: c.Items()[c.Index]}
+		mending := Mending{Models: menders, Seen: c.Item()}
 		if c.Bool("customizeRetryPrompt") {
 			mending.Prompt = c.Text("prompt")
 		}
