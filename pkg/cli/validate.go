@@ -115,12 +115,25 @@ func (v *validator) check(path string) {
 
 func (v *validator) noteDelegated(path string, plan *engine.Plan) {
 	for _, name := range plan.Delegated() {
-		n, how := plan.Compiled(name), "runs in n8n"
-		if n.Program.Trigger != node.NoTrigger {
-			how = "is forwarded from n8n, if the workflow sets " + delegate.ForwardSetting
-		}
-		fmt.Fprintf(v.notes, "%s: node %q (%s) %s\n", path, name, n.Type, how)
+		n := plan.Compiled(name)
+		fmt.Fprintf(v.notes, "%s: node %q (%s) %s\n", path, name, n.Type, howDelegated(plan, n))
 	}
+}
+
+func howDelegated(plan *engine.Plan, n *engine.Node) string {
+	switch {
+	case n.Program.Trigger != node.NoTrigger:
+		return "is forwarded from n8n, if the workflow sets " + delegate.ForwardSetting
+	case n.IsSubNode() && delegate.IsCalled(plan, n):
+		return "runs in n8n by itself, once for each call"
+	case n.IsSubNode():
+		return "runs in n8n with the node that it serves"
+	case len(n.SubNodes) > 0 && n.Refusal != nil:
+		return "runs in n8n whole, as one operation: " + n.Refusal.Error()
+	case len(n.SubNodes) > 0:
+		return "runs in n8n whole, as one operation: its notes ask for a batch"
+	}
+	return "runs in n8n"
 }
 
 func (v *validator) report(path string, verdict validity, why string) {

@@ -48,6 +48,9 @@ func (c compiler) compile(n *workflow.Node) *compilation {
 		}
 		compiled.Program, work.err = fallback.Adopt(compiled.Config, compiled.Program, work.refusal)
 	}
+	if compiled.Program.Delegated {
+		compiled.Refusal = work.refusal
+	}
 	if program := &compiled.Program; program.Each == nil && program.All == nil {
 		program.All = passThrough
 	}

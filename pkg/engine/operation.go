@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -45,6 +46,8 @@ type Request struct {
 	Final bool
 	// HasUndo is true if a rule takes the node's writes back.
 	HasUndo bool
+	// HasTools is true for an agent. A write of its own is a call that runs it whole in n8n, tools and all.
+	HasTools bool
 	// ForUndoInput is true if the node runs only to give an undo the recorded result, whatever it would ask for now.
 	ForUndoInput bool
 	Start        *pb.Start
@@ -62,6 +65,11 @@ func (r Request) Decide() Verdict {
 	lost := recorded.State == pb.Operation_STATE_SENDING
 	wanted.Reached, wanted.RefusedBefore = recorded.Reached || lost, wasRefused(recorded)
 	wanted.InDoubt = recorded.InDoubt || lost && IsWrite(recorded)
+	if r.repeatsUnknownPart() {
+		refusal := newRefusal(fault.RequestChanged, "%s failed after its tools may have run, and would run them again; the replay must confirm a repeat", recorded)
+		refusal.Fatal = true
+		return Verdict{Action: Diverge, Refusal: refusal}
+	}
 	if !bytes.Equal(recorded.Hash, wanted.Hash) && !r.ForUndoInput {
 		return r.decideOther()
 	}
@@ -76,6 +84,18 @@ func (r Request) Decide() Verdict {
 		return Verdict{Action: Resend, Operation: wanted}
 	}
 	return Verdict{Action: Send, Operation: wanted}
+}
+
+// repeatsUnknownPart reports whether a replay would start an agent afresh that failed in n8n, which does not say what its tools had done.
+func (r Request) repeatsUnknownPart() bool {
+	recorded := r.Recorded
+	ranWhole := r.HasTools && recorded.Kind == pb.Operation_KIND_CALL && IsWrite(recorded)
+	failedPartWay := recorded.State == pb.Operation_STATE_FAILED && recorded.Reached && !recorded.InDoubt
+	if !ranWhole || !failedPartWay || r.Final || !r.isFromEarlierExecution() {
+		return false
+	}
+	_, hasWord := r.Start.Replay.Settled[journal.KeyOf(r.Start.Root, recorded)]
+	return !hasWord && r.Start.Replay.OnChange != pb.OnChange_ON_CHANGE_REPEAT
 }
 
 // decideOther handles a request that is not the one in its slot.

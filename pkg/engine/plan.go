@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/policy"
@@ -27,6 +28,8 @@ type Node struct {
 	Program node.Program
 	// Queue is the one that the node's type lives on, if any.
 	Queue string
+	// Refusal is why Belay does not run a delegated node itself.
+	Refusal error
 
 	// variables are those that the node can read, and leadsToStaticData is true if a node after it uses static data.
 	variables         variableUse
@@ -39,6 +42,11 @@ func (n *Node) RetryPolicy() policy.Retry {
 		return n.Retry
 	}
 	return n.Program.Retry
+}
+
+// HasTools reports whether an enabled tool is attached to the node.
+func (n *Node) HasTools() bool {
+	return slices.ContainsFunc(n.Attachments, func(a workflow.Attachment) bool { return node.Role(a.Kind) == node.AsTool && !a.Node.Disabled })
 }
 
 // Function returns what is called for each of the node's units.
@@ -138,11 +146,38 @@ func (p *Plan) Entry(kinds ...node.Trigger) *Node {
 func (p *Plan) Delegated() []string {
 	var names []string
 	for _, n := range p.Nodes {
-		if compiled := p.nodes[n.Name]; compiled.Node == n && compiled.Program.Delegated {
+		if compiled := p.nodes[n.Name]; compiled.Node == n && p.RunsInN8n(n) {
 			names = append(names, n.Name)
 		}
 	}
 	return names
+}
+
+// RunsInN8n reports whether a node is delegated, by itself or with all the nodes that it serves.
+func (p *Plan) RunsInN8n(n *workflow.Node) bool {
+	return !n.Disabled && (p.nodes[n.Name].Program.Delegated || !p.IsCalledByBelay(n))
+}
+
+// IsCalledByBelay is false for a sub-node that goes to n8n with every node that it serves.
+func (p *Plan) IsCalledByBelay(sub *workflow.Node) bool {
+	callers := slices.Clone(sub.Serves)
+	inN8n := false
+	for i := 0; i < len(callers); i++ {
+		switch caller := callers[i]; {
+		case caller.Disabled:
+		case p.nodes[caller.Name].Program.Delegated:
+			inN8n = true
+		case len(caller.Serves) == 0:
+			return true
+		default:
+			for _, above := range caller.Serves {
+				if !slices.Contains(callers, above) {
+					callers = append(callers, above)
+				}
+			}
+		}
+	}
+	return !inN8n
 }
 
 // EmptyPlan stands in for a version that cannot be read at all, so that its execution can still end.

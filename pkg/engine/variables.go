@@ -19,7 +19,7 @@ var variablePattern = regexp.MustCompile(`\$vars(?:\??\.(\w+)(\s*\()?)?|\$evalua
 
 func variableUseOf(n *Node, w *workflow.Workflow) (use variableUse) {
 	var text item.Value = n.Parameters
-	if n.Program.Delegated { // its request holds what its sub-nodes read too
+	if n.Program.Delegated || len(n.SubNodes) > 0 { // a request to n8n holds what its sub-nodes read too
 		text = w.Source.Get("nodes")
 	}
 	for _, match := range variablePattern.FindAllStringSubmatch(item.JSON(text), -1) {

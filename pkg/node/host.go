@@ -102,6 +102,16 @@ type Conversation interface {
 	Add(ctx context.Context, idempotencyKey string, exchange []byte, length int) error
 }
 
+// Progress is the latest change to the outside world that earlier tries have made for an item, or may have.
+type Progress int
+
+// Who made that change.
+const (
+	NothingDone Progress = iota
+	DoneByNode
+	DoneBySubNode
+)
+
 // Host is what the worker does for a node.
 type Host interface {
 	// Do journals an operation and sends it, or returns its recorded result. A
@@ -114,6 +124,8 @@ type Host interface {
 	// CallSubNode runs another node of the workflow, and returns its first output. The sub-node has
 	// its own tries, rules, credentials and keys. Once it has succeeded, a further try of the caller gets the same items.
 	CallSubNode(SubCall) ([]item.Item, error)
+	// Progress lets a node that has two ways to do its work go on in the one that it has taken.
+	Progress() Progress
 	// Alongside says that the next operation is asked for before the outcome of the previous one can be seen,
 	// as with Promise.all. Its success then does not make that one's failure final.
 	Alongside()

@@ -88,6 +88,9 @@ type Node struct {
 	Attachments []Attachment
 }
 
+// IsSubNode reports whether the node only serves others, and gets no items of its own.
+func (n *Node) IsSubNode() bool { return len(n.Serves) > 0 && len(n.Inputs) == 0 }
+
 // Attachment is a sub-node's connection: its kind, such as "ai_tool", and which input of that kind it goes to.
 type Attachment struct {
 	Node  *Node

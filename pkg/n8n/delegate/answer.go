@@ -36,9 +36,12 @@ func (c *call) readAnswer(body []byte) (answer, error) {
 			return answer{}, c.inDoubt("the helper's answer has an item on no output")
 		}
 		it.JSON, it.From = wrapper.Get("json"), c.lineage(wrapper.Get("pairedItem"))
+		if c.tool != nil {
+			it.JSON = c.tool.result(it.JSON)
+		}
 		outputs[output] = append(outputs[output], it)
 	}
-	if c.node.OnError == workflow.Stop || count < 2 {
+	if c.runs.OnError == workflow.Stop || count < 2 {
 		return answer{outputs: outputs}, nil
 	}
 	return answer{outputs[:count-1], outputs[count-1]}, nil
@@ -70,10 +73,13 @@ func (c *call) lineage(paired item.Value) []item.Ref {
 
 // totalFailure is the failure of a call in which nothing succeeded, and that a retry may therefore send again.
 func (c *call) totalFailure(a answer) error {
+	if message := c.tool.failureIn(a); message != "" {
+		return c.nodeFailure(message, "")
+	}
 	if len(a.failed) < c.count || len(a.failed) == 0 || slices.ContainsFunc(a.outputs, func(items []item.Item) bool { return len(items) > 0 }) {
 		return nil
 	}
-	if c.count > 1 && !c.node.Retry.Enabled() {
+	if c.count > 1 && !c.runs.Retry.Enabled() {
 		return nil // no retry follows, and so each item keeps its own error
 	}
 	failed := a.failed[0].Object()
@@ -85,7 +91,7 @@ func (c *call) totalFailure(a answer) error {
 }
 
 func (c *call) emit(a answer) error {
-	if c.node.OnError == workflow.ErrorOutput && len(a.outputs) > c.outputs {
+	if c.runs.OnError == workflow.ErrorOutput && len(a.outputs) > c.outputs {
 		return fault.Fatal(Broken, "the node has %d outputs in n8n, and Belay took it to have %d; connect its error output", len(a.outputs), c.outputs)
 	}
 	for output, items := range a.outputs {
@@ -105,7 +111,7 @@ func (c *call) emit(a answer) error {
 		it.JSON = bare
 		c.context.Emit(it)
 	}
-	if a.failed != nil && c.node.OnError == workflow.Continue {
+	if a.failed != nil && c.runs.OnError == workflow.Continue {
 		// They left n8n by another output, and go back to their places.
 		slices.SortStableFunc(c.context.Outputs[0], func(a, b item.Item) int { return cmp.Compare(place(a), place(b)) })
 	}

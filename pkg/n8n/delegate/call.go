@@ -54,6 +54,9 @@ func (d *Delegator) runner(h *helper, batch bool) func(*node.Context) error {
 			return &fault.Error{Code: Unavailable, Message: "the node needs n8n, and BELAY_N8N_URL is not set", Permanent: true}
 		}
 		call := &call{Delegator: d, helper: h, context: c, inputs: [][]item.Item{{c.Item()}}}
+		if h.tool != nil {
+			call.inputs = h.tool.inputs(c)
+		}
 		if batch {
 			call.inputs = make([][]item.Item, len(c.Inputs))
 			for i := range call.inputs {
@@ -82,6 +85,10 @@ func (c *call) run() error {
 	})
 	if err != nil {
 		return err
+	}
+	if recorded == nil && c.node.IsSubNode() {
+		c.context.Emit(item.Empty())
+		return nil
 	}
 	if recorded == nil {
 		c.context.Emit(c.inputs[0]...)

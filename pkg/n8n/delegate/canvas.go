@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
@@ -106,6 +107,13 @@ func (c *canvas) copyAttachments(w *workflow.Workflow, copied func(name string) 
 			}
 		}
 	}
+}
+
+// attachTool connects a tool to a node that is not the user's.
+func (c *canvas) attachTool(tool, to string) {
+	const kind = string(node.AsTool)
+	wire := object("node", to, "type", kind).Set("index", item.Number(0))
+	c.connections.Set(tool, item.NewObject(1).Set(kind, item.Array{item.Array{wire}}))
 }
 
 func (c *canvas) definition() *item.Object {

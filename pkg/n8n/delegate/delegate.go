@@ -14,10 +14,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/node/outbound"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
@@ -96,62 +94,6 @@ func (d *Delegator) Spec() node.Spec { return node.Spec{Type: node.AnyType, Adop
 
 // Offline is Spec with no n8n at hand. Its plans can be examined, and their delegated nodes fail.
 func Offline() node.Spec { return (*Delegator)(nil).Spec() }
-
-func (d *Delegator) adopt(config *node.Config, native node.Program, refusal error) (node.Program, error) {
-	w, n := config.Workflow, config.Node
-	if refusal == nil {
-		return d.withFallback(w, n, native), nil
-	}
-	if _, unsupported := errors.AsType[*node.UnsupportedError](refusal); !unsupported || nodetype.Has(n, nodetype.ActsOnExecution) {
-		return native, refusal
-	}
-	switch {
-	case len(n.Serves) > 0 && len(n.Inputs) == 0:
-		// A sub-node is copied, and checked, with the node that it serves.
-		return node.Program{Inputs: 1, Outputs: 1, Delegated: true}, nil
-	case len(n.Inputs) == 0 && nodetype.Has(n, nodetype.Trigger):
-		return d.forwarded(w, n)
-	}
-	h, err := newHelper(w, n)
-	if err != nil {
-		return native, err
-	}
-	program := node.Program{Inputs: max(len(n.Inputs), 1), Outputs: h.outputs, Delegated: true}
-	if takesBatch(n) {
-		program.All = d.runner(h, true)
-	} else {
-		program.Each = d.runner(h, false)
-	}
-	return program, nil
-}
-
-// withFallback hands a native node to n8n whenever Belay lacks its credential, or cannot evaluate it.
-// That is decided as it runs, because a plan outlives changes to the credentials.
-func (d *Delegator) withFallback(w *workflow.Workflow, n *workflow.Node, program node.Program) node.Program {
-	if d == nil || !mayFallBack(n, program) {
-		return program
-	}
-	h, err := newHelper(w, n)
-	if err != nil {
-		return program // the missing credential is then the failure
-	}
-	function := &program.All
-	if program.Each != nil {
-		function = &program.Each
-	}
-	native, delegated := *function, d.runner(h, program.Each == nil)
-	*function = func(c *node.Context) error {
-		if err := native(c); !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, node.ErrCannotEvaluate) {
-			return err
-		}
-		return delegated(c)
-	}
-	return program
-}
-
-func mayFallBack(n *workflow.Node, native node.Program) bool {
-	return len(n.Credentials) > 0 && !n.Disabled && native.Trigger == node.NoTrigger && !nodetype.Has(n, nodetype.ActsOnExecution) && (native.Each != nil || native.All != nil)
-}
 
 // digest names content.
 func digest(parts ...string) string {

@@ -5,12 +5,16 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
@@ -66,7 +70,7 @@ func callOf(result item.Value) string {
 // executionFailure says what became of the node in a failed execution.
 func (c *call) executionFailure(result item.Value) *fault.Error {
 	cause, at := item.AsObject(item.At(result, "error")), item.Text(item.At(result, "lastNodeExecuted"))
-	if own := item.AsObject(item.At(last(item.At(result, "runData", c.node.Name)), "error")); own != nil {
+	if own := item.AsObject(item.At(last(item.At(result, "runData", c.runs.Name)), "error")); own != nil {
 		cause = own
 	} else if isReserved(at) {
 		message := fmt.Sprintf("the helper failed at %q: %s", at, cause.Text("message"))
@@ -81,7 +85,18 @@ func (c *call) executionFailure(result item.Value) *fault.Error {
 		// n8n does not say how far it got.
 		failure.Delivery = fault.InDoubt
 	}
+	if failure.Delivery == fault.Answered && c.failedBeforeItsTools(result) {
+		failure.Delivery = fault.Refused
+	}
 	return failure
+}
+
+// failedBeforeItsTools reports whether the node is an agent that called no tool, and so has changed nothing.
+func (c *call) failedBeforeItsTools(result item.Value) bool {
+	hasRun := func(attached workflow.Attachment) bool {
+		return node.Role(attached.Kind) == node.AsTool && item.At(result, "runData", attached.Node.Name) != nil
+	}
+	return c.runs.Type == nodetype.AI+"agent" && !slices.ContainsFunc(c.runs.Attachments, hasRun)
 }
 
 // lostContact matches n8n's words for a request of its own that may have arrived.
@@ -92,7 +107,7 @@ func (c *call) nodeFailure(message, httpCode string) *fault.Error {
 	if c.readFailure != nil && message == missingNode {
 		return fault.From(c.readFailure)
 	}
-	failure := fault.New(fault.NodeFailed, "%s", cmp.Or(message, unexplained))
+	failure := fault.New(fault.NodeFailed, "%s", cmp.Or(strings.TrimPrefix(message, executorPrefix), unexplained))
 	if status, err := strconv.Atoi(httpCode); err == nil {
 		failure.Code, failure.Status = fault.Code("http_"+httpCode), status
 	} else if lostContact.MatchString(httpCode + " " + message) {

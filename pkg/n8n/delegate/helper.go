@@ -22,36 +22,53 @@ var (
 
 // The names of the nodes that Belay adds.
 const (
-	noteNode    = "Belay note"
-	callNode    = "Belay call"
-	inputNode   = "Belay input "
-	gateNode    = "Belay gate"
-	collectNode = "Belay collect"
-	packNode    = "Belay pack"
+	noteNode     = "Belay note"
+	callNode     = "Belay call"
+	inputNode    = "Belay input "
+	gateNode     = "Belay gate"
+	collectNode  = "Belay collect"
+	packNode     = "Belay pack"
+	executorNode = "Belay executor"
 )
 
 func isReserved(name string) bool {
-	added := []string{noteNode, callNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode}
+	added := []string{noteNode, callNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, executorNode}
 	return slices.Contains(added, name) || strings.HasPrefix(name, inputNode)
 }
 
 // helper is a delegated node, and the workflow that runs it in n8n.
 type helper struct {
 	blueprint
+	// runs is the node that the call's items go to.
+	runs    *workflow.Node
 	outputs int
 	effect  node.Effect
 	reads   []read
 	// copies names the node and its sub-nodes as the user wrote them. A call to other copies is another request.
 	copies string
+	// tool is set if the node is run through the executor.
+	tool *packagedTool
 }
 
-func newHelper(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
+// helperFor returns the helper of a node, or of a tool that is called by itself.
+func helperFor(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
+	if n.IsSubNode() {
+		return newToolHelper(w, n)
+	}
+	return newHelper(w, n, n)
+}
+
+// newHelper returns a helper that runs n, and is named for one of the user's nodes. The two differ only for a tool.
+func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 	family, err := familyOf(n)
 	if err != nil {
 		return nil, err
 	}
 	c, written := newCanvas(w), []string{}
-	r := reads{copied: func(name string) bool { return slices.Contains(family, w.Node(name)) }}
+	r := reads{givesArguments: own != n && n.Name != executorNode}
+	r.copied = func(name string) bool {
+		return slices.ContainsFunc(family, func(member *workflow.Node) bool { return member.Name == name })
+	}
 	for i, member := range family {
 		// In n8n a sub-node sees the first item, which a call for another item does not hold.
 		r.ofFirst = member != n && !takesBatch(n)
@@ -72,9 +89,12 @@ func newHelper(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
 		return nil, r.refusal
 	}
 	c.copyAttachments(w, r.copied)
+	if n.Name == executorNode {
+		c.attachTool(own.Name, n.Name)
+	}
 	surround(c, n)
 	return &helper{
-		blueprint: newBlueprint(helperRole, w, n, c), outputs: nodetype.Outputs(n), effect: effectOf(n), reads: r.list, copies: digest(written...),
+		blueprint: newBlueprint(helperRole, w, own, c), runs: n, outputs: nodetype.Outputs(n), effect: effectOf(n), reads: r.list, copies: digest(written...),
 	}, nil
 }
 
@@ -103,7 +123,7 @@ func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
 			return nil, node.Unsupported("delegating %q (%s), which waits for a person,", n.Name, n.Type)
 		case n.Type == nodetype.AI+"memoryBufferWindow" && slices.ContainsFunc(n.Serves, outside):
 			return nil, node.Unsupported("sharing %q, a Simple Memory, between delegated nodes", n.Name)
-		case isReserved(n.Name):
+		case isReserved(n.Name) && n.Type != executorType:
 			return nil, node.Unsupported("the name %q for a delegated node", n.Name)
 		}
 	}

@@ -24,11 +24,11 @@ func blueprints(plan *engine.Plan) iter.Seq2[*blueprint, bool] {
 			if program.Delegated && program.Trigger != node.NoTrigger {
 				b = newForwarder(plan.Workflow, n)
 			} else if program.Delegated || mayFallBack(n, program) {
-				if h, err := newHelper(plan.Workflow, n); err == nil {
+				if h, err := helperFor(plan.Workflow, n); err == nil {
 					b = &h.blueprint
 				}
 			}
-			if b != nil && !yield(b, program.Delegated && (b.role == forwarderRole || len(n.Inputs) > 0)) {
+			if b != nil && !yield(b, b.role == forwarderRole || IsCalled(plan, plan.Compiled(n.Name))) {
 				return
 			}
 		}

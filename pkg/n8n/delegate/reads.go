@@ -40,6 +40,7 @@ var (
 	unfollowable = regexp.MustCompile(`^\$(?:\s*\(|(?:node|item|items|getPairedItem|getWorkflowStaticData)\b|input` + dot + `(?:first|last|all)\b)`)
 	currentItem  = regexp.MustCompile(`^\$(?:json|binary|input` + dot + `item)\b`)
 	namesNode    = regexp.MustCompile(`^\$(?:\(|node\[)\s*(` + literal + `)`)
+	asksModel    = regexp.MustCompile(`^(\$from(?:AI|Ai|ai))\s*\(\s*(` + literal + `)`)
 	nextMember   = regexp.MustCompile(`^(?:` + member + `|\[\$itemIndex\])`)
 	isCalled     = regexp.MustCompile(`^\s*(?:\?\.)?\s*\(`)
 	wholeFile    = regexp.MustCompile(`\.binary` + member + `?\s*$`)
@@ -62,6 +63,8 @@ type reads struct {
 	copied func(name string) bool
 	// ofFirst applies to the parameters that are being rewritten, and inputOfFirst extends it to $json and its like.
 	ofFirst, inputOfFirst bool
+	// givesArguments is set for a tool form that runs as the plain node, in which n8n has no $fromAI.
+	givesArguments bool
 	// refusal is the first reference that cannot be followed.
 	refusal error
 }
@@ -97,6 +100,13 @@ func (r *reads) rewriteCode(code string) string {
 	for at := range variables(code) {
 		rest := code[at:]
 		if name := namesNode.FindStringSubmatch(rest); at < done || name != nil && r.copied(name[1][1:len(name[1])-1]) {
+			continue
+		}
+		if call := asksModel.FindStringSubmatch(rest); call != nil && r.givesArguments {
+			// Only the function is replaced, since its default may be any expression.
+			given := r.lookup(call[1] + "(" + call[2] + ")")
+			out.WriteString(code[done:at] + "Array.of((name, description, type, otherwise) => " + given + " ?? otherwise)[0]")
+			done = at + len(call[1])
 			continue
 		}
 		source := reference.FindString(rest)

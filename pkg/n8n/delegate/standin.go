@@ -19,9 +19,9 @@ func (c *call) pretend(_ string, reply node.Reply) ([]byte, error) {
 	switch {
 	case reply.Lost != nil:
 		return nil, c.networkFailure(reply.Lost)
-	case reply.Failed() && c.node.OnError == workflow.Stop:
+	case reply.Failed() && c.runs.OnError == workflow.Stop:
 		cause := item.NewObject(2).SetText("message", reply.Message).SetText("httpCode", strconv.Itoa(reply.Status))
-		return nil, c.executionFailure(item.NewObject(2).Set("error", cause).SetText("lastNodeExecuted", c.node.Name))
+		return nil, c.executionFailure(item.NewObject(2).Set("error", cause).SetText("lastNodeExecuted", c.runs.Name))
 	case reply.Failed():
 		given, output = slices.Repeat(item.Array{item.NewObject(1).SetText("error", reply.Message)}, c.count), c.outputs
 	case reply.Body == nil:
@@ -40,7 +40,7 @@ func (c *call) pretend(_ string, reply node.Reply) ([]byte, error) {
 // packed is the helper's answer for some items on one output. As many as were sent descend each from its own.
 func (c *call) packed(given item.Array, output int) []byte {
 	outputs := c.outputs
-	if c.node.OnError != workflow.Stop {
+	if c.runs.OnError != workflow.Stop {
 		outputs++
 	}
 	items := []item.Item{{JSON: item.NewObject(1).Set("outputs", item.Number(outputs))}}

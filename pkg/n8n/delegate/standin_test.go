@@ -22,6 +22,8 @@ type standIn struct {
 	url string
 	// run gets a call's body. It returns the node's outputs, each a JSON list of objects, or else why it failed.
 	run func(body item.Value) (outputs []string, failure string)
+	// otherRuns goes before the node's own in the record of a failed execution.
+	otherRuns string
 
 	mu         sync.Mutex
 	down       bool
@@ -141,8 +143,8 @@ func (s *standIn) serveHelper(w http.ResponseWriter, r *http.Request) {
 	if failure != "" {
 		s.with(func() {
 			s.executions = append(s.executions, item.AsObject(parse(fmt.Sprintf(`{"id":"%d","workflowId":%q,"data":{"resultData":{"runData":{
-				"Belay call":[{"data":{"main":[[{"json":{"headers":{"belay-call":%q}}}]]}}],"App":[{"error":{"message":%q,"httpCode":"503"}}]}}}}`,
-				len(s.executions), helperID, r.Header.Get("Belay-Call"), failure))))
+				"Belay call":[{"data":{"main":[[{"json":{"headers":{"belay-call":%q}}}]]}}],%s"App":[{"error":{"message":%q,"httpCode":"503"}}]}}}}`,
+				len(s.executions), helperID, r.Header.Get("Belay-Call"), s.otherRuns, failure))))
 		})
 		w.WriteHeader(http.StatusInternalServerError)
 		return

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
@@ -31,12 +32,16 @@ var (
 
 func effectOf(n *workflow.Node) effect {
 	switch operation := nodetype.Operation(n); {
-	case nodetype.Is(n, "httpRequest"):
+	case nodetype.Is(n, "httpRequest"), n.Type == nodetype.AI+"toolHttpRequest":
 		return methodEffect(nodetype.Method(n))
 	case nodetype.Has(n, nodetype.Fetches):
 		return reads
-	case nodetype.Has(n, nodetype.Trigger|nodetype.KeepsCredential), len(n.Inputs) == 0:
+	case nodetype.Has(n, nodetype.Trigger|nodetype.KeepsCredential), len(n.Inputs) == 0 && nodetype.Plain(n) == n:
 		return local
+	case attached(n, node.AsTool) != nil: // whether a retry repeats its tools depends on where it runs
+		return unknown
+	case attached(n, node.AsModel) != nil:
+		return reads
 	case len(n.Credentials) == 0 && !nodetype.Has(n, nodetype.Store|nodetype.Messenger):
 		return local
 	case nodetype.Has(n, nodetype.Database) && operation == "executeQuery":
@@ -49,6 +54,16 @@ func effectOf(n *workflow.Node) effect {
 		return writes
 	}
 	return unknown
+}
+
+// attached returns the first enabled sub-node of a role, or nil.
+func attached(n *workflow.Node, role node.Role) *workflow.Node {
+	for _, a := range n.Attachments {
+		if node.Role(a.Kind) == role && !a.Node.Disabled {
+			return a.Node
+		}
+	}
+	return nil
 }
 
 func methodEffect(method string) effect {

@@ -167,3 +167,29 @@ func TestTheInstanceCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestAgentsAndTheirSubNodes(t *testing.T) {
+	model := sketch.AI("Model", "lmChatOpenAi", 1.2, `{}`).With(`{"credentials":{"openAiApi":{"id":"1"}}}`)
+	asking := func(model sketch.Node, before ...sketch.Node) *sketch.Workflow {
+		return byHand(append(before, sketch.AI("Agent", "agent", 3.1, `{}`))...).Attach(model, "ai_languageModel", "Agent")
+	}
+	using := func(tool sketch.Node) *sketch.Workflow { return asking(model).Attach(tool, "ai_tool", "Agent") }
+	post := sketch.New("Tool", "httpRequestTool", 4.2, `{"method":"POST"}`)
+	for name, c := range map[string]struct {
+		w    *sketch.Workflow
+		want string
+	}{
+		"a model with one try":      {asking(model), "no-retry at Agent"},
+		"a model with several":      {asking(model.Retrying(3, 1000)), ""},
+		"many items":                {asking(model.Retrying(3, 1000), sketch.Rows()), "fragile-batch at Agent"},
+		"a tool that reads":         {using(sketch.New("Tool", "httpRequestTool", 4.2, `{}`)), ""},
+		"a tool's retried write":    {using(post.Retrying(3, 1000)), "retried-write at Tool"},
+		"an app tool's":             {using(sketch.New("Tool", "gmailTool", 2.1, `{}`).Retrying(3, 1000)), "retried-write at Tool"},
+		"On Error, which is unused": {using(post.ErrorOutput()), ""},
+		"braces in a tool's SQL":    {using(sketch.New("Tool", "postgresTool", 2.6, `{"operation":"executeQuery","query":"select {{ $json.n }}"}`)), ""},
+	} {
+		if got := findings(t, lint.Options{}, c.w); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

@@ -11,7 +11,7 @@ import (
 var counting = pattern(`(?im)runIndex|attempt|retr[yi]|tries|count|^(lte?|gte?|(smaller|larger)(Equal)?)$`)
 
 func (c *checker) errorOutput(n *workflow.Node) {
-	if n.OnError != workflow.ErrorOutput {
+	if n.OnError != workflow.ErrorOutput || n.IsSubNode() {
 		return
 	}
 	if keep := c.keptBy(n); len(afterFailure(n)) == 0 && keep != policy.KeepAll && keep != policy.KeepUnconnected {
@@ -35,7 +35,7 @@ func (c *checker) errorOutput(n *workflow.Node) {
 var readsError = pattern(`(?m)\.error\b\s*([^(\s]|$)|['"]error['"]|[{,]\s*error\s*[,}].*=|^error(\.|$)`)
 
 func (c *checker) continued(n *workflow.Node) {
-	if n.OnError != workflow.Continue || nodetype.Has(n, nodetype.Trigger) || c.keptBy(n) == policy.KeepAll {
+	if n.OnError != workflow.Continue || n.IsSubNode() || nodetype.Has(n, nodetype.Trigger) || c.keptBy(n) == policy.KeepAll {
 		return
 	}
 	if !slices.ContainsFunc(downstream(n), func(later *workflow.Node) bool { return readsError().MatchString(c.texts[later]) }) {

@@ -6,6 +6,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
@@ -39,7 +40,7 @@ func (c *checker) retries(n *workflow.Node) {
 	retry, effect := certain.Retry(retryOf(n)), effectOf(n)
 	rule := certain.First(func(r *policy.Rule) bool { return r.Retry != nil }).Name
 	switch {
-	case (effect == reads || effect == overwrites) && !retry.Enabled() && !possible.Retry(retry).Enabled():
+	case (effect == reads || effect == overwrites) && !retry.Enabled() && !possible.Retry(retry).Enabled() && !c.survivesOneFailure(n):
 		fix := "Turn on Retry On Fail in the node's settings."
 		if rule != "" {
 			fix = fmt.Sprintf("Give the rule %q more tries; it takes the place of Retry On Fail.", rule)
@@ -55,6 +56,16 @@ func (c *checker) retries(n *workflow.Node) {
 		}
 		c.report(n, RetriedWrite, fix, "This write is retried, so it can take effect twice when an answer is lost.")
 	}
+}
+
+// survivesOneFailure is true for a tool, whose model can call it again, and for a node whose model has tries or a fallback.
+func (c *checker) survivesOneFailure(n *workflow.Node) bool {
+	model := attached(n, node.AsModel)
+	if model == nil {
+		return n.IsSubNode()
+	}
+	_, possible := c.rulesOf(model)
+	return possible.Retry(model.Retry).Enabled() || item.Truthy(n.Parameters.Get("needsFallback"))
 }
 
 // retryWaits is the seconds that pass if every try is used, leaving jitter aside.

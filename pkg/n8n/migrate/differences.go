@@ -54,6 +54,9 @@ func (e *Entry) noteDifferences(waiting int) {
 		if nodetype.Is(n.Node, "removeDuplicates") && n.Parameters.Text("operation") == "removeItemsSeenInPreviousExecutions" {
 			e.differs("deduplication", n.Name, "n8n's API does not give the keys that it has seen, so each passes once more")
 		}
+		if n.Type == nodetype.AI+"memoryBufferWindow" && n.IsSubNode() {
+			e.differs("memory", n.Name, "the conversations that n8n holds in it are not copied, so each session starts afresh")
+		}
 		if n.Type != workflow.StickyNote && readsVariable.MatchString(item.JSON(n.Parameters)) {
 			e.differs("variables", n.Name, "it reads $vars or $env, whose values are not copied; set them in Belay")
 		}

@@ -141,7 +141,7 @@ func (e *Entry) assess(types engine.Types) {
 	for _, name := range e.plan.Delegated() {
 		if n := e.plan.Compiled(name); n.Program.Trigger != node.NoTrigger {
 			e.Verdict, e.Forwarded = Delegated, append(e.Forwarded, name)
-		} else if len(n.Inputs) > 0 {
+		} else if delegate.IsCalled(e.plan, n) {
 			e.Verdict, e.Delegated = Delegated, append(e.Delegated, name)
 		}
 	}

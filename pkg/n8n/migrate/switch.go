@@ -75,7 +75,7 @@ func (m *Mover) checkCredentials(e *Entry, held []client.Credential) error {
 	for _, n := range e.nodes() {
 		// Only Belay can check a caller of its own webhook.
 		guards := n.Program.Trigger != node.NoTrigger || n.Program.Webhook != nil
-		if n.Program.Delegated || m.N8NCredentials && !guards || guards && !authenticates(n.Node) {
+		if e.plan.RunsInN8n(n.Node) || m.N8NCredentials && !guards || guards && !authenticates(n.Node) {
 			continue
 		}
 		for credentialType, ref := range n.Credentials {

@@ -46,7 +46,7 @@ func readRecord(past n8n.Execution) (*record, error) {
 	r := &record{workflow: w, pinned: item.AsObject(item.At(data, "resultData", "pinData")), succeeded: past.Status == "success"}
 	for name, entries := range item.AsObject(item.At(data, "resultData", "runData")).All() {
 		n := w.Node(name)
-		if n == nil || len(n.Serves) > 0 && len(n.Inputs) == 0 {
+		if n == nil || n.IsSubNode() {
 			continue
 		}
 		for _, entry := range item.AsArray(entries) {

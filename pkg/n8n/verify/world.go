@@ -126,6 +126,7 @@ func (*world) Conversation(string) node.Conversation { return nil }
 
 func (w *world) CallSubNode(node.SubCall) ([]item.Item, error) { return nil, w.refuse() }
 
+func (*world) Progress() node.Progress  { return node.NothingDone }
 func (*world) Alongside()               {}
 func (*world) IsPaused(string) bool     { return false }
 func (*world) Respond(node.Response)    {}

@@ -52,11 +52,13 @@ const (
 	Gathers
 	// ReadsFile reads an item's file even with every parameter at its default.
 	ReadsFile
+	// HasToolForm marks those of the AI package that an agent can call as a tool, as it can an app node.
+	HasToolForm
 )
 
-// Has reports whether a node has any of the traits.
+// Has reports whether a node has any of the traits. A tool form has those of its plain node.
 func Has(n *workflow.Node, traits Trait) bool {
-	return (table[n.Type].traits|traitsByName(Name(n))|traitsByParameters(n))&traits != 0
+	return (table[plainType(n)].traits|traitsByName(Name(n))|traitsByParameters(n))&traits != 0
 }
 
 // traitsByName covers the families that n8n and its community name alike.
@@ -88,11 +90,31 @@ func traitsByParameters(n *workflow.Node) (traits Trait) {
 // Name is a node's type without its package, such as "googleSheets".
 func Name(n *workflow.Node) string { return n.Type[strings.LastIndexByte(n.Type, '.')+1:] }
 
-// Is reports whether a node has one of the named types of n8n's base package.
+// Is reports whether a node has one of the named types of n8n's base package, or is its tool form.
 // A community node may have the same name, and do anything.
 func Is(n *workflow.Node, names ...string) bool {
-	name, inBase := strings.CutPrefix(n.Type, Base)
+	name, inBase := strings.CutPrefix(plainType(n), Base)
 	return inBase && slices.Contains(names, name)
+}
+
+// plainType is the type that a tool form stands for, or else the node's own.
+// A community node's name does not tell, since a tool of its own may end in "Tool" too.
+func plainType(n *workflow.Node) string {
+	plain, isForm := strings.CutSuffix(n.Type, "Tool")
+	if isForm && !strings.HasSuffix(plain, "Hitl") && (strings.HasPrefix(plain, Base) || table[plain].traits&HasToolForm != 0) {
+		return plain
+	}
+	return n.Type
+}
+
+// Plain returns a copy of a tool form as the node that it stands for. Any other node is returned itself.
+func Plain(n *workflow.Node) *workflow.Node {
+	if plainType(n) == n.Type {
+		return n
+	}
+	plain := *n
+	plain.Type = plainType(n)
+	return &plain
 }
 
 // MayCall reports whether a node can reach another system: by a URL, from a script, with a credential, or by code that Belay does not know.
@@ -110,7 +132,7 @@ func Operation(n *workflow.Node) string {
 	if resource := n.Parameters.Text("resource"); resource != "" && resource != "message" {
 		return ""
 	}
-	return table[n.Type].operation
+	return table[plainType(n)].operation
 }
 
 // Method is an HTTP Request node's method as it is written, in any version.

@@ -149,6 +149,12 @@ var table = map[string]row{
 	Base + "stackby":                      {traits: TakesBatch},
 
 	// AI.
+	AI + "alibabaCloud":       {traits: HasToolForm},
+	AI + "anthropic":          {traits: HasToolForm},
+	AI + "googleGemini":       {traits: HasToolForm},
+	AI + "minimax":            {traits: HasToolForm},
+	AI + "moonshot":           {traits: HasToolForm},
+	AI + "ollama":             {traits: HasToolForm},
 	AI + "chainSummarization": {traits: TakesBatch},
 	AI + "chat":               {traits: WaitsForPerson},
 	AI + "code":               {traits: TakesBatch, outputs: byWires},

@@ -116,6 +116,7 @@ func (o *operations) next(kind pb.Operation_Kind, summary string, effect node.Ef
 	request.Wanted, request.Start, request.holdsKey = wanted, o.state.Start, o.reading.readKey
 	request.Final = o.purpose == rebuilding || o.past.IsFinal(request.Recorded)
 	request.HasUndo = o.state.Start.Replay.GetAfterUndo() && o.step.rules.Undo() != nil
+	request.HasTools = o.node.HasTools()
 	request.ForUndoInput = o.purpose == rebuilding && o.state.Unwind != nil && o.step.IsRepair()
 	o.slot.Call++
 	o.reading = reading{}

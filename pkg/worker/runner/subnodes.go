@@ -58,6 +58,17 @@ func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 	return call.result(op)
 }
 
+// Progress implements node.Host.
+func (s *subNodes) Progress() node.Progress {
+	switch last := s.caller.ops.past.LastEffect; {
+	case last == nil:
+		return node.NothingDone
+	case last.Kind == pb.Operation_KIND_SUB_NODE:
+		return node.DoneBySubNode
+	}
+	return node.DoneByNode
+}
+
 func (c *subCall) role() node.Role {
 	if service := c.node.Program.Service; service != nil {
 		return service.Role()

@@ -20,7 +20,7 @@ func calculatorSpec() node.Spec {
 		Type: nodetype.AI + "toolCalculator", Name: "Calculator", Versions: []float64{1},
 		Doc: "Works out `+`, `-`, `*`, `/`, `%` and `^`, with parentheses, `pi`, `e`, `min`, `max` and the common functions of one number.",
 		Compile: func(config *node.Config) (node.Program, error) {
-			service, err := serviceFor(config.Node.Name, node.NewParam(item.String(description)), textSchema(), tellResponse)
+			service, err := serviceFor(config.Node.Name, node.NewParam(item.String(description)), textSchema(), TellResponse)
 			return node.Program{Service: service, Each: func(c *node.Context) error {
 				result, err := calculate(c.Arguments.Text(inputField))
 				respond(c, item.Number(result).String())

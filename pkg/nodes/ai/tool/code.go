@@ -44,7 +44,7 @@ func compileCode(config *node.Config) (node.Program, error) {
 	if err != nil {
 		return node.Program{}, err
 	}
-	service, err := serviceFor(nameOf(config, 1.2), config.Param("description"), cmp.Or(schema, textSchema()), tellResponse)
+	service, err := serviceFor(nameOf(config, 1.2), config.Param("description"), cmp.Or(schema, textSchema()), TellResponse)
 	each := func(c *node.Context) error {
 		c.Arguments = c.Arguments.Clone().Set("query", queryOf(c.Arguments, schema != nil))
 		return runCode(c, compiled)

@@ -30,7 +30,7 @@ func think(c *node.Context) error {
 
 func tellThought(items []item.Item, stepwise bool) string {
 	if stepwise {
-		return tellResponse(items, stepwise)
+		return TellResponse(items, stepwise)
 	}
-	return item.JSON(item.NewObject(1).SetText(inputField, tellResponse(items, stepwise)))
+	return item.JSON(item.NewObject(1).SetText(inputField, TellResponse(items, stepwise)))
 }

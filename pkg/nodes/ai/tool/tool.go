@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/belay-engine/belay/pkg/expr"
+	"github.com/belay-engine/belay/pkg/expr/field"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
@@ -24,6 +25,11 @@ func ServiceOf(config *node.Config, description *node.Param) (*chat.ToolService,
 		return nil, err
 	}
 	return serviceFor(config.Node.Name, description, schema, nil)
+}
+
+// TextService returns the service of a tool that takes a text, and gives an item with a ResponseField.
+func TextService(name string, description *node.Param) (*chat.ToolService, error) {
+	return serviceFor(name, description, textSchema().Set("required", item.Array{item.String(inputField)}), TellResponse)
 }
 
 // serviceFor returns the service of a node that is one tool. Tell may be nil.
@@ -93,19 +99,22 @@ func textSchema() *item.Object {
 	return objectSchema(item.NewObject(1).Set(inputField, item.NewObject(1).SetText("type", "string")), nil)
 }
 
-// responseField is the one field in the item of a tool that gives a text.
-const responseField = "response"
+// ResponseField is the one field in the item of a tool that gives a text.
+const ResponseField = "response"
 
 func respond(c *node.Context, text string) {
-	c.Emit(item.Item{JSON: item.NewObject(1).SetText(responseField, text)})
+	c.Emit(item.Item{JSON: item.NewObject(1).SetText(ResponseField, text)})
 }
 
-// tellResponse gives that text by itself to an agent before version 3.
-func tellResponse(items []item.Item, stepwise bool) string {
+// TellResponse gives that text by itself to an agent before version 3.
+func TellResponse(items []item.Item, stepwise bool) string {
 	if stepwise {
 		return item.JSON(item.JSONOf(items))
 	}
-	return items[0].Object().Text(responseField)
+	if response := items[0].Object().Get(ResponseField); field.IsComposite(response) {
+		return item.JSON(response)
+	}
+	return items[0].Object().Text(ResponseField)
 }
 
 // nameOf returns the name that older versions of a tool have as a parameter, or else the node's.
