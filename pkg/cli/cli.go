@@ -63,7 +63,7 @@ func Main(command *cobra.Command) int {
 // Belay returns the belay command, for the given node types.
 func Belay(nodes []node.Spec) *cobra.Command {
 	root := &cobra.Command{Use: "belay", Short: "Run n8n workflow exports so that failure is safe"}
-	root.AddCommand(applyCommand(), workflowsCommand(), executionsCommand(), credentialsCommand(), dlqCommand())
+	root.AddCommand(applyCommand(), workflowsCommand(), executionsCommand(), credentialsCommand(), dlqCommand(), approvalsCommand())
 	root.AddCommand(variablesCommand(), keysCommand(), auditCommand(), eraseCommand())
 	root.AddCommand(policyCommand(), pauseCommand(), resumeCommand())
 	root.AddCommand(serveCommand(nodes), backupCommand(), restoreCommand(nodes))

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -36,11 +37,13 @@ func printDetails(out io.Writer, details client.Details) {
 	printSection(out, "Nodes", "NODE,STATUS,ITEMS,TOOK", runs, func(run namedRun) []string {
 		return []string{run.node, string(run.ExecutionStatus), itemCounts(run.Data), millis(&run.ExecutionTime)}
 	})
+	printSection(out, "Turns and tool calls", "NODE,ITEM,CALL,TOOK,TOKENS,INPUT,RESULT", details.Calls, callCells)
+	printSection(out, "Waiting for approval", approvalHeading, details.Approvals, approvalCells)
 	printSection(out, "Attempts", "NODE,ITEM,TRY,AT,THEN WAITED,ERROR", details.Attempts, func(a client.Attempt) []string {
-		return []string{a.Node, strconv.Itoa(a.Item), strconv.Itoa(a.Try), moment(a.StartedAt), millis(a.DelayMillis), messageOf(a.Error)}
+		return []string{a.Who(), strconv.Itoa(a.Item), strconv.Itoa(a.Try), moment(a.StartedAt), millis(a.DelayMillis), messageOf(a.Error)}
 	})
 	printSection(out, "Handled failures", "NODE,ITEMS,TRIES,CAUSE", details.HandledFailures, func(h client.HandledFailure) []string {
-		return []string{h.Node, strconv.Itoa(h.Items), strconv.Itoa(h.Tries), messageOf(h.Cause)}
+		return []string{h.Who(), strconv.Itoa(h.Items), strconv.Itoa(h.Tries), messageOf(h.Cause)}
 	})
 	printSection(out, "Writes in doubt", effectHeading+",STATE", details.Doubts, func(d client.Doubt) []string {
 		return append(effectCells(d.Effect), view.DoubtState(d))
@@ -50,10 +53,24 @@ func printDetails(out io.Writer, details client.Details) {
 	printSection(out, "Logs", "NODE,LINE", logs, slices.Clone)
 }
 
+// gistWidth lets a call's input and its result share a line.
+const gistWidth = 60
+
+func callCells(c client.SubCall) []string {
+	result := view.Gist(c, c.Output)
+	if c.Error != nil {
+		result = "failed: " + c.Error.Message
+	} else if c.Decision != nil {
+		result = "(" + view.DecisionInWords(c.Decision) + ") " + result
+	}
+	called := strings.Join(append(c.Within, c.SubNode), " › ")
+	return []string{c.Node, strconv.Itoa(c.Item), called, millis(&c.TookMillis), positive(c.Tokens.Total()), cut(view.Gist(c, c.Input), gistWidth), result}
+}
+
 const effectHeading = "KEY,NODE,ITEM,REQUEST"
 
 func effectCells(e client.Effect) []string {
-	return []string{e.Key, e.Node, strconv.Itoa(e.Item), e.Summary}
+	return []string{e.Key, e.Who(), strconv.Itoa(e.Item), e.Summary}
 }
 
 // itemCounts gives the count of each output, as in "3 + 1".

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 func dlqCommand() *cobra.Command {
@@ -52,7 +53,7 @@ func showLetter(r *remote, id client.ID) error {
 			{"Dead letter", l.ID.String()}, {"State", string(l.State)}, {"Open replay", l.ReplayID.String()},
 			{"Workflow", titled(l.WorkflowName, l.WorkflowID)}, {"Version", l.VersionID}, {"Labels", l.Labels.String()},
 			{"Latest execution", l.ExecutionID.String()}, {"Replays", positive(l.Replays)}, {"Failed", moment(l.FailedAt)},
-			{"Node", l.Node}, {"Code", l.Code}, {"Message", l.Message}, {"Kept items", positive(l.Kept)},
+			{"Tokens", view.TokensInWords(l.Tokens)}, {"Node", l.Node}, {"Code", l.Code}, {"Message", l.Message}, {"Kept items", positive(l.Kept)},
 			{"Handled by", l.HandlerID.String()}, {"Handler problem", l.HandlerProblem},
 		})
 		printSection(r.out, "Failed items", "NODE,ITEM,JSON,ERROR", l.FailedItems, func(f client.FailedItem) []string {

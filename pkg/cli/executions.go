@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 func executionsCommand() *cobra.Command {
@@ -42,6 +44,9 @@ func statusOf(e client.Execution) string {
 	if e.WaitsFor != nil {
 		return string(e.Status) + ", waits for " + e.WaitsFor.String()
 	}
+	if e.AwaitingApproval > 0 {
+		return string(e.Status) + ", " + terminal.Counted(e.AwaitingApproval, "call") + " to approve"
+	}
 	if e.Handled > 0 {
 		return string(e.Status) + ", " + terminal.Counted(e.Handled, "handled failure")
 	}
@@ -61,10 +66,11 @@ func showExecution(r *remote, id client.ID) error {
 		return err
 	}
 	return present(r, e, func() {
+		tokens := view.TokensInWords(cmp.Or(e.Details, &client.Details{}).Tokens)
 		printFacts(r.out, []fact{
 			{"Execution", e.ID.String()}, {"Workflow", titled(e.WorkflowName, e.WorkflowID)}, {"Version", e.WorkflowVersionID}, {"Labels", e.Labels.String()},
 			{"Status", statusOf(e)}, {"Mode", e.Mode}, {"Started", moment(e.StartedAt)}, {"Took", took(e.StartedAt, e.StoppedAt)}, {"Waits until", moment(e.WaitTill)},
-			{"Node", e.Node}, {"Code", e.Code}, {"Message", e.Message},
+			{"Tokens", tokens}, {"Node", e.Node}, {"Code", e.Code}, {"Message", e.Message},
 			{"Parent", e.ParentID.String()}, {"Replay of", e.RetryOf.String()}, {"Resolved by", e.RetrySuccessID.String()},
 			{"Handler of", e.HandlerOf.String()}, {"Handled by", e.HandlerID.String()}, {"Handler problem", e.HandlerProblem},
 		})

@@ -148,7 +148,11 @@ func bearsOn(n *workflow.Node, setting string) bool {
 		return nodetype.Is(n, "webhook")
 	case "overlap":
 		return nodetype.IsSchedule(n)
-	case "executions":
+	case "approval":
+		return nodetype.IsTool(n)
+	case "undo":
+		return len(n.Serves) == 0
+	case "executions", "tokens":
 		return nodetype.Has(n, nodetype.Trigger)
 	}
 	return true

@@ -48,6 +48,7 @@ Exit codes: 0 the run succeeded, 1 it failed, 2 a file was unusable and nothing 
 	flags.StringVar(&request.Trigger, "trigger", "", "the `node` to start at (default a Manual Trigger, or else another trigger)")
 	flags.StringVar(&request.Name, "name", "", "the name or id of the `workflow` to run, if FILE holds several")
 	flags.StringVar(&request.Listen, "listen", "127.0.0.1:0", "the `address` at which a Wait node takes its call")
+	flags.StringArrayVar(&request.Approve, "approve", nil, "approve the calls of this tool's `node`, or of all with '*'; others are asked at a terminal, or else declined")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "print each write instead of sending it; reads are still sent")
 	flags.BoolVar(&request.IgnorePinned, "ignore-pinned", false, "run the nodes that have pinned data")
 	flags.BoolVarP(&request.Quiet, "quiet", "q", false, "print no progress, only failures")

@@ -19,10 +19,14 @@ func cell(text string) string {
 	if text == "" {
 		return "-"
 	}
-	if runes := []rune(text); len(runes) > cellWidth {
-		text = string(runes[:cellWidth-1]) + "…"
+	return terminal.Cell(cut(text, cellWidth))
+}
+
+func cut(text string, width int) string {
+	if runes := []rune(text); len(runes) > width {
+		return string(runes[:width-1]) + "…"
 	}
-	return terminal.Cell(text)
+	return text
 }
 
 func columns(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }

@@ -67,6 +67,8 @@ type Execution struct {
 	NotUndone int `json:"notUndone,omitempty"`
 	// PausedBy is the pause that holds it: "workflow" or "host", a space, and its target.
 	PausedBy string `json:"pausedBy,omitempty"`
+	// AwaitingApproval counts its tools' calls that wait for an operator.
+	AwaitingApproval int `json:"awaitingApproval,omitempty"`
 	// WaitsFor is set while a new execution waits for its turn under a rule.
 	WaitsFor *WaitsFor `json:"waitsFor,omitempty"`
 	// Node, Code and Message say why it failed, or what is in doubt.
@@ -107,6 +109,11 @@ type Details struct {
 	HandledFailures []HandledFailure `json:"handledFailures"`
 	Doubts          []Doubt          `json:"doubts"`
 	Undos           []Undo           `json:"undos,omitempty"`
+	// Calls are those of the whole replay chain, each before those that it made. Tokens counts this execution's own turns.
+	Calls  []SubCall `json:"calls,omitempty"`
+	Tokens Tokens    `json:"tokens,omitzero"`
+	// Approvals are the calls that wait for an operator.
+	Approvals []Approval `json:"approvals,omitempty"`
 	// DelegatedNodes names the nodes of the workflow that the user's n8n runs.
 	DelegatedNodes []string `json:"delegatedNodes,omitempty"`
 }
@@ -116,6 +123,16 @@ type Place struct {
 	Node string `json:"node"`
 	Run  int    `json:"run"`
 	Item int    `json:"item"`
+	// SubNode is set if a model, a tool or a memory did the work for the node.
+	SubNode string `json:"subNode,omitempty"`
+}
+
+// Who names the node, and its sub-node if there is one.
+func (p Place) Who() string {
+	if p.SubNode == "" {
+		return p.Node
+	}
+	return p.Node + " › " + p.SubNode
 }
 
 // Failure is why something failed.
@@ -148,7 +165,12 @@ type HandledFailure struct {
 	// Tries and Cause are those of the item that failed last. Cause is nil if the node itself gave items that hold an error.
 	Tries int      `json:"tries"`
 	Cause *Failure `json:"cause"`
+	// SubNode is set if that failure was a sub-node's, which the node went on from.
+	SubNode string `json:"subNode,omitempty"`
 }
+
+// Who names the node, and its sub-node if there is one.
+func (h HandledFailure) Who() string { return Place{Node: h.Node, SubNode: h.SubNode}.Who() }
 
 // ExecutionFilter selects executions. An empty field selects everything, but running executions must be asked for by Status or Where.
 type ExecutionFilter struct {

@@ -109,7 +109,9 @@ func (c *carryOver) forAnotherTry(op *pb.Operation) *pb.Operation {
 	case op.Handled:
 		return op
 	case wasRefused(op):
-		return Cleared(op, op.Generation+1) // an API may have stored the refusal under the key
+		cleared := Cleared(op, op.Generation+1) // an API may have stored the refusal under the key
+		cleared.Approval = op.Approval
+		return cleared
 	case op.State == pb.Operation_STATE_FAILED && op.Try > c.state.Tries(journal.SlotOf(op.Slot).First()).Failed:
 		// The execution ended in the middle of this try. The replay's first has the same number, and must not take this failure for its own.
 		return withoutTry(op)

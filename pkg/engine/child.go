@@ -100,7 +100,8 @@ func ChildResultOf(plan *Plan, state *journal.State, compact []byte) *pb.ChildRe
 	// What ended the child is an ordinary failure of its parent's node. But a retry would
 	// undo an operator's stop, and would multiply a broken limit at each level.
 	failure.Permanent = failure.Permanent || failure.Code == fault.Limit || IsStop(failure.Code) || state.Start.Replay.GetUndo()
-	failure.Fatal, failure.Delivery, failure.Detail = failure.Code == fault.StateLost, fault.Answered, nil
+	failure.Fatal = failure.Code == fault.StateLost || failure.Code == fault.TokenLimit // each further try would get the tokens anew
+	failure.Delivery, failure.Detail = fault.Answered, nil
 	var unmasked *journal.Mask
 	summary := state.Summary("")
 	result.Error, result.Journal = unmasked.EncodeError(failure), compact

@@ -23,6 +23,8 @@ const (
 	HoldForPoll
 	// HoldForPause waits for an operator to lift a pause.
 	HoldForPause
+	// HoldForApproval waits for an operator's word on a tool's call. Items that run side by side go on meanwhile.
+	HoldForApproval
 )
 
 // Hold is a unit that waits.
@@ -39,7 +41,9 @@ type Hold struct {
 }
 
 // AwaitsSignal reports whether news from outside ends the hold.
-func (h *Hold) AwaitsSignal() bool { return h.Kind == HoldForCall || h.Kind == HoldForChild }
+func (h *Hold) AwaitsSignal() bool {
+	return h.Kind == HoldForCall || h.Kind == HoldForChild || h.Kind == HoldForApproval
+}
 
 func (h *Hold) isGated() bool {
 	return h.Kind == HoldForGate || h.Kind == HoldForPoll || h.Kind == HoldForPause
@@ -80,6 +84,9 @@ func (q *unitQueue) take(now time.Time) (unit int, ok bool) {
 
 // blocksOthers reports whether the units after a held one wait too.
 func (n *Node) blocksOthers(hold *Hold) bool {
+	if hold.Kind == HoldForApproval {
+		return n.Program.InOrder || !n.Program.Parallel
+	}
 	return hold.AwaitsSignal() || n.Program.InOrder || hold.Kind != HoldForRetry && !n.Program.Parallel
 }
 
@@ -92,6 +99,18 @@ func (q *unitQueue) put(hold *Hold, blocks bool) {
 		q.gated++
 	}
 	heap.Push(&q.timed, hold)
+}
+
+// lookAgain makes the units that await a signal due, to see whether it has come.
+func (q *unitQueue) lookAgain() {
+	for _, holds := range [][]*Hold{q.blockers, q.timed} {
+		for i, hold := range holds {
+			if hold.AwaitsSignal() {
+				holds[i] = &Hold{Kind: HoldForTime, Unit: hold.Unit}
+			}
+		}
+	}
+	heap.Init(&q.timed)
 }
 
 // next returns the hold that ends first, or nil.

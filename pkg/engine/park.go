@@ -47,6 +47,8 @@ func (w *Work) Idle(at Moment) (park *pb.Park, over bool) {
 		return HandOver(), true
 	case next == nil:
 		return nil, false
+	case next.Kind == HoldForApproval:
+		return parkForApproval(next), true
 	case next.Due.Sub(at.Now) > ShortWait:
 		return &pb.Park{Kind: pb.Park_KIND_TIMER, Until: next.Due.UnixNano()}, true
 	case next.Kind == HoldForPoll && at.Stalled > ShortWait:
@@ -123,7 +125,7 @@ func ReleaseOf(park *pb.Park, waitEnds, now time.Time) Release {
 	switch {
 	case park.Kind == pb.Park_KIND_PAUSED, park.ChildPausedBy != "":
 		return AnswerPaused
-	case park.Kind == pb.Park_KIND_CALL, waitEnds.After(now.Add(LongWait)):
+	case park.Kind == pb.Park_KIND_CALL, park.Kind == pb.Park_KIND_APPROVAL, waitEnds.After(now.Add(LongWait)):
 		return AnswerNow
 	}
 	return KeepCaller

@@ -27,6 +27,9 @@ func OpenWait(plan *Plan, state *journal.State) *pb.Operation {
 // Resumed is the state of the wait that an operator's signal ends, or nil if that wait is over.
 // The signal names one run of one node, so a late copy of it ends no later wait.
 func Resumed(plan *Plan, state *journal.State, signal *pb.Signal) *pb.Operation {
+	if signal.Resumption.Approval != "" {
+		return decided(state, signal)
+	}
 	wait := OpenWait(plan, state)
 	if wait == nil || journal.SlotOf(wait.Slot) != journal.SlotOf(signal.Slot) {
 		return nil

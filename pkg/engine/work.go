@@ -94,11 +94,7 @@ func (w *Work) Width(limits *policy.Limits) int {
 // Resume readies the work after a park. Units that awaited a signal look whether it has come.
 func (w *Work) Resume() {
 	w.pausedBy = ""
-	for i, hold := range w.queue.blockers {
-		if hold.AwaitsSignal() {
-			w.queue.blockers[i] = &Hold{Kind: HoldForTime, Unit: hold.Unit}
-		}
-	}
+	w.queue.lookAgain()
 }
 
 // IsOpen reports whether further units may begin.

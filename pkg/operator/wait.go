@@ -10,7 +10,6 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
-	"github.com/belay-engine/belay/pkg/scheduler"
 	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
@@ -47,15 +46,8 @@ func (o *Operator) EndWait(ctx context.Context, execution *pb.Record, end WaitEn
 	case end.Query != nil || end.Body != nil:
 		return "", false, fmt.Errorf("%w: %q waits for a time and passes its items on, so it takes no body or query", ErrCannotResume, nodeName)
 	}
-	ctx, cancel := context.WithTimeout(ctx, resumePatience)
-	defer cancel()
-	taken, err := o.Dispatcher.EndWait(ctx, execution.Summary, signal)
-	if errors.Is(err, scheduler.ErrUnanswered) {
-		return nodeName, true, nil
-	} else if err == nil && !taken {
-		err = fmt.Errorf("%w: the wait at %q has just ended by other means", ErrCannotResume, nodeName)
-	}
-	return nodeName, false, err
+	pending, err = o.tell(ctx, execution.Summary, signal, fmt.Errorf("%w: the wait at %q has just ended by other means", ErrCannotResume, nodeName))
+	return nodeName, pending, err
 }
 
 func (o *Operator) openWait(ctx context.Context, execution *pb.Record) (*pb.Operation, *journal.State, error) {

@@ -308,6 +308,60 @@ func (Operation_Kind) EnumDescriptor() ([]byte, []int) {
 	return file_belay_v1_journal_proto_rawDescGZIP(), []int{22, 1}
 }
 
+type Approval_State int32
+
+const (
+	// It awaits an operator.
+	Approval_STATE_UNSPECIFIED Approval_State = 0
+	Approval_STATE_APPROVED    Approval_State = 1
+	Approval_STATE_DECLINED    Approval_State = 2
+	// Its time ran out, which counts as declined.
+	Approval_STATE_EXPIRED Approval_State = 3
+)
+
+// Enum value maps for Approval_State.
+var (
+	Approval_State_name = map[int32]string{
+		0: "STATE_UNSPECIFIED",
+		1: "STATE_APPROVED",
+		2: "STATE_DECLINED",
+		3: "STATE_EXPIRED",
+	}
+	Approval_State_value = map[string]int32{
+		"STATE_UNSPECIFIED": 0,
+		"STATE_APPROVED":    1,
+		"STATE_DECLINED":    2,
+		"STATE_EXPIRED":     3,
+	}
+)
+
+func (x Approval_State) Enum() *Approval_State {
+	p := new(Approval_State)
+	*p = x
+	return p
+}
+
+func (x Approval_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Approval_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_belay_v1_journal_proto_enumTypes[5].Descriptor()
+}
+
+func (Approval_State) Type() protoreflect.EnumType {
+	return &file_belay_v1_journal_proto_enumTypes[5]
+}
+
+func (x Approval_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Approval_State.Descriptor instead.
+func (Approval_State) EnumDescriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23, 0}
+}
+
 type Park_Kind int32
 
 const (
@@ -325,6 +379,8 @@ const (
 	Park_KIND_TURN   Park_Kind = 6
 	// For a worker that can run its workflow.
 	Park_KIND_UNRUNNABLE Park_Kind = 7
+	// For an operator's word on a tool's call.
+	Park_KIND_APPROVAL Park_Kind = 8
 )
 
 // Enum value maps for Park_Kind.
@@ -338,6 +394,7 @@ var (
 		5: "KIND_PAUSED",
 		6: "KIND_TURN",
 		7: "KIND_UNRUNNABLE",
+		8: "KIND_APPROVAL",
 	}
 	Park_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -348,6 +405,7 @@ var (
 		"KIND_PAUSED":      5,
 		"KIND_TURN":        6,
 		"KIND_UNRUNNABLE":  7,
+		"KIND_APPROVAL":    8,
 	}
 )
 
@@ -362,11 +420,11 @@ func (x Park_Kind) String() string {
 }
 
 func (Park_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_belay_v1_journal_proto_enumTypes[5].Descriptor()
+	return file_belay_v1_journal_proto_enumTypes[6].Descriptor()
 }
 
 func (Park_Kind) Type() protoreflect.EnumType {
-	return &file_belay_v1_journal_proto_enumTypes[5]
+	return &file_belay_v1_journal_proto_enumTypes[6]
 }
 
 func (x Park_Kind) Number() protoreflect.EnumNumber {
@@ -375,7 +433,7 @@ func (x Park_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Park_Kind.Descriptor instead.
 func (Park_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28, 0}
 }
 
 type Undo_State int32
@@ -415,11 +473,11 @@ func (x Undo_State) String() string {
 }
 
 func (Undo_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_belay_v1_journal_proto_enumTypes[6].Descriptor()
+	return file_belay_v1_journal_proto_enumTypes[7].Descriptor()
 }
 
 func (Undo_State) Type() protoreflect.EnumType {
-	return &file_belay_v1_journal_proto_enumTypes[6]
+	return &file_belay_v1_journal_proto_enumTypes[7]
 }
 
 func (x Undo_State) Number() protoreflect.EnumNumber {
@@ -428,7 +486,7 @@ func (x Undo_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Undo_State.Descriptor instead.
 func (Undo_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -2569,7 +2627,11 @@ type Operation struct {
 	ModelTurn bool   `protobuf:"varint,151,opt,name=model_turn,json=modelTurn,proto3" json:"model_turn,omitempty"`
 	Began     int64  `protobuf:"varint,152,opt,name=began,proto3" json:"began,omitempty"`
 	// The sub-node failed and its caller went on, so the call is not made again.
-	Handled       bool `protobuf:"varint,153,opt,name=handled,proto3" json:"handled,omitempty"`
+	Handled bool `protobuf:"varint,153,opt,name=handled,proto3" json:"handled,omitempty"`
+	// For a tool's call that a rule has put before an operator.
+	Approval *Approval `protobuf:"bytes,160,opt,name=approval,proto3" json:"approval,omitempty"`
+	// For a call to a sub-node that is traced: the span that whoever ends the call exports.
+	SpanId        []byte `protobuf:"bytes,161,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2870,6 +2932,133 @@ func (x *Operation) GetHandled() bool {
 	return false
 }
 
+func (x *Operation) GetApproval() *Approval {
+	if x != nil {
+		return x.Approval
+	}
+	return nil
+}
+
+func (x *Operation) GetSpanId() []byte {
+	if x != nil {
+		return x.SpanId
+	}
+	return nil
+}
+
+// Approval is the question whether a tool may be called, and its answer.
+type Approval struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The execution that asked, a dash, and a digest of the call.
+	Id    string         `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	State Approval_State `protobuf:"varint,2,opt,name=state,proto3,enum=belay.v1.Approval_State" json:"state,omitempty"`
+	// Of the call. It stands for no other.
+	Hash []byte `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
+	Rule string `protobuf:"bytes,4,opt,name=rule,proto3" json:"rule,omitempty"`
+	// The name that the model used, and all of the arguments as JSON with secrets masked. They go once it is answered.
+	Tool      string `protobuf:"bytes,5,opt,name=tool,proto3" json:"tool,omitempty"`
+	Arguments []byte `protobuf:"bytes,6,opt,name=arguments,proto3" json:"arguments,omitempty"`
+	Asked     int64  `protobuf:"varint,7,opt,name=asked,proto3" json:"asked,omitempty"`
+	// 0 if it has no time limit.
+	Due           int64       `protobuf:"varint,8,opt,name=due,proto3" json:"due,omitempty"`
+	Answer        *Resumption `protobuf:"bytes,9,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Approval) Reset() {
+	*x = Approval{}
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Approval) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Approval) ProtoMessage() {}
+
+func (x *Approval) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Approval.ProtoReflect.Descriptor instead.
+func (*Approval) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Approval) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Approval) GetState() Approval_State {
+	if x != nil {
+		return x.State
+	}
+	return Approval_STATE_UNSPECIFIED
+}
+
+func (x *Approval) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Approval) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Approval) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *Approval) GetArguments() []byte {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
+}
+
+func (x *Approval) GetAsked() int64 {
+	if x != nil {
+		return x.Asked
+	}
+	return 0
+}
+
+func (x *Approval) GetDue() int64 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
+func (x *Approval) GetAnswer() *Resumption {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
 // SubCall is what history shows of a call to a sub-node that has ended, such as a model's turn or a tool's call.
 type SubCall struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -2888,17 +3077,18 @@ type SubCall struct {
 	Output []byte `protobuf:"bytes,9,opt,name=output,proto3" json:"output,omitempty"`
 	Error  *Error `protobuf:"bytes,10,opt,name=error,proto3" json:"error,omitempty"`
 	// For a model's turn.
-	Provider      string `protobuf:"bytes,11,opt,name=provider,proto3" json:"provider,omitempty"`
-	Model         string `protobuf:"bytes,12,opt,name=model,proto3" json:"model,omitempty"`
-	InputTokens   uint64 `protobuf:"varint,13,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
-	OutputTokens  uint64 `protobuf:"varint,14,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
+	Provider      string    `protobuf:"bytes,11,opt,name=provider,proto3" json:"provider,omitempty"`
+	Model         string    `protobuf:"bytes,12,opt,name=model,proto3" json:"model,omitempty"`
+	InputTokens   uint64    `protobuf:"varint,13,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
+	OutputTokens  uint64    `protobuf:"varint,14,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
+	Approval      *Approval `protobuf:"bytes,15,opt,name=approval,proto3" json:"approval,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubCall) Reset() {
 	*x = SubCall{}
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2910,7 +3100,7 @@ func (x *SubCall) String() string {
 func (*SubCall) ProtoMessage() {}
 
 func (x *SubCall) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2923,7 +3113,7 @@ func (x *SubCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubCall.ProtoReflect.Descriptor instead.
 func (*SubCall) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SubCall) GetSlot() *Slot {
@@ -3024,21 +3214,32 @@ func (x *SubCall) GetOutputTokens() uint64 {
 	return 0
 }
 
-// Resumption is an operator's word that a Wait node's wait is over.
+func (x *SubCall) GetApproval() *Approval {
+	if x != nil {
+		return x.Approval
+	}
+	return nil
+}
+
+// Resumption is an operator's word that a Wait node's wait is over, or on a tool's call.
 type Resumption struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name of the operator's API key.
 	By     string `protobuf:"bytes,1,opt,name=by,proto3" json:"by,omitempty"`
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Tells this request from another of the same words.
-	Call          uint64 `protobuf:"varint,3,opt,name=call,proto3" json:"call,omitempty"`
+	Call uint64 `protobuf:"varint,3,opt,name=call,proto3" json:"call,omitempty"`
+	// For a tool's call: the approval that it answers, how, and when.
+	Approval      string `protobuf:"bytes,4,opt,name=approval,proto3" json:"approval,omitempty"`
+	Approves      bool   `protobuf:"varint,5,opt,name=approves,proto3" json:"approves,omitempty"`
+	At            int64  `protobuf:"varint,6,opt,name=at,proto3" json:"at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Resumption) Reset() {
 	*x = Resumption{}
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3050,7 +3251,7 @@ func (x *Resumption) String() string {
 func (*Resumption) ProtoMessage() {}
 
 func (x *Resumption) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3063,7 +3264,7 @@ func (x *Resumption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resumption.ProtoReflect.Descriptor instead.
 func (*Resumption) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Resumption) GetBy() string {
@@ -3087,6 +3288,27 @@ func (x *Resumption) GetCall() uint64 {
 	return 0
 }
 
+func (x *Resumption) GetApproval() string {
+	if x != nil {
+		return x.Approval
+	}
+	return ""
+}
+
+func (x *Resumption) GetApproves() bool {
+	if x != nil {
+		return x.Approves
+	}
+	return false
+}
+
+func (x *Resumption) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
 // Tape is the time and chance that a node read before an operation.
 type Tape struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3100,7 +3322,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3112,7 +3334,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3125,7 +3347,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -3173,7 +3395,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3185,7 +3407,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3198,7 +3420,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -3302,7 +3524,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3314,7 +3536,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3327,7 +3549,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Park) GetKind() Park_Kind {
@@ -3430,7 +3652,7 @@ type Unwind struct {
 
 func (x *Unwind) Reset() {
 	*x = Unwind{}
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3442,7 +3664,7 @@ func (x *Unwind) String() string {
 func (*Unwind) ProtoMessage() {}
 
 func (x *Unwind) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3455,7 +3677,7 @@ func (x *Unwind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unwind.ProtoReflect.Descriptor instead.
 func (*Unwind) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Unwind) GetCause() *Error {
@@ -3511,7 +3733,7 @@ type Undo struct {
 
 func (x *Undo) Reset() {
 	*x = Undo{}
-	mi := &file_belay_v1_journal_proto_msgTypes[29]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3523,7 +3745,7 @@ func (x *Undo) String() string {
 func (*Undo) ProtoMessage() {}
 
 func (x *Undo) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[29]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3536,7 +3758,7 @@ func (x *Undo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undo.ProtoReflect.Descriptor instead.
 func (*Undo) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Undo) GetNumber() uint32 {
@@ -3645,7 +3867,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[30]
+	mi := &file_belay_v1_journal_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3657,7 +3879,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[30]
+	mi := &file_belay_v1_journal_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3670,7 +3892,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *End) GetStatus() Status {
@@ -3762,7 +3984,7 @@ type ChildResult struct {
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[31]
+	mi := &file_belay_v1_journal_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3774,7 +3996,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[31]
+	mi := &file_belay_v1_journal_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3787,7 +4009,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{31}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -4054,7 +4276,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\xab\v\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xf6\v\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -4103,7 +4325,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"model_turn\x18\x97\x01 \x01(\bR\tmodelTurn\x12\x15\n" +
 	"\x05began\x18\x98\x01 \x01(\x03R\x05began\x12\x19\n" +
-	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\"k\n" +
+	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12/\n" +
+	"\bapproval\x18\xa0\x01 \x01(\v2\x12.belay.v1.ApprovalR\bapproval\x12\x18\n" +
+	"\aspan_id\x18\xa1\x01 \x01(\fR\x06spanId\"k\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_SENDING\x10\x01\x12\x11\n" +
@@ -4117,7 +4341,22 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"KIND_CHILD\x10\x03\x12\x17\n" +
 	"\x13KIND_DETACHED_CHILD\x10\x04\x12\x11\n" +
-	"\rKIND_SUB_NODE\x10\x05\"\x84\x03\n" +
+	"\rKIND_SUB_NODE\x10\x05\"\xd5\x02\n" +
+	"\bApproval\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x18.belay.v1.Approval.StateR\x05state\x12\x12\n" +
+	"\x04hash\x18\x03 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x12\n" +
+	"\x04tool\x18\x05 \x01(\tR\x04tool\x12\x1c\n" +
+	"\targuments\x18\x06 \x01(\fR\targuments\x12\x14\n" +
+	"\x05asked\x18\a \x01(\x03R\x05asked\x12\x10\n" +
+	"\x03due\x18\b \x01(\x03R\x03due\x12,\n" +
+	"\x06answer\x18\t \x01(\v2\x14.belay.v1.ResumptionR\x06answer\"Y\n" +
+	"\x05State\x12\x15\n" +
+	"\x11STATE_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eSTATE_APPROVED\x10\x01\x12\x12\n" +
+	"\x0eSTATE_DECLINED\x10\x02\x12\x11\n" +
+	"\rSTATE_EXPIRED\x10\x03\"\xb4\x03\n" +
 	"\aSubCall\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1c\n" +
 	"\texecution\x18\x02 \x01(\x04R\texecution\x12\x12\n" +
@@ -4133,12 +4372,16 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\bprovider\x18\v \x01(\tR\bprovider\x12\x14\n" +
 	"\x05model\x18\f \x01(\tR\x05model\x12!\n" +
 	"\finput_tokens\x18\r \x01(\x04R\vinputTokens\x12#\n" +
-	"\routput_tokens\x18\x0e \x01(\x04R\foutputTokens\"H\n" +
+	"\routput_tokens\x18\x0e \x01(\x04R\foutputTokens\x12.\n" +
+	"\bapproval\x18\x0f \x01(\v2\x12.belay.v1.ApprovalR\bapproval\"\x90\x01\n" +
 	"\n" +
 	"Resumption\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x12\n" +
-	"\x04call\x18\x03 \x01(\x04R\x04call\"F\n" +
+	"\x04call\x18\x03 \x01(\x04R\x04call\x12\x1a\n" +
+	"\bapproval\x18\x04 \x01(\tR\bapproval\x12\x1a\n" +
+	"\bapproves\x18\x05 \x01(\bR\bapproves\x12\x0e\n" +
+	"\x02at\x18\x06 \x01(\x03R\x02at\"F\n" +
 	"\x04Tape\x12\x12\n" +
 	"\x04seed\x18\x01 \x01(\fR\x04seed\x12\x14\n" +
 	"\x05clock\x18\x02 \x03(\x03R\x05clock\x12\x14\n" +
@@ -4155,7 +4398,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\aallowed\x18\t \x01(\rR\aallowed\x12\x1d\n" +
 	"\n" +
 	"caller_try\x18\n" +
-	" \x01(\rR\tcallerTry\"\x89\x04\n" +
+	" \x01(\rR\tcallerTry\"\x9c\x04\n" +
 	"\x04Park\x12'\n" +
 	"\x04kind\x18\t \x01(\x0e2\x13.belay.v1.Park.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
@@ -4169,7 +4412,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\x12&\n" +
 	"\x0fchild_paused_by\x18\n" +
 	" \x01(\tR\rchildPausedBy\x12)\n" +
-	"\x10unrunnable_since\x18\v \x01(\x03R\x0funrunnableSince\"\x94\x01\n" +
+	"\x10unrunnable_since\x18\v \x01(\x03R\x0funrunnableSince\"\xa7\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eKIND_HAND_OVER\x10\x01\x12\x0e\n" +
@@ -4180,7 +4423,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"KIND_CHILD\x10\x04\x12\x0f\n" +
 	"\vKIND_PAUSED\x10\x05\x12\r\n" +
 	"\tKIND_TURN\x10\x06\x12\x13\n" +
-	"\x0fKIND_UNRUNNABLE\x10\a\"u\n" +
+	"\x0fKIND_UNRUNNABLE\x10\a\x12\x11\n" +
+	"\rKIND_APPROVAL\x10\b\"u\n" +
 	"\x06Unwind\x12%\n" +
 	"\x05cause\x18\x01 \x01(\v2\x0f.belay.v1.ErrorR\x05cause\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
@@ -4256,128 +4500,134 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 	return file_belay_v1_journal_proto_rawDescData
 }
 
-var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
 	(Turn_Kind)(0),       // 2: belay.v1.Turn.Kind
 	(Operation_State)(0), // 3: belay.v1.Operation.State
 	(Operation_Kind)(0),  // 4: belay.v1.Operation.Kind
-	(Park_Kind)(0),       // 5: belay.v1.Park.Kind
-	(Undo_State)(0),      // 6: belay.v1.Undo.State
-	(*Journal)(nil),      // 7: belay.v1.Journal
-	(*Entry)(nil),        // 8: belay.v1.Entry
-	(*Start)(nil),        // 9: belay.v1.Start
-	(*Labels)(nil),       // 10: belay.v1.Labels
-	(*Ancestor)(nil),     // 11: belay.v1.Ancestor
-	(*Line)(nil),         // 12: belay.v1.Line
-	(*Trace)(nil),        // 13: belay.v1.Trace
-	(*SpanContext)(nil),  // 14: belay.v1.SpanContext
-	(*Caller)(nil),       // 15: belay.v1.Caller
-	(*Parent)(nil),       // 16: belay.v1.Parent
-	(*Replay)(nil),       // 17: belay.v1.Replay
-	(*Step)(nil),         // 18: belay.v1.Step
-	(*Redo)(nil),         // 19: belay.v1.Redo
-	(*Source)(nil),       // 20: belay.v1.Source
-	(*Run)(nil),          // 21: belay.v1.Run
-	(*StaticData)(nil),   // 22: belay.v1.StaticData
-	(*StaticRead)(nil),   // 23: belay.v1.StaticRead
-	(*Turn)(nil),         // 24: belay.v1.Turn
-	(*Link)(nil),         // 25: belay.v1.Link
-	(*Outcome)(nil),      // 26: belay.v1.Outcome
-	(*Kept)(nil),         // 27: belay.v1.Kept
-	(*Slot)(nil),         // 28: belay.v1.Slot
-	(*Operation)(nil),    // 29: belay.v1.Operation
-	(*SubCall)(nil),      // 30: belay.v1.SubCall
-	(*Resumption)(nil),   // 31: belay.v1.Resumption
-	(*Tape)(nil),         // 32: belay.v1.Tape
-	(*Attempt)(nil),      // 33: belay.v1.Attempt
-	(*Park)(nil),         // 34: belay.v1.Park
-	(*Unwind)(nil),       // 35: belay.v1.Unwind
-	(*Undo)(nil),         // 36: belay.v1.Undo
-	(*End)(nil),          // 37: belay.v1.End
-	(*ChildResult)(nil),  // 38: belay.v1.ChildResult
-	nil,                  // 39: belay.v1.Labels.ValuesEntry
-	nil,                  // 40: belay.v1.Replay.SettledEntry
-	nil,                  // 41: belay.v1.Replay.StandingItemsEntry
-	(*Items)(nil),        // 42: belay.v1.Items
-	(*Error)(nil),        // 43: belay.v1.Error
+	(Approval_State)(0),  // 5: belay.v1.Approval.State
+	(Park_Kind)(0),       // 6: belay.v1.Park.Kind
+	(Undo_State)(0),      // 7: belay.v1.Undo.State
+	(*Journal)(nil),      // 8: belay.v1.Journal
+	(*Entry)(nil),        // 9: belay.v1.Entry
+	(*Start)(nil),        // 10: belay.v1.Start
+	(*Labels)(nil),       // 11: belay.v1.Labels
+	(*Ancestor)(nil),     // 12: belay.v1.Ancestor
+	(*Line)(nil),         // 13: belay.v1.Line
+	(*Trace)(nil),        // 14: belay.v1.Trace
+	(*SpanContext)(nil),  // 15: belay.v1.SpanContext
+	(*Caller)(nil),       // 16: belay.v1.Caller
+	(*Parent)(nil),       // 17: belay.v1.Parent
+	(*Replay)(nil),       // 18: belay.v1.Replay
+	(*Step)(nil),         // 19: belay.v1.Step
+	(*Redo)(nil),         // 20: belay.v1.Redo
+	(*Source)(nil),       // 21: belay.v1.Source
+	(*Run)(nil),          // 22: belay.v1.Run
+	(*StaticData)(nil),   // 23: belay.v1.StaticData
+	(*StaticRead)(nil),   // 24: belay.v1.StaticRead
+	(*Turn)(nil),         // 25: belay.v1.Turn
+	(*Link)(nil),         // 26: belay.v1.Link
+	(*Outcome)(nil),      // 27: belay.v1.Outcome
+	(*Kept)(nil),         // 28: belay.v1.Kept
+	(*Slot)(nil),         // 29: belay.v1.Slot
+	(*Operation)(nil),    // 30: belay.v1.Operation
+	(*Approval)(nil),     // 31: belay.v1.Approval
+	(*SubCall)(nil),      // 32: belay.v1.SubCall
+	(*Resumption)(nil),   // 33: belay.v1.Resumption
+	(*Tape)(nil),         // 34: belay.v1.Tape
+	(*Attempt)(nil),      // 35: belay.v1.Attempt
+	(*Park)(nil),         // 36: belay.v1.Park
+	(*Unwind)(nil),       // 37: belay.v1.Unwind
+	(*Undo)(nil),         // 38: belay.v1.Undo
+	(*End)(nil),          // 39: belay.v1.End
+	(*ChildResult)(nil),  // 40: belay.v1.ChildResult
+	nil,                  // 41: belay.v1.Labels.ValuesEntry
+	nil,                  // 42: belay.v1.Replay.SettledEntry
+	nil,                  // 43: belay.v1.Replay.StandingItemsEntry
+	(*Items)(nil),        // 44: belay.v1.Items
+	(*Error)(nil),        // 45: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
-	8,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
-	9,  // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
-	21, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
-	29, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	33, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
-	15, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	34, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	37, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
-	26, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
-	24, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
-	23, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
-	25, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
-	35, // 12: belay.v1.Entry.unwind:type_name -> belay.v1.Unwind
-	36, // 13: belay.v1.Entry.undo:type_name -> belay.v1.Undo
-	10, // 14: belay.v1.Entry.labels:type_name -> belay.v1.Labels
-	30, // 15: belay.v1.Entry.sub_call:type_name -> belay.v1.SubCall
-	15, // 16: belay.v1.Start.caller:type_name -> belay.v1.Caller
-	16, // 17: belay.v1.Start.parent:type_name -> belay.v1.Parent
-	17, // 18: belay.v1.Start.replay:type_name -> belay.v1.Replay
-	11, // 19: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
-	12, // 20: belay.v1.Start.lines:type_name -> belay.v1.Line
-	12, // 21: belay.v1.Start.lines_above:type_name -> belay.v1.Line
-	13, // 22: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	39, // 23: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
-	14, // 24: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
-	14, // 25: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
-	28, // 26: belay.v1.Parent.slot:type_name -> belay.v1.Slot
-	18, // 27: belay.v1.Replay.ready:type_name -> belay.v1.Step
-	18, // 28: belay.v1.Replay.waiting:type_name -> belay.v1.Step
+	9,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
+	10, // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
+	22, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
+	30, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
+	35, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	16, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
+	36, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	39, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	27, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
+	25, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
+	24, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
+	26, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
+	37, // 12: belay.v1.Entry.unwind:type_name -> belay.v1.Unwind
+	38, // 13: belay.v1.Entry.undo:type_name -> belay.v1.Undo
+	11, // 14: belay.v1.Entry.labels:type_name -> belay.v1.Labels
+	32, // 15: belay.v1.Entry.sub_call:type_name -> belay.v1.SubCall
+	16, // 16: belay.v1.Start.caller:type_name -> belay.v1.Caller
+	17, // 17: belay.v1.Start.parent:type_name -> belay.v1.Parent
+	18, // 18: belay.v1.Start.replay:type_name -> belay.v1.Replay
+	12, // 19: belay.v1.Start.ancestors:type_name -> belay.v1.Ancestor
+	13, // 20: belay.v1.Start.lines:type_name -> belay.v1.Line
+	13, // 21: belay.v1.Start.lines_above:type_name -> belay.v1.Line
+	14, // 22: belay.v1.Start.trace:type_name -> belay.v1.Trace
+	41, // 23: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
+	15, // 24: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
+	15, // 25: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
+	29, // 26: belay.v1.Parent.slot:type_name -> belay.v1.Slot
+	19, // 27: belay.v1.Replay.ready:type_name -> belay.v1.Step
+	19, // 28: belay.v1.Replay.waiting:type_name -> belay.v1.Step
 	0,  // 29: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	40, // 30: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
-	28, // 31: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
-	41, // 32: belay.v1.Replay.standing_items:type_name -> belay.v1.Replay.StandingItemsEntry
-	20, // 33: belay.v1.Step.sources:type_name -> belay.v1.Source
-	19, // 34: belay.v1.Step.redo:type_name -> belay.v1.Redo
-	20, // 35: belay.v1.Run.sources:type_name -> belay.v1.Source
-	42, // 36: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	43, // 37: belay.v1.Run.error:type_name -> belay.v1.Error
-	19, // 38: belay.v1.Run.released:type_name -> belay.v1.Redo
-	27, // 39: belay.v1.Run.kept:type_name -> belay.v1.Kept
-	22, // 40: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
-	25, // 41: belay.v1.Run.link:type_name -> belay.v1.Link
-	28, // 42: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
-	22, // 43: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
+	42, // 30: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	29, // 31: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
+	43, // 32: belay.v1.Replay.standing_items:type_name -> belay.v1.Replay.StandingItemsEntry
+	21, // 33: belay.v1.Step.sources:type_name -> belay.v1.Source
+	20, // 34: belay.v1.Step.redo:type_name -> belay.v1.Redo
+	21, // 35: belay.v1.Run.sources:type_name -> belay.v1.Source
+	44, // 36: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	45, // 37: belay.v1.Run.error:type_name -> belay.v1.Error
+	20, // 38: belay.v1.Run.released:type_name -> belay.v1.Redo
+	28, // 39: belay.v1.Run.kept:type_name -> belay.v1.Kept
+	23, // 40: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
+	26, // 41: belay.v1.Run.link:type_name -> belay.v1.Link
+	29, // 42: belay.v1.StaticRead.slot:type_name -> belay.v1.Slot
+	23, // 43: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
 	2,  // 44: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
-	28, // 45: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	42, // 46: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
-	28, // 47: belay.v1.Operation.slot:type_name -> belay.v1.Slot
+	29, // 45: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
+	44, // 46: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	29, // 47: belay.v1.Operation.slot:type_name -> belay.v1.Slot
 	3,  // 48: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	32, // 49: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	43, // 50: belay.v1.Operation.error:type_name -> belay.v1.Error
+	34, // 49: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	45, // 50: belay.v1.Operation.error:type_name -> belay.v1.Error
 	4,  // 51: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	31, // 52: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
-	28, // 53: belay.v1.SubCall.slot:type_name -> belay.v1.Slot
-	43, // 54: belay.v1.SubCall.error:type_name -> belay.v1.Error
-	28, // 55: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	43, // 56: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	5,  // 57: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	43, // 58: belay.v1.Unwind.cause:type_name -> belay.v1.Error
-	6,  // 59: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
-	28, // 60: belay.v1.Undo.slot:type_name -> belay.v1.Slot
-	43, // 61: belay.v1.Undo.error:type_name -> belay.v1.Error
-	1,  // 62: belay.v1.End.status:type_name -> belay.v1.Status
-	43, // 63: belay.v1.End.error:type_name -> belay.v1.Error
-	36, // 64: belay.v1.End.undos_below:type_name -> belay.v1.Undo
-	42, // 65: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	43, // 66: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	36, // 67: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
-	68, // [68:68] is the sub-list for method output_type
-	68, // [68:68] is the sub-list for method input_type
-	68, // [68:68] is the sub-list for extension type_name
-	68, // [68:68] is the sub-list for extension extendee
-	0,  // [0:68] is the sub-list for field type_name
+	33, // 52: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
+	31, // 53: belay.v1.Operation.approval:type_name -> belay.v1.Approval
+	5,  // 54: belay.v1.Approval.state:type_name -> belay.v1.Approval.State
+	33, // 55: belay.v1.Approval.answer:type_name -> belay.v1.Resumption
+	29, // 56: belay.v1.SubCall.slot:type_name -> belay.v1.Slot
+	45, // 57: belay.v1.SubCall.error:type_name -> belay.v1.Error
+	31, // 58: belay.v1.SubCall.approval:type_name -> belay.v1.Approval
+	29, // 59: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	45, // 60: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	6,  // 61: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	45, // 62: belay.v1.Unwind.cause:type_name -> belay.v1.Error
+	7,  // 63: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
+	29, // 64: belay.v1.Undo.slot:type_name -> belay.v1.Slot
+	45, // 65: belay.v1.Undo.error:type_name -> belay.v1.Error
+	1,  // 66: belay.v1.End.status:type_name -> belay.v1.Status
+	45, // 67: belay.v1.End.error:type_name -> belay.v1.Error
+	38, // 68: belay.v1.End.undos_below:type_name -> belay.v1.Undo
+	44, // 69: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	45, // 70: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	38, // 71: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
+	72, // [72:72] is the sub-list for method output_type
+	72, // [72:72] is the sub-list for method input_type
+	72, // [72:72] is the sub-list for extension type_name
+	72, // [72:72] is the sub-list for extension extendee
+	0,  // [0:72] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -4412,8 +4662,8 @@ func file_belay_v1_journal_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
-			NumEnums:      7,
-			NumMessages:   35,
+			NumEnums:      8,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -966,7 +966,9 @@ type Summary struct {
 	// The values by which it can be found.
 	Labels map[string]string `protobuf:"bytes,110,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A rule orders it, so its first task has been on LINES.
-	Ordered       bool `protobuf:"varint,111,opt,name=ordered,proto3" json:"ordered,omitempty"`
+	Ordered bool `protobuf:"varint,111,opt,name=ordered,proto3" json:"ordered,omitempty"`
+	// How many of its tools' calls await approval.
+	Approvals     uint32 `protobuf:"varint,160,opt,name=approvals,proto3" json:"approvals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1244,6 +1246,13 @@ func (x *Summary) GetOrdered() bool {
 		return x.Ordered
 	}
 	return false
+}
+
+func (x *Summary) GetApprovals() uint32 {
+	if x != nil {
+		return x.Approvals
+	}
+	return 0
 }
 
 // Head is what the ledger shows of an execution without reading its journal.
@@ -2010,7 +2019,7 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x12'\n" +
 	"\x0fsealed_response\x18\x02 \x01(\fR\x0esealedResponse\x12\x1b\n" +
 	"\tin_ledger\x18\x03 \x01(\bR\binLedger\x12\x12\n" +
-	"\x04size\x18\x04 \x01(\x03R\x04size\"\xf6\b\n" +
+	"\x04size\x18\x04 \x01(\x03R\x04size\"\x95\t\n" +
 	"\aSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1f\n" +
 	"\vworkflow_id\x18\x02 \x01(\tR\n" +
@@ -2052,7 +2061,8 @@ const file_belay_v1_messages_proto_rawDesc = "" +
 	"\n" +
 	"not_undone\x18\x8d\x01 \x01(\rR\tnotUndone\x125\n" +
 	"\x06labels\x18n \x03(\v2\x1d.belay.v1.Summary.LabelsEntryR\x06labels\x12\x18\n" +
-	"\aordered\x18o \x01(\bR\aordered\x1a9\n" +
+	"\aordered\x18o \x01(\bR\aordered\x12\x1d\n" +
+	"\tapprovals\x18\xa0\x01 \x01(\rR\tapprovals\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x02\n" +

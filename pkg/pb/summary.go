@@ -42,3 +42,11 @@ func (s *Summary) Blank() *Summary {
 
 // HasEnded reports whether the undo is done or has failed.
 func (u *Undo) HasEnded() bool { return u.State == Undo_STATE_DONE || u.State == Undo_STATE_FAILED }
+
+// Name is the word for how an approval stands.
+func (s Approval_State) Name() string {
+	if s == Approval_STATE_UNSPECIFIED {
+		return "waiting"
+	}
+	return strings.ToLower(strings.TrimPrefix(s.String(), "STATE_"))
+}

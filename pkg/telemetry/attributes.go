@@ -34,6 +34,7 @@ const (
 	Try             = attribute.Key("belay.attempt.number")
 	Rule            = attribute.Key("belay.policy.rule")
 	PolicyWait      = attribute.Key("belay.policy.wait_ms")
+	Approval        = attribute.Key("belay.approval")
 	Pause           = attribute.Key("belay.pause")
 	RetryDelay      = attribute.Key("belay.attempt.retry_delay_ms")
 )

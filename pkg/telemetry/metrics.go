@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,9 +21,8 @@ type Metrics struct {
 	attempts, tasks, webhooks, governed                 *prometheus.CounterVec
 	executionTime, nodeTime                             *prometheus.HistogramVec
 
-	mu            sync.RWMutex
-	workflows     map[string]bool
-	mostWorkflows int
+	genAI     genAIMetrics
+	workflows *labelValues
 }
 
 // The values of labels. Their series start at zero, because a rate cannot see a series's first count.
@@ -36,7 +34,8 @@ const (
 
 // NewMetrics returns metrics that tell at most so many workflows apart.
 func NewMetrics(mostWorkflows int) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), workflows: map[string]bool{}, mostWorkflows: mostWorkflows}
+	m := &Metrics{registry: prometheus.NewRegistry(), workflows: newLabelValues(mostWorkflows)}
+	m.genAI = newGenAIMetrics(m.registry)
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.executions = m.Counter("executions_total", "Executions that this worker ended.", "workflow", "status")
 	m.handled = m.Counter("handled_failures_total", "Items that failed and went on through On Error.", "workflow")
@@ -65,20 +64,7 @@ func (m *Metrics) Workflow(id string) string {
 	if m == nil {
 		return OtherWorkflows
 	}
-	m.mu.RLock()
-	known, full := m.workflows[id], len(m.workflows) >= m.mostWorkflows
-	m.mu.RUnlock()
-	if !known && !full {
-		m.mu.Lock()
-		if known = m.workflows[id] || len(m.workflows) < m.mostWorkflows; known {
-			m.workflows[id] = true
-		}
-		m.mu.Unlock()
-	}
-	if known {
-		return id
-	}
-	return OtherWorkflows
+	return m.workflows.of(id)
 }
 
 // Expect starts a workflow's counters at zero, so that a rate sees its first failure.

@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -54,6 +55,33 @@ func describeTry(n *engine.Node, attempt *pb.Attempt, batch bool) string {
 	return fmt.Sprintf("✗ %s failed: %s", subject, message)
 }
 
+// longestGist leaves a call's line room for its input and its result.
+const longestGist = 100
+
+func describeCall(call client.SubCall, batch bool) string {
+	subject, notes := strings.Join(append(call.Within, call.SubNode), " › "), []string{rounded(time.Duration(call.TookMillis) * time.Millisecond).String()}
+	if batch {
+		subject += fmt.Sprintf(", item %d", call.Item+1)
+	}
+	if call.Kind == client.ToolCall {
+		subject += " " + shorten(string(call.Input), longestGist)
+	}
+	if tokens := call.Tokens.Total(); tokens > 0 {
+		notes = append(notes, terminal.Counted(tokens, "token"))
+	}
+	if call.Error != nil {
+		return fmt.Sprintf("✗ %s failed: %s", subject, shorten(call.Error.Message, longestMessage))
+	}
+	if call.Decision != nil {
+		notes = append(notes, call.Decision.State)
+	}
+	result := cmp.Or(shorten(view.Gist(call, call.Output), longestGist), "done")
+	if call.Kind == client.MemoryCall {
+		result = "keeps the exchange"
+	}
+	return fmt.Sprintf("· %s: %s (%s)", subject, result, strings.Join(notes, ", "))
+}
+
 func describeRun(n *engine.Node, run *journal.Run, mask *journal.Mask) string {
 	if run.Error != nil {
 		return fmt.Sprintf("✗ %s: %s", n.Name, shorten(mask.Hide(run.Error.Message), longestMessage))
@@ -75,7 +103,7 @@ func describeRun(n *engine.Node, run *journal.Run, mask *journal.Mask) string {
 	}
 	mark, line := "✓", strings.Join(branches, "; ")
 	if run.Handled > 0 {
-		if mark = "!"; n.OnError == workflow.Continue {
+		if mark = "!"; n.OnError == workflow.Continue && len(n.SubNodes) == 0 {
 			line += fmt.Sprintf(", of which %d failed and went on", run.Handled)
 		}
 	}
@@ -157,8 +185,8 @@ func handledByNode(state *journal.State) (nodes []client.HandledFailure) {
 }
 
 func describeHandled(h client.HandledFailure) string {
-	text := strconv.Quote(h.Node) + " failed"
-	if h.Items > 1 {
+	text := strconv.Quote(h.Who()) + " failed"
+	if h.Items > 1 && h.SubNode == "" {
 		text += " for " + terminal.Counted(h.Items, "item")
 	}
 	if h.Cause == nil { // the node gave an item that is an error

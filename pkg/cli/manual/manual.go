@@ -32,6 +32,9 @@ type Request struct {
 	// Name picks one of a file's several workflows, and Trigger the node to start at.
 	Name, Trigger string
 
+	// Approve names the tools' nodes whose calls are approved unasked, or is "*" for all.
+	Approve []string
+
 	IgnorePinned, DryRun, Quiet bool
 	// Listen is where resume URLs are served.
 	Listen string
@@ -85,9 +88,12 @@ func Run(ctx context.Context, request Request) ([]byte, error) {
 	if _, err := s.Scheduler.StartManual(ctx, plan, trigger, items, request.ErrorWorkflow != ""); err != nil {
 		return nil, err
 	}
+	if err := request.newApprover(watcher, s.Operator).run(ctx); err != nil {
+		return nil, err
+	}
 	select {
 	case <-watcher.done:
-	case <-ctx.Done():
+	default:
 		if err := cancel(context.WithoutCancel(ctx), s, watcher); err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/operator"
 	"github.com/belay-engine/belay/pkg/operator/view"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -25,6 +26,8 @@ type watcher struct {
 	// inputNote is set before the run starts.
 	inputNote string
 	done      chan struct{}
+	// asking tells that there are questions.
+	asking chan struct{}
 
 	mu         sync.Mutex
 	main       *watched
@@ -33,6 +36,9 @@ type watcher struct {
 	unended map[uint64]*pb.Summary
 	// unsent counts the writes of a dry run.
 	unsent int
+	// questions are the calls that are still to be answered. Asked holds the ids of all that have been among them.
+	questions []operator.Question
+	asked     map[string]bool
 }
 
 // watched is one execution.
@@ -48,7 +54,10 @@ type watched struct {
 }
 
 func newWatcher(out io.Writer, quiet bool) *watcher {
-	return &watcher{out: out, quiet: quiet, done: make(chan struct{}), executions: map[uint64]*watched{}, unended: map[uint64]*pb.Summary{}}
+	return &watcher{
+		out: out, quiet: quiet, done: make(chan struct{}), asking: make(chan struct{}, 1),
+		executions: map[uint64]*watched{}, unended: map[uint64]*pb.Summary{}, asked: map[string]bool{},
+	}
 }
 
 // step prints a line of progress, indented by how deeply its execution is nested.
@@ -88,6 +97,9 @@ func (w *watcher) Attempted(start *pb.Start, n *engine.Node, attempt *pb.Attempt
 	defer w.mu.Unlock()
 	e := w.executions[start.Id]
 	if attempt.Error != nil && !attempt.Retried {
+		if attempt.Slot.Path != "" {
+			return // the line of the sub-node's call says it
+		}
 		if attempt.Try == 1 && n.Stops(new(journal.Mask).DecodeError(attempt.Error)) && !e.batch {
 			return // the node's own line says it all
 		}
@@ -97,12 +109,25 @@ func (w *watcher) Attempted(start *pb.Start, n *engine.Node, attempt *pb.Attempt
 	}
 }
 
+func (w *watcher) Called(start *pb.Start, call *pb.SubCall) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	e := w.executions[start.Id]
+	if e.tries++; e.tries <= mostTries {
+		w.step(start, "    %s", describeCall(view.Call(call), e.batch))
+	}
+}
+
 func (w *watcher) Ran(start *pb.Start, n *engine.Node, run *journal.Run, mask *journal.Mask) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	e, note := w.executions[start.Id], ""
 	if e.tries > mostTries {
-		w.step(start, "  … %s: %d more tries", n.Name, e.tries-mostTries)
+		unshown := "tries"
+		if len(n.SubNodes) > 0 {
+			unshown = "tries and calls"
+		}
+		w.step(start, "  … %s: %d more %s", n.Name, e.tries-mostTries, unshown)
 	}
 	if n.Pinned != nil {
 		note = "pinned data"
@@ -135,6 +160,7 @@ func (w *watcher) Released(r *runner.Runner) {
 	start := r.State.Start
 	e := w.executions[start.Id]
 	if r.State.End == nil {
+		w.noteQuestions(r)
 		if wait := describeWait(r); wait != e.announced && wait != "" {
 			e.announced = wait
 			w.say("%s  … %s", strings.Repeat("    ", int(start.Depth)), wait) // even a quiet run must give its resume URL
@@ -202,10 +228,13 @@ func (w *watcher) conclude(hints func(failedAt string) []string) ([]byte, error)
 		return nil, err
 	}
 	for _, doubt := range doubts {
-		w.say("In doubt: %s, from %q, may or may not have taken effect.", doubt.Summary, doubt.Node)
+		w.say("In doubt: %s, from %q, may or may not have taken effect.", doubt.Summary, doubt.Who())
 	}
 	if w.unsent > 0 {
 		w.say("This was a dry run: %s not sent, and later nodes saw empty answers.", terminal.Counted(w.unsent, "write"))
+	}
+	if tokens := view.TokensInWords(view.Tokens(r.State)); tokens != "" {
+		w.step(r.State.Start, "Tokens: %s", tokens)
 	}
 	end := r.State.End
 	if end.Status == pb.Status_STATUS_ERROR {

@@ -2,9 +2,13 @@
 package terminal
 
 import (
+	"bytes"
+	"encoding/json"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // Line keeps users' text to one line, and from steering the terminal or reordering what it shows. Tabs stay.
@@ -26,4 +30,13 @@ func Counted(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// JSONLines indents a value. Characters that a terminal would hide or act on are escaped, so that a reader sees all that is there.
+func JSONLines(value []byte) []string {
+	var indented bytes.Buffer
+	if json.Indent(&indented, value, "", "  ") != nil {
+		return []string{Line(string(value))}
+	}
+	return strings.Split(item.EscapeUnseen(indented.String()), "\n")
 }

@@ -37,6 +37,8 @@ const (
 	IterationLimit Code = "iteration_limit"
 	QuotaExhausted Code = "quota_exhausted"
 	ContextTooLong Code = "context_too_long"
+	TokenLimit     Code = "token_limit"
+	Declined       Code = "declined"
 	TriggerFailed  Code = "trigger_failed"
 	NoWebhook      Code = "no_webhook"
 	EventRefused   Code = "event_refused"

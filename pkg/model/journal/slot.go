@@ -75,3 +75,14 @@ func (s Slot) Caller() (Slot, bool) {
 	s.Path, s.Call = path[:last], uint32(call)
 	return s, nested
 }
+
+// SubNodes returns the names along the path, from the sub-node that the node called to the one whose slot this is.
+func (s Slot) SubNodes() (names []string) {
+	for level := range strings.SplitSeq(s.Path, "/") {
+		if _, escaped, found := strings.Cut(level, ":"); found {
+			name, _ := url.PathUnescape(escaped) // only Into writes these
+			names = append(names, name)
+		}
+	}
+	return names
+}

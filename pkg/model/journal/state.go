@@ -66,6 +66,7 @@ type State struct {
 	operations []*pb.Operation
 	bySlot     map[Slot]int
 	tries      map[Slot]Tries
+	unanswered map[Slot]bool
 	// undoSlots holds, by an undo's number, the slots that have had its operations. A replay
 	// does not empty it, as a compact journal has each operation where its slot was first used.
 	undoSlots   map[uint32][]Slot
@@ -189,7 +190,7 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 	case *pb.Entry_Undo:
 		return s.addUndo(fact.Undo)
 	case *pb.Entry_End:
-		s.End = fact.End
+		s.End, s.unanswered = fact.End, nil
 	default:
 		return ErrNewerFormat
 	}
@@ -212,7 +213,7 @@ func (s *State) start(start *pb.Start) error {
 	s.End, s.Deadline, s.Parks, s.Calls, s.NodeStarted = nil, time.Time{}, 0, 0, 0
 	s.StaticChange, s.UnsharedStatic, s.Handled = nil, UnsharedStatic{}, 0
 	s.Turns, s.EarlierVariables = nil, len(s.Variables)
-	s.PausedAt, s.PausedFor, s.kept, s.Tokens = 0, 0, nil, 0
+	s.PausedAt, s.PausedFor, s.kept, s.Tokens, s.unanswered = 0, 0, nil, 0, nil
 	for _, run := range s.Runs.All() {
 		s.Handled += run.Handled
 		s.noteKept(run)
@@ -228,7 +229,7 @@ func (s *State) start(start *pb.Start) error {
 
 func (s *State) addRun(run *Run, footprint int) {
 	s.Runs.Add(run)
-	s.NodeStarted = 0
+	s.NodeStarted, s.unanswered = 0, nil
 	s.Bytes += footprint
 	s.Handled += run.Handled
 	s.noteKept(run)

@@ -20,7 +20,7 @@ func (s *State) Summary(workflowName string) *pb.Summary {
 		Status: pb.Status_STATUS_RUNNING, Started: start.Started, Queue: start.Queue,
 		Origin: start.Origin, Replay: start.Replay.GetNumber(), RetryOf: start.Replay.GetOf(),
 		Parent: start.Parent.GetId(), Handles: start.Handles, Handled: uint32(s.Handled), Ancestors: start.Ancestors,
-		Labels: s.Labels, Ordered: len(start.Lines) > 0,
+		Labels: s.Labels, Ordered: len(start.Lines) > 0, Approvals: uint32(len(s.unanswered)),
 	}
 	if span := start.Trace.GetSpan(); span.Sampled() {
 		summary.TraceId, summary.SpanId = hex.EncodeToString(span.TraceId), hex.EncodeToString(span.SpanId)

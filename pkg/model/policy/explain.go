@@ -32,6 +32,8 @@ func (r *Rule) Settings() (settings []Setting) {
 	add("share", r.Share != nil, r.Share)
 	add("undo", hasUndo(r), r.Undo)
 	add("labels", hasLabels(r), r.Labels)
+	add("tokens", hasTokens(r), r.Tokens)
+	add("approval", hasApproval(r), r.Approval)
 	return settings
 }
 

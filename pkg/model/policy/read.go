@@ -90,9 +90,11 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		"overlap": func(n *yaml.Node) {
 			rule.Overlap = yamlfile.Choice(&r.Reader, n, AllowOverlap, SkipOverlap, QueueOverlap)
 		},
-		"share":  func(n *yaml.Node) { rule.Share = r.key(n) },
-		"undo":   func(n *yaml.Node) { rule.Undo = r.undo(n) },
-		"labels": func(n *yaml.Node) { rule.Labels = r.labels(n) },
+		"share":    func(n *yaml.Node) { rule.Share = r.key(n) },
+		"undo":     func(n *yaml.Node) { rule.Undo = r.undo(n) },
+		"labels":   func(n *yaml.Node) { rule.Labels = r.labels(n) },
+		"tokens":   func(n *yaml.Node) { rule.Tokens = r.tokens(n) },
+		"approval": func(n *yaml.Node) { rule.Approval = r.approval(n) },
 	})
 	match := rule.Match
 	switch {
@@ -124,6 +126,10 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		r.Refuse(given["undo"], "an undo takes back one node's writes, so its rule must match by node, and not by host")
 	case rule.Labels != nil && match.Hosts != nil:
 		r.Refuse(given["labels"], "labels are read from items, so their rule cannot match by host")
+	case rule.Tokens > 0 && (match.Nodes != nil || match.Types != nil || match.Hosts != nil):
+		r.Refuse(given["tokens"], "tokens are counted for a whole execution, so their rule can match by workflow only")
+	case rule.Approval != nil && (match.Nodes == nil && match.Types == nil || match.Hosts != nil):
+		r.Refuse(given["approval"], "approval is asked before a tool runs, so its rule must match by node or type, and not by host")
 	}
 	return rule
 }

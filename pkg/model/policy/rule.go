@@ -39,6 +39,9 @@ type Rule struct {
 	Share  Key
 	Undo   *Undo
 	Labels Labels
+	// Tokens caps what the models of one execution may use.
+	Tokens   int
+	Approval *Approval
 }
 
 // Match selects work by all of its lists that are set, and by any pattern in each. In a pattern, * stands for any text.

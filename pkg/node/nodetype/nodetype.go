@@ -139,3 +139,6 @@ func Operation(n *workflow.Node) string {
 func Method(n *workflow.Node) string {
 	return cmp.Or(n.Parameters.Text("method"), n.Parameters.Text("requestMethod"), "GET")
 }
+
+// IsAgent reports whether a node is an AI Agent, or its form as a tool.
+func IsAgent(n *workflow.Node) bool { return Name(n) == "agent" || Name(n) == "agentTool" }

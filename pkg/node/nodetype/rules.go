@@ -2,6 +2,7 @@ package nodetype
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -32,7 +33,7 @@ func Governs(rule *policy.Rule, w *workflow.Workflow) bool {
 }
 
 // IdleRules returns the rules that match no node of any of the workflows, as one with a misspelt name would.
-// Only a schedule counts for a rule that sets nothing but overlap.
+// Only a schedule counts for a rule that sets nothing but overlap, and only a tool for a pattern that sets nothing but approval.
 // Hosts are left aside, since a credential or a page's address can name one that no export does.
 func IdleRules(file *policy.File, workflows []*workflow.Workflow) policy.Rules {
 	idle := &policy.File{Rules: slices.Clone(file.Rules)}
@@ -41,7 +42,8 @@ func IdleRules(file *policy.File, workflows []*workflow.Workflow) policy.Rules {
 			matched := idle.At(placeOf(w, n))
 			idle.Rules = slices.DeleteFunc(idle.Rules, func(rule *policy.Rule) bool {
 				needsSchedule := rule.Overlap != "" && len(rule.Settings()) == 1
-				return slices.Contains(matched, rule) && (!needsSchedule || IsSchedule(n))
+				needsTool := rule.Approval != nil && len(rule.Settings()) == 1 && !names(rule, n)
+				return slices.Contains(matched, rule) && (!needsSchedule || IsSchedule(n)) && (!needsTool || IsTool(n))
 			})
 		}
 	}
@@ -65,11 +67,36 @@ func BrokenUndos(file *policy.File, w *workflow.Workflow) (broken []BrokenUndo) 
 		if at < 0 || slices.ContainsFunc(broken, func(b BrokenUndo) bool { return b.Rule == rules[at] }) {
 			continue
 		}
-		if why := w.CheckBranchStart(rules[at].Undo.Node); why != nil {
+		why := w.CheckBranchStart(rules[at].Undo.Node)
+		if len(n.Serves) > 0 {
+			why = fmt.Errorf("node %q of workflow %q is a sub-node, whose writes count as those of %q", n.Name, w.Name, n.Serves[0].Name)
+		}
+		if why != nil {
 			broken = append(broken, BrokenUndo{rules[at], why})
 		}
 	}
 	return broken
+}
+
+// IsTool reports whether a node is attached to another as its tool.
+func IsTool(n *workflow.Node) bool { return n.ServesAs("ai_tool") }
+
+// ApprovalRule returns the rule that makes a node's calls wait for an operator, or nil. The file may be nil.
+func ApprovalRule(file *policy.File, w *workflow.Workflow, n *workflow.Node) *policy.Rule {
+	return file.At(placeOf(w, n)).Approval()
+}
+
+// MisplacedApproval returns the rule that asks for approval of a node by its name or type although it is no tool, or nil.
+func MisplacedApproval(file *policy.File, w *workflow.Workflow, n *workflow.Node) *policy.Rule {
+	if rule := ApprovalRule(file, w, n); rule != nil && !IsTool(n) && names(rule, n) {
+		return rule
+	}
+	return nil
+}
+
+// names reports whether a rule spells out a node's name or type, where a pattern could take it in by chance.
+func names(rule *policy.Rule, n *workflow.Node) bool {
+	return slices.Contains(rule.Match.Nodes, n.Name) || slices.Contains(rule.Match.Types, n.Type) || slices.Contains(rule.Match.Types, Name(n))
 }
 
 func placeOf(w *workflow.Workflow, n *workflow.Node) policy.Place {

@@ -88,6 +88,11 @@ func (a *api) routes() map[string]route {
 		"POST /executions/{id}/retry":  {access.Operate, a.retryExecution},
 		"POST /executions/erase":       {access.Administer, answering(a.erase)},
 
+		"GET /approvals":               {access.Read, answering(a.listApprovals)},
+		"GET /approvals/{id}":          {access.Read, answering(a.getApproval)},
+		"POST /approvals/{id}/approve": {access.Operate, answering(a.approve)},
+		"POST /approvals/{id}/decline": {access.Operate, answering(a.decline)},
+
 		"GET /dead-letters":              {access.Read, answering(a.listLetters)},
 		"GET /dead-letters/groups":       {access.Read, answering(a.listGroups)},
 		"POST /dead-letters/replay":      {access.Operate, a.replayLetters},

@@ -113,6 +113,8 @@ func resultOf(body any) string {
 			return fmt.Sprintf("asked to end the wait at %q; no worker had answered", body.Node)
 		}
 		return fmt.Sprintf("ended the wait at %q", body.Node)
+	case client.Decided:
+		return decisionResult(body)
 	case client.Change:
 		return strings.Join(view.Each(body.Rules, func(c client.RuleChange) string { return fmt.Sprintf("%s rule %q", c.Action, c.Name) }), ", ")
 	case client.Changes:
@@ -131,6 +133,18 @@ func resultOf(body any) string {
 		return fmt.Sprintf("%d stopped", body.Stopped)
 	}
 	return ""
+}
+
+// decisionResult leaves the arguments out, as the log outlasts an erasure.
+func decisionResult(d client.Decided) string {
+	result := fmt.Sprintf("declined the call of %q", d.SubNode)
+	if d.Approved {
+		result = fmt.Sprintf("approved the call of %q", d.SubNode)
+	}
+	if d.Pending {
+		result += "; no worker had answered"
+	}
+	return result
 }
 
 func (a *api) listAudit(r *http.Request) (page client.Page[client.AuditEntry], err error) {

@@ -398,6 +398,59 @@ paths:
                   - {$ref: '#/components/schemas/Execution'}
                   - {$ref: '#/components/schemas/Replay'}
         default: {$ref: '#/components/responses/Refusal'}
+  /approvals:
+    get:
+      operationId: listApprovals
+      tags: [approvals]
+      summary: List the tools' calls that wait for an operator, those of the newest execution first
+      description: A page holds all the calls of each of its executions, so it may pass the limit.
+      parameters:
+        - {$ref: '#/components/parameters/workflowId'}
+        - {$ref: '#/components/parameters/versionId'}
+        - {$ref: '#/components/parameters/where'}
+        - {$ref: '#/components/parameters/since'}
+        - {$ref: '#/components/parameters/until'}
+        - {$ref: '#/components/parameters/limit'}
+        - {$ref: '#/components/parameters/cursor'}
+      responses:
+        '200':
+          description: Success.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ApprovalPage'}}}
+        default: {$ref: '#/components/responses/Refusal'}
+  /approvals/{id}:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    get:
+      operationId: getApproval
+      tags: [approvals]
+      summary: Read a call that waits for an operator
+      responses:
+        '200': {$ref: '#/components/responses/Approval'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /approvals/{id}/approve:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: approveCall
+      tags: [approvals]
+      summary: Let the call be made
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DecisionRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Approval'}
+        default: {$ref: '#/components/responses/Refusal'}
+  /approvals/{id}/decline:
+    parameters:
+      - {$ref: '#/components/parameters/id'}
+    post:
+      operationId: declineCall
+      tags: [approvals]
+      summary: Have the call fail without being made, and tell the model the reason
+      requestBody:
+        content: {application/json: {schema: {$ref: '#/components/schemas/DecisionRequest'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Approval'}
+        default: {$ref: '#/components/responses/Refusal'}
   /dead-letters:
     get:
       operationId: listDeadLetters
@@ -860,6 +913,9 @@ components:
     DeadLetterPage:
       description: A page of the list.
       content: {application/json: {schema: {$ref: '#/components/schemas/DeadLetterPage'}}}
+    Approval:
+      description: Success.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Approval'}}}
     GroupPage:
       description: A page of the list.
       content: {application/json: {schema: {$ref: '#/components/schemas/GroupPage'}}}
@@ -1191,6 +1247,7 @@ components:
             rule: {type: string}
             executionId: {$ref: '#/components/schemas/Id'}
             deadLetterId: {$ref: '#/components/schemas/Id'}
+        awaitingApproval: {type: integer, description: "Its tools' calls that wait for an operator."}
         pausedBy: {type: string, description: "The pause that holds it: its kind, a space and its target."}
         handled: {type: integer, description: "Items that failed and went on through On Error."}
         inDoubt: {type: integer, description: "Writes that may or may not have taken effect."}
@@ -1206,6 +1263,9 @@ components:
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
         handledFailures: {type: array, items: {$ref: '#/components/schemas/HandledFailure'}}
         doubts: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+        calls: {type: array, items: {$ref: '#/components/schemas/Call'}}
+        tokens: {$ref: '#/components/schemas/Tokens'}
+        approvals: {type: array, items: {$ref: '#/components/schemas/Approval'}}
         undos: {type: array, items: {$ref: '#/components/schemas/Undo'}}
     DeletedExecution:
       type: object
@@ -1298,6 +1358,7 @@ components:
         node: {type: string}
         run: {type: integer}
         item: {type: integer}
+        subNode: {type: string, description: "The sub-node whose try it was."}
         try: {type: integer}
         startedAt: {$ref: '#/components/schemas/Time'}
         stoppedAt: {$ref: '#/components/schemas/Time'}
@@ -1312,6 +1373,7 @@ components:
         items: {type: integer}
         tries: {type: integer}
         cause: {$ref: '#/components/schemas/Failure'}
+        subNode: {type: string, description: "The sub-node whose failure that was."}
     Effect:
       type: object
       description: One operation on the outside world.
@@ -1321,6 +1383,7 @@ components:
         node: {type: string}
         run: {type: integer}
         item: {type: integer}
+        subNode: {type: string, description: "The sub-node that made it for the node."}
         summary: {type: string}
         repeatable: {type: boolean, description: "A replay may send it again without an operator's word."}
         final: {type: boolean, description: "No replay sends it again, because a later write went ahead on its failure."}
@@ -1347,6 +1410,76 @@ components:
       type: string
       description: A label's name and its exact value.
       example: order=1234
+    Call:
+      type: object
+      description: A model's turn, a tool's call or a memory's, once it has ended.
+      required: [executionId, node, run, item, subNode, kind, startedAt, tookMs, input, output, error]
+      properties:
+        executionId: {$ref: '#/components/schemas/Id'}
+        node: {type: string}
+        run: {type: integer}
+        item: {type: integer}
+        subNode: {type: string, description: "The one that was called."}
+        kind: {type: string, enum: [model, tool, memory]}
+        within: {type: array, items: {type: string}, description: "The sub-nodes between the node and this one, such as an agent that is a tool."}
+        tool: {type: string, description: "The name that the model used."}
+        startedAt: {$ref: '#/components/schemas/Time'}
+        tookMs: {type: integer, description: "It takes in all tries and waits."}
+        input: {nullable: true, description: "A tool's arguments, or the messages that are new to a model. Past 64 KiB, the start of the JSON as a string."}
+        output: {nullable: true, description: "A tool's items, or the model's message. It is cut short as the input is."}
+        error: {$ref: '#/components/schemas/Failure'}
+        provider: {type: string}
+        model: {type: string}
+        tokens: {$ref: '#/components/schemas/Tokens'}
+        decision: {$ref: '#/components/schemas/Decision'}
+    Tokens:
+      type: object
+      description: An execution counts its own turns, without those of its sub-workflows or from before a replay.
+      required: [input, output]
+      properties:
+        input: {type: integer}
+        output: {type: integer}
+    Decision:
+      type: object
+      description: How a call that needed approval was answered.
+      required: [state, rule, at]
+      properties:
+        state: {type: string, enum: [approved, declined, expired]}
+        rule: {type: string}
+        by: {type: string, description: "The name of the operator's key."}
+        reason: {type: string}
+        at: {$ref: '#/components/schemas/Time'}
+    ApprovalPage:
+      type: object
+      required: [data, nextCursor]
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/Approval'}}
+        nextCursor: {type: string, nullable: true}
+    Approval:
+      type: object
+      description: A tool's call that waits for an operator. The fields from approved on are there in the answer to a decision.
+      required: [id, executionId, workflowId, workflowName, node, run, item, subNode, tool, arguments, rule, askedAt, expiresAt]
+      properties:
+        id: {type: string, description: "It stands for this call with these arguments, and for no other."}
+        executionId: {$ref: '#/components/schemas/Id'}
+        workflowId: {type: string}
+        workflowName: {type: string}
+        labels: {$ref: '#/components/schemas/Labels'}
+        node: {type: string}
+        run: {type: integer}
+        item: {type: integer}
+        subNode: {type: string, description: "The tool's node."}
+        tool: {type: string, description: "The name that the model used."}
+        arguments: {type: object, description: "All of them, with secrets masked."}
+        rule: {type: string}
+        askedAt: {$ref: '#/components/schemas/Time'}
+        expiresAt: {$ref: '#/components/schemas/Time'}
+        approved: {type: boolean}
+        pending: {type: boolean, description: "No worker has answered yet. The first that does acts on it, unless the call has been answered by then."}
+    DecisionRequest:
+      type: object
+      properties:
+        reason: {type: string, description: "At most 300 bytes. The model is told that of a call which is declined."}
     EndWaitRequest:
       type: object
       properties:
@@ -1436,6 +1569,8 @@ components:
         attempts: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
         handledFailures: {type: array, items: {$ref: '#/components/schemas/HandledFailure'}}
         doubts: {type: array, items: {$ref: '#/components/schemas/Effect'}}
+        calls: {type: array, items: {$ref: '#/components/schemas/Call'}}
+        tokens: {$ref: '#/components/schemas/Tokens'}
         undos: {type: array, items: {$ref: '#/components/schemas/Undo'}}
     FailedItem:
       type: object

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"fmt"
 	"net/http"
 	"time"
 
@@ -82,14 +81,7 @@ func (a *api) savePolicies(r *http.Request) (client.Change, error) {
 	if err != nil {
 		return change, err
 	}
-	for _, rule := range nodetype.IdleRules(file, deployed) {
-		change.Notes = append(change.Notes, fmt.Sprintf("line %d: rule %q matches no node of any deployed workflow", rule.Line, rule.Name))
-	}
-	for _, w := range deployed {
-		for _, broken := range nodetype.BrokenUndos(file, w) {
-			change.Notes = append(change.Notes, fmt.Sprintf("line %d: rule %q cannot undo anything: %v", broken.Rule.Line, broken.Rule.Name, broken.Why))
-		}
-	}
+	change.Notes = a.policyNotes(r.Context(), file, deployed)
 	present := a.Catalog.InForce().File
 	for _, difference := range policy.Compare(present, file) {
 		change.Rules = append(change.Rules, ruleChange(difference, deployed))

@@ -41,7 +41,7 @@ func refuse(w http.ResponseWriter, err error) {
 func statusOf(err error) int {
 	switch {
 	case errors.Is(err, operator.ErrCannotReplay), errors.Is(err, operator.ErrEnded), errors.Is(err, deadletter.ErrReplaying),
-		errors.Is(err, operator.ErrCannotResume), errors.Is(err, catalog.ErrConflict), errors.Is(err, erasure.ErrStillOpen):
+		errors.Is(err, operator.ErrCannotResume), errors.Is(err, operator.ErrNotAsked), errors.Is(err, catalog.ErrConflict), errors.Is(err, erasure.ErrStillOpen):
 		return http.StatusConflict
 	case errors.Is(err, catalog.ErrNotFound), errors.Is(err, history.ErrNotFound), errors.Is(err, deadletter.ErrNoLetter):
 		return http.StatusNotFound

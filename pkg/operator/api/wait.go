@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -11,13 +12,17 @@ import (
 
 const maxReasonBytes = 300
 
+func checkReason(reason string) error {
+	if len(reason) > maxReasonBytes {
+		return badRequest("the reason is longer than the limit of %d bytes", maxReasonBytes)
+	}
+	return nil
+}
+
 func (a *api) endWait(r *http.Request) (body client.WaitEnded, err error) {
 	request, err := decodeStrictly[client.EndWaitRequest](r)
-	if err != nil {
+	if err = cmp.Or(err, checkReason(request.Reason)); err != nil {
 		return body, err
-	}
-	if len(request.Reason) > maxReasonBytes {
-		return body, badRequest("the reason is longer than the limit of %d bytes", maxReasonBytes)
 	}
 	caller, _ := access.CallerOf(r.Context())
 	end := operator.WaitEnd{Node: request.Node, By: caller.Name, Reason: request.Reason}

@@ -47,6 +47,7 @@ func Mount(outer *http.ServeMux, config Config) {
 		executionsRoot + "{workflow}/executions/{id}": c.execution,
 		home + "dead-letters":                         c.letters,
 		home + "dead-letters/{id}":                    c.letter,
+		home + "approvals":                            c.approvals,
 		home + "workflows":                            c.workflows,
 		home + "workflows/{id}":                       c.workflow,
 		home + "limits":                               c.limits,

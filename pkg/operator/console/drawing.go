@@ -34,7 +34,8 @@ type drawnNode struct {
 	state
 	Kind, Symbol string
 	Delegated    bool
-	Runs         int
+	// Calls counts those to a sub-node, which has no runs.
+	Runs, Calls int
 
 	outputNames []string
 }
@@ -107,6 +108,7 @@ func (d drawing) mark(contents *view.Contents) {
 	if at := d.byName[contents.NodeUnderWay()]; at != nil {
 		at.state = state{"open", "Under way"}
 	}
+	d.markSubNodes(contents.State)
 }
 
 func (d drawing) outputName(node string, output int) string {

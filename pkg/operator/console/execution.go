@@ -35,6 +35,9 @@ type executionView struct {
 	Doubts    []client.Doubt
 	Undos     []client.Undo
 	Leftovers []journal.Leftover
+	Approvals []client.Approval
+	Calls     *callList
+	Tokens    client.Tokens
 	Timeline  *timeline
 	Inspected *inspection
 }
@@ -125,6 +128,9 @@ func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter b
 		shown.Cause, shown.Doubts = contents.Cause(), contents.Doubts[:min(len(contents.Doubts), rowsShown)]
 		shown.Undos = undosShown(contents.State)
 		shown.Leftovers = contents.State.Leftovers()
+		shown.Approvals = contents.Approvals()
+		shown.Approvals = shown.Approvals[:min(len(shown.Approvals), rowsShown)]
+		shown.Calls, shown.Tokens = callsOf(r, "calls", contents.State, ""), view.Tokens(contents.State)
 		shown.Timeline = timelineOf(r, shown.Execution, contents.State)
 		shown.Inspected = inspect(r, shown.Status, contents.State, shown.Drawing)
 	}

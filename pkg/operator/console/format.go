@@ -19,6 +19,9 @@ func functions() template.FuncMap {
 		"number": number, "counted": counted, "percent": percent, "span": span, "shorten": shorten, "outcome": outcome, "took": took,
 		"at":           view.Time,
 		"doubtState":   view.DoubtState,
+		"tokens":       view.TokensInWords,
+		"decision":     view.DecisionInWords,
+		"indented":     indented,
 		"milliseconds": func(count int64) time.Duration { return time.Duration(count) * time.Millisecond },
 		"next":         func(index int) int { return index + 1 },
 		"join":         strings.Join,
@@ -91,6 +94,8 @@ func outcome(e client.Execution) state {
 		return state{"error", "Failed"}
 	case e.Status == client.Canceled:
 		return state{"canceled", "Canceled"}
+	case e.AwaitingApproval > 0:
+		return state{"open", "Awaits approval"}
 	case e.Status == client.Waiting:
 		return state{"open", "Waiting"}
 	case e.Status == client.Queued:

@@ -29,6 +29,9 @@ type inspection struct {
 	State           state
 	Inputs, Outputs []port
 	Children        []client.ID
+	// SubNode is set in place of a run, with the calls to it that history keeps.
+	SubNode *drawnNode
+	Calls   *callList
 }
 
 type port struct {
@@ -54,6 +57,10 @@ func inspect(r *http.Request, status client.Status, s *journal.State, d drawing)
 		notable = runs.All()[at]
 	}
 	opened := &inspection{Node: cmp.Or(r.URL.Query().Get("node"), notable.Node)}
+	if drawn := d.byName[opened.Node]; drawn != nil && len(drawn.Serves) > 0 && drawn.Runs == 0 {
+		opened.SubNode, opened.State, opened.Calls = drawn, drawn.state, callsOf(r, "own", s, drawn.Name)
+		return opened
+	}
 	own := runs.Of(opened.Node)
 	fallback := len(own) - 1
 	if opened.Node == notable.Node {

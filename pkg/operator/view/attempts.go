@@ -47,8 +47,14 @@ func attemptOf(executionID uint64, attempt *pb.Attempt) client.Attempt {
 // HandledFailures returns the runs from which failed items went on, each with its cause among the attempts.
 func HandledFailures(state *journal.State, attempts []client.Attempt) []client.HandledFailure {
 	latest := map[client.Place]client.Attempt{}
+	for _, op := range state.Operations() {
+		if op.Handled { // a call that was declined has no attempt
+			tries := state.Tries(journal.SlotOf(op.Slot).Into(op.SubNode)).Failed
+			latest[client.Place{Node: op.Slot.Node, Run: int(op.Slot.Run)}] = client.Attempt{Place: client.Place{SubNode: op.SubNode}, Try: int(tries), Error: failureOf(op.Error)}
+		}
+	}
 	for _, attempt := range attempts {
-		if gaveUp := attempt.Error != nil && attempt.DelayMillis == nil; gaveUp {
+		if gaveUp := attempt.Error != nil && attempt.DelayMillis == nil; gaveUp && attempt.SubNode == "" {
 			latest[client.Place{Node: attempt.Node, Run: attempt.Run}] = attempt
 		}
 	}
@@ -56,7 +62,9 @@ func HandledFailures(state *journal.State, attempts []client.Attempt) []client.H
 	for _, run := range state.Runs.All() {
 		if run.Handled > 0 {
 			attempt := latest[client.Place{Node: run.Node, Run: run.Index}]
-			handled = append(handled, client.HandledFailure{Node: run.Node, Run: run.Index, Items: run.Handled, Tries: max(attempt.Try, 1), Cause: attempt.Error})
+			handled = append(handled, client.HandledFailure{
+				Node: run.Node, Run: run.Index, Items: run.Handled, Tries: max(attempt.Try, 1), Cause: attempt.Error, SubNode: attempt.SubNode,
+			})
 		}
 	}
 	return handled

@@ -28,6 +28,7 @@ type Contents struct {
 	Attempts []client.Attempt
 	Doubts   []client.Doubt
 
+	summary  *pb.Summary
 	bytes    int
 	workflow *workflow.Workflow
 	// plan is nil if the workflow no longer compiles.
@@ -81,7 +82,7 @@ func (r Reader) LetterContents(ctx context.Context, record *pb.Record) (c *Conte
 	if err := capacity.Reserve(ctx, journal.LoadedSize(record.Journal)); err != nil {
 		return nil, err
 	}
-	c = &Contents{bytes: len(record.Journal)}
+	c = &Contents{summary: record.Summary, bytes: len(record.Journal)}
 	if c.State, err = journal.Load(record.Journal, nil); err != nil { // without the keyring, secrets stay masked
 		return nil, err
 	}
@@ -109,6 +110,7 @@ func (c *Contents) Details() client.Details {
 		Data: client.Data{Version: 1, ResultData: resultData(c.State)}, JSONSizeBytes: c.bytes,
 		WorkflowData: JSON(definition), CustomData: JSON(c.State.CustomData.Clone()),
 		Attempts: c.Attempts, HandledFailures: HandledFailures(c.State, c.Attempts), Doubts: c.Doubts, Undos: Each(c.State.AllUndos(), Undo),
+		Calls: Calls(c.State), Tokens: Tokens(c.State), Approvals: c.Approvals(),
 	}
 	if c.plan != nil {
 		details.DelegatedNodes = c.plan.Delegated()

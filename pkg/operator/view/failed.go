@@ -22,7 +22,8 @@ func (c *Contents) FailedItems() []client.FailedItem {
 	}
 	if last := c.State.LastOwnRun(); last != nil && last.Error != nil {
 		for _, attempt := range c.State.Attempts {
-			if attempt.Slot.Node == last.Node && int(attempt.Slot.Run) == last.Index && attempt.Error != nil && !attempt.Retried {
+			isOwn := attempt.Slot.Node == last.Node && attempt.Slot.Path == "" // the node may have gone on from a sub-node's failure
+			if isOwn && int(attempt.Slot.Run) == last.Index && attempt.Error != nil && !attempt.Retried {
 				add(last, int(attempt.Slot.Item), attempt.Error)
 			}
 		}

@@ -23,7 +23,7 @@ func Execution(s *pb.Summary) client.Execution {
 		OriginID: client.ID(s.Origin), ParentID: client.ID(s.Parent),
 		HandlerID: client.ID(s.Handler), HandlerOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem, WaitsFor: waitsFor(s.WaitsFor),
 		PausedBy: s.PausedBy, Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
-		Undone: int(s.Undone), NotUndone: int(s.NotUndone), Labels: s.Labels,
+		Undone: int(s.Undone), NotUndone: int(s.NotUndone), Labels: s.Labels, AwaitingApproval: int(s.Approvals),
 	}
 }
 
@@ -70,7 +70,11 @@ func Effect(effect engine.Effect) client.Effect {
 }
 
 func placeOf(slot *pb.Slot) client.Place {
-	return client.Place{Node: slot.Node, Run: int(slot.Run), Item: int(slot.Item)}
+	place := client.Place{Node: slot.Node, Run: int(slot.Run), Item: int(slot.Item)}
+	if subNodes := journal.SlotOf(slot).SubNodes(); subNodes != nil {
+		place.SubNode = subNodes[len(subNodes)-1]
+	}
+	return place
 }
 
 func failureOf(cause *pb.Error) *client.Failure {

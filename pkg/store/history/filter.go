@@ -30,6 +30,8 @@ type Filter struct {
 	Label journal.Label
 	// Trees, if set, selects the sub-workflows that descend from these executions, which triggers started.
 	Trees map[uint64]bool
+	// AwaitsApproval selects those with a tool's call that waits for an operator.
+	AwaitsApproval bool
 	// After is where the previous page ended.
 	After Position
 }
@@ -72,7 +74,8 @@ func (f Filter) matches(s *pb.Summary) bool {
 	agrees := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
 	labelled := agrees(f.Label.Value, s.Labels[f.Label.Name])
 	inTree := f.Trees == nil || len(s.Ancestors) > 0 && f.Trees[s.Tree()]
-	return labelled && inTree && f.takes(s.Status) && agrees(f.WorkflowID, s.WorkflowId) && agrees(f.VersionID, s.VersionId) && agrees(f.Node, s.Node) && agrees(f.Code, s.ErrorCode)
+	asking := !f.AwaitsApproval || s.Approvals > 0
+	return labelled && inTree && asking && f.takes(s.Status) && agrees(f.WorkflowID, s.WorkflowId) && agrees(f.VersionID, s.VersionId) && agrees(f.Node, s.Node) && agrees(f.Code, s.ErrorCode)
 }
 
 // Page is part of a list, newest first. Next is zero on the last page.

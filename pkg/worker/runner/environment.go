@@ -85,11 +85,12 @@ type Catalog interface {
 	Remember(ctx context.Context, workflowID, key string, change func([]byte) ([]byte, error)) error
 }
 
-// Observer follows executions as they go. An attempt holds no secrets; a run does, until the mask hides them.
+// Observer follows executions as they go. An attempt and a sub-node's call hold no secrets; a run does, until the mask hides them.
 type Observer interface {
 	// Drafted comes before an execution's first task is published, and may come again for the same execution.
 	Drafted(*Runner)
 	Attempted(*pb.Start, *engine.Node, *pb.Attempt)
+	Called(*pb.Start, *pb.SubCall)
 	Ran(*pb.Start, *engine.Node, *journal.Run, *journal.Mask)
 	// Released follows the commit of a park or of the end.
 	Released(*Runner)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 )
 
 // Policies is how a process applies the policy file and operators' pauses.
@@ -47,6 +48,10 @@ func (e *Environment) inForce() policy.InForce {
 }
 
 func (e *Environment) rulesAt(plan *engine.Plan, n *engine.Node) policy.Rules {
+	return e.rulesFor(plan, n.Node)
+}
+
+func (e *Environment) rulesFor(plan *engine.Plan, n *workflow.Node) policy.Rules {
 	return e.inForce().File.At(policy.Place{WorkflowID: plan.ID, WorkflowName: plan.Name, Node: n.Name, Type: n.Type})
 }
 

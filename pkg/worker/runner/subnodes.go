@@ -29,12 +29,14 @@ type subCall struct {
 	node   *engine.Node
 	// slot is the call's own, among its caller's operations.
 	slot journal.Slot
+	// recorded is what that slot held before, and may be nil.
+	recorded *pb.Operation
 }
 
 // CallSubNode implements node.Host.
 func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 	o := &s.caller.ops
-	call := subCall{asked, s.caller, o, o.plan.Compiled(asked.Node), o.slot}
+	call := subCall{SubCall: asked, caller: s.caller, ops: o, node: o.plan.Compiled(asked.Node), slot: o.slot}
 	switch {
 	case s.caller.Err() != nil:
 		return nil, s.caller.Err()
@@ -49,9 +51,7 @@ func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 	}
 	op := verdict.Operation
 	if verdict.Action != engine.Reuse && verdict.Action != engine.Skip {
-		op.State = pb.Operation_STATE_WAITING // for its own operations, which say what is in doubt
-		o.record(op)
-		if op, err = call.conclude(op, call.run()); err != nil {
+		if op, err = call.make(op); err != nil {
 			return nil, err
 		}
 	}
@@ -67,6 +67,21 @@ func (s *subNodes) Progress() node.Progress {
 		return node.DoneBySubNode
 	}
 	return node.DoneByNode
+}
+
+// make runs the sub-node, if its rules let it, and returns the call's new state.
+func (c *subCall) make(op *pb.Operation) (*pb.Operation, error) {
+	if err := c.checkTokens(op); err != nil {
+		return nil, err
+	}
+	op.State = pb.Operation_STATE_WAITING // for its own operations, which say what is in doubt
+	c.placeInTrace(op)
+	t := c.newTry(op)
+	if c.isApproved(op, t) {
+		c.ops.record(op)
+		t.Run()
+	}
+	return c.conclude(op, t)
 }
 
 func (c *subCall) role() node.Role {
@@ -91,14 +106,19 @@ func (c *subCall) decide() (verdict engine.Verdict, err error) {
 	wanted.SubNode, wanted.ModelTurn, wanted.Began = c.Node, c.role() == node.AsModel, time.Now().UnixNano()
 	wanted.ItemHash = hash(item.AppendJSON(nil, c.Item.JSON))
 	wanted.Hash = hash([]byte(c.Node), wanted.ItemHash, identity)
-	if request.Recorded.GetState() == pb.Operation_STATE_WAITING {
-		wanted.Began = cmp.Or(request.Recorded.Began, wanted.Began)
+	if c.recorded = request.Recorded; c.isUnderWay() {
+		wanted.Began = c.recorded.Began
 	}
 	o.recorder.locked(func() { verdict = request.DecideSubNode(o.state) })
 	return verdict, o.admit(request, verdict)
 }
 
-func (c *subCall) run() *try {
+// isUnderWay reports whether this execution has begun the call before, and was held up.
+func (c *subCall) isUnderWay() bool {
+	return c.recorded.GetState() == pb.Operation_STATE_WAITING && c.recorded.Began >= c.ops.step.started.UnixNano()
+}
+
+func (c *subCall) newTry(op *pb.Operation) *try {
 	caller := c.caller
 	t := newTry(caller.Ctx, caller.ops.execution, c.node)
 	t.RunIndex, t.Inputs, t.Sources, t.Started = caller.RunIndex, [][]item.Item{{c.Item}}, caller.Sources, caller.Started
@@ -111,7 +131,7 @@ func (c *subCall) run() *try {
 	t.enter(caller.ops.step, caller.ops.unit, c.slot.Into(c.Node), caller.ops.rulesAt(c.node))
 	t.ops.purpose, t.ops.hasFallback = caller.ops.purpose, c.Need == node.Preferred
 	t.world.staticData, t.world.customData = caller.world.staticData, caller.world.customData
-	t.Run()
+	t.ops.span.within = c.spanFor(op)
 	return t
 }
 
@@ -133,36 +153,9 @@ func (c *subCall) conclude(op *pb.Operation, t *try) (*pb.Operation, error) {
 		op = engine.Succeeded(op, o.env.Keyring.SealMessage(&pb.ChildResult{Items: journal.EncodeItems(append(t.Outputs, nil)[0])}))
 	}
 	if o.purpose == live {
-		o.recorder.locked(func() {
-			o.state.RecordOperation(op)
-			c.show(op, t)
-		})
+		c.report(op, t)
 	}
 	return op, nil
-}
-
-// show adds the call to history. The caller holds the recorder's lock.
-func (c *subCall) show(op *pb.Operation, t *try) {
-	if c.Request == nil {
-		return
-	}
-	input := c.Request.Shown()
-	if input == nil {
-		return
-	}
-	shown := &pb.SubCall{Slot: op.Slot, Node: c.Node, Role: string(c.role()), Started: op.Began, Took: time.Now().UnixNano() - op.Began, Error: op.Error}
-	if arguments, isTool := c.Request.(node.Arguments); isTool {
-		shown.Tool = arguments.Tool
-	}
-	var output item.Value
-	switch turn := t.Turn; {
-	case turn != nil:
-		shown.Provider, shown.Model, output = turn.Provider, c.ops.state.Mask.Hide(turn.Model), turn.Shown
-		shown.InputTokens, shown.OutputTokens = uint64(max(turn.InputTokens, 0)), uint64(max(turn.OutputTokens, 0))
-	case t.failure == nil:
-		output = item.JSONOf(append(t.Outputs, nil)[0])
-	}
-	c.ops.state.RecordSubCall(shown, input, output)
 }
 
 // result gives the caller what a call ended in, and notes a failure that it goes on from.

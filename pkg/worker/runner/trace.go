@@ -85,6 +85,7 @@ func (s *step) isTraced() bool {
 // observe measures a finished run, and exports its span.
 func (s *step) observe(run *journal.Run) {
 	s.env.Metrics.Ran(s.Node.Type, run.Took, s.spans.succeeded)
+	s.traceAgents(run)
 	traced := s.isTraced() || s.tracing.execution.IsSampled() && (run.Error != nil || run.Handled > 0 && s.tracing.takeSpare())
 	if !traced {
 		return

@@ -18,6 +18,16 @@ type attemptSpan struct {
 	began time.Time
 	span  trace.Span
 	calls int
+	// within is the span of the turn or the tool's call that the try serves, if that has one.
+	within trace.SpanContext
+}
+
+// parent is the span that the try, and a sub-workflow that it starts, lie under.
+func (a *attemptSpan) parent() trace.SpanContext {
+	if a.within.IsValid() {
+		return a.within
+	}
+	return telemetry.RunSpan(a.ops.tracing.execution, a.ops.step.Seq)
 }
 
 // take gives a few spans free to the first item of a node's first run, until
@@ -41,7 +51,7 @@ func (a *attemptSpan) begin(failed bool) bool {
 	if !shown || !a.take() {
 		return false
 	}
-	a.span = o.env.Tracer.Begin(telemetry.RunSpan(o.tracing.execution, s.Seq), trace.SpanID{}, "attempt",
+	a.span = o.env.Tracer.Begin(a.parent(), trace.SpanID{}, "attempt",
 		trace.WithTimestamp(a.began), trace.WithAttributes(telemetry.Item.Int(int(s.Units[o.unit])), telemetry.Try.Int(int(o.try))))
 	return true
 }
@@ -91,7 +101,7 @@ func (a *attemptSpan) sendContext() context.Context {
 		return o.at.Ctx
 	}
 	if o.step.isTraced() {
-		parent = telemetry.RunSpan(parent, o.step.Seq)
+		parent = a.parent()
 	}
 	ctx := o.env.Tracer.Operation(o.at.Ctx, a, o.state.Start.Trace.Baggage)
 	if a.begin(false) {
@@ -106,7 +116,7 @@ func (a *attemptSpan) childTrace(start *pb.Start) *pb.Trace {
 	if !o.tracing.execution.IsValid() {
 		return nil
 	}
-	parent := telemetry.RunSpan(o.tracing.execution, o.step.Seq)
+	parent := a.parent()
 	if !o.step.isTraced() || o.unit >= tracedEach || !a.take() {
 		parent = parent.WithTraceFlags(parent.TraceFlags().WithSampled(false))
 	}

@@ -17,6 +17,8 @@ type observer struct{ *world }
 
 func (o observer) Attempted(*pb.Start, *engine.Node, *pb.Attempt) {}
 
+func (o observer) Called(*pb.Start, *pb.SubCall) {}
+
 func (o observer) Ran(_ *pb.Start, n *engine.Node, _ *journal.Run, _ *journal.Mask) {
 	o.lastNode.Store(&n.Name)
 }

@@ -61,8 +61,8 @@ async function explain(response) {
   const refusal = isJSON ? await response.json() : { message: await response.text() };
   say(refusal.message, true);
   if (!refusal.replay?.needsConfirmation || refusal.replay.unsettled.length > 0) return;
-  for (const effect of refusal.replay.repeats) note(`${effect.node}, item ${effect.item}: ${effect.summary}`);
-  for (const effect of refusal.replay.mayRepeat) note(`${effect.node}, item ${effect.item}: ${effect.summary}, only if its request now differs`);
+  for (const effect of refusal.replay.repeats) note(`${effect.subNode ?? effect.node}, item ${effect.item}: ${effect.summary}`);
+  for (const effect of refusal.replay.mayRepeat) note(`${effect.subNode ?? effect.node}, item ${effect.item}: ${effect.summary}, only if its request now differs`);
   action.body.confirm = true;
   go.textContent = "Repeat them";
   go.classList.add("danger");

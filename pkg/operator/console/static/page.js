@@ -16,7 +16,9 @@ function decorate() {
 function replaceMain(fresh) {
   const focused = document.activeElement.id;
   const scrolled = [...document.querySelectorAll("[data-keep-scroll]")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
+  const opened = [...document.querySelectorAll("details[open]")].map((details) => details.id);
   document.getElementById("main").replaceWith(fresh);
+  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   decorate();
   for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo(left, top);
   document.getElementById(focused)?.focus({ preventScroll: true });

@@ -1,0 +1,54 @@
+package api
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/belay-engine/belay/pkg/engine"
+	"github.com/belay-engine/belay/pkg/model/policy"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
+)
+
+// ruleNotes say where rules cannot do what they are for.
+type ruleNotes []string
+
+func (notes *ruleNotes) add(rule *policy.Rule, format string, args ...any) {
+	*notes = append(*notes, fmt.Sprintf("line %d: rule %q ", rule.Line, rule.Name)+fmt.Sprintf(format, args...))
+}
+
+func (a *api) policyNotes(ctx context.Context, file *policy.File, deployed []*workflow.Workflow) (notes ruleNotes) {
+	for _, rule := range nodetype.IdleRules(file, deployed) {
+		notes.add(rule, "matches no node of any deployed workflow")
+	}
+	for _, w := range deployed {
+		for _, broken := range nodetype.BrokenUndos(file, w) {
+			notes.add(broken.Rule, "cannot undo anything: %v", broken.Why)
+		}
+		for _, n := range w.Nodes {
+			if rule := nodetype.MisplacedApproval(file, w, n); rule != nil {
+				notes.add(rule, "cannot make node %q of workflow %q wait for approval: it is no agent's tool", n.Name, w.Name)
+			}
+		}
+		if plan, err := a.Catalog.Runnable(ctx, w.ID); err == nil { // one that cannot run has no rule to miss
+			notes.addDelegated(file, w, plan)
+		}
+	}
+	return notes
+}
+
+// addDelegated names the rules that do not reach into what n8n runs.
+func (notes *ruleNotes) addDelegated(file *policy.File, w *workflow.Workflow, plan *engine.Plan) {
+	ruleOf := func(n *workflow.Node) *policy.Rule { return nodetype.ApprovalRule(file, w, n) }
+	for _, name := range plan.Delegated() {
+		n := plan.Compiled(name)
+		if tool, rule := n.ApprovalOutOfReach(ruleOf); tool != nil {
+			notes.add(rule, "cannot make the tool %q of workflow %q wait for approval: n8n runs %q whole, so that node will fail", tool.Name, w.Name, name)
+		}
+		rules, _ := nodetype.RulesFor(file, w, n.Node, "")
+		if rule := rules.Tokens(); rule.Tokens > 0 && n.HasSubNode(string(node.AsModel)) {
+			notes.add(&rule, "cannot count the tokens of node %q of workflow %q, which n8n runs", name, w.Name)
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/operator/view"
+	"github.com/belay-engine/belay/pkg/pb"
+)
+
+const callsShown = 25
+
+// callList is a page of turns and tools' calls.
+type callList struct {
+	Rows  []shownCall
+	Shown window
+}
+
+type shownCall struct {
+	client.SubCall
+	state
+	// Number is its place in the list.
+	Number int
+	// Earlier is true if an execution before this replay made it.
+	Earlier bool
+	Gist    string
+}
+
+// callsOf returns all the calls, or those of one sub-node. It gives nil for none.
+func callsOf(r *http.Request, parameter string, s *journal.State, subNode string) *callList {
+	calls := slices.DeleteFunc(view.Calls(s), func(call client.SubCall) bool { return subNode != "" && call.SubNode != subNode })
+	if len(calls) == 0 {
+		return nil
+	}
+	list := &callList{Shown: windowOf(r, parameter, callsShown, len(calls), 0)}
+	for i, call := range calls[list.Shown.Start:list.Shown.End] {
+		row := shownCall{call, state{"success", "Succeeded"}, list.Shown.Start + i, call.ExecutionID != client.ID(s.Start.Id), view.Gist(call, call.Output)}
+		switch {
+		case call.Error != nil:
+			row.state, row.Gist = state{"error", "Failed"}, call.Error.Message
+		case call.Kind == client.MemoryCall:
+			row.Gist = "Keeps the exchange"
+		}
+		list.Rows = append(list.Rows, row)
+	}
+	return list
+}
+
+// indented lays JSON out for a page.
+func indented(value []byte) string {
+	parsed, err := item.Parse(string(value))
+	if err != nil {
+		return string(value)
+	}
+	return item.EscapeUnseen(string(item.Encoder{Indent: "  "}.Append(nil, parsed)))
+}
+
+// subNodeUse is how a sub-node's calls have gone.
+type subNodeUse struct{ calls, failed, handled, waiting, asking int }
+
+// markSubNodes goes by operations, as history leaves some calls out and has none that is under way.
+func (d drawing) markSubNodes(s *journal.State) {
+	uses := map[string]subNodeUse{}
+	for _, op := range s.Operations() {
+		if op.Kind != pb.Operation_KIND_SUB_NODE {
+			continue
+		}
+		use := uses[op.SubNode]
+		switch use.calls++; {
+		case s.AwaitsApproval(journal.SlotOf(op.Slot)):
+			use.asking++
+		case op.State == pb.Operation_STATE_WAITING:
+			use.waiting++
+		case op.Handled:
+			use.handled++
+		case op.State == pb.Operation_STATE_FAILED:
+			use.failed++
+		}
+		uses[op.SubNode] = use
+	}
+	for _, drawn := range d.Nodes {
+		if use, called := uses[drawn.Name]; called {
+			drawn.state, drawn.Calls = use.state(s.End != nil), use.calls
+		}
+	}
+	for _, drawn := range d.Nodes {
+		if drawn.Runs+drawn.Calls > 0 || drawn.Class == "open" {
+			d.markUnrecorded(drawn)
+		}
+	}
+}
+
+func (u subNodeUse) state(ended bool) state {
+	switch {
+	case u.asking > 0:
+		return state{"open", "Awaits approval"}
+	case u.failed > 0:
+		return state{"error", "Failed"}
+	case u.waiting > 0 && ended:
+		return state{"canceled", "Cut short"}
+	case u.waiting > 0:
+		return state{"open", "Under way"}
+	case u.handled > 0:
+		return state{"handled", counted(u.handled, "failure") + " handled"}
+	}
+	return state{"success", "Succeeded"}
+}
+
+// markUnrecorded marks those sub-nodes of a node that has run, of which the journal cannot tell: a parser, and all that n8n runs.
+func (d drawing) markUnrecorded(served *drawnNode) {
+	mark := func(attached workflow.Attachment, word string) {
+		if drawn := d.byName[attached.Node.Name]; drawn != nil && drawn.Class == "idle" && !drawn.Disabled {
+			drawn.state = state{"plain", word}
+		}
+	}
+	if served.Delegated {
+		for _, attached := range served.AllAttachments() {
+			mark(attached, "Left to n8n with "+served.Name)
+		}
+	}
+	for _, attached := range served.Attachments {
+		if node.Role(attached.Kind) == node.AsParser {
+			mark(attached, "Part of "+served.Name)
+		}
+	}
+}
+
+// approvalList is a page of the calls that wait for an operator. Older is the cursor of the next.
+type approvalList struct {
+	Rows  []client.Approval
+	Older string
+}
+
+func (c *console) approvals(r *http.Request) (page, error) {
+	query := url.Values{"limit": {"20"}}
+	if after := r.URL.Query().Get("after"); after != "" {
+		query.Set("cursor", after)
+	}
+	found, err := ask[client.Page[client.Approval]](c, r, "/approvals?"+query.Encode())
+	list := approvalList{Rows: found.Data}
+	if found.NextCursor != nil {
+		list.Older = *found.NextCursor
+	}
+	return page{template: "approvals", Section: "approvals", Title: "Approvals", Live: true, Data: list}, err
+}
+
+// question is a call that waits, for the template of that name.
+type question struct {
+	client.Approval
+	CanOperate bool
+}
+
+// Question prepares a call that waits.
+func (p page) Question(approval client.Approval) question { return question{approval, p.CanOperate()} }
