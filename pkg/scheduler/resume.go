@@ -125,7 +125,7 @@ func (d *Dispatcher) awaitWait(ctx context.Context, linkID uint64, linkNumber ui
 			return nil, "this resume URL has been used, or its wait is over", nil
 		case head.CallNode != "":
 			return head, "", nil
-		case time.Since(began) > earlyCallWaits || !streams.Pause(ctx, pause):
+		case head.Summary.Approvals > 0 || time.Since(began) > earlyCallWaits || !streams.Pause(ctx, pause):
 			return nil, "the execution does not wait for a call yet; try again", nil
 		}
 	}
