@@ -2,7 +2,6 @@ package console_test
 
 import (
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
@@ -36,7 +35,6 @@ func TestAnOperatorAnswersAnAgentsCallsAndReadsItsTurns(t *testing.T) {
 	b.sees("#outcome", "Awaits approval")
 	b.sees(".node.open", "Refund (httpRequestTool): Awaits approval")
 	b.sees(".node.success", "Model")
-	shot(b, "1")
 	b.click(".question .approve", "Approve")
 	b.click("#action[open] .primary", "Approve")
 
@@ -52,13 +50,4 @@ func TestAnOperatorAnswersAnAgentsCallsAndReadsItsTurns(t *testing.T) {
 	b.click(`.node[data-node=Model] .body`, "")
 	b.sees("#inspector summary", "calls Refund")
 	b.sees("#calls-1[open]", "Arguments")
-	shot(b, "2")
-}
-
-func shot(b browser, name string) {
-	image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	_ = os.WriteFile("/tmp/watch/shot"+name+".png", image, 0o600)
 }

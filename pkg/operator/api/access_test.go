@@ -25,7 +25,7 @@ func roleFor(route string) string {
 		return "administer"
 	case has("GET "):
 		return "read"
-	case has(" /dead-letters", " /pauses", "POST /executions", "PUT /executions"):
+	case has(" /dead-letters", " /approvals", " /pauses", "POST /executions", "PUT /executions"):
 		return "operate"
 	}
 	return "administer"

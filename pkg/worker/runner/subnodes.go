@@ -144,6 +144,7 @@ func (c *subCall) conclude(op *pb.Operation, t *try) (*pb.Operation, error) {
 	case t.interrupted:
 		return nil, context.Cause(t.Ctx)
 	case t.ops.hold != nil:
+		c.reportSpentTry(op, t)
 		t.ops.hold.SubNode = cmp.Or(t.ops.hold.SubNode, t.node.Name)
 		return nil, o.suspend(*t.ops.hold)
 	case t.failure != nil:

@@ -30,6 +30,20 @@ func (c *subCall) report(op *pb.Operation, t *try) {
 	}
 }
 
+// reportSpentTry counts the tokens of a model's try that failed and will be made again, such as one whose answer was unusable.
+func (c *subCall) reportSpentTry(op *pb.Operation, t *try) {
+	o := c.ops
+	if o.purpose != live || t.Turn == nil || t.Turn.InputTokens+t.Turn.OutputTokens == 0 {
+		return
+	}
+	shown, _ := c.describe(op, t)
+	o.recorder.locked(func() {
+		shown.Error = o.state.Tries(c.slot.Into(c.Node)).Last.GetError()
+		o.state.RecordSubCall(shown, c.Request.Shown(), nil)
+	})
+	o.env.Metrics.Called(shown, op.ModelTurn)
+}
+
 func (c *subCall) describe(op *pb.Operation, t *try) (shown *pb.SubCall, output item.Value) {
 	shown = &pb.SubCall{
 		Slot: op.Slot, Node: c.Node, Role: string(c.role()), Started: op.Began, Took: time.Now().UnixNano() - op.Began,
