@@ -109,12 +109,9 @@ func decided(state *journal.State, signal *pb.Signal) *pb.Operation {
 	return next
 }
 
-// ApprovalOutOfReach finds a tool that needs approval, and that n8n would call unasked as part of a delegated node.
+// ApprovalOutOfReach finds a tool that needs approval, and that n8n would call unasked if it ran the node.
 // It returns nil for none. RuleOf gives the rule that makes a node's calls wait, or nil.
 func (n *Node) ApprovalOutOfReach(ruleOf func(*workflow.Node) *policy.Rule) (*workflow.Node, *policy.Rule) {
-	if !n.Program.Delegated {
-		return nil, nil
-	}
 	for _, attached := range n.AllAttachments() {
 		if rule := ruleOf(attached.Node); rule != nil && node.Role(attached.Kind) == node.AsTool {
 			return attached.Node, rule
@@ -123,8 +120,11 @@ func (n *Node) ApprovalOutOfReach(ruleOf func(*workflow.Node) *policy.Rule) (*wo
 	return nil, nil
 }
 
-// CannotAsk is the failure of a delegated node that has such a tool, or else nil.
-func (n *Node) CannotAsk(ruleOf func(*workflow.Node) *policy.Rule) *fault.Error {
+// CannotAsk is the failure of an operation that would hand n8n a node with such a tool, or else nil.
+func (n *Node) CannotAsk(intent *pb.Operation, ruleOf func(*workflow.Node) *policy.Rule) *fault.Error {
+	if !intent.Delegated {
+		return nil
+	}
 	tool, rule := n.ApprovalOutOfReach(ruleOf)
 	if tool == nil {
 		return nil

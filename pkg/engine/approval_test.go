@@ -46,8 +46,7 @@ func TestANewRuleDoesNotAskAboutAWriteThatHasLeft(t *testing.T) {
 func TestADelegatedAgentDoesNotRunIfAToolUnderItNeedsApproval(t *testing.T) {
 	clerk := compile(t, sketch.Chain(sketch.Called(), sketch.Clerk("{}")).Delegating("http://shop.example")).Compiled("Clerk")
 	ruleOf := func(n *workflow.Node) *policy.Rule { return map[string]*policy.Rule{"Refund": refundsWait}[n.Name] }
-	same(t, "a native agent's failure", clerk.CannotAsk(ruleOf), nil)
-	clerk.Program.Delegated = true
-	same(t, "a delegated one's", clerk.CannotAsk(ruleOf).Message,
+	same(t, "a native agent's failure", clerk.CannotAsk(&pb.Operation{}, ruleOf), nil)
+	same(t, "a delegated one's", clerk.CannotAsk(&pb.Operation{Delegated: true}, ruleOf).Message,
 		`rule "refunds" makes the tool "Refund" wait for approval, but n8n runs "Clerk" whole and would call it unasked`)
 }

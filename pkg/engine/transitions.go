@@ -78,7 +78,7 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		BusinessKey: op.BusinessKey, KeyHeader: op.KeyHeader, Kind: op.Kind, Alongside: op.Alongside, Variables: op.Variables,
 		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode, RefusedBefore: op.RefusedBefore,
 		Undo: op.Undo, Reused: op.Reused, BusinessKeysBelow: op.BusinessKeysBelow, HasUndosBelow: op.HasUndosBelow, Completed: op.Completed,
-		ItemHash: op.ItemHash, ModelTurn: op.ModelTurn, Handled: op.Handled, Began: op.Began, Approval: op.Approval, SpanId: op.SpanId,
+		ItemHash: op.ItemHash, ModelTurn: op.ModelTurn, Handled: op.Handled, Began: op.Began, Approval: op.Approval, SpanId: op.SpanId, Delegated: op.Delegated,
 	}
 }
 

@@ -45,6 +45,8 @@ type Operation struct {
 	Effect  Effect
 	// Host is whom it calls, as host:port. Policies and pauses go by it.
 	Host string
+	// Delegated is true if it has n8n run the node, with all its sub-nodes.
+	Delegated bool
 	// Send does the work, once, and returns a result that the node can decode
 	// later. A *fault.Error says by its Delivery whether the request arrived;
 	// any other error leaves that in doubt.

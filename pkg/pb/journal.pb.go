@@ -2631,7 +2631,9 @@ type Operation struct {
 	// For a tool's call that a rule has put before an operator.
 	Approval *Approval `protobuf:"bytes,160,opt,name=approval,proto3" json:"approval,omitempty"`
 	// For a call to a sub-node that is traced: the span that whoever ends the call exports.
-	SpanId        []byte `protobuf:"bytes,161,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
+	SpanId []byte `protobuf:"bytes,161,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
+	// It has n8n run the node, with all its sub-nodes.
+	Delegated     bool `protobuf:"varint,162,opt,name=delegated,proto3" json:"delegated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2944,6 +2946,13 @@ func (x *Operation) GetSpanId() []byte {
 		return x.SpanId
 	}
 	return nil
+}
+
+func (x *Operation) GetDelegated() bool {
+	if x != nil {
+		return x.Delegated
+	}
+	return false
 }
 
 // Approval is the question whether a tool may be called, and its answer.
@@ -4276,7 +4285,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\xf6\v\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\x95\f\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -4327,7 +4336,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x05began\x18\x98\x01 \x01(\x03R\x05began\x12\x19\n" +
 	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12/\n" +
 	"\bapproval\x18\xa0\x01 \x01(\v2\x12.belay.v1.ApprovalR\bapproval\x12\x18\n" +
-	"\aspan_id\x18\xa1\x01 \x01(\fR\x06spanId\"k\n" +
+	"\aspan_id\x18\xa1\x01 \x01(\fR\x06spanId\x12\x1d\n" +
+	"\tdelegated\x18\xa2\x01 \x01(\bR\tdelegated\"k\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_SENDING\x10\x01\x12\x11\n" +

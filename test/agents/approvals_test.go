@@ -12,6 +12,7 @@ import (
 	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/server"
 )
 
 const refundsWait = "match: {node: Refund}, approval: true"
@@ -223,5 +224,23 @@ func TestRulesThatCannotApplyAreNamed(t *testing.T) {
 		notes := d.govern(rule)
 		d.is("the notes on "+rule, len(notes), min(len(want), 1))
 		d.has(rule, strings.Join(notes, ""), want)
+	}
+}
+
+func TestAnAgentIsNotHandedToN8nWithAToolThatNeedsApproval(t *testing.T) {
+	for name, test := range map[string]struct {
+		model sketch.Node
+		notes int
+	}{
+		"for a model that Belay lacks":      {sketch.AI("Model", "lmChatAwsBedrock", 1, "{}"), 2},
+		"for a credential that Belay lacks": {sketch.Scripted("Model", "http://127.0.0.1", "[]").With(`{"credentials":{"openAiApi":{"id":"theirs","name":"Theirs"}}}`), 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t, refundsWait)
+			d.restart(func(o *server.Options) { o.N8N.URL, o.N8N.APIKey = d.upstream.URL, "key" })
+			letter := d.letter(d.start(behindHook(sketch.Clerk("{}")).Attach(test.model, "ai_languageModel", "Clerk").Attach(sketch.Refund(d.upstream.URL), "ai_tool", "Clerk")))
+			d.has("the message", letter.Message, `n8n runs "Clerk" whole and would call it unasked`)
+			d.is("the notes", len(d.govern(refundsWait, twoTurns)), test.notes)
+		})
 	}
 }

@@ -49,16 +49,16 @@ func newDesk(t *testing.T, rules ...string) *desk {
 	return d
 }
 
-func (d *desk) serve() {
-	d.Served = testbed.Serve(d.T, func(o *server.Options) { o.DataDir = d.dir })
+func (d *desk) serve(options ...func(*server.Options)) {
+	d.Served = testbed.Serve(d.T, append(options, func(o *server.Options) { o.DataDir = d.dir })...)
 	var err error
 	d.operator, err = client.New(d.URL, testbed.Key)
 	d.check(err)
 }
 
-func (d *desk) restart() {
+func (d *desk) restart(options ...func(*server.Options)) {
 	d.Server.Shutdown(d.Context())
-	d.serve()
+	d.serve(options...)
 }
 
 func (d *desk) check(err error) {

@@ -82,6 +82,7 @@ func (c *call) run() error {
 	}
 	recorded, err := c.context.Do(node.Operation{
 		Summary: fmt.Sprintf("%s in n8n", c.node.Type), Request: [][]byte{[]byte(c.copies), c.body}, Effect: c.effect, Send: c.send, Pretend: c.pretend,
+		Delegated: true,
 	})
 	if err != nil {
 		return err

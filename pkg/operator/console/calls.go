@@ -66,8 +66,12 @@ type subNodeUse struct{ calls, failed, handled, waiting, asking int }
 
 // markSubNodes goes by operations, as history leaves some calls out and has none that is under way.
 func (d drawing) markSubNodes(s *journal.State) {
-	uses := map[string]subNodeUse{}
+	uses, inN8n := map[string]subNodeUse{}, map[string]bool{}
 	for _, op := range s.Operations() {
+		if op.Delegated {
+			path := append([]string{op.Slot.Node}, journal.SlotOf(op.Slot).SubNodes()...)
+			inN8n[path[len(path)-1]] = true
+		}
 		if op.Kind != pb.Operation_KIND_SUB_NODE {
 			continue
 		}
@@ -91,7 +95,7 @@ func (d drawing) markSubNodes(s *journal.State) {
 	}
 	for _, drawn := range d.Nodes {
 		if drawn.Runs+drawn.Calls > 0 || drawn.Class == "open" {
-			d.markUnrecorded(drawn)
+			d.markUnrecorded(drawn, drawn.Delegated || inN8n[drawn.Name])
 		}
 	}
 }
@@ -113,13 +117,13 @@ func (u subNodeUse) state(ended bool) state {
 }
 
 // markUnrecorded marks those sub-nodes of a node that has run, of which the journal cannot tell: a parser, and all that n8n runs.
-func (d drawing) markUnrecorded(served *drawnNode) {
+func (d drawing) markUnrecorded(served *drawnNode, inN8n bool) {
 	mark := func(attached workflow.Attachment, word string) {
 		if drawn := d.byName[attached.Node.Name]; drawn != nil && drawn.Class == "idle" && !drawn.Disabled {
 			drawn.state = state{"plain", word}
 		}
 	}
-	if served.Delegated {
+	if inN8n {
 		for _, attached := range served.AllAttachments() {
 			mark(attached, "Left to n8n with "+served.Name)
 		}

@@ -167,7 +167,7 @@ func (o *operations) admit(request request, verdict engine.Verdict) error {
 		o.record(engine.Cleared(intent, intent.Generation))
 		return o.suspend(engine.Hold{Kind: engine.HoldForTime, Due: time.Now()})
 	}
-	if o.diverged = o.node.CannotAsk(o.approvalRule); o.diverged != nil {
+	if o.diverged = o.node.CannotAsk(intent, o.approvalRule); o.diverged != nil {
 		return o.diverged
 	}
 	return o.checkPause()

@@ -39,7 +39,7 @@ func (s *sender) Do(op node.Operation) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Wanted.Hash = hash(op.Request...)
+	request.Wanted.Hash, request.Wanted.Delegated = hash(op.Request...), op.Delegated
 	if err := s.keys.apply(request.Request, settings); err != nil {
 		o.record(engine.Cleared(request.Wanted, request.Recorded.GetGeneration())) // an item's slots have no gaps
 		return nil, err
