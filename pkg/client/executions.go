@@ -129,7 +129,7 @@ type Place struct {
 
 // Who names the node, and its sub-node if there is one.
 func (p Place) Who() string {
-	if p.SubNode == "" {
+	if p.SubNode == "" || p.SubNode == p.Node { // the OpenAI node is its own model
 		return p.Node
 	}
 	return p.Node + " › " + p.SubNode

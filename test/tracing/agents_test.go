@@ -124,3 +124,14 @@ func TestAnAgentsSpansAreBoundedAndNoneLacksItsParent(t *testing.T) {
 		}
 	}
 }
+
+func TestAnApprovedCallKeepsItsSpanOnAFleet(t *testing.T) {
+	c := startCluster(t)
+	c.API(http.MethodPut, "policies", refundsWait)
+	c.callAgent(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Serving(c.api.URL, sketch.RefundScript), "{}")
+	approval, _ := c.firstApproval()
+	c.API(http.MethodPost, "approvals/"+approval+"/approve", "{}")
+	if got := c.underClerk(); !strings.Contains(got, "\n  execute_tool Refund\n    attempt\n      POST\n  chat small\n") {
+		t.Errorf("the spans are%s", got)
+	}
+}

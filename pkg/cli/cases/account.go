@@ -52,6 +52,8 @@ func ending(result *trial.Result) string {
 		return fmt.Sprintf("It failed at %q: %s", cause.Text("node"), shortened(cause.Text("message")))
 	case state.End != nil:
 		return fmt.Sprintf("It succeeded, and its last node was %q.", state.Runs.Last().Node)
+	case len(state.Unanswered()) > 0:
+		return fmt.Sprintf("It still waits for the approval of %q, which the case can give under approvals.", state.Unanswered()[0].SubNode)
 	case state.Park.GetCallNode() != "":
 		return fmt.Sprintf("It still waits for a call at %q.", state.Park.CallNode)
 	}

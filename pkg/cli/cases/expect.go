@@ -52,6 +52,11 @@ func unused(result *trial.Result) (problems []string) {
 	for _, resume := range result.Unused {
 		problems = append(problems, fmt.Sprintf("line %d: resume: no execution waited for this call", resume.Line))
 	}
+	for _, approval := range result.Unasked {
+		if tool := approval.Tool; !tool.Shared {
+			problems = append(problems, fmt.Sprintf("line %d: approvals: no call of %q waited for approval", tool.Line, tool.Text))
+		}
+	}
 	return problems
 }
 

@@ -89,7 +89,7 @@ func (d drawing) markSubNodes(s *journal.State) {
 		uses[op.SubNode] = use
 	}
 	for _, drawn := range d.Nodes {
-		if use, called := uses[drawn.Name]; called {
+		if use, called := uses[drawn.Name]; called && len(drawn.Serves) > 0 { // the OpenAI node is its own model, and goes by its runs
 			drawn.state, drawn.Calls = use.state(s.End != nil), use.calls
 		}
 	}

@@ -73,13 +73,13 @@ func (s *step) callerOf(slot journal.Slot) (caller, aboveAgent trace.SpanContext
 
 // traceAgents exports what a finished run's calls still lack: the spans of those that were cut short, and one for each agent's work on an item.
 func (s *step) traceAgents(run *journal.Run) {
-	if len(s.Node.SubNodes) == 0 || !s.isTraced() {
+	if s.Node.Program.Service == nil && len(s.Node.SubNodes) == 0 || !s.isTraced() {
 		return
 	}
 	ended := run.Started.Add(run.Took).UnixNano()
 	for unit := range min(len(s.Units), tracedEach) {
 		for _, op := range s.state.OperationsUnder(s.Slot(unit)) {
-			if isWaiting(op) && op.Began >= s.started.UnixNano() {
+			if isWaiting(op) && op.SpanId != nil && op.Began >= s.started.UnixNano() {
 				cause := s.recorder.encodeError(cmp.Or(s.Results[unit].Err, run.Error))
 				s.exportCall(op, &pb.SubCall{Slot: op.Slot, Node: op.SubNode, Started: op.Began, Took: ended - op.Began, Error: cause})
 			}

@@ -21,6 +21,8 @@ type Case struct {
 	// Scripts holds the case's own answers, and then its file's.
 	Scripts [2][]Script
 	Resumes []Resume
+	// Approvals answer the calls of tools that wait for an operator.
+	Approvals []Approval
 	// AlertNodes are nodes whose calls reach a person, though their type does not show it.
 	AlertNodes []Name
 	Expect     []Expectation
@@ -91,6 +93,12 @@ type Resume struct {
 	Node  Name
 	After time.Duration
 	Request
+}
+
+// Approval is an operator's word on every call of a tool's node.
+type Approval struct {
+	Tool     Name
+	Approves bool
 }
 
 // Script is the answers of a node or a host, in order. The last one repeats.

@@ -98,6 +98,7 @@ func (r *reader) settings(c *Case, scripts *[]Script) yamlfile.Fields {
 		"input":      func(n *yaml.Node) { r.input(n, &c.Input) },
 		"answers":    func(n *yaml.Node) { *scripts = r.scripts(n) },
 		"resume":     func(n *yaml.Node) { c.Resumes = listOf(r, n, r.resume) },
+		"approvals":  func(n *yaml.Node) { c.Approvals = r.approvals(n) },
 		"alertNodes": func(n *yaml.Node) { c.AlertNodes = listOf(r, n, r.name) },
 	}
 }
@@ -141,4 +142,12 @@ func (r *reader) resume(n *yaml.Node) Resume {
 	known["after"] = func(n *yaml.Node) { resume.After = r.duration(n) }
 	r.checkOneBody(r.Fields(n, "a call to a resume URL", known))
 	return resume
+}
+
+func (r *reader) approvals(n *yaml.Node) (approvals []Approval) {
+	r.entries(n, func(tool Name, word *yaml.Node) {
+		r.Field = "the approval of " + tool.Text
+		approvals = append(approvals, Approval{tool, yamlfile.Choice(&r.Reader, word, "approve", "decline") == "approve"})
+	})
+	return approvals
 }

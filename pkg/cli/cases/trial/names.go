@@ -27,6 +27,9 @@ func (t *Trial) mentions() (all []mention) {
 	for _, resume := range t.Resumes {
 		all = append(all, mention{Name: resume.Node})
 	}
+	for _, approval := range t.Approvals {
+		all = append(all, mention{Name: approval.Tool})
+	}
 	for _, script := range slices.Concat(t.Scripts[:]...) {
 		all = append(all, mention{script.For, true, true})
 	}

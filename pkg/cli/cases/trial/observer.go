@@ -38,6 +38,9 @@ func (o observer) Released(r *runner.Runner) {
 			o.linked[r.ResumeURL()] = true
 			o.planResume(r.Plan, r.Plan.Compiled(wait), r.ResumeURL())
 		}
+		for _, call := range r.State.Unanswered() {
+			o.planAnswer(r, call)
+		}
 	})
 }
 
@@ -65,4 +68,21 @@ func (o observer) planResume(plan *engine.Plan, wait *engine.Node, url string) {
 	o.queue.add(&message{act: func() {
 		o.call(url, wait, resume.Request, func(response node.Response) { o.result.Resumed = append(o.result.Resumed, response) })
 	}}, time.Now().Add(resume.After))
+}
+
+// planAnswer gives the case's word, if it has one, on a tool's call that waits.
+func (o observer) planAnswer(r *runner.Runner, call *pb.Operation) {
+	fits := func(approval casefile.Approval) bool { return Place{r.Plan.Name, call.SubNode}.Is(approval.Tool.Text) }
+	at := slices.IndexFunc(o.trial.Approvals, fits)
+	if at < 0 || o.linked[call.Approval.Id] {
+		return
+	}
+	o.linked[call.Approval.Id], o.result.Unasked = true, slices.DeleteFunc(o.result.Unasked, fits)
+	word := &pb.Resumption{Approval: call.Approval.Id, Approves: o.trial.Approvals[at].Approves, At: time.Now().UnixNano()}
+	start := r.State.Start
+	task := &pb.Task{
+		Kind: pb.Task_KIND_CALL, Id: start.Id, Queue: start.Queue, WorkflowId: start.WorkflowId,
+		Signal: &pb.Signal{Slot: call.Slot, Resumption: word, Caller: &pb.Caller{}},
+	}
+	o.queue.add(&message{data: pb.Encode(task)}, time.Now())
 }

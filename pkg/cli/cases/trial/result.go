@@ -27,6 +27,8 @@ type Result struct {
 	Resumed  []node.Response
 	// Unused are the calls to resume URLs for which nothing waited.
 	Unused []casefile.Resume
+	// Unasked are the approvals that no call waited for.
+	Unasked []casefile.Approval
 	// Ungiven holds what no call got of the case's own answers.
 	Ungiven []casefile.Script
 	// Strangers are the hosts of the case that no call went to, and that nothing in its workflows or its data names.

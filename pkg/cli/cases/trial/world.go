@@ -58,7 +58,7 @@ type world struct {
 	turns   []*callTurn
 	// busy counts the callers that wait for an answer.
 	busy int
-	// chains holds each execution's place in the result, by its root. Linked holds the resume URLs that have been seen.
+	// chains holds each execution's place in the result, by its root. Linked holds the resume URLs and the approvals that have been seen.
 	chains map[string]int
 	linked map[string]bool
 	result Result
@@ -93,6 +93,7 @@ func (w *world) run() (Result, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w.ctx, w.changed, w.chains, w.linked = ctx, make(chan struct{}, 1), map[string]int{}, map[string]bool{}
 	w.deployed, w.ledger, w.result.Unused = newDeployment(w.trial), localledger.InMemory(), slices.Clone(w.trial.Resumes)
+	w.result.Unasked = slices.Clone(w.trial.Approvals)
 	w.queue = &queue{world: w, parked: map[uint64]*pb.Task{}, archived: map[uint64]*pb.Summary{}, letters: map[uint64]*pb.Summary{}}
 	w.lines = &lines{queue: w.queue, tasks: map[uint64]*pb.Task{}}
 	defer w.ledger.Close()
