@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
