@@ -44,6 +44,8 @@ type File struct {
 	Name     string `json:"name,omitempty"`
 	Data     []byte `json:"data,omitempty"`
 	URL      string `json:"url,omitempty"`
+	// ID stands for a file that has been uploaded to OpenAI.
+	ID string `json:"id,omitempty"`
 	// Detail is how closely the model is to look, where its provider offers a choice.
 	Detail string `json:"detail,omitempty"`
 }

@@ -1,109 +1,93 @@
-// Package model holds the chat models. Each turn is one operation, which changes nothing outside.
+// Package model holds the chat models, and the OpenAI node. Each turn is one operation, which changes nothing outside.
 package model
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"strings"
+	"slices"
+	"strconv"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/outbound"
-	"github.com/belay-engine/belay/pkg/node/wire"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
-	"github.com/belay-engine/belay/pkg/nodes/ai/model/dialect"
 )
 
+const typePrefix = "@n8n/n8n-nodes-langchain."
+
 // Specs returns the family's node types.
-func Specs() []node.Spec {
+func Specs() (specs []node.Spec) {
 	client := &outbound.Client{}
-	return []node.Spec{{
-		Type: "@n8n/n8n-nodes-langchain.lmChatOpenAi", Name: "OpenAI Chat Model", Versions: []float64{1, 1.1, 1.2, 1.3},
-		Doc: "A chat model that speaks OpenAI's Chat Completions.",
-		Parameters: []node.Parameter{
-			{Path: "model", Doc: "The model's name.", Default: item.String("gpt-5-mini")},
-			{Path: "options.timeout", Doc: "How long to wait for an answer, in milliseconds.", Default: item.Number(60000)},
-			{Path: "options.maxRetries", Doc: "How often a turn is tried again after a transient failure.", Default: item.Number(2)},
-		},
-		Compile: func(config *node.Config) (node.Program, error) {
-			if config.Node.Version >= 1.3 && config.Literal("responsesApiEnabled") != "false" {
-				return node.Program{}, node.Unsupported("the Responses API")
-			}
-			retries, _ := item.AsNumber(config.Param("options.maxRetries").Raw())
-			backoff := &policy.Backoff{Factor: 2, Jitter: 0.25, Longest: time.Minute, On: policy.Failures{Include: []string{policy.Transient}}}
-			return node.Program{
-				Service: chat.ModelService{}, Retry: policy.Retry{Tries: int(retries) + 1, Wait: time.Second, Backoff: backoff},
-				Each: func(c *node.Context) error { return turn(c, client) },
-			}, nil
-		},
-	}}
+	for _, m := range []chatModel{openAI(), azure(), openRouter(), groq(), deepSeek(), mistral(), xAI(), ollama(), anthropic(), gemini()} {
+		specs = append(specs, m.spec(client))
+	}
+	return specs
 }
 
-func turn(c *node.Context, client *outbound.Client) error {
-	prompt, asked := c.Request.(*chat.Prompt)
-	if !asked {
-		return errors.New("a chat model runs only for the node that it is attached to")
+// chatModel describes one provider's node.
+type chatModel struct {
+	// kind is the end of the node's type.
+	kind, name, doc string
+	versions        []float64
+	provider        provider
+	// parameters begin with the one that names the model.
+	parameters []node.Parameter
+	// options go into the request's settings before prepare, which does the rest.
+	options []option
+	prepare func(*node.Context, *turn)
+	// refuse, if set, names what Belay does not run.
+	refuse func(*node.Config) error
+}
+
+func (m chatModel) spec(client *outbound.Client) node.Spec {
+	each := func(c *node.Context) error {
+		prompt, isAsked := c.Request.(*chat.Prompt)
+		if !isAsked {
+			return errors.New("a chat model runs only for the node that it is attached to")
+		}
+		t := newTurn(c, m.provider, m.parameters[0].Path, prompt)
+		apply(c, t.settings, m.options...)
+		m.prepare(c, t)
+		return t.take(c, client)
 	}
-	name := c.Text("model")
-	if item.AsObject(c.Value("model")) != nil {
-		name = c.Text("model.value")
+	return node.Spec{
+		Type: typePrefix + m.kind, Name: m.name, Versions: m.versions,
+		Doc:        m.doc + " See [Chat models](models.md).",
+		Parameters: slices.Concat(m.parameters, describe(m.options...), waitingParameters()),
+		Compile: func(config *node.Config) (program node.Program, err error) {
+			if m.refuse != nil {
+				err = m.refuse(config)
+			}
+			retry, problem := retryOf(config)
+			return node.Program{Each: each, Service: chat.ModelService{}, Retry: retry}, errors.Join(err, problem)
+		},
 	}
-	c.Turn = &node.Turn{Provider: "openai", Model: name}
-	data, err := c.Credential("openAiApi")
+}
+
+func modelParameter(usual string) node.Parameter {
+	return node.Parameter{Path: "model", Doc: "The model's name.", Default: item.String(usual)}
+}
+
+func waitingParameters() []node.Parameter {
+	return []node.Parameter{
+		{Path: "options.timeout", Doc: "How long to wait for an answer, in milliseconds.", Default: item.Number(usualTimeout.Milliseconds())},
+		{Path: "options.maxRetries", Doc: "How often a turn is tried again after a transient failure.", Default: item.Number(2)},
+	}
+}
+
+func retryOf(config *node.Config) (policy.Retry, error) {
+	const mostRetries = 1000
+	given := config.Param("options.maxRetries")
+	retries, err := strconv.ParseFloat(item.Text(given.Raw()), 64)
+	if given.Dynamic() {
+		return policy.Retry{}, node.Unsupported("an expression in options.maxRetries")
+	}
 	if err != nil {
-		return err
+		return policy.Retry{}, errors.New("parameter options.maxRetries must be a number")
 	}
-	base := "https://api.openai.com/v1"
-	for _, given := range []string{data.Text("url"), c.Text("options.baseURL")} {
-		if given != "" {
-			base = given
-		}
-	}
-	address, err := wire.ParseURL(strings.TrimRight(base, "/")+"/chat/completions", nil)
-	if err != nil {
-		return fmt.Errorf("the model's address is unusable: %w", err)
-	}
-	if c.Text("options.baseURL") != "" && !credential.AllowsHost(data, address.Hostname()) {
-		return fmt.Errorf("the credential's allowed domains do not include %s", address.Hostname())
-	}
-	body := dialect.Object("model", name)
-	for _, option := range [][2]string{
-		{"temperature", "temperature"}, {"topP", "top_p"}, {"frequencyPenalty", "frequency_penalty"}, {"presencePenalty", "presence_penalty"},
-	} {
-		if !item.IsMissing(c.Value("options." + option[0])) {
-			body.Set(option[1], item.Number(c.Number("options."+option[0])))
-		}
-	}
-	if err := (dialect.Completions{}).Write(body, prompt); err != nil {
-		return err
-	}
-	request := &outbound.Request{
-		Method: http.MethodPost, URL: address, Body: item.AppendJSON(nil, body), ParsedErrors: true,
-		Timeout:    time.Duration(c.Int("options.timeout")) * time.Millisecond,
-		Header:     http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}},
-		Credential: outbound.Credential{Header: http.Header{"Authorization": {wire.HeaderValue("Bearer " + data.Text("apiKey"))}}},
-	}
-	op := request.Operation()
-	op.Effect = node.Read
-	op.Send = func(ctx context.Context, _ string) ([]byte, error) {
-		response, err := client.Send(node.WithKeyHeader(ctx, policy.NoHeader), c, request, "")
-		if err != nil {
-			return nil, err
-		}
-		reply, err := dialect.Parse(dialect.Completions{}, prompt, response.Loose())
-		if err != nil {
-			return nil, err
-		}
-		return reply.Encode(), nil
-	}
-	recorded, err := c.Do(op)
-	if err != nil || recorded == nil {
-		return err
-	}
-	return chat.Answer(c, recorded)
+	// Groq answers 498 when it is full. A 402 that is not permanent has named a delay.
+	passing := policy.Failures{Include: []string{policy.Transient, "5xx", "402", "409", "498"}}
+	backoff := &policy.Backoff{Factor: 2, Jitter: 0.25, Longest: time.Minute, On: passing}
+	return policy.Retry{Tries: int(max(min(retries, mostRetries), 0)) + 1, Wait: time.Second, Backoff: backoff}, nil
 }

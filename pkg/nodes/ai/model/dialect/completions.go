@@ -2,95 +2,145 @@ package dialect
 
 import (
 	"cmp"
-	"strings"
+	"net/http"
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
 )
 
 // Completions is OpenAI's Chat Completions, which most providers speak.
-type Completions struct{}
+type Completions struct {
+	// SystemRole, if set, is the role that system messages get.
+	SystemRole string
+	// NeedsReasoning is for DeepSeek, which refuses a call without reasoning_content, if only an empty one.
+	NeedsReasoning bool
+	// DocumentsByURL is for Mistral, which has its own kind of part for them.
+	DocumentsByURL bool
+}
 
-// Write implements Dialect.
-func (d Completions) Write(body *item.Object, prompt *chat.Prompt) error {
-	messages := make(item.Array, len(prompt.Messages))
-	for i, message := range prompt.Messages {
-		messages[i] = d.message(message)
+// reasoningFields are those of a message that go back to the server that gave them: DeepSeek's and xAI's, and OpenRouter's.
+var reasoningFields = []string{"reasoning_content", "reasoning_details"}
+
+func (d Completions) write(body *item.Object, messages []message, tools []chat.Tool) error {
+	written := make(item.Array, len(messages))
+	for i, m := range messages {
+		written[i] = d.message(m)
 	}
-	body.Set("messages", messages)
-	if len(prompt.Tools) > 0 {
-		body.Set("tools", functionTools(prompt.Tools))
-	}
+	body.Set("messages", written)
+	offerFunctions(body, tools)
 	return nil
 }
 
-func functionTools(tools []chat.Tool) item.Array {
+func offerFunctions(body *item.Object, tools []chat.Tool) {
 	offered := make(item.Array, len(tools))
 	for i, tool := range tools {
 		offered[i] = Object("type", "function").Set("function", Object("name", tool.Name, "description", tool.Description).Set("parameters", tool.Schema))
 	}
-	return offered
+	if len(offered) > 0 {
+		body.Set("tools", offered)
+	}
 }
 
-func (d Completions) message(message chat.Message) *item.Object {
-	written := Object("role", string(message.From), "content", message.Text)
-	if message.From == chat.ToolResult {
-		written.SetText("tool_call_id", message.CallID)
+func roleOf(m message, systemRole string) string {
+	if m.From == chat.System && systemRole != "" {
+		return systemRole
 	}
-	if message.Files != nil {
-		written.Set("content", d.parts(message))
-	}
-	var calls item.Array
-	for _, call := range message.Calls {
-		calls = append(calls, Object("id", call.ID, "type", "function").Set("function", Object("name", call.Name, "arguments", call.Arguments)))
-	}
-	if calls != nil {
-		written.Set("tool_calls", calls)
+	return string(m.From)
+}
+
+func (d Completions) message(m message) *item.Object {
+	written := Object("role", roleOf(m, d.SystemRole), "content", m.Text)
+	switch {
+	case m.From == chat.ToolResult:
+		written.SetText("tool_call_id", m.CallID)
+	case m.Calls != nil:
+		d.addCalls(written, m)
+	case m.Files != nil:
+		written.Set("content", d.parts(m))
 	}
 	return written
 }
 
-func (Completions) parts(message chat.Message) (parts item.Array) {
-	if message.Text != "" {
-		parts = append(parts, Object("type", "text", "text", message.Text))
+func (d Completions) addCalls(written *item.Object, m message) {
+	if parts := list(m.own, "content"); parts != nil { // Mistral's thinking is among them
+		written.Set("content", parts)
 	}
-	for _, file := range message.Files {
-		image := Object("url", address(file))
-		if file.Detail != "" {
-			image.SetText("detail", file.Detail)
+	if d.NeedsReasoning {
+		written.SetText("reasoning_content", "")
+	}
+	for _, field := range reasoningFields {
+		if reasoning := item.At(m.own, field); !item.IsMissing(reasoning) {
+			written.Set(field, reasoning)
 		}
-		parts = append(parts, Object("type", "image_url").Set("image_url", image))
+	}
+	calls, given := make(item.Array, len(m.Calls)), list(m.own, "tool_calls")
+	for i, call := range m.Calls {
+		one := Object("id", call.ID, "type", "function").Set("function", Object("name", call.Name, "arguments", item.JSON(argumentsOf(call))))
+		if i < len(given) && item.At(given[i], "extra_content") != nil { // Gemini's signature, where it speaks this format
+			one.Set("extra_content", item.At(given[i], "extra_content"))
+		}
+		calls[i] = one
+	}
+	written.Set("tool_calls", calls)
+}
+
+func (d Completions) parts(m message) (parts item.Array) {
+	if m.Text != "" {
+		parts = append(parts, Object("type", "text", "text", m.Text))
+	}
+	for _, file := range m.Files {
+		parts = append(parts, d.part(file))
 	}
 	return parts
 }
 
-// Read implements Dialect.
-func (Completions) Read(answer *item.Object) (reply chat.Reply, err error) {
-	choices := list(answer, "choices")
+func (d Completions) part(file chat.File) *item.Object {
+	switch {
+	case isImage(file):
+		image := Object("url", address(file))
+		if file.Detail != "" {
+			image.SetText("detail", file.Detail)
+		}
+		return Object("type", "image_url").Set("image_url", image)
+	case d.DocumentsByURL:
+		return Object("type", "document_url", "document_url", address(file))
+	}
+	return Object("type", "file").Set("file", Object("filename", cmp.Or(file.Name, "document.pdf"), "file_data", address(file)))
+}
+
+func (Completions) read(answer *item.Object) (reply chat.Reply, own item.Value, err error) {
+	usage := answer.Get("usage")
+	reply.InputTokens = count(usage, "prompt_tokens")
+	// xAI counts reasoning in the total alone.
+	reply.OutputTokens = max(count(usage, "completion_tokens"), count(usage, "total_tokens")-reply.InputTokens)
+	choices, hasChoices := answer.Get("choices").(item.Array)
+	if !hasChoices {
+		return reply, nil, foreign()
+	}
 	if len(choices) == 0 {
-		return reply, foreign()
+		return reply, nil, nil
 	}
-	message, finish := item.At(choices[0], "message"), text(choices[0], "finish_reason")
-	if refusal := text(message, "refusal"); refusal != "" || finish == "content_filter" {
-		return reply, refused(cmp.Or(refusal, "the provider's content filter stopped it"))
+	own = item.At(choices[0], "message")
+	finish := text(choices[0], "finish_reason")
+	reply.Text = text(own, "content") + textOfParts(list(own, "content"), "text")
+	reply.Cut = finish == "length" || finish == "model_length"
+	reply.Calls = functionCalls(own)
+	switch problem := item.At(choices[0], "error"); {
+	case item.Truthy(problem):
+		err = embedded(problem)
+	case finish == "error", finish == "insufficient_system_resource":
+		err = Failure(http.StatusServiceUnavailable, Object("finish_reason", finish))
+	case finish == "content_filter", text(own, "refusal") != "":
+		err = Refusal(cmp.Or(text(own, "refusal"), "the provider's content filter stopped it"))
 	}
-	reply.Text, reply.Cut = contentText(item.At(message, "content")), finish == "length"
+	return reply, own, err
+}
+
+func functionCalls(message item.Value) (calls []chat.ToolCall) {
 	for _, call := range list(message, "tool_calls") {
-		reply.Calls = append(reply.Calls, chat.ToolCall{
+		calls = append(calls, chat.ToolCall{
 			ID: text(call, "id"), Name: text(call, "function", "name"), Arguments: argumentsText(item.At(call, "function", "arguments")),
 		})
 	}
-	reply.InputTokens, reply.OutputTokens = count(answer, "usage", "prompt_tokens"), count(answer, "usage", "completion_tokens")
-	return reply, nil
-}
-
-// contentText reads a content that is a text, or a list of parts of which some are texts.
-func contentText(content item.Value) string {
-	var all strings.Builder
-	for _, part := range item.AsArray(content) {
-		if text(part, "type") == "text" {
-			all.WriteString(text(part, "text"))
-		}
-	}
-	return text(content) + all.String()
+	return calls
 }

@@ -1,137 +1,126 @@
 // Package dialect translates between a conversation and the JSON of the providers' APIs. It does no I/O.
+//
+// It works on item values, which keep the order of a schema's keys, and the
+// fields of a provider's own message that must go back to it unchanged.
 package dialect
 
 import (
-	"encoding/base64"
-	"net/http"
-	"strconv"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 
-	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
 )
 
 // Dialect is one wire format.
 type Dialect interface {
-	// Write adds a prompt to the body of a request, which holds the node's settings.
-	Write(body *item.Object, prompt *chat.Prompt) error
-	// Read returns what an answer says. It fails if the model refused, or was stopped.
-	Read(answer *item.Object) (chat.Reply, error)
+	// write adds a conversation and its tools to the body of a request, which holds the node's settings.
+	write(body *item.Object, messages []message, tools []chat.Tool) error
+	// read returns what an answer says, and what a later turn must send back with it. The tokens count even if it fails.
+	read(answer *item.Object) (reply chat.Reply, own item.Value, err error)
 }
 
-// Parse reads an answer that came with a 2xx, and fails unless it holds a text or a call.
-func Parse(d Dialect, prompt *chat.Prompt, body item.Value) (chat.Reply, error) {
+// Turn is one request to a model.
+type Turn struct {
+	Dialect Dialect
+	// Author names the provider and the model. A model gets back only the reasoning that it wrote itself.
+	Author string
+	Prompt *chat.Prompt
+}
+
+// message is one of a prompt's. Its own is nil unless the model that is asked wrote it.
+type message struct {
+	chat.Message
+	own item.Value
+}
+
+// Body returns the request's JSON, which begins with the given settings.
+func (t Turn) Body(settings *item.Object) ([]byte, error) {
+	tools := make([]chat.Tool, len(t.Prompt.Tools))
+	for i, tool := range t.Prompt.Tools {
+		tool.Schema = fitSchema(tool.Schema)
+		tools[i] = tool
+	}
+	body := settings.Clone()
+	if err := t.Dialect.write(body, t.messages(), tools); err != nil {
+		return nil, err
+	}
+	return item.AppendJSON(nil, body), nil
+}
+
+// messages gives new ids to the calls that come from a memory or from another model, as each provider has its own rules for them.
+func (t Turn) messages() []message {
+	messages := make([]message, len(t.Prompt.Messages))
+	renamed := map[string]string{}
+	for place, given := range t.Prompt.Messages {
+		m := message{Message: given}
+		if given.Native != nil && given.Native.Format == t.Author {
+			m.own, _ = item.ParseStored(string(given.Native.Data)) // what cannot be read counts as another's
+		}
+		m.Calls = nil
+		for i, call := range given.Calls {
+			renamed[call.ID] = call.ID
+			if m.own == nil {
+				renamed[call.ID] = callID(place, i)
+			}
+			call.ID = renamed[call.ID]
+			m.Calls = append(m.Calls, call)
+		}
+		if id, known := renamed[given.CallID]; known {
+			m.CallID = id
+		}
+		messages[place] = m
+	}
+	return messages
+}
+
+// callID makes an id that every provider takes. Mistral's rule is the strictest: nine letters or digits.
+func callID(place, index int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d/%d", place, index))
+	return hex.EncodeToString(sum[:5])[:9]
+}
+
+// Reply reads an answer that came with a 2xx, and fails unless that holds a text or a whole call. The reply's tokens count either way.
+func (t Turn) Reply(body item.Value) (chat.Reply, error) {
 	answer := item.AsObject(body)
 	if answer == nil {
 		return chat.Reply{}, foreign()
 	}
 	if item.Truthy(answer.Get("error")) {
-		return chat.Reply{}, embeddedFailure(answer)
+		return chat.Reply{}, embedded(answer.Get("error"))
 	}
-	reply, err := d.Read(answer)
-	switch {
-	case err != nil:
-		return chat.Reply{}, err
-	case reply.Cut && reply.Calls != nil:
-		return chat.Reply{}, permanent(fault.UnusableAnswer, "the model reached its limit of output tokens while it called a tool")
-	case reply.Cut && reply.Text == "":
-		return chat.Reply{}, permanent(fault.UnusableAnswer, "the model reached its limit of output tokens before it gave an answer")
-	case reply.Calls == nil && reply.Text == "":
-		return chat.Reply{}, chat.Unusable("the model's answer is empty")
+	reply, own, err := t.Dialect.read(answer)
+	if err != nil {
+		return reply, err
 	}
-	reply.From = chat.Assistant
-	return reply, nameCalls(reply.Calls, len(prompt.Messages))
+	if reply.Calls != nil {
+		reply.Native = &chat.Native{Format: t.Author, Data: item.AppendJSON(nil, own)}
+	}
+	return t.Accept(reply)
 }
 
-// nameCalls gives an id to each call that has none of its own. The message's place keeps it apart from earlier ones.
-func nameCalls(calls []chat.ToolCall, place int) error {
-	taken := make(map[string]bool, len(calls))
-	for i := range calls {
-		call := &calls[i]
+// Accept checks that a reply answers, and gives an id to each call that has none of its own.
+func (t Turn) Accept(reply chat.Reply) (chat.Reply, error) {
+	reply.From = chat.Assistant
+	switch {
+	case reply.Cut && reply.Calls != nil:
+		return reply, chat.Unusable("the model reached its limit of tokens in the middle of a tool call; raise that limit")
+	case reply.Cut && isBlank(reply.Text):
+		return reply, chat.Unusable("the model reached its limit of tokens before it gave an answer; raise that limit")
+	case reply.Calls == nil && isBlank(reply.Text):
+		return reply, chat.Unusable("the model's answer is empty")
+	}
+	taken := make(map[string]bool, len(reply.Calls))
+	for i := range reply.Calls {
+		call := &reply.Calls[i]
 		if call.Name == "" {
-			return chat.Unusable("the model called a tool without naming it")
+			return reply, chat.Unusable("the model called a tool without naming it")
 		}
 		if call.ID == "" || taken[call.ID] {
-			call.ID = "belay_" + strconv.Itoa(place) + "_" + strconv.Itoa(i)
+			call.ID = callID(len(t.Prompt.Messages), i)
 		}
 		taken[call.ID] = true
 	}
-	return nil
-}
-
-// foreign is the failure for a 2xx that the provider cannot have written, such as a proxy's page.
-func foreign() *fault.Error {
-	failure := fault.New("ERR_BAD_RESPONSE", "the answer is not one that a chat model gives")
-	failure.Status = http.StatusBadGateway
-	return failure
-}
-
-func permanent(code fault.Code, format string, args ...any) *fault.Error {
-	failure := fault.New(code, format, args...)
-	failure.Permanent = true
-	return failure
-}
-
-// refused is the failure of an answer that the model or its provider's filter held back.
-func refused(why string) *fault.Error {
-	return permanent(fault.ModelRefused, "the model refused to answer: %s", why)
-}
-
-// Object makes an object of texts, from keys and values in turn.
-func Object(pairs ...string) *item.Object {
-	object := item.NewObject(len(pairs)/2 + 1)
-	for i := 0; i < len(pairs); i += 2 {
-		object.SetText(pairs[i], pairs[i+1])
-	}
-	return object
-}
-
-// text returns the text at a path. Any other kind of value gives "".
-func text(value item.Value, keys ...string) string {
-	found, _ := item.At(value, keys...).(item.String)
-	return string(found)
-}
-
-// count returns the number of tokens at a path, within a range in which sums cannot overflow.
-func count(value item.Value, keys ...string) int {
-	const most = 1 << 28
-	n, _ := item.AsNumber(item.At(value, keys...))
-	return int(max(min(n, most), 0))
-}
-
-func list(value item.Value, keys ...string) item.Array { return item.AsArray(item.At(value, keys...)) }
-
-// argumentsText returns a call's arguments, which some servers give as text and some as an object.
-func argumentsText(arguments item.Value) string {
-	switch written, isText := arguments.(item.String); {
-	case !item.Truthy(arguments):
-		return "{}"
-	case isText:
-		return string(written)
-	}
-	return item.JSON(arguments)
-}
-
-// keep stores what a later turn must send back.
-func keep(format string, data item.Value) *chat.Native {
-	return &chat.Native{Format: format, Data: item.AppendJSON(nil, data)}
-}
-
-// kept returns what keep stored with a message, or nil if another kind of model wrote it.
-func kept(format string, message chat.Message) item.Value {
-	if message.Native == nil || message.Native.Format != format {
-		return nil
-	}
-	data, _ := item.ParseStored(string(message.Native.Data)) // what cannot be read is left out
-	return data
-}
-
-func encoded(file chat.File) string { return base64.StdEncoding.EncodeToString(file.Data) }
-
-// address returns a file's URL, or else its content as one.
-func address(file chat.File) string {
-	if file.URL != "" {
-		return file.URL
-	}
-	return "data:" + file.MimeType + ";base64," + encoded(file)
+	return reply, nil
 }
