@@ -78,27 +78,18 @@ func (t *conversation) open(text item.Value) (err error) {
 	return err
 }
 
-// hold takes turns until the model answers. It runs a turn's tools one after another, in the model's order.
+// hold takes turns until the model answers.
 func (t *conversation) hold(turns int) (answer string, err error) {
 	for range turns {
 		reply, err := t.models.Ask(t.context, t.context.Item(), &t.prompt)
 		if err != nil {
 			return "", err
 		}
-		if reply.Cut && len(reply.Calls) > 0 {
-			return "", chat.Unusable("the model reached its limit of tokens in the middle of a tool call; raise that limit")
-		}
 		if answer, isFinal := finalText(reply, t.format); isFinal {
 			return answer, nil
 		}
-		t.prompt.Messages = append(t.prompt.Messages, reply.Message)
-		t.prompt.Seen = len(t.prompt.Messages)
-		for _, call := range reply.Calls {
-			result, err := t.offer.Call(call)
-			if err != nil {
-				return "", err
-			}
-			t.prompt.Messages = append(t.prompt.Messages, result)
+		if err := t.offer.Answer(&t.prompt, reply); err != nil {
+			return "", err
 		}
 	}
 	failure := fault.New(fault.IterationLimit, "the agent has no answer after its Max Iterations of %d turns", turns)

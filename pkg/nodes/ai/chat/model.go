@@ -38,6 +38,8 @@ type Reply struct {
 	// InputTokens takes in those read from a cache, and OutputTokens those spent on reasoning.
 	InputTokens  int `json:"inputTokens,omitempty"`
 	OutputTokens int `json:"outputTokens,omitempty"`
+	// Whole is the provider's answer as it came, for a node that gives that as its item.
+	Whole json.RawMessage `json:"whole,omitempty"`
 }
 
 // Encode gives the reply as an operation's result.
@@ -76,8 +78,13 @@ func (m Models) Ask(c *node.Context, seen item.Item, prompt *Prompt) (Reply, err
 	if err != nil {
 		return Reply{}, err
 	}
+	return ReplyIn(given, call.Node)
+}
+
+// ReplyIn returns the reply among the items that a model has given.
+func ReplyIn(given []item.Item, model string) (Reply, error) {
 	if len(given) == 0 {
-		return Reply{}, fault.Fatal(fault.RequestChanged, "the turn of %q cannot be skipped, as the node needs its answer; confirm the replay instead", call.Node)
+		return Reply{}, fault.Fatal(fault.RequestChanged, "the turn of %q cannot be skipped, as the node needs its answer; confirm the replay instead", model)
 	}
 	return DecodeReply(encodedIn(given[0]))
 }

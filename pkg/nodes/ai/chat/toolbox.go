@@ -72,6 +72,20 @@ func (o *Offer) NodeOf(tool string) string {
 	return tool
 }
 
+// Answer runs a reply's tools one after another, in the model's order, and adds the reply and their results to the prompt.
+func (o *Offer) Answer(prompt *Prompt, reply Reply) error {
+	prompt.Messages = append(prompt.Messages, reply.Message)
+	prompt.Seen = len(prompt.Messages)
+	for _, call := range reply.Calls {
+		result, err := o.Call(call)
+		if err != nil {
+			return err
+		}
+		prompt.Messages = append(prompt.Messages, result)
+	}
+	return nil
+}
+
 // Call runs a tool, and returns its result as a message for the model. That tells of a failure too,
 // unless the failure must end the caller's try, as one that leaves a write in doubt does.
 func (o *Offer) Call(call ToolCall) (Message, error) {

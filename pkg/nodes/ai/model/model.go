@@ -2,6 +2,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -22,7 +23,7 @@ func Specs() (specs []node.Spec) {
 	for _, m := range []chatModel{openAI(), azure(), openRouter(), groq(), deepSeek(), mistral(), xAI(), ollama(), anthropic(), gemini()} {
 		specs = append(specs, m.spec(client))
 	}
-	return specs
+	return append(specs, messageSpec(client))
 }
 
 // chatModel describes one provider's node.
@@ -60,7 +61,7 @@ func (m chatModel) spec(client *outbound.Client) node.Spec {
 				err = m.refuse(config)
 			}
 			retry, problem := retryOf(config)
-			return node.Program{Each: each, Service: chat.ModelService{}, Retry: retry}, errors.Join(err, problem)
+			return node.Program{Each: each, Service: chat.ModelService{}, Retry: retry}, cmp.Or(err, problem)
 		},
 	}
 }

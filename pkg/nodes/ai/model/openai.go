@@ -1,7 +1,7 @@
 package model
 
 import (
-	"errors"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,7 +57,7 @@ func openAI() chatModel {
 			if config.Node.Version < responsesSince || config.Literal("responsesApiEnabled") == "false" {
 				return refuseExtra(extra)
 			}
-			return errors.Join(refuseExtra(extra), refuseOutsideEffects(config))
+			return cmp.Or(refuseExtra(extra), refuseOutsideEffects(config))
 		},
 	}
 }
@@ -88,7 +88,7 @@ func prepareOpenAI(c *node.Context, t *turn, responsesEnabled bool) {
 	}
 }
 
-// fitReasoningModel uses the names that Chat Completions has for a model that reasons.
+// fitReasoningModel uses the names that Chat Completions has for a model that reasons. Some other servers lack them.
 func (t *turn) fitReasoningModel() {
 	if limit := t.settings.Get("max_tokens"); limit != nil && reasoningModels.MatchString(t.model) {
 		t.settings.Delete("max_tokens")

@@ -151,24 +151,11 @@ func names(c *node.Context, path string) item.Value {
 func refuseSet(config *node.Config, paths ...string) error {
 	for _, path := range paths {
 		if item.Truthy(config.Param(path).Raw()) {
-			return node.Unsupported("%s, with which a turn may change something outside,", path)
+			return node.Unsupported("%s", path)
 		}
-		for group := range prefixes(path) {
-			if config.Param(group).Template() != nil {
-				return node.Unsupported("an expression for all of %s", group)
-			}
+		if group, _, _ := strings.Cut(path, "."); config.Param(group).Template() != nil {
+			return node.Unsupported("an expression for all of %s", group)
 		}
 	}
 	return nil
-}
-
-// prefixes yields the paths of the groups that hold a parameter.
-func prefixes(path string) func(func(string) bool) {
-	return func(yield func(string) bool) {
-		for i, r := range path {
-			if r == '.' && !yield(path[:i]) {
-				return
-			}
-		}
-	}
 }

@@ -17,6 +17,10 @@ const (
 	fileSearch  = "builtInTools.fileSearch"
 )
 
+func responseSampling() []option {
+	return []option{temperature("temperature"), topP("top_p"), mostTokens("options.maxTokens", "max_output_tokens")}
+}
+
 func responseOptions() []option {
 	return []option{
 		{"options.promptCacheKey", "prompt_cache_key", text, "Groups requests for OpenAI's cache."},
@@ -44,7 +48,7 @@ func refuseOutsideEffects(config *node.Config) error {
 func (t *turn) useResponses(c *node.Context) {
 	t.Dialect, t.path, t.Author = dialect.Responses{}, "/responses", t.Author+" responses"
 	t.settings = dialect.Object("model", t.model)
-	apply(c, t.settings, temperature("temperature"), topP("top_p"), mostTokens("options.maxTokens", "max_output_tokens"))
+	apply(c, t.settings, responseSampling()...)
 	apply(c, t.settings, responseOptions()...)
 	if item.AsObject(c.Value(textOptions)) != nil {
 		t.settings.Set("text", textSettings(c))

@@ -60,6 +60,8 @@ type turn struct {
 	timeout  time.Duration
 	// base, if set, is an address that the workflow chose in place of the credential's.
 	base string
+	// keepsAnswer records the provider's whole answer with a reply that calls no tool.
+	keepsAnswer bool
 }
 
 // newTurn begins a turn in Chat Completions, which the provider may change.
@@ -99,18 +101,26 @@ func (t *turn) take(c *node.Context, client *outbound.Client) error {
 		if err != nil {
 			return nil, err
 		}
-		reply, err := t.Reply(answer)
-		if err != nil {
-			c.Turn.InputTokens, c.Turn.OutputTokens = reply.InputTokens, reply.OutputTokens // they are paid for
-			return nil, err
-		}
-		return reply.Encode(), nil
+		return t.result(c, answer)
 	}
 	recorded, err := c.Do(op)
 	if err != nil || recorded == nil {
 		return err
 	}
 	return chat.Answer(c, recorded)
+}
+
+// result reads a provider's answer, and encodes the reply.
+func (t *turn) result(c *node.Context, answer item.Value) ([]byte, error) {
+	reply, err := t.Reply(answer)
+	if err != nil {
+		c.Turn.InputTokens, c.Turn.OutputTokens = reply.InputTokens, reply.OutputTokens // they are paid for
+		return nil, err
+	}
+	if t.keepsAnswer && reply.Calls == nil {
+		reply.Whole = item.AppendJSON(nil, answer)
+	}
+	return reply.Encode(), nil
 }
 
 func (t *turn) request(c *node.Context) (*outbound.Request, error) {
