@@ -44,6 +44,8 @@ type basic struct {
 	parser *chat.ParserService
 	// answersInJSON is true if the model's own options ask for that.
 	answersInJSON bool
+	// thinks is true for Claude with a budget for thinking, whose answer n8n takes for JSON.
+	thinks bool
 }
 
 func compileBasic(config *node.Config) (_ node.Program, err error) {
@@ -59,6 +61,7 @@ func compileBasic(config *node.Config) (_ node.Program, err error) {
 	model := config.SubNodes[slices.IndexFunc(config.SubNodes, func(sub node.SubNode) bool { return sub.Name == b.models.First })]
 	options := item.AsObject(model.Parameters.Get("options"))
 	b.answersInJSON = options.Text("responseFormat") == "json_object" || options.Text("format") == "json"
+	b.thinks = item.Truthy(options.Get("thinking")) || options.Text("thinkingMode") == "manual"
 	return basicBatching.Program(config, b.run), nil
 }
 
@@ -83,6 +86,10 @@ func (b basic) run(c *node.Context) (err error) {
 		answer, err = parse(reply, format.Parse)
 	} else if b.answersInJSON {
 		answer, err = parse(reply, parser.ReadJSON)
+	} else if b.thinks {
+		if value, unreadable := parser.ReadJSON(reply.Text); unreadable == nil {
+			answer = value
+		}
 	}
 	if err != nil {
 		return err

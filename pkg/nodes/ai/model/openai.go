@@ -41,15 +41,13 @@ func openAI() chatModel {
 		parameters: slices.Concat([]node.Parameter{
 			modelParameter("gpt-5-mini"),
 			{Path: "responsesApiEnabled", Doc: "Uses the Responses API in place of Chat Completions.", Default: item.Bool(true), Since: responsesSince},
-			{Path: "options.baseURL", Doc: "An address in place of the credential's. It must be among the credential's allowed domains.", Before: 1.1},
+			{Path: "options.baseURL", Doc: "An address in place of the credential's. It must be among the credential's allowed domains."},
 			{Path: "options.reasoningEffort", Doc: effortDoc},
 			{Path: "options.extraBody", Doc: "A JSON object of further fields for the request."},
 		}, inResponses),
 		options: completionOptions(),
 		prepare: func(c *node.Context, t *turn) {
-			if c.Node.Version < 1.1 {
-				t.base = c.Text("options.baseURL")
-			}
+			t.base = c.Text("options.baseURL")
 			prepareOpenAI(c, t, c.Node.Version >= responsesSince && c.Bool("responsesApiEnabled"))
 		},
 		refuse: func(config *node.Config) error {
