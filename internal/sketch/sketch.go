@@ -146,6 +146,22 @@ func AI(name, kind string, version float64, parameters string) Node {
 	return n
 }
 
+// Agent is the AI Agent "Agent", with an expression as its prompt and its options as JSON.
+func Agent(prompt, options string) Node {
+	return AI("Agent", "agent", 3.1, `{"promptType":"define","text":`+quote("="+prompt)+`,"options":`+options+`}`)
+}
+
+// Model is an OpenAI chat model with no tries of its own.
+func Model(name, credentialID string) Node {
+	return AI(name, "lmChatOpenAi", 1.2, `{"model":{"__rl":true,"mode":"id","value":"stand-in"},"options":{"maxRetries":0}}`).
+		With(`{"credentials":{"openAiApi":{"id":` + quote(credentialID) + `}}}`)
+}
+
+// RequestTool is a tool that posts to a URL, which may hold expressions.
+func RequestTool(name, url string) Node {
+	return Request(name, "POST", url).With(`{"type":"n8n-nodes-base.httpRequestTool"}`)
+}
+
 // Attach adds a sub-node, by a kind of connection such as ai_tool.
 func (w *Workflow) Attach(sub Node, kind, to string) *Workflow { return w.AttachAt(sub, kind, to, 0) }
 

@@ -73,7 +73,7 @@ func (s *shop) answer(w http.ResponseWriter, r *http.Request, call standin.Call)
 		w.WriteHeader(fault)
 		return true
 	}
-	if r.Method == http.MethodPost {
+	if r.Method == http.MethodPost && call.Prompt == nil {
 		s.taken = append(s.taken, name)
 	}
 	if fault == hangUp {

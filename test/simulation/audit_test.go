@@ -12,6 +12,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -136,7 +137,7 @@ func (w *world) auditOutputs(summary *pb.Summary, state *journal.State, run *jou
 			w.auditApproval(summary, state, run)
 		}
 		return
-	case "call", "script", "agent":
+	case "call", "script", "caller", nodetype.AI + "agent":
 	default:
 		return
 	}
@@ -159,7 +160,7 @@ func (w *world) auditOutputs(summary *pb.Summary, state *journal.State, run *jou
 			}
 		}
 	}
-	if failed != run.Handled || failed > 0 && summary.Handled == 0 {
+	if failed > run.Handled || failed < run.Handled && n.SubNodes == nil || failed > 0 && summary.Handled == 0 {
 		w.breaks(6, "execution %d handled %d failures at %s and says %d", summary.Id, failed, run.Node, run.Handled)
 	}
 }

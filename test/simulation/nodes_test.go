@@ -31,7 +31,7 @@ func simulatedSpecs() []node.Spec {
 		}),
 		spec("undo", func(*node.Config) node.Program { return node.Program{Each: takeBack} }),
 		spec("ask", func(*node.Config) node.Program { return node.Program{All: ask} }),
-		spec("agent", func(*node.Config) node.Program { return node.Program{Each: agent} }),
+		spec("caller", func(*node.Config) node.Program { return node.Program{Each: callTool} }),
 	}
 }
 
@@ -144,8 +144,8 @@ func ask(c *node.Context) error {
 	return err
 }
 
-// agent has a sub-node make its calls, and then makes one of its own.
-func agent(c *node.Context) error {
+// callTool has a sub-node make its calls, and then makes one of its own.
+func callTool(c *node.Context) error {
 	given, err := c.Host.CallSubNode(node.SubCall{Node: "Tool", Item: c.Item()})
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/ai/agent"
 	"github.com/belay-engine/belay/pkg/nodes/core"
 	"github.com/belay-engine/belay/pkg/nodes/flow"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -27,19 +28,19 @@ const (
 
 // types are compiled once, as they hold nothing of a world.
 var types = sync.OnceValue(func() engine.Types {
-	return engine.NewTypes(slices.Concat(core.Specs(), flow.Specs(), simulatedSpecs()))
+	return engine.NewTypes(slices.Concat(core.Specs(), flow.Specs(), simulatedSpecs(), agent.Specs(), agentSpecs()))
 })
 
 // deploy makes a workflow in two versions, a sub-workflow, an error workflow, and in every other world a policy.
 func (w *world) deploy() {
-	main := w.withUndoBranch(randomWorkflow(w.random, sketch.New("In", "manualTrigger", 1, `{}`), 5, true)).HandledBy(handlerID).JSON()
-	child := w.withUndoBranch(randomWorkflow(w.random, sketch.Called(), 2, false)).JSON()
+	main := w.withUndoBranch(w.randomWorkflow(sketch.New("In", "manualTrigger", 1, `{}`), 5, true)).HandledBy(handlerID).JSON()
+	child := w.withUndoBranch(w.randomWorkflow(sketch.Called(), 2, false)).JSON()
 	w.plans = map[string]*engine.Plan{}
 	w.compile(mainID, mainID, main)
 	w.compile(mainID, revisionID, strings.ReplaceAll(main, `"edition":1`, `"edition":2`))
 	w.compile(childID, childID, child)
 	w.compile(handlerID, handlerID, sketch.Chain(sketch.ErrorTrigger(), sketch.New("Alert", "call", 1, `{"calls":1}`).Retrying(2, 1500)).JSON())
-	w.variables, w.static = item.NewObject(1).SetText("note", "first"), map[string]*pb.StaticData{}
+	w.policies, w.variables, w.static = nil, item.NewObject(1).SetText("note", "first"), map[string]*pb.StaticData{}
 	w.log("main: %s\nchild: %s", main, child)
 	if w.random.IntN(2) == 0 {
 		w.govern(w.randomLimit())
@@ -79,7 +80,8 @@ func (w *world) govern(rules string) {
 	w.log("%s", rules)
 }
 
-func randomWorkflow(random *rand.Rand, trigger sketch.Node, most int, nests bool) *sketch.Workflow {
+func (w *world) randomWorkflow(trigger sketch.Node, most int, nests bool) *sketch.Workflow {
+	random := w.random
 	type output struct {
 		node  string
 		index int
@@ -88,6 +90,9 @@ func randomWorkflow(random *rand.Rand, trigger sketch.Node, most int, nests bool
 	for i := range 1 + random.IntN(most) {
 		name, from := fmt.Sprint("N", i), outputs[max(random.IntN(len(outputs)), random.IntN(len(outputs)))]
 		chain, count := randomNodes(random, name, nests)
+		if w.hasAgents && random.IntN(2) == 0 {
+			chain, count = withRandomSettings(random, randomAgent(random, export, name, nests))
+		}
 		export.Branch(from.node, from.index, chain...)
 		if other := pick(random, outputs...); other != from && random.IntN(6) == 0 {
 			export.Wire(other.node, other.index, name, 0) // the node runs twice
@@ -126,13 +131,17 @@ func randomNodes(random *rand.Rand, name string, nests bool) (chain []sketch.Nod
 	case kind <= 9:
 		n = sketch.New(name, "script", 1, `{"edition":1,"note":"={{ $vars.note }}"}`)
 	case kind == 10:
-		n = sketch.New(name, "agent", 1, `{}`)
+		n = sketch.New(name, "caller", 1, `{}`)
 	case kind <= 13 && nests:
 		n = sketch.New(name, "executeWorkflow", 1, fmt.Sprintf(`{"workflowId":%q,"mode":%q,"options":{"waitForSubWorkflow":%t}}`,
 			childID, pick(random, "once", "each"), random.IntN(3) > 0))
 	default:
 		n = randomCall(random, name, random.IntN(2) == 0)
 	}
+	return withRandomSettings(random, n)
+}
+
+func withRandomSettings(random *rand.Rand, n sketch.Node) (chain []sketch.Node, outputs int) {
 	if random.IntN(2) == 0 {
 		n = n.Retrying(pick(random, 2, 3), pick(random, 100, 2500))
 	}

@@ -23,14 +23,15 @@ import (
 
 // world is the stores, the third-party API and the people. It outlives every process.
 type world struct {
-	t       *testing.T
-	fenced  bool
-	began   time.Time
-	clock   clock
-	env     runner.Environment
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	t         *testing.T
+	fenced    bool
+	hasAgents bool
+	began     time.Time
+	clock     clock
+	env       runner.Environment
+	ctx       context.Context
+	cancel    context.CancelFunc
+	running   sync.WaitGroup
 
 	tasks, errors, alerts, events *queue
 

@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belay-engine/belay/internal/sketch"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
+	"github.com/belay-engine/belay/pkg/nodes/ai/tool"
+)
+
+// TestAgents plays workflows of real agents, whose models answer by chance. A turn that is asked again may so take another path.
+func TestAgents(t *testing.T) {
+	play := func(w *world) {
+		w.hasAgents = true
+		w.deploy()
+		w.play()
+	}
+	runSeeds(t, quickSeeds/2, play, []string{
+		"crash", "freeze", "outcome_unknown", "success", "replay", "replay published", "settle", "integrated", "undo",
+		"turn", "told of a failure", "fallback turn", "unusable_answer", "iteration_limit",
+	})
+}
+
+// randomAgent returns an agent, and attaches to it models, two tools that call the API, and maybe a parser and a sub-workflow.
+func randomAgent(random *rand.Rand, export *sketch.Workflow, name string, nests bool) sketch.Node {
+	export.Attach(sketch.New(name+" model", "model", 1, `{}`).Retrying(pick(random, 1, 2), 1500), "ai_languageModel", name)
+	export.AttachAt(sketch.New(name+" fallback", "model", 1, `{}`), "ai_languageModel", name, 1)
+	export.Attach(sketch.New(name+" parser", "parser", 1, `{}`), "ai_outputParser", name)
+	for _, toolName := range []string{name + "a", name + "b"} {
+		called := randomCall(random, toolName, false).With(`{"type":"n8n-nodes-base.callTool"}`)
+		if random.IntN(2) == 0 {
+			called = called.Retrying(2, pick(random, 100, 1500))
+		}
+		export.Attach(called, "ai_tool", name)
+	}
+	if nests && random.IntN(3) == 0 {
+		export.Attach(sketch.AI(name+"c", "toolWorkflow", 2.2, `{"workflowId":"`+childID+`"}`), "ai_tool", name)
+	}
+	return sketch.AI(name, "agent", pick(random, 2.2, 3.1), fmt.Sprintf(
+		`{"promptType":"define","text":"={{ $json.id }} {{ $vars.note }} {{ $parameter.edition }}","edition":1,"needsFallback":%t,"hasOutputParser":true,
+		"options":{"maxIterations":4,"batching":{"batchSize":%d}}}`, random.IntN(2) == 0, pick(random, 1, 2)))
+}
+
+func agentSpecs() []node.Spec {
+	spec := func(name string, compile func(*node.Config) (node.Program, error)) node.Spec {
+		return node.Spec{Type: "n8n-nodes-base." + name, Versions: []float64{1}, Compile: compile}
+	}
+	return append(tool.Specs(nil),
+		spec("model", func(*node.Config) (node.Program, error) {
+			return node.Program{Service: chat.ModelService{}, Each: inTurn(takeTurn)}, nil
+		}),
+		spec("callTool", func(config *node.Config) (node.Program, error) {
+			service, err := tool.ServiceOf(config, nil)
+			return node.Program{Service: service, Each: inTurn(call)}, err
+		}),
+		spec("parser", func(*node.Config) (node.Program, error) {
+			prepare := func(*node.Context) (*chat.Format, error) { return &chat.Format{Parse: parseAnswer}, nil }
+			return node.Program{Service: &chat.ParserService{Prepare: prepare}}, nil
+		}),
+	)
+}
+
+func parseAnswer(text string) (item.Value, error) {
+	value, err := item.Parse(text)
+	if err != nil {
+		return nil, chat.Unusable("%v", err)
+	}
+	return value, nil
+}
+
+const turnSummary = "turn"
+
+func takeTurn(c *node.Context) error {
+	prompt := c.Request.(*chat.Prompt)
+	c.Turn = &node.Turn{}
+	sent := request{body: turnSummary + ` "` + string(prompt.Identity()), effect: node.Read, repeatable: true, workflowID: c.Workflow.ID, built: time.Now()}
+	reply, err := c.Do(node.Operation{Summary: turnSummary, Request: [][]byte{prompt.Identity()}, Effect: node.Read, Host: "api:443",
+		Send: func(ctx context.Context, key string) (reply []byte, err error) {
+			p := processOf(ctx)
+			if _, err := p.send(ctx, key, sent); err != nil {
+				return nil, err
+			}
+			p.world.locked(func() { reply = p.world.answer(c, key, prompt).Encode() })
+			return reply, nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return chat.Answer(c, reply)
+}
+
+// answer audits a prompt, and calls tools or ends the work. Its last word names the writes that it was told had succeeded.
+func (w *world) answer(c *node.Context, key string, prompt *chat.Prompt) chat.Reply {
+	w.seen[turnSummary]++
+	if strings.HasSuffix(c.Node.Name, "fallback") {
+		w.seen["fallback turn"]++
+	}
+	if identity := string(prompt.Identity()); w.answered[key] && w.prompts[key] == identity && !w.wiped {
+		w.breaks(2, "the turn %s was asked again after its answer was recorded", key)
+	} else {
+		w.prompts[key] = identity
+	}
+	done := item.Array{}
+	for _, message := range prompt.Messages {
+		called := c.Workflow.Node(message.Tool)
+		if !message.Failed {
+			result, _ := item.Parse(message.Text)
+			for _, json := range item.AsArray(result) {
+				done = append(done, item.AsArray(item.At(json, "done"))...)
+			}
+			continue
+		}
+		w.seen["told of a failure"]++
+		if writes := called.Parameters.Has("effect") && called.Parameters.Get("effect") != item.Number(node.Read); writes && strings.Contains(message.Text, "lost") {
+			w.breaks(4, "a model was told of a write in doubt: %s", message.Text)
+		}
+	}
+	reply := chat.Reply{Message: chat.Message{From: chat.Assistant}}
+	for i := range pick(w.random, 0, 0, 1, 1, 2) {
+		id := fmt.Sprint("call ", len(prompt.Messages), " ", i)
+		reply.Calls = append(reply.Calls, chat.ToolCall{ID: id, Name: pick(w.random, prompt.Tools...).Name, Arguments: "{}"})
+	}
+	if reply.Calls == nil && w.random.IntN(6) > 0 {
+		reply.Text = item.JSON(item.NewObject(2).Set("id", c.Item().Object().Get("id")).Set("done", done))
+	}
+	return reply
+}
