@@ -250,11 +250,7 @@ func (r *rig) olderNATS(version string) (address string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	r.must(err)
 	r.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
+	relay := func(client net.Conn) {
 		defer client.Close()
 		server, err := net.Dial("tcp", r.nats.Address)
 		if err != nil {
@@ -266,6 +262,11 @@ func (r *rig) olderNATS(version string) (address string) {
 		_, _ = client.Write(regexp.MustCompile(`"version":"[^"]*"`).ReplaceAll(greeting[:size], []byte(`"version":"`+version+`"`)))
 		go func() { _, _ = io.Copy(client, server) }()
 		_, _ = io.Copy(server, client)
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go relay(client)
+		}
 	}()
 	return listener.Addr().String()
 }

@@ -17,15 +17,22 @@ import (
 
 // TestAgents plays workflows of real agents, whose models answer by chance. A turn that is asked again may so take another path.
 func TestAgents(t *testing.T) {
-	play := func(w *world) {
-		w.hasAgents = true
-		w.deploy()
-		w.play()
-	}
-	runSeeds(t, quickSeeds/2, play, []string{
+	runSeeds(t, quickSeeds/2, (*world).playAgents, []string{
 		"crash", "freeze", "outcome_unknown", "success", "replay", "replay published", "settle", "integrated", "undo",
 		"turn", "told of a failure", "fallback turn", "unusable_answer", "iteration_limit",
 	})
+}
+
+func TestASeedRepeatsItsAgents(t *testing.T) {
+	for seed := range uint64(50) {
+		wantSameRun(t, seed, simulateWith(t, seed, true, (*world).playAgents), simulateWith(t, seed, true, (*world).playAgents))
+	}
+}
+
+func (w *world) playAgents() {
+	w.hasAgents = true
+	w.deploy()
+	w.play()
 }
 
 // randomAgent returns an agent, and attaches to it models, two tools that call the API, and maybe a parser and a sub-workflow.
@@ -87,7 +94,7 @@ func takeTurn(c *node.Context) error {
 			if _, err := p.send(ctx, key, sent); err != nil {
 				return nil, err
 			}
-			p.world.locked(func() { reply = p.world.answer(c, key, prompt).Encode() })
+			p.world.locked(func() { reply = p.world.answer(c, prompt).Encode() })
 			return reply, nil
 		},
 	})
@@ -98,15 +105,10 @@ func takeTurn(c *node.Context) error {
 }
 
 // answer audits a prompt, and calls tools or ends the work. Its last word names the writes that it was told had succeeded.
-func (w *world) answer(c *node.Context, key string, prompt *chat.Prompt) chat.Reply {
+func (w *world) answer(c *node.Context, prompt *chat.Prompt) chat.Reply {
 	w.seen[turnSummary]++
 	if strings.HasSuffix(c.Node.Name, "fallback") {
 		w.seen["fallback turn"]++
-	}
-	if identity := string(prompt.Identity()); w.answered[key] && w.prompts[key] == identity && !w.wiped {
-		w.breaks(2, "the turn %s was asked again after its answer was recorded", key)
-	} else {
-		w.prompts[key] = identity
 	}
 	done := item.Array{}
 	for _, message := range prompt.Messages {

@@ -26,7 +26,11 @@ func (w *world) auditRequest(key string, log *keyLog, sent request) {
 			w.breaks(5, "%s was sent during the pause %q", key, pause.Key)
 		}
 	}
+	askedAgain := w.answered[key] && w.prompts[key] == sent.body
+	w.prompts[key] = sent.body
 	switch {
+	case askedAgain && !w.wiped:
+		w.breaks(2, "the turn %s was asked again after its answer was recorded", key)
 	case sent.effect == node.Read:
 	case w.succeeded[key]:
 		w.breaks(2, "%s was sent again after its success was recorded", key)

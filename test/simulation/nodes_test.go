@@ -41,7 +41,11 @@ func inTurn(function func(*node.Context) error) func(*node.Context) error {
 		return nil
 	}
 	return func(c *node.Context) error {
-		if err := processOf(c.Ctx).pause(fmt.Sprint(c.ID, c.Node.Name, c.Index)); err != nil {
+		name := fmt.Sprint(c.ID, c.Node.Name, c.Index)
+		if c.Request != nil { // a sub-node has only its caller's item
+			name += fmt.Sprint(c.Item().From)
+		}
+		if err := processOf(c.Ctx).pause(name); err != nil {
 			return err
 		}
 		return function(c)

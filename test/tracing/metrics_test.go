@@ -141,7 +141,14 @@ func testQueries(t *testing.T, c cluster) {
 	ticking := c.Deploy(everySecond())
 	c.wantAtLeast(c.scheduler.Address, `belay_schedule_last_tick_timestamp_seconds{workflow="`+ticking+`"}`, 1)
 	c.API(http.MethodPost, "pauses/host/paused.example", "{}")
-	c.API(http.MethodPut, "policies", `{"source":"rules: [{name: guarded, match: {host: paused.example}, breaker: {failures: 5}}]"}`)
+	ordered := c.Deploy(sketch.Chain(sketch.Webhook("ordered", "onReceived"), sketch.Wait("Pause", 3600)).JSON())
+	c.API(http.MethodPut, "policies", `{"source":"rules: [{name: guarded, match: {host: paused.example}, breaker: {failures: 5}}, `+
+		`{name: in-order, match: {workflow: `+ordered+`}, executions: {concurrency: 1}}]"}`)
+	testbed.Eventually(t, "an execution to stand in a line", func() bool {
+		c.Send(http.MethodPost, "/webhook/ordered", "{}")
+		_, stands := c.scrape(c.scheduler.Address)[`belay_policy_held_keys{rule="in-order"}`]
+		return stands
+	})
 	// labels holds, for each real metric, its labels both bare and with each value.
 	labels := map[string][]string{}
 	for _, address := range []string{c.scheduler.Address, c.tasks.Address, c.errors.Address} {
