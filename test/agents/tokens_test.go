@@ -7,6 +7,9 @@ import (
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
+	"github.com/belay-engine/belay/pkg/server"
 )
 
 // Each turn of the stand-in model uses 15 tokens.
@@ -70,4 +73,22 @@ func TestAWorkflowThatSavesNoDataSavesNoCall(t *testing.T) {
 	d := newDesk(t)
 	e := d.ends(d.start(d.refunding().Setting("saveDataSuccessExecution", item.String("none"))), client.Success)
 	d.is("it has details", e.Details != nil, false)
+}
+
+func TestATryWhoseAnswerWasUnusableCountsItsTokens(t *testing.T) {
+	d := newDesk(t, `match: {workflow: "*"}, tokens: 30, retry: {tries: 9, delay: 1ms}`)
+	babble := func(c *node.Context) error {
+		c.Turn = &node.Turn{Provider: "test", InputTokens: 10, OutputTokens: 5}
+		return chat.Unusable("the answer is empty")
+	}
+	d.restart(func(o *server.Options) {
+		o.Nodes = append(o.Nodes, node.Spec{
+			Type: "n8n-nodes-base.babbler", Name: "Babbler", Versions: []float64{1},
+			Compile: func(*node.Config) (node.Program, error) {
+				return node.Program{Each: babble, Service: chat.ModelService{}}, nil
+			},
+		})
+	})
+	letter := d.letter(d.start(behindHook(sketch.Clerk("{}")).Attach(sketch.New("Model", "babbler", 1, "{}"), "ai_languageModel", "Clerk")))
+	d.is("the code and the calls", []any{letter.Code, callsMade(letter.Calls)}, []any{"token_limit", []string{"Model!unusable_answer", "Model!unusable_answer"}})
 }
