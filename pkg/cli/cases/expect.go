@@ -226,6 +226,7 @@ func itemsOf(result *trial.Result, name string) item.Array {
 		items = result.Executions[0].State.Runs.Result()
 	}
 	for _, execution := range result.Executions {
+		items = append(items, toolItems(execution, name)...)
 		for _, run := range execution.State.Runs.All() {
 			if place := (trial.Place{Workflow: execution.Summary.WorkflowName, Node: run.Node}); place.Is(name) && len(run.Outputs) > 0 && !run.IsUndoInput() {
 				items = append(items, run.Outputs[0]...)
@@ -233,6 +234,19 @@ func itemsOf(result *trial.Result, name string) item.Array {
 		}
 	}
 	return view.Each(items, func(it item.Item) item.Value { return it.JSON })
+}
+
+// toolItems returns what a tool's calls gave, as history has it.
+func toolItems(execution *trial.Execution, name string) (items []item.Item) {
+	for _, call := range execution.State.SubCalls {
+		if place := (trial.Place{Workflow: execution.Summary.WorkflowName, Node: call.Node}); place.Is(name) {
+			output, _ := item.ParseStored(string(call.Output)) // a call that failed has none
+			for _, json := range item.AsArray(output) {
+				items = append(items, item.Item{JSON: json})
+			}
+		}
+	}
+	return items
 }
 
 func labelsOf(result *trial.Result) item.Value {

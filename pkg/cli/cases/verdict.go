@@ -48,6 +48,7 @@ func judge(before, after *trial.Result) verdict {
 		say(true, true, fmt.Sprintf("still loops after %d rounds", trial.MostRounds))
 		return verdict{strings.Join(parts, "; "), v.risky}
 	}
+	say(after.ToldModel(faulted), false, "told the model")
 	say(!recovered && fallback != "", false, "fell back to "+fallback)
 	say(outcome == "success", false, "succeeds")
 	say(outcome == "waiting", false, "still waits")
@@ -95,6 +96,14 @@ func firstNewNode(before, after *trial.Result) string {
 	usual := map[trial.Place]bool{}
 	for place := range before.NodesRun() {
 		usual[place] = true
+	}
+	for _, call := range before.Calls {
+		usual[call.Place] = true
+	}
+	for _, call := range after.Calls {
+		if call.IsTurn && call.Slot.Node != call.Node && !usual[call.Place] && !call.InHandler { // a fallback model has no run
+			return call.Node
+		}
 	}
 	for place := range after.NodesRun() {
 		if !usual[place] {

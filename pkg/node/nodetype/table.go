@@ -89,8 +89,10 @@ var table = map[string]row{
 	Base + "xml":              {traits: Computes},
 
 	// Calls to any address.
-	Base + "httpRequest": {traits: Calls},
-	Base + "rssFeedRead": {traits: Calls | Fetches | Splits},
+	Base + "httpRequest":   {traits: Calls},
+	Base + "rssFeedRead":   {traits: Calls | Fetches | Splits},
+	AI + "toolHttpRequest": {traits: Calls},
+	AI + "mcpClientTool":   {traits: Calls},
 
 	// Databases.
 	Base + "crateDb":        {traits: sql},

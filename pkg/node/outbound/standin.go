@@ -21,6 +21,9 @@ func WithStandIn(ctx context.Context, standIn StandIn) context.Context {
 	return context.WithValue(ctx, standInKey{}, standIn)
 }
 
+// IsStoodIn reports whether the answers under a context are a test's.
+func IsStoodIn(ctx context.Context) bool { return standInOf(ctx) != nil }
+
 func standInOf(ctx context.Context) StandIn {
 	standIn, _ := ctx.Value(standInKey{}).(StandIn)
 	return standIn

@@ -130,6 +130,8 @@ type Answer struct {
 	// Code names a failure of mail or PostgreSQL, and Output is the one by which a delegated node gives the body.
 	Code   string
 	Output int
+	// IsTurn is true if the body is the script of a model's turn.
+	IsTurn bool
 	// After is how long the answer takes.
 	After       time.Duration
 	Item, Times int

@@ -36,7 +36,9 @@ func (r *reader) answer(n *yaml.Node) Answer {
 	known["after"] = func(n *yaml.Node) { a.After = r.duration(n) }
 	known["item"] = func(n *yaml.Node) { a.Item = r.Whole(n, 0, math.MaxInt32) }
 	known["times"] = func(n *yaml.Node) { a.Times = r.Whole(n, 1, math.MaxInt32) }
+	script := r.turn(known)
 	given := r.Fields(n, "an answer", known)
+	r.adoptTurn(n, &a, script)
 	r.checkOneBody(given)
 	switch {
 	case a.Trouble != "" && (a.Body != nil || a.Raw != nil || a.Header != nil):

@@ -22,7 +22,7 @@ type answer struct {
 }
 
 func isRequest(n *engine.Node) bool {
-	return nodetype.Name(n.Node) == "httpRequest" && !n.Program.Delegated
+	return nodetype.Is(n.Node, "httpRequest") && !n.Program.Delegated
 }
 
 func makesCalls(n *engine.Node) bool {

@@ -174,11 +174,13 @@ func (r *record) firstRun() (*engine.Node, *client.NodeRun) {
 func (w *writer) gather(ctx context.Context, r *record) error {
 	w.plans = append(w.plans, r.plan)
 	attempts := r.attemptsByPlace()
+	prefix := ""
+	if r.plan.ID != w.plans[0].ID {
+		prefix = r.plan.Name + "/"
+	}
 	for _, run := range r.runs() {
-		name := run.node.Name
-		if r.plan.ID != w.plans[0].ID {
-			name = r.plan.Name + "/" + name
-		}
+		name := prefix + run.node.Name
+		w.addSubCalls(prefix, r, run, attempts)
 		w.addAnswers(name, r, run, attempts)
 		w.addResume(name, r.plan, run)
 		for _, child := range run.SubExecutions {

@@ -25,6 +25,7 @@ var madeUpFields = map[string]string{
 	"smtp":              `{"host": "smtp.test"}`,
 	"postgres":          `{"host": "postgres.test"}`,
 	"aws":               `{"region": "us-east-1", "accessKeyId": "MADEUPKEYID"}`,
+	"azureOpenAiApi":    `{"resourceName": "test"}`,
 }
 
 // credentialOf makes a credential up, around the fields that the case gives.

@@ -12,6 +12,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/n8n/delegate"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
@@ -33,9 +34,25 @@ type deployment struct {
 	renewed    map[workflow.CredentialRef]*item.Object
 }
 
+// withoutJitter gives a type's own retries the same delays in every run.
+func withoutJitter(compile func(*node.Config) (node.Program, error)) func(*node.Config) (node.Program, error) {
+	return func(config *node.Config) (node.Program, error) {
+		program, err := compile(config)
+		if backoff := program.Retry.Backoff; backoff != nil {
+			steady := *backoff
+			steady.Jitter, program.Retry.Backoff = 0, &steady
+		}
+		return program, err
+	}
+}
+
 // newDeployment makes the built-in types anew, since some remember what a service has answered.
 func newDeployment(t *Trial) *deployment {
-	types := engine.NewTypes(slices.Concat(t.folder.Nodes, nodes.All()))
+	specs := slices.Concat(t.folder.Nodes, nodes.All())
+	for i := range specs {
+		specs[i].Compile = withoutJitter(specs[i].Compile)
+	}
+	types := engine.NewTypes(specs)
 	stoodIn := delegate.StoodIn()
 	types[stoodIn.Type] = &stoodIn
 	return &deployment{

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/yamlfile"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
@@ -75,7 +76,23 @@ func (t *Trial) checkOwnNames(plans []*engine.Plan) error {
 			return yamlfile.Mistaken(m.Line, "the node %q makes no calls; name the one that does, which may be in a sub-workflow", m.Text)
 		}
 	}
+	return t.checkTurns(plans)
+}
+
+// checkTurns refuses a model's script for another node, which would take it for a body.
+func (t *Trial) checkTurns(plans []*engine.Plan) error {
+	for _, script := range slices.Concat(t.Scripts[:]...) {
+		nodes := nodesNamed(plans, script.For.Text)
+		hasTurn := slices.ContainsFunc(script.Answers, func(a casefile.Answer) bool { return a.IsTurn })
+		if hasTurn && nodes != nil && !slices.ContainsFunc(nodes, isModel) {
+			return yamlfile.Mistaken(script.For.Line, "%q is no model that Belay runs, so its answers cannot have say or call", script.For.Text)
+		}
+	}
 	return nil
+}
+
+func isModel(n *engine.Node) bool {
+	return n.Program.Service != nil && n.Program.Service.Role() == node.AsModel
 }
 
 func nodesNamed(plans []*engine.Plan, name string) (nodes []*engine.Node) {
@@ -89,7 +106,15 @@ func nodesNamed(plans []*engine.Plan, name string) (nodes []*engine.Node) {
 	return nodes
 }
 
-func mayCall(n *engine.Node) bool { return n.Program.Delegated || nodetype.MayCall(n.Node) }
+func mayCall(n *engine.Node) bool {
+	switch {
+	case n.Program.Delegated:
+		return true
+	case n.Program.Service != nil || len(n.SubNodes) > 0: // an agent's calls are those of its sub-nodes
+		return len(n.Credentials) > 0 || n.Program.Script.MayCall || nodetype.Has(n.Node, nodetype.Calls)
+	}
+	return nodetype.MayCall(n.Node)
+}
 
 // hostLike matches each word that could be a host.
 var hostLike = regexp.MustCompile(`[\w.-]+`)

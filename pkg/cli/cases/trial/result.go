@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,6 +78,8 @@ type Call struct {
 	Injected, Assumed bool
 	// TriesAgain is true if the workflow made it as a new try of the call that a fault struck.
 	TriesAgain bool
+	// IsTurn is true if a model made it.
+	IsTurn bool
 	// Succeeded is true if Belay took the operation for done.
 	Succeeded bool
 	// IsAlert is true if it is meant for a person, InHandler if an error workflow made it, and InUndo if an undo did.
@@ -136,11 +139,20 @@ func (r *Result) InDoubt() (nodes []Place) {
 	for _, execution := range r.Executions {
 		for _, op := range execution.State.Operations() {
 			if op.InDoubt && op.Kind == pb.Operation_KIND_CALL {
-				nodes = append(nodes, Place{execution.Summary.WorkflowName, op.Slot.Node})
+				callers := append([]string{op.Slot.Node}, journal.SlotOf(op.Slot).SubNodes()...)
+				nodes = append(nodes, Place{execution.Summary.WorkflowName, callers[len(callers)-1]})
 			}
 		}
 	}
 	return nodes
+}
+
+// ToldModel reports whether a call was a tool's, and its failure went to the model.
+func (r *Result) ToldModel(call *Call) bool {
+	caller, _ := call.Slot.Caller()
+	return !call.IsTurn && slices.ContainsFunc(r.Executions, func(execution *Execution) bool {
+		return execution.State.Start.Root == call.Chain && execution.State.Operation(caller).GetHandled()
+	})
 }
 
 // NodesRun lists the nodes that ran, error workflows and undos aside.

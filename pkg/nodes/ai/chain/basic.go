@@ -82,11 +82,12 @@ func (b basic) run(c *node.Context) (err error) {
 		return err
 	}
 	var answer item.Value = item.String(reply.Text)
-	if format != nil {
+	switch {
+	case format != nil:
 		answer, err = parse(reply, format.Parse)
-	} else if b.answersInJSON {
+	case b.answersInJSON:
 		answer, err = parse(reply, parser.ReadJSON)
-	} else if b.thinks {
+	case b.thinks:
 		if value, unreadable := parser.ReadJSON(reply.Text); unreadable == nil {
 			answer = value
 		}

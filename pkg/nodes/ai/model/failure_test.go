@@ -58,6 +58,7 @@ func mishaps() []mishap {
 		{router, 200, `{"choices":[{"message":{"content":" "}}]}`, useless, true, 0},
 		{router, 200, `{"choices":[]}`, useless, true, 0},
 		{router, 200, `{"choices":[{"finish_reason":"length","message":{"tool_calls":[{"function":{"name":"A","arguments":"{"}}]}}]}`, useless, true, 0},
+		{router, 200, `{"say":"Only a test may script a model."}`, "EPROTO", true, 0},
 		{router, 200, `<html>Sign in</html>`, "EPROTO", true, 0},
 		{responses, 200, `{"status":"failed","error":{"code":"server_error"},"output":[]}`, "http_502", true, 0},
 		{responses, 200, `{"status":"failed","error":{"code":"invalid_prompt"},"output":[]}`, "http_400", false, 0},

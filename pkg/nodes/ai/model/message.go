@@ -158,13 +158,13 @@ func speakerOf(c *node.Context, message *item.Object) chat.Speaker {
 	return from
 }
 
-// contentOf reads a message's content, which an expression may give as data.
-func contentOf(message *item.Object) string {
-	switch content := message.Get("content"); content.(type) {
+// asText gives a list or an object as JSON, as an expression may put either in a message.
+func asText(value item.Value) string {
+	switch value.(type) {
 	case *item.Object, item.Array:
-		return item.JSON(content)
+		return item.JSON(value)
 	}
-	return message.Text("content")
+	return item.Text(value)
 }
 
 // parseField replaces a text with the JSON value that it holds. As in n8n, any other text stays.

@@ -36,7 +36,7 @@ func (v completionMessage) parameters() []node.Parameter {
 func (completionMessage) messages(c *node.Context) (messages []chat.Message) {
 	for _, given := range item.AsArray(c.Value("messages.values")) {
 		message := item.AsObject(given)
-		messages = append(messages, chat.Message{From: speakerOf(c, message), Text: contentOf(message)})
+		messages = append(messages, chat.Message{From: speakerOf(c, message), Text: asText(message.Get("content"))})
 	}
 	return messages
 }
@@ -99,7 +99,7 @@ func (responseMessage) messages(c *node.Context) (messages []chat.Message) {
 		given := item.AsObject(value)
 		message := chat.Message{From: speakerOf(c, given)}
 		if kind := cmp.Or(given.Text("type"), "text"); kind == "text" {
-			message.Text = contentOf(given)
+			message.Text = asText(given.Get("content"))
 		} else {
 			message.Files = []chat.File{fileOf(c, given, kind)}
 		}

@@ -101,7 +101,7 @@ func (t *turn) take(c *node.Context, client *outbound.Client) error {
 		if err != nil {
 			return nil, err
 		}
-		return t.result(c, answer)
+		return t.result(c, answer, outbound.IsStoodIn(ctx))
 	}
 	recorded, err := c.Do(op)
 	if err != nil || recorded == nil {
@@ -111,8 +111,13 @@ func (t *turn) take(c *node.Context, client *outbound.Client) error {
 }
 
 // result reads a provider's answer, and encodes the reply.
-func (t *turn) result(c *node.Context, answer item.Value) ([]byte, error) {
-	reply, err := t.Reply(answer)
+func (t *turn) result(c *node.Context, answer item.Value, inTest bool) (encoded []byte, err error) {
+	var reply chat.Reply
+	if script := scriptIn(answer); inTest && script != nil {
+		reply, answer, err = t.scripted(script)
+	} else {
+		reply, err = t.Reply(answer)
+	}
 	if err != nil {
 		c.Turn.InputTokens, c.Turn.OutputTokens = reply.InputTokens, reply.OutputTokens // they are paid for
 		return nil, err

@@ -11,7 +11,7 @@ import (
 // Anthropic is Anthropic's Messages API.
 type Anthropic struct{}
 
-func (d Anthropic) write(body *item.Object, messages []message, tools []chat.Tool) error {
+func (d Anthropic) write(body *item.Object, messages []message, tools []chat.Tool) {
 	if system := systemText(messages); system != "" {
 		body.SetText("system", system)
 	}
@@ -35,7 +35,6 @@ func (d Anthropic) write(body *item.Object, messages []message, tools []chat.Too
 	if len(offered) > 0 {
 		body.Set("tools", offered)
 	}
-	return nil
 }
 
 // continuesAnothers reports whether another model has called tools since the user's last message.

@@ -21,14 +21,13 @@ type Completions struct {
 // reasoningFields are those of a message that go back to the server that gave them: DeepSeek's and xAI's, and OpenRouter's.
 var reasoningFields = []string{"reasoning_content", "reasoning_details"}
 
-func (d Completions) write(body *item.Object, messages []message, tools []chat.Tool) error {
+func (d Completions) write(body *item.Object, messages []message, tools []chat.Tool) {
 	written := make(item.Array, len(messages))
 	for i, m := range messages {
 		written[i] = d.message(m)
 	}
 	body.Set("messages", written)
 	offerFunctions(body, tools)
-	return nil
 }
 
 func offerFunctions(body *item.Object, tools []chat.Tool) {

@@ -16,7 +16,7 @@ import (
 // Dialect is one wire format.
 type Dialect interface {
 	// write adds a conversation and its tools to the body of a request, which holds the node's settings.
-	write(body *item.Object, messages []message, tools []chat.Tool) error
+	write(body *item.Object, messages []message, tools []chat.Tool)
 	// read returns what an answer says, and what a later turn must send back with it. The tokens count even if it fails.
 	read(answer *item.Object) (reply chat.Reply, own item.Value, err error)
 }
@@ -37,16 +37,33 @@ type message struct {
 
 // Body returns the request's JSON, which begins with the given settings.
 func (t Turn) Body(settings *item.Object) ([]byte, error) {
+	if err := t.checkFiles(); err != nil {
+		return nil, err
+	}
 	tools := make([]chat.Tool, len(t.Prompt.Tools))
 	for i, tool := range t.Prompt.Tools {
 		tool.Schema = fitSchema(tool.Schema)
 		tools[i] = tool
 	}
 	body := settings.Clone()
-	if err := t.Dialect.write(body, t.messages(), tools); err != nil {
-		return nil, err
-	}
+	t.Dialect.write(body, t.messages(), tools)
 	return item.AppendJSON(nil, body), nil
+}
+
+// checkFiles fails for a file that the format has no place for. Most formats leave that to the provider.
+func (t Turn) checkFiles() error {
+	limited, isLimited := t.Dialect.(interface{ checkFile(chat.File) error })
+	if !isLimited {
+		return nil
+	}
+	for _, m := range t.Prompt.Messages {
+		for _, file := range m.Files {
+			if err := limited.checkFile(file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // messages gives new ids to the calls that come from a memory or from another model, as each provider has its own rules for them.

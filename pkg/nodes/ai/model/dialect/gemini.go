@@ -16,7 +16,7 @@ type Gemini struct{}
 // unsigned is what Google has for the signature of a call that Gemini did not make.
 const unsigned = "skip_thought_signature_validator"
 
-func (d Gemini) write(body *item.Object, messages []message, tools []chat.Tool) error {
+func (d Gemini) write(body *item.Object, messages []message, tools []chat.Tool) {
 	if system := systemText(messages); system != "" {
 		body.Set("systemInstruction", item.NewObject(1).Set("parts", item.Array{Object("text", system)}))
 	}
@@ -45,7 +45,6 @@ func (d Gemini) write(body *item.Object, messages []message, tools []chat.Tool) 
 	if len(declarations) > 0 {
 		body.Set("tools", item.Array{item.NewObject(1).Set("functionDeclarations", declarations)})
 	}
-	return nil
 }
 
 func (Gemini) result(m message, withID bool) *item.Object {

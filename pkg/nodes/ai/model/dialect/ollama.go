@@ -10,39 +10,39 @@ import (
 // Ollama is Ollama's own chat API. Its Chat Completions cannot set the size of the context, or most other options.
 type Ollama struct{}
 
-func (d Ollama) write(body *item.Object, messages []message, tools []chat.Tool) error {
+func (d Ollama) write(body *item.Object, messages []message, tools []chat.Tool) {
 	written := make(item.Array, len(messages))
 	for i, m := range messages {
-		var err error
-		if written[i], err = d.message(m); err != nil {
-			return err
-		}
+		written[i] = d.message(m)
 	}
 	body.Set("stream", item.Bool(false)).Set("messages", written)
 	offerFunctions(body, tools)
+}
+
+func (Ollama) checkFile(file chat.File) error {
+	if _, _, isInline := inline(file); !isInline || !isImage(file) {
+		return errors.New("an Ollama model takes no documents, and images only by their content")
+	}
 	return nil
 }
 
-func (Ollama) message(m message) (*item.Object, error) {
+func (Ollama) message(m message) *item.Object {
 	if own := item.AsObject(m.own); own != nil {
-		return own, nil // with its thinking
+		return own // with its thinking
 	}
 	written := Object("role", string(m.From), "content", m.Text)
 	if m.From == chat.ToolResult {
 		written.SetText("tool_name", m.Tool)
 	}
 	for _, file := range m.Files {
-		_, content, isInline := inline(file)
-		if !isInline || !isImage(file) {
-			return nil, errors.New("an Ollama model takes no documents, and images only by their content")
-		}
+		_, content, _ := inline(file)
 		written.Set("images", append(list(written, "images"), item.String(content)))
 	}
 	for _, call := range m.Calls {
 		function := Object("name", call.Name).Set("arguments", argumentsOf(call))
 		written.Set("tool_calls", append(list(written, "tool_calls"), item.NewObject(1).Set("function", function)))
 	}
-	return written, nil
+	return written
 }
 
 func (Ollama) read(answer *item.Object) (reply chat.Reply, own item.Value, err error) {

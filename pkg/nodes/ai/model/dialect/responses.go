@@ -14,7 +14,7 @@ type Responses struct {
 	SystemRole string
 }
 
-func (d Responses) write(body *item.Object, messages []message, tools []chat.Tool) error {
+func (d Responses) write(body *item.Object, messages []message, tools []chat.Tool) {
 	isStored := body.Get("store") != item.Bool(false)
 	input := item.Array{}
 	for _, m := range messages {
@@ -35,7 +35,6 @@ func (d Responses) write(body *item.Object, messages []message, tools []chat.Too
 	if offered != nil {
 		body.Set("tools", append(offered, list(body, "tools")...))
 	}
-	return nil
 }
 
 func isBareReasoning(output item.Value) bool {
