@@ -46,6 +46,8 @@ type Arguments struct {
 	Values *item.Object
 	// Stepwise is true if an agent from version 3 calls. n8n gives some tools another input under those.
 	Stepwise bool
+	// Note is what the sub-node noted of the tool when it offered it. It may be nil.
+	Note *item.Object
 }
 
 // Identity implements Request.

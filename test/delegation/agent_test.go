@@ -3,6 +3,7 @@
 package delegation
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/standin"
 	"github.com/belay-engine/belay/internal/testbed"
@@ -22,7 +25,7 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes"
 )
 
-// searchServices stands in for SearXNG, and for a model that embeds every text alike and has one answer.
+// searchServices stands in for SearXNG, an MCP server, and a model that embeds every text alike and has one answer.
 func searchServices(t *testing.T) string {
 	mux := http.NewServeMux()
 	answer := func(path string, body func(*http.Request) string) {
@@ -41,8 +44,20 @@ func searchServices(t *testing.T) string {
 		content := quote(fmt.Sprint("has the document: ", strings.Contains(string(must(io.ReadAll(r.Body))), "ninety days")))
 		return `{"id":"1","object":"chat.completion","model":"m","choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":` + content + `}}]}`
 	})
+	type text struct {
+		Input string `json:"input"`
+	}
+	tools := sdk.NewServer(&sdk.Implementation{Name: "shop"}, nil)
+	sdk.AddTool(tools, &sdk.Tool{Name: "it_"}, func(_ context.Context, _ *sdk.CallToolRequest, given text) (*sdk.CallToolResult, text, error) {
+		return nil, text{"found " + given.Input}, nil
+	})
+	mux.Handle("/mcp", sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return tools }, nil))
+	mux.Handle("/sse", sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return tools }, nil))
 	s := httptest.NewServer(mux)
-	t.Cleanup(s.Close)
+	t.Cleanup(func() {
+		s.CloseClientConnections()
+		s.Close()
+	})
 	return s.URL
 }
 
@@ -92,8 +107,12 @@ func TestANativeAgentWithADelegatedToolGivesN8nsItems(t *testing.T) {
 		{"a credential that only n8n holds", []float64{3.1}, model,
 			sketch.New(name, "httpRequestTool", 4.2, `{"method":"POST","url":"`+api+`/echo","sendBody":true,`+keyed+`,
 				"bodyParameters":{"parameters":[{"name":"said","value":"={{ $fromAI('input') }}"}]}}`).With(headerAccess), nil, "held by n8n"},
+		{"the older HTTP Request Tool", []float64{2.2}, model, ai(name, "toolHttpRequest", 1.1, `{"method":"POST","url":"`+api+`/echo","sendBody":true,`+keyed+`,
+			"parametersBody":{"values":[{"name":"shop","valueProvider":"fieldValue","value":"={{ $('In').first().json.body.shop }}"}]}}`).With(headerAccess), nil, "held by n8n"},
 		{"SearXNG", []float64{2.2, 3.1}, searchModel,
 			ai(name, "toolSearXng", 1, `{}`).With(peer.credential(t, "searXngApi", `{"apiUrl":"`+search+`"}`)), nil, "on ={{ 6"},
+		{"MCP, which is native", []float64{2.2, 3.1}, model, ai("Look up", "mcpClientTool", 1.2, `{"endpointUrl":"`+search+`/mcp"}`), nil, "found ={{"},
+		{"MCP over SSE", []float64{2.2}, model, ai("Look up", "mcpClientTool", 1, `{"sseEndpoint":"`+search+`/sse"}`), nil, "found ={{"},
 		{"a vector store", []float64{2.2, 3.1}, model, ai(name, "vectorStoreInMemory", 1.3, `{"mode":"retrieve-as-tool","toolDescription":"Finds.",`+store+`}`),
 			func(w *sketch.Workflow) { w.Attach(embeddings, "ai_embedding", name) }, "ninety days"},
 		{"answers from a vector store", []float64{3.1}, model, ai(name, "toolVectorStore", 1.1, `{"description":"returns"}`), func(w *sketch.Workflow) {

@@ -33,12 +33,24 @@ func Secrets(credentialType string, data *item.Object) []string {
 	case "httpCustomAuth":
 		custom, _ := ObjectField(data, "json")
 		texts = appendSecretLeaves(texts, "", custom)
-	case "oAuth2Api":
+	case "httpMultipleHeadersAuth":
+		texts = appendSecretLeaves(texts, "", Headers(data))
+	case "oAuth2Api", "mcpOAuth2Api":
 		tokens, _ := ObjectField(data, TokenField)
 		texts = append(texts, basicToken(data.Text("clientId"), data.Text("clientSecret")),
 			tokens.Text("access_token"), tokens.Text("refresh_token"), tokens.Text("id_token"))
 	}
 	return Echoes(texts)
+}
+
+// Headers returns those of a Multiple Headers Auth credential, by name.
+func Headers(data *item.Object) *item.Object {
+	list, _ := ObjectField(data, "headers")
+	headers := item.NewObject(0)
+	for _, header := range item.AsArray(list.Get("values")) {
+		headers.Set(item.AsObject(header).Text("name"), item.At(header, "value"))
+	}
+	return headers
 }
 
 // HoldsSecret reports whether any of a type's secret fields is set.

@@ -58,6 +58,21 @@ func AllowsHost(data *item.Object, host string) bool {
 	return true
 }
 
+func oauth2Fields() []Field {
+	return sentFields(
+		plainField("grantType", "authorizationCode", "clientCredentials", "pkce"),
+		plainField("serverUrl"), plainField("authUrl"), plainField("accessTokenUrl"),
+		plainField("clientId"), secretField("clientSecret"), plainField("scope"), plainField("authQueryParameters"),
+		plainField("authentication", "body", "header"),
+		Field{Name: "sendAdditionalBodyProperties", Kind: "boolean"},
+		Field{Name: "additionalBodyProperties", Kind: "json"},
+		Field{Name: "ignoreSSLIssues", Kind: "boolean"},
+		Field{Name: "tokenExpiredStatusCode", Kind: "number"},
+		Field{Name: "jweEnabled", Kind: "boolean"}, plainField("jwksUri"), Field{Name: "inlineJwks", Kind: "boolean"},
+		Field{Name: "oauthTokenData", Kind: "json"},
+	)
+}
+
 // Types returns the kinds of credential that Belay's nodes use.
 func Types() []Type {
 	notice := Field{Name: "useCustomAuth", Kind: "notice"}
@@ -69,18 +84,9 @@ func Types() []Type {
 		{"httpHeaderAuth", "Header Auth", sentFields(plainField("name"), secretField("value"), notice)},
 		{"httpQueryAuth", "Query Auth", sentFields(plainField("name"), secretField("value"))},
 		{"httpSslAuth", "SSL Certificates", []Field{plainField("ca"), plainField("cert"), secretField("key"), secretField("passphrase")}},
-		{"oAuth2Api", "OAuth2 API", sentFields(
-			plainField("grantType", "authorizationCode", "clientCredentials", "pkce"),
-			plainField("serverUrl"), plainField("authUrl"), plainField("accessTokenUrl"),
-			plainField("clientId"), secretField("clientSecret"), plainField("scope"), plainField("authQueryParameters"),
-			plainField("authentication", "body", "header"),
-			Field{Name: "sendAdditionalBodyProperties", Kind: "boolean"},
-			Field{Name: "additionalBodyProperties", Kind: "json"},
-			Field{Name: "ignoreSSLIssues", Kind: "boolean"},
-			Field{Name: "tokenExpiredStatusCode", Kind: "number"},
-			Field{Name: "jweEnabled", Kind: "boolean"}, plainField("jwksUri"), Field{Name: "inlineJwks", Kind: "boolean"},
-			Field{Name: "oauthTokenData", Kind: "json"},
-		)},
+		{"httpMultipleHeadersAuth", "Multiple Headers Auth", sentFields(Field{Name: "headers", Kind: "json", Secret: true})},
+		{"oAuth2Api", "OAuth2 API", oauth2Fields()},
+		{"mcpOAuth2Api", "MCP OAuth2 API", append(oauth2Fields(), Field{Name: "useDynamicClientRegistration", Kind: "boolean"}, plainField("resourceUrl"))},
 		{"jwtAuth", "JWT Auth", []Field{
 			plainField("keyType", "passphrase", "pemKey"), secretField("secret"), secretField("privateKey"), plainField("publicKey"),
 			plainField("algorithm", "HS256", "HS384", "HS512", "RS256", "RS384", "RS512", "ES256", "ES384", "ES512", "PS256", "PS384", "PS512"),

@@ -234,7 +234,11 @@ func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) 
 	}
 	body := patientReader{raw.Body, timer, c.request.Timeout}
 	var err error
-	response.Body, err = wire.ReadBody(ctx, body, raw.Header.Get("Content-Encoding"), raw.ContentLength, limit)
+	if wanted && c.request.streams(raw) {
+		err = c.request.Events(response, &boundedReader{body, limit})
+	} else {
+		response.Body, err = wire.ReadBody(ctx, body, raw.Header.Get("Content-Encoding"), raw.ContentLength, limit)
+	}
 	raw.Header.Del("Content-Encoding")
 	switch {
 	case err == nil || !wanted:

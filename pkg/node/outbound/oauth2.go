@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// OAuth2Type is the type of the credential that OAuth2 reads and updates.
+	// OAuth2Type and MCPOAuth2Type are the types of credential that OAuth2 reads and updates.
 	OAuth2Type        = "oAuth2Api"
+	MCPOAuth2Type     = "mcpOAuth2Api"
 	clientCredentials = "clientCredentials"
 	// clientField is where stored tokens say whose they are.
 	clientField = "belay_client"
@@ -28,7 +29,9 @@ const (
 // OAuth2 is a credential whose token is fetched when needed, and stored for the whole fleet.
 type OAuth2 struct {
 	// ID tells the credential from others, so that calls share one renewal.
-	ID   string
+	ID string
+	// Type is the credential's.
+	Type string
 	Data *item.Object
 	// Evaluated is true if Data came from expressions, and so may differ from item to item.
 	Evaluated bool
@@ -92,7 +95,7 @@ func (c *call) renew(ctx context.Context, login *OAuth2, rejected string) (strin
 		}
 		login.Data = login.Data.Clone().Set(credential.TokenField, result.Val.(item.Value))
 	}
-	c.host.Conceal(credential.Secrets(OAuth2Type, login.Data)...)
+	c.host.Conceal(credential.Secrets(login.Type, login.Data)...)
 	tokens, err := credential.ObjectField(login.Data, credential.TokenField)
 	return tokens.Text("access_token"), err
 }
@@ -100,7 +103,7 @@ func (c *call) renew(ctx context.Context, login *OAuth2, rejected string) (strin
 // storeToken returns fresh tokens, which another worker may have fetched.
 func (c *call) storeToken(ctx context.Context, login *OAuth2, rejected string) (item.Value, error) {
 	var tokens item.Value
-	err := c.host.UpdateCredential(OAuth2Type, func(stored *item.Object) (*item.Object, error) {
+	err := c.host.UpdateCredential(login.Type, func(stored *item.Object) (*item.Object, error) {
 		tokens = stored.Get(credential.TokenField)
 		if token := login.usableToken(stored); token != "" && token != rejected {
 			return stored, nil

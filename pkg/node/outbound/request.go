@@ -5,6 +5,7 @@ package outbound
 
 import (
 	"context"
+	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -45,6 +46,8 @@ type Request struct {
 	// Judge, if set, has the last word on a response, for an API whose status
 	// does not tell all. It gets the failure that the status gives, or nil.
 	Judge func(*Response, *fault.Error) *fault.Error
+	// Events, if set, reads a successful answer of the type text/event-stream as it comes, and the response then has no body.
+	Events func(*Response, io.Reader) error
 	// Pace, if set, runs in place of each send. It calls send at most once, and may give a *node.Postponed.
 	Pace func(idempotencyKey string, send func() ([]byte, error)) ([]byte, error)
 }

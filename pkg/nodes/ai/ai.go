@@ -7,6 +7,8 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/ai/agent"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chain"
+	"github.com/belay-engine/belay/pkg/nodes/ai/httptool"
+	"github.com/belay-engine/belay/pkg/nodes/ai/mcp"
 	"github.com/belay-engine/belay/pkg/nodes/ai/memory"
 	"github.com/belay-engine/belay/pkg/nodes/ai/model"
 	"github.com/belay-engine/belay/pkg/nodes/ai/parser"
@@ -20,6 +22,8 @@ func Specs(others []node.Spec, connections *postgres.Pools) []node.Spec {
 		agent.Specs(),
 		chain.Specs(),
 		model.Specs(),
+		httptool.Specs(),
+		mcp.Specs(),
 		parser.Specs(),
 		memory.Specs(connections),
 		tool.Specs(others),

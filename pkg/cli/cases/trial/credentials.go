@@ -20,6 +20,7 @@ var madeUpFields = map[string]string{
 	"httpQueryAuth":     `{"name": "key"}`,
 	"httpCustomAuth":    `{"json": "{}"}`,
 	"oAuth2Api":         `{"oauthTokenData": {"access_token": "made-up-token"}}`,
+	"mcpOAuth2Api":      `{"oauthTokenData": {"access_token": "made-up-token"}}`,
 	"slackOAuth2Api":    `{"oauthTokenData": {"access_token": "made-up-token"}}`,
 	"discordWebhookApi": `{"webhookUri": "https://discord.com/api/webhooks/1/made-up-secret"}`,
 	"smtp":              `{"host": "smtp.test"}`,

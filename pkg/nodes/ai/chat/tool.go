@@ -15,6 +15,8 @@ type Tool struct {
 	Schema *item.Object `json:"schema"`
 	// Compiled, if set, checks the arguments before the tool runs. Without it, only those that are required are looked for.
 	Compiled *Schema `json:"-"`
+	// Note comes back to the sub-node with each call. No model sees it.
+	Note *item.Object `json:"-"`
 }
 
 // ToolService is the Service of a tool. Its function finds node.Arguments as its Request.
@@ -24,6 +26,8 @@ type ToolService struct {
 	// Tell, if set, gives the text that a model gets for a call's items, in place of the list of their JSON.
 	// Stepwise is as in node.Arguments.
 	Tell func(items []item.Item, stepwise bool) string
+	// KeepsItem leaves the arguments out of the tool's item, so that they cannot change what its expressions give.
+	KeepsItem bool
 }
 
 // Role implements node.Service.

@@ -103,14 +103,14 @@ func (o *Offer) Call(call ToolCall) (Message, error) {
 		return failed("the tool did not run, because its arguments do not fit: " + err.Error())
 	}
 	owner := o.owners[at]
-	items, err := o.context.Host.CallSubNode(node.SubCall{
-		Node: owner.Name, Item: o.input(call, values), Request: node.Arguments{Tool: call.Name, Values: values, Stepwise: o.stepwise}, Need: node.Optional,
-	})
+	service := owner.Program.Service.(*ToolService)
+	arguments := node.Arguments{Tool: call.Name, Values: values, Stepwise: o.stepwise, Note: o.Tools[at].Note}
+	items, err := o.context.Host.CallSubNode(node.SubCall{Node: owner.Name, Item: o.input(service, call, values), Request: arguments, Need: node.Optional})
 	if failure, survivable := errors.AsType[*node.Survivable](err); survivable {
 		return failed(failure.Cause.Message)
 	}
-	if tell := owner.Program.Service.(*ToolService).Tell; tell != nil && len(items) > 0 {
-		result.Text = tell(items, o.stepwise)
+	if service.Tell != nil && len(items) > 0 {
+		result.Text = service.Tell(items, o.stepwise)
 	} else {
 		result.Text = item.JSON(item.JSONOf(items))
 	}
@@ -125,9 +125,9 @@ func (o *Offer) tellFailure(why string) string {
 }
 
 // input is the tool's item. Under a stepwise agent it holds the arguments too.
-func (o *Offer) input(call ToolCall, values *item.Object) item.Item {
+func (o *Offer) input(service *ToolService, call ToolCall, values *item.Object) item.Item {
 	current := o.context.Item()
-	if !o.stepwise {
+	if !o.stepwise || service.KeepsItem {
 		return current
 	}
 	json := current.Object().Clone()

@@ -7,6 +7,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
+	"github.com/belay-engine/belay/pkg/nodes/web/request"
 )
 
 // withForm lists those of Belay's node types that n8n also offers as tools.
@@ -25,10 +26,10 @@ func formsOf(specs []node.Spec) (forms []node.Spec) {
 func formOf(plain node.Spec) node.Spec {
 	form := plain
 	form.Type, form.ToolOf, form.Name = plain.Type+"Tool", plain.Type, plain.Name+" Tool"
+	if plain.Type == nodetype.Base+"httpRequest" {
+		form.Parameters = slices.Concat(plain.Parameters, request.OptimizeParameters())
+	}
 	form.Compile = func(config *node.Config) (node.Program, error) {
-		if item.Truthy(config.Param("optimizeResponse").Raw()) {
-			return node.Program{}, node.Unsupported("optimizeResponse")
-		}
 		program, err := plain.Compile(config)
 		if err != nil {
 			return program, err

@@ -102,9 +102,13 @@ func (d *draft) authenticate(c *node.Context, credentialType string) error {
 		query = item.NewObject(1).SetText(data.Text("name"), data.Text("value"))
 	case "httpDigestAuth":
 		d.Credential.Digest = url.UserPassword(data.Text("user"), data.Text("password"))
-	case outbound.OAuth2Type:
+	case "httpMultipleHeadersAuth":
+		if headers = credential.Headers(data); node.NewParam(headers).Dynamic() {
+			return fmt.Errorf("the %s credential needs n8n: %w among its headers", credentialType, node.ErrCannotEvaluate)
+		}
+	case outbound.OAuth2Type, outbound.MCPOAuth2Type:
 		reference := c.Node.Credentials[credentialType]
-		d.Credential.OAuth2 = &outbound.OAuth2{ID: reference.ID + "/" + reference.Name, Data: data, Evaluated: data != stored}
+		d.Credential.OAuth2 = &outbound.OAuth2{ID: reference.ID + "/" + reference.Name, Type: credentialType, Data: data, Evaluated: data != stored}
 	case "httpCustomAuth":
 		custom, err := credential.ObjectField(data, "json")
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
@@ -19,10 +20,11 @@ type caller struct {
 	// batching is the prefix of the batch size and interval, or "" for no batching.
 	batching  string
 	paginated bool
+	isTool    bool
 }
 
 func compile(client *outbound.Client, config *node.Config) (node.Program, error) {
-	n := &caller{client: client, credentialType: credentialTypeOf(config)}
+	n := &caller{client: client, credentialType: credentialTypeOf(config), isTool: nodetype.Plain(config.Node) != config.Node}
 	if config.Node.Version < 3 {
 		n.read = readLegacy
 		if config.Param("options.batchSize") != nil {
@@ -65,6 +67,7 @@ func (n *caller) each(c *node.Context) error {
 	if c.Err() != nil {
 		return c.Err()
 	}
+	how.optimized = n.isTool && c.Bool(optimizeResponse)
 	call.AllHeaders = how.full || n.paginated
 	call.ParsedErrors = how.format == asJSON || how.format == asText
 	if err := call.authenticate(c, n.credentialType); err != nil {

@@ -69,6 +69,8 @@ type reading struct {
 	split bool
 	// lenient takes broken JSON as an empty object, and text that is JSON as its value.
 	lenient bool
+	// optimized applies the tool form's Optimize Response.
+	optimized bool
 }
 
 // decode returns the body's value, which is nil for a file and for an empty body.
@@ -103,7 +105,11 @@ func (r reading) emit(c *node.Context, address *url.URL, response *outbound.Resp
 	var out item.Item
 	object := item.NewObject(0)
 	out.JSON = object
-	switch format := r.format.of(response); {
+	format := r.format.of(response)
+	if r.optimized && body != nil {
+		body, format = optimizedForTool(c, body, format)
+	}
+	switch {
 	case format == asFile:
 		out.Files = c.Item().Files.With(download(r.property, address, response))
 		if !r.full {
