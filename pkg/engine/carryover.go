@@ -79,9 +79,9 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 	_, hasOutcome := c.state.Outcome(slot)
 	next := c.applyWord(op)
 	switch {
-	case c.releases && c.state.IsKept(slot) && op.Final && !op.InDoubt && !c.past(slot).LedToEffect(op):
-		reopened := withoutTry(op) // it had failed again only to keep the other items in their places
-		reopened.Final = false
+	case c.releases && c.state.IsKept(slot) && op.KeepsPlace && !c.past(slot).LedToEffect(op):
+		reopened := withoutTry(op)
+		reopened.Final, reopened.KeepsPlace = false, false
 		return c.forAnotherTry(reopened), nil
 	case !IsRecorded(op):
 		return op, nil
@@ -149,6 +149,7 @@ func (c *carryOver) carryPastUndo(op, settled *pb.Operation) (*pb.Operation, err
 	case keepsPlaces, failed && (c.isFinal(op) || c.ledToStandIn(run) && !c.state.IsKept(slot)):
 		final := copyOf(op)
 		final.Final, final.SealedResult = true, op.SealedResult
+		final.KeepsPlace = op.KeepsPlace || keepsPlaces && !op.Final
 		return c.closeDoubt(final)
 	case op.State == pb.Operation_STATE_SUCCEEDED && !run.KeepsResults: // without its result, it must count as changed
 		changed := copyOf(op)

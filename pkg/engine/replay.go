@@ -79,8 +79,8 @@ func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error)
 	link := state.Link
 	if goesBack {
 		link = linkAfter(r.Before, carried.runs.All(), link)
-	} else if len(state.Undos) > 0 { // they had links of their own
-		link = linkAfter(r.Before, state.Runs.All()[:state.OwnRuns()], link)
+	} else if before := state.Unwind.GetLink(); before != nil {
+		link = &pb.Link{Id: before.Id, Number: before.Number, Next: link.Next}
 	}
 	state.RecordStart(r.Start)
 	state.RecordLink(link)

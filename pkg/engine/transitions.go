@@ -26,7 +26,7 @@ func Succeeded(intent *pb.Operation, sealedResult []byte) *pb.Operation {
 	op := copyOf(intent)
 	op.State, op.SealedResult, op.Error = pb.Operation_STATE_SUCCEEDED, sealedResult, nil
 	op.Reached, op.InDoubt, op.NeedsLetter = true, false, false
-	op.Due, op.ForCall, op.Final = 0, false, false
+	op.Due, op.ForCall, op.Final, op.KeepsPlace = 0, false, false, false
 	return op
 }
 
@@ -78,7 +78,7 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		BusinessKey: op.BusinessKey, KeyHeader: op.KeyHeader, Kind: op.Kind, Alongside: op.Alongside, Variables: op.Variables,
 		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode, RefusedBefore: op.RefusedBefore,
 		Undo: op.Undo, Reused: op.Reused, BusinessKeysBelow: op.BusinessKeysBelow, HasUndosBelow: op.HasUndosBelow, Completed: op.Completed,
-		ItemHash: op.ItemHash, ModelTurn: op.ModelTurn, Handled: op.Handled, Began: op.Began, Approval: op.Approval, SpanId: op.SpanId, Delegated: op.Delegated,
+		KeepsPlace: op.KeepsPlace, ItemHash: op.ItemHash, ModelTurn: op.ModelTurn, Handled: op.Handled, Began: op.Began, Approval: op.Approval, SpanId: op.SpanId, Delegated: op.Delegated,
 	}
 }
 

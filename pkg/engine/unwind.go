@@ -44,7 +44,7 @@ func recordLooseEnds(plan *Plan, state *journal.State) {
 }
 
 func recordUnwind(state *journal.State, unwind *pb.Unwind, undos []*pb.Undo) {
-	unwind.Runs = uint32(state.OwnRuns())
+	unwind.Runs, unwind.Link = uint32(state.OwnRuns()), cmp.Or(state.Unwind.GetLink(), state.Link)
 	state.RecordUnwind(unwind)
 	// New ones are numbered in this order too, so each is recorded after those with lower numbers.
 	for _, undo := range undos {

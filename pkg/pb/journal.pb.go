@@ -2620,6 +2620,8 @@ type Operation struct {
 	HasUndosBelow     bool     `protobuf:"varint,144,opt,name=has_undos_below,json=hasUndosBelow,proto3" json:"has_undos_below,omitempty"`
 	// An execution of the chain has succeeded with this write, so the failure of a later one does not undo it.
 	Completed bool `protobuf:"varint,145,opt,name=completed,proto3" json:"completed,omitempty"`
+	// It is final only so that the items after it keep their places, and is sent again when its item is released.
+	KeepsPlace bool `protobuf:"varint,146,opt,name=keeps_place,json=keepsPlace,proto3" json:"keeps_place,omitempty"`
 	// For a wait that an operator ended.
 	Resumption *Resumption `protobuf:"bytes,130,opt,name=resumption,proto3" json:"resumption,omitempty"`
 	// For a call to a sub-node: the hash of its item alone, whether it asks a model, and when it was first made.
@@ -2895,6 +2897,13 @@ func (x *Operation) GetHasUndosBelow() bool {
 func (x *Operation) GetCompleted() bool {
 	if x != nil {
 		return x.Completed
+	}
+	return false
+}
+
+func (x *Operation) GetKeepsPlace() bool {
+	if x != nil {
+		return x.KeepsPlace
 	}
 	return false
 }
@@ -3654,7 +3663,9 @@ type Unwind struct {
 	// How many runs came before the first undo.
 	Runs uint32 `protobuf:"varint,3,opt,name=runs,proto3" json:"runs,omitempty"`
 	// An operator asked for it.
-	Requested     bool `protobuf:"varint,4,opt,name=requested,proto3" json:"requested,omitempty"`
+	Requested bool `protobuf:"varint,4,opt,name=requested,proto3" json:"requested,omitempty"`
+	// The resume URL at the failure, with which a replay goes on. Undos have links of their own.
+	Link          *Link `protobuf:"bytes,5,opt,name=link,proto3" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3715,6 +3726,13 @@ func (x *Unwind) GetRequested() bool {
 		return x.Requested
 	}
 	return false
+}
+
+func (x *Unwind) GetLink() *Link {
+	if x != nil {
+		return x.Link
+	}
+	return nil
 }
 
 // Undo is the taking back of what one item wrote in a node. It replaces any earlier entry of its number.
@@ -4285,7 +4303,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\x95\f\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xb7\f\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -4326,7 +4344,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x13business_generation\x18\x8e\x01 \x01(\rR\x12businessGeneration\x12/\n" +
 	"\x13business_keys_below\x18\x8f\x01 \x03(\tR\x11businessKeysBelow\x12'\n" +
 	"\x0fhas_undos_below\x18\x90\x01 \x01(\bR\rhasUndosBelow\x12\x1d\n" +
-	"\tcompleted\x18\x91\x01 \x01(\bR\tcompleted\x125\n" +
+	"\tcompleted\x18\x91\x01 \x01(\bR\tcompleted\x12 \n" +
+	"\vkeeps_place\x18\x92\x01 \x01(\bR\n" +
+	"keepsPlace\x125\n" +
 	"\n" +
 	"resumption\x18\x82\x01 \x01(\v2\x14.belay.v1.ResumptionR\n" +
 	"resumption\x12\x1c\n" +
@@ -4434,12 +4454,13 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\vKIND_PAUSED\x10\x05\x12\r\n" +
 	"\tKIND_TURN\x10\x06\x12\x13\n" +
 	"\x0fKIND_UNRUNNABLE\x10\a\x12\x11\n" +
-	"\rKIND_APPROVAL\x10\b\"u\n" +
+	"\rKIND_APPROVAL\x10\b\"\x99\x01\n" +
 	"\x06Unwind\x12%\n" +
 	"\x05cause\x18\x01 \x01(\v2\x0f.belay.v1.ErrorR\x05cause\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
 	"\x04runs\x18\x03 \x01(\rR\x04runs\x12\x1c\n" +
-	"\trequested\x18\x04 \x01(\bR\trequested\"\xc1\x03\n" +
+	"\trequested\x18\x04 \x01(\bR\trequested\x12\"\n" +
+	"\x04link\x18\x05 \x01(\v2\x0e.belay.v1.LinkR\x04link\"\xc1\x03\n" +
 	"\x04Undo\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.belay.v1.Undo.StateR\x05state\x12#\n" +
@@ -4624,20 +4645,21 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	45, // 60: belay.v1.Attempt.error:type_name -> belay.v1.Error
 	6,  // 61: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
 	45, // 62: belay.v1.Unwind.cause:type_name -> belay.v1.Error
-	7,  // 63: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
-	29, // 64: belay.v1.Undo.slot:type_name -> belay.v1.Slot
-	45, // 65: belay.v1.Undo.error:type_name -> belay.v1.Error
-	1,  // 66: belay.v1.End.status:type_name -> belay.v1.Status
-	45, // 67: belay.v1.End.error:type_name -> belay.v1.Error
-	38, // 68: belay.v1.End.undos_below:type_name -> belay.v1.Undo
-	44, // 69: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	45, // 70: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	38, // 71: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
-	72, // [72:72] is the sub-list for method output_type
-	72, // [72:72] is the sub-list for method input_type
-	72, // [72:72] is the sub-list for extension type_name
-	72, // [72:72] is the sub-list for extension extendee
-	0,  // [0:72] is the sub-list for field type_name
+	26, // 63: belay.v1.Unwind.link:type_name -> belay.v1.Link
+	7,  // 64: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
+	29, // 65: belay.v1.Undo.slot:type_name -> belay.v1.Slot
+	45, // 66: belay.v1.Undo.error:type_name -> belay.v1.Error
+	1,  // 67: belay.v1.End.status:type_name -> belay.v1.Status
+	45, // 68: belay.v1.End.error:type_name -> belay.v1.Error
+	38, // 69: belay.v1.End.undos_below:type_name -> belay.v1.Undo
+	44, // 70: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	45, // 71: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	38, // 72: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
+	73, // [73:73] is the sub-list for method output_type
+	73, // [73:73] is the sub-list for method input_type
+	73, // [73:73] is the sub-list for extension type_name
+	73, // [73:73] is the sub-list for extension extendee
+	0,  // [0:73] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }

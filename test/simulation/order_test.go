@@ -246,9 +246,15 @@ func TestAReplayThatIsStoppedWithUndoWaitsForItsTurn(t *testing.T) {
 	}
 }
 
-func TestAnExecutionThatIsStoppedInItsLineOutlastsTheLedger(t *testing.T) {
-	if w := simulateOrder(t, 23404); w.broken != nil {
-		t.Error(w.broken[0])
+func TestOrderedSeedsThatMeetRareOrders(t *testing.T) {
+	for seed, order := range map[uint64]string{
+		22045: "a request for approval fails, an undo fails, and a replay must send the same link",
+		23404: "an execution is stopped in its line, and the ledger is lost",
+		24933: "a caught write is settled as done, and its kept item is released later",
+	} {
+		if w := simulateOrder(t, seed); w.broken != nil {
+			t.Errorf("%s: %v", order, w.broken[0])
+		}
 	}
 }
 

@@ -124,6 +124,7 @@ func (s *step) settle(t *try) {
 	unit := t.ops.unit
 	s.log(t.world.logs...)
 	s.triedData = cmp.Or(t.world.customData, s.triedData)
+	s.readLink = s.readLink || t.world.readLink // a try that failed may have sent it all the same
 	switch {
 	case t.interrupted:
 		return
