@@ -21,7 +21,7 @@ type API struct {
 	chat []string
 }
 
-// Chat returns the messages that were posted to /chat.
+// Chat returns the messages that were posted to /chat, and a line for each refund.
 func (a *API) Chat() []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -30,10 +30,11 @@ func (a *API) Chat() []string {
 
 // request holds the fields of all the bodies that the examples send.
 type request struct {
-	To, Recipient, Email, Text string
+	To, Recipient, Email, Text, Order string
 
 	Personalizations []struct{ To []struct{ Email string } }
 	Destination      struct{ ToAddresses []string }
+	Messages         []message
 	authorization    string
 }
 
@@ -94,6 +95,12 @@ func (a *API) answer(route string, body request) (int, answer) {
 	case route == "POST /slack/chat.postMessage":
 		a.chat = append(a.chat, body.Text)
 		return http.StatusOK, answer{"ok": true}
+
+	case route == "POST /model/chat/completions":
+		return a.model(body.Messages)
+	case route == "POST /refunds":
+		a.chat = append(a.chat, "Order "+body.Order+" was refunded.")
+		return http.StatusOK, answer{"refund": calls, "order": body.Order}
 
 	case route == "POST /chat":
 		a.chat = append(a.chat, body.Text)

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net"
@@ -245,11 +246,12 @@ func TestTheWaitingGaugeForgetsEndedExecutions(t *testing.T) {
 	r.awaitSeries(r.schedulers[0], "belay_waiting_executions", 1)
 }
 
-// olderNATS stands before the real server, and changes only the version in its greeting.
+// olderNATS stands before the real server, and changes only the version in its greetings.
 func (r *rig) olderNATS(version string) (address string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	r.must(err)
 	r.Cleanup(func() { _ = listener.Close() })
+	greeting := regexp.MustCompile(`^(INFO .*?"version":")[^"]*`)
 	relay := func(client net.Conn) {
 		defer client.Close()
 		server, err := net.Dial("tcp", r.nats.Address)
@@ -257,10 +259,15 @@ func (r *rig) olderNATS(version string) (address string) {
 			return
 		}
 		defer server.Close()
-		greeting := make([]byte, 4096)
-		size, _ := server.Read(greeting)
-		_, _ = client.Write(regexp.MustCompile(`"version":"[^"]*"`).ReplaceAll(greeting[:size], []byte(`"version":"`+version+`"`)))
-		go func() { _, _ = io.Copy(client, server) }()
+		go func() {
+			for lines := bufio.NewReader(server); ; {
+				line, err := lines.ReadBytes('\n')
+				if err != nil {
+					return
+				}
+				_, _ = client.Write(greeting.ReplaceAll(line, []byte("${1}"+version)))
+			}
+		}()
 		_, _ = io.Copy(server, client)
 	}
 	go func() {

@@ -29,7 +29,8 @@ func main() {
 	flag.Parse()
 	scenarios := []scenario{
 		{"items", manyItems}, {"loops", loops}, {"in-flight", inFlight}, {"payloads", payloads}, {"runaways", runaways}, {"overload", overload},
-		{"start", startUp}, {"workers", workers}, {"waiting", waiting}, {"order", order}, {"backlog", backlogAndHistory}, {"find", find}, {"soak", soak},
+		{"start", startUp}, {"workers", workers}, {"waiting", waiting}, {"order", order}, {"backlog", backlogAndHistory}, {"find", find},
+		{"agents", agents}, {"soak", soak},
 	}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
