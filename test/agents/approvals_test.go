@@ -244,3 +244,10 @@ func TestAnAgentIsNotHandedToN8nWithAToolThatNeedsApproval(t *testing.T) {
 		})
 	}
 }
+
+func TestTheOpenAINodesToolWaitsForApproval(t *testing.T) {
+	d := newDesk(t, refundsWait)
+	id := d.start(d.messaging(`[{"call":[["Refund",{"amount":"40"}]]},{"say":"done"}]`, "{}", 2))
+	d.approve(d.asked(1)[0])
+	d.is("the calls", callsMade(d.ends(id, client.Success).Calls), []string{"Clerk", "Refund", "Clerk"})
+}
