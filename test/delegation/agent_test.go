@@ -158,8 +158,9 @@ func TestVerifyTakesAnAgentFromTheRecord(t *testing.T) {
 	testbed.Client{T: t, URL: peer.URL}.Send(http.MethodPost, path, rows)
 	var report verify.Report
 	testbed.Eventually(t, "n8n's record", func() bool {
-		for row := range peer.Executions(t.Context(), id, "success") {
-			report = must(verify.New(nodes.All(), time.UTC, policy.DefaultLimits()).Verify(t.Context(), must(peer.Execution(t.Context(), row.ID))))
+		for row, err := range peer.Executions(t.Context(), id, "success") {
+			past := must(peer.Execution(t.Context(), must(row, err).ID))
+			report = must(verify.New(nodes.All(), time.UTC, policy.DefaultLimits()).Verify(t.Context(), past))
 		}
 		return report.Verdict != ""
 	})

@@ -137,3 +137,26 @@ cases:
   - {name: text, answers: {Model: {say: Hello}}, expect: {items: [{text: Hello}]}}
 `}.test(t, 0)
 }
+
+func TestACaseAnswersForMCPAndADelegatedTool(t *testing.T) {
+	t.Parallel()
+	w := hooked(sketch.AI("Agent", "agent", 3.1, `{"promptType":"define","text":"Refund order A7."}`)).
+		Attach(sketch.AI("Model", "lmChatOllama", 1, `{}`).With(uses("ollamaApi")), "ai_languageModel", "Agent").
+		Attach(sketch.AI("Shop", "mcpClientTool", 1.2, `{"endpointUrl":"http://127.0.0.1:9/mcp"}`), "ai_tool", "Agent").
+		Attach(sketch.New("Mail", "gmailTool", 2.1, `{"message":"={{ $fromAI('text') }}"}`), "ai_tool", "Agent")
+	folder{"main.json": named("Main", w), "main.test.yaml": `
+credentials: {ollamaApi: {baseUrl: "http://127.0.0.1:9"}}
+cases:
+  - name: both tools answer
+    answers:
+      Model: [{call: {Shop_refund: {order: A7}}}, {call: {Mail: {text: Hi}}}, {say: Done}]
+      Shop: [{body: [refund]}, {body: refunded}]
+      Mail: {body: {id: mail_1}}
+    expect:
+      calls: [Shop, Model, Shop, {text: {contains: refunded}}, Mail, {text: {contains: mail_1}}]
+      items: [{output: Done}]
+  - name: the refund gets no answer
+    answers: {Model: {call: {Shop_refund: {}}}, Shop: [{body: [refund]}, timeout]}
+    expect: {outcome: error, inDoubt: [Shop]}
+`}.test(t, 0)
+}

@@ -124,11 +124,14 @@ func TestAnAgentThatHasWrittenIsNotHandedOver(t *testing.T) {
 
 func TestAnAgentInDoubtInN8nDoesNotStartAgainInBelay(t *testing.T) {
 	b := newAgentBed(t)
-	b.n8n.failOnce(func() ([]string, string) { panic(http.ErrAbortHandler) })
-	failed := runOnce(b.Served, agentWith(mailTool))
-	b.holdModel("")
-	b.Ask(http.MethodPost, "executions/"+failed.Text("id")+"/retry", "")
-	expect(t, "calls", b.n8n.sent(), "ann")
+	b.n8n.failOnce(func() ([]string, string) {
+		b.holdModel("")
+		panic(http.ErrAbortHandler)
+	})
+	retried := strings.Replace(agentWith(mailTool).JSON(), `"executeOnce":true`, `"executeOnce":true,"retryOnFail":true,"waitBetweenTries":1`, 1)
+	id := b.Deploy(retried)
+	b.Send(http.MethodPost, "/webhook/in", rows)
+	expect(t, "outcome", b.Ended(id, 1)[0].Text("status")+" "+b.n8n.sent(), "success ann ann")
 	expect(t, "turns", len(b.api.Calls()), 0)
 }
 

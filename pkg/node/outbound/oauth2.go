@@ -14,10 +14,13 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
+// The types of credential that OAuth2 reads and updates.
 const (
-	// OAuth2Type and MCPOAuth2Type are the types of credential that OAuth2 reads and updates.
-	OAuth2Type        = "oAuth2Api"
-	MCPOAuth2Type     = "mcpOAuth2Api"
+	OAuth2Type    = "oAuth2Api"
+	MCPOAuth2Type = "mcpOAuth2Api"
+)
+
+const (
 	clientCredentials = "clientCredentials"
 	// clientField is where stored tokens say whose they are.
 	clientField = "belay_client"

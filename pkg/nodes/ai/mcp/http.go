@@ -59,14 +59,16 @@ func (r *roundTripper) RoundTrip(given *http.Request) (*http.Response, error) {
 		ctx = node.WithKeyHeader(ctx, policy.NoHeader) // a key names one request
 	}
 	type outcome struct {
-		response *http.Response
-		err      error
+		status int
+		header http.Header
+		body   io.ReadCloser
+		err    error
 	}
 	// A stream gives an outcome when it begins, and a second, which nobody reads, when it ends.
 	outcomes := make(chan outcome, 2)
 	events, feed := io.Pipe()
 	request.Events = func(response *outbound.Response, body io.Reader) error {
-		outcomes <- outcome{response: asHTTP(response, events)}
+		outcomes <- outcome{status: response.Status, header: response.Header.Clone(), body: events}
 		defer context.AfterFunc(ctx, func() { feed.CloseWithError(ctx.Err()) })()
 		_, err := io.Copy(feed, body)
 		return err
@@ -82,10 +84,13 @@ func (r *roundTripper) RoundTrip(given *http.Request) (*http.Response, error) {
 			return
 		}
 		feed.Close()
-		outcomes <- outcome{response: asHTTP(response, io.NopCloser(bytes.NewReader(response.Body)))}
+		outcomes <- outcome{status: response.Status, header: response.Header.Clone(), body: io.NopCloser(bytes.NewReader(response.Body))}
 	})
 	first := <-outcomes
-	return first.response, first.err
+	if first.err != nil {
+		return nil, first.err
+	}
+	return &http.Response{StatusCode: first.status, Header: first.header, Body: first.body}, nil
 }
 
 func (r *roundTripper) requestFor(given *http.Request) (*outbound.Request, error) {
@@ -118,10 +123,6 @@ func (r *roundTripper) note(given *http.Request, err error) error {
 	}
 	r.session.locked(func() { r.session.failure = cmp.Or(r.session.failure, failure) })
 	return err
-}
-
-func asHTTP(response *outbound.Response, body io.ReadCloser) *http.Response {
-	return &http.Response{StatusCode: response.Status, Header: response.Header.Clone(), Body: body}
 }
 
 // withoutURL keeps the server's path out of a message.

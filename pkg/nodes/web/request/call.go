@@ -8,6 +8,9 @@ import (
 	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
+// anyAnswer is the Accept header that n8n sends outside HTTP Request.
+const anyAnswer = "application/json, text/plain, */*"
+
 // Call is a request of another node, which names its credential with HTTP Request's parameters.
 type Call struct {
 	Method, URL   string
@@ -25,7 +28,7 @@ func (call Call) Send(c *node.Context, client *outbound.Client) (*outbound.Respo
 	if c.Fail(setHeaders(d.Header, call.Header)); c.Err() != nil {
 		return nil, c.Err()
 	}
-	d.defaultHeader("Accept", "application/json, text/plain, */*")
+	d.acceptByDefault(anyAnswer)
 	d.query, d.Timeout, d.Redirects.Most, d.ParsedErrors = call.Query, defaultTimeout, outbound.DefaultRedirects, true
 	if call.Body != nil {
 		d.body = payload{kind: jsonPayload, value: call.Body}

@@ -92,7 +92,7 @@ func (v current) read(c *node.Context) (*draft, reading) {
 		how.property = c.Text("options.response.response.outputPropertyName")
 	}
 	how.lenient = how.format == detected && d.AnyStatus
-	d.defaultHeader("Accept", how.format.accept())
+	d.acceptByDefault(how.format.accept())
 	return d, how
 }
 

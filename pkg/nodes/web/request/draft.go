@@ -60,9 +60,10 @@ func setHeaders(header http.Header, fields *item.Object) error {
 	return nil
 }
 
-func (d *draft) defaultHeader(name, value string) {
-	if d.Header[name] == nil {
-		d.Header[name] = []string{value}
+// acceptByDefault sets Accept, unless the workflow has.
+func (d *draft) acceptByDefault(types string) {
+	if d.Header["Accept"] == nil {
+		d.Header["Accept"] = []string{types}
 	}
 }
 

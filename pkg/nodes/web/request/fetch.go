@@ -27,7 +27,7 @@ func Fetch(client *outbound.Client, c *node.Context, options *item.Object, legac
 	wantsJSON := item.Truthy(options.Get("json"))
 	call.ParsedErrors = true
 	call.AllHeaders = item.Truthy(options.Get("returnFullResponse")) || item.Truthy(options.Get("resolveWithFullResponse"))
-	call.defaultHeader("Accept", "application/json, text/plain, */*")
+	call.acceptByDefault(anyAnswer)
 
 	response, err := call.send(c, client)
 	if failure, ok := err.(*fault.Error); ok && failure.Status != 0 && !legacy { //nolint:errorlint // Only the call's own failure is reworded.

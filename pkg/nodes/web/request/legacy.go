@@ -85,7 +85,7 @@ func readLegacy(c *node.Context) (*draft, reading) {
 	if how.format == "string" {
 		how.format, how.lenient = asText, true
 	}
-	d.defaultHeader("Accept", how.format.accept())
+	d.acceptByDefault(how.format.accept())
 	return d, how
 }
 
