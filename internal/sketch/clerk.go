@@ -18,7 +18,7 @@ func Clerk(options string) Node {
 
 // Scripted is a chat model that follows a script at a stand-in API, and tries each turn once.
 func Scripted(name, api, script string) Node {
-	return AI(name, "lmChatOpenAi", 1.2, `{"model":{"value":"small"},"options":{"maxRetries":0,"baseURL":`+quote(api+standin.ModelPath(script))+`}}`).
+	return AI(name, "lmChatOpenAi", 1, `{"model":"small","options":{"maxRetries":0,"baseURL":`+quote(api+standin.ModelPath(script))+`}}`).
 		With(`{"credentials":{"openAiApi":{"name":"Clerk"}}}`)
 }
 

@@ -178,3 +178,10 @@ func TestAModelCannotSetFieldsThatItsToolDoesNotAskFor(t *testing.T) {
 		equal(r, "the model was told: "+why, strings.Contains(r.lastPrompt(), why), true)
 	}
 }
+
+func TestAModelMayHaveNothingToAddAfterItsTool(t *testing.T) {
+	r := newRig(t)
+	r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsCharge, `{"say":""}`), r.tool("Charge")))
+	r.reaches(r.start("{}"), "success")
+	r.took("/charge 1")
+}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -18,7 +19,7 @@ const linger = 20 * time.Millisecond
 type recorder struct {
 	workflowName string
 
-	// mu guards the state and the fields down to lingering.
+	// mu guards the state and the fields down to holdsWrite.
 	mu        sync.Mutex
 	state     *journal.State
 	head      *pb.Head
@@ -27,6 +28,8 @@ type recorder struct {
 	drained   uint64
 	timer     *time.Timer
 	lingering bool
+	// holdsWrite is true while the outcome of a write lingers.
+	holdsWrite bool
 
 	// writing is held for the length of a write, and guards the rest. Setting err takes mu as well.
 	// It is nil until there is a lease, so a draft or a rehearsal stores nothing.
@@ -133,7 +136,18 @@ func (r *recorder) recordSoon(op *pb.Operation) {
 	default:
 		r.timer.Reset(linger)
 	}
-	r.lingering = true
+	r.lingering, r.holdsWrite = true, r.holdsWrite || engine.IsWrite(op)
+}
+
+// recordBeside is commitIntent for an operation that need not wait for the ledger. The outcome of a write before it is saved meanwhile.
+func (r *recorder) recordBeside(intent *pb.Operation) error {
+	r.recordSoon(intent)
+	r.locked(func() {
+		if r.holdsWrite {
+			r.timer.Reset(0)
+		}
+	})
+	return cmp.Or(r.failure(), r.ensureLease())
 }
 
 func (r *recorder) renew(lease Lease) error {
@@ -181,7 +195,7 @@ func (r *recorder) write(release bool) error {
 	}
 	if r.lingering {
 		r.timer.Stop()
-		r.lingering = false
+		r.lingering, r.holdsWrite = false, false
 	}
 	r.drained++
 	drained := r.drained

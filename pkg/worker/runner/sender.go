@@ -102,10 +102,13 @@ func (s *sender) carryOut(request request, verdict engine.Verdict, rules policy.
 // commit returns once an operation that is to be sent may be.
 func (s *sender) commit(verdict engine.Verdict) error {
 	o := s.ops
-	if verdict.Action == engine.Send {
-		o.record(verdict.Operation)
-	} else {
+	switch isTurn := o.at.Turn != nil && !engine.IsWrite(verdict.Operation); {
+	case verdict.Action != engine.Send:
 		o.span.event("sent again after a lost worker")
+	case isTurn: // it is asked again whether or not its intent was saved
+		return ledgerFailure(o.recorder.recordBeside(verdict.Operation))
+	default:
+		o.record(verdict.Operation)
 	}
 	return ledgerFailure(o.recorder.commitIntent())
 }

@@ -62,6 +62,8 @@ type ToolCall struct {
 type Native struct {
 	Format string          `json:"format"`
 	Data   json.RawMessage `json:"data"`
+	// Divisible is true if the message's calls may go back in a message each.
+	Divisible bool `json:"divisible,omitempty"`
 }
 
 // Shown is the message as history has it, with no file's content.

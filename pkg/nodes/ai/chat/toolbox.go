@@ -74,16 +74,30 @@ func (o *Offer) NodeOf(tool string) string {
 
 // Answer runs a reply's tools one after another, in the model's order, and adds the reply and their results to the prompt.
 func (o *Offer) Answer(prompt *Prompt, reply Reply) error {
-	prompt.Messages = append(prompt.Messages, reply.Message)
-	prompt.Seen = len(prompt.Messages)
-	for _, call := range reply.Calls {
-		result, err := o.Call(call)
-		if err != nil {
-			return err
+	prompt.Seen = len(prompt.Messages) + 1
+	for _, message := range o.asSentBack(reply.Message) {
+		prompt.Messages = append(prompt.Messages, message)
+		for _, call := range message.Calls {
+			result, err := o.Call(call)
+			if err != nil {
+				return err
+			}
+			prompt.Messages = append(prompt.Messages, result)
 		}
-		prompt.Messages = append(prompt.Messages, result)
 	}
 	return nil
+}
+
+// asSentBack gives each call a message of its own under a stepwise agent, as n8n does, unless the provider needs its message whole.
+func (o *Offer) asSentBack(message Message) (parts []Message) {
+	if !o.stepwise || message.Native != nil && !message.Native.Divisible {
+		return []Message{message}
+	}
+	for calls := range slices.Chunk(message.Calls, 1) {
+		parts = append(parts, Message{From: Assistant, Text: message.Text, Calls: calls, Native: message.Native})
+		message.Text = ""
+	}
+	return parts
 }
 
 // Call runs a tool, and returns its result as a message for the model. That tells of a failure too,

@@ -28,7 +28,7 @@ func openAIProvider() provider {
 }
 
 func openAI() chatModel {
-	const responsesSince = 1.3
+	const baseURLBefore, responsesSince = 1.1, 1.3
 	inResponses := responseParameters()
 	for i := range inResponses {
 		inResponses[i].Since, inResponses[i].When = responsesSince, node.When{"responsesApiEnabled": {"true"}}
@@ -41,13 +41,15 @@ func openAI() chatModel {
 		parameters: slices.Concat([]node.Parameter{
 			modelParameter("gpt-5-mini"),
 			{Path: "responsesApiEnabled", Doc: "Uses the Responses API in place of Chat Completions.", Default: item.Bool(true), Since: responsesSince},
-			{Path: "options.baseURL", Doc: "An address in place of the credential's. It must be among the credential's allowed domains."},
+			{Path: "options.baseURL", Doc: "An address in place of the credential's. It must be among the credential's allowed domains.", Before: baseURLBefore},
 			{Path: "options.reasoningEffort", Doc: effortDoc},
 			{Path: "options.extraBody", Doc: "A JSON object of further fields for the request."},
 		}, inResponses),
 		options: completionOptions(),
 		prepare: func(c *node.Context, t *turn) {
-			t.base = c.Text("options.baseURL")
+			if c.Node.Version < baseURLBefore { // a later export may still hold one, which n8n ignores
+				t.base = c.Text("options.baseURL")
+			}
 			prepareOpenAI(c, t, c.Node.Version >= responsesSince && c.Bool("responsesApiEnabled"))
 		},
 		refuse: func(config *node.Config) error {

@@ -116,6 +116,13 @@ func TestAllowedDomainsBindAnAddressThatTheWorkflowChooses(t *testing.T) {
 	}
 }
 
+func TestALaterVersionIgnoresAnAddressThatIsLeftInItsOptions(t *testing.T) {
+	b := newBench(t, "lmChatOpenAi", 1.2, `{"options":{"baseURL":"URL/left"}}`, answering(200, inAnyDialect))
+	if _, err := b.ask(question()); err != nil || b.only().path != "/chat/completions" {
+		t.Errorf("got %v and %v", err, b.received())
+	}
+}
+
 func TestCredentialsSetTheirHeadersAndPaths(t *testing.T) {
 	for _, test := range []struct{ kind, fields, path, header, value string }{
 		{"lmChatAnthropic", `{"header":true,"headerName":"x-team","headerValue":"blue"}`, "/v1/messages", "X-Team", "blue"},

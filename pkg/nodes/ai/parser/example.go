@@ -38,6 +38,11 @@ func typeOf(value item.Value) string {
 	return "number"
 }
 
+// SchemaLike returns the JSON Schema of values like an example.
+func SchemaLike(example item.Value, allRequired bool) *item.Object {
+	return schemaOfExamples(item.Array{example}, allRequired)
+}
+
 // schemaOfExamples describes the values that stand in one place of an example, such as the elements of a list.
 func schemaOfExamples(examples item.Array, allRequired bool) *item.Object {
 	var types, elements item.Array

@@ -53,7 +53,7 @@ func (s Source) Compile(config *node.Config, wrap func(*item.Object) *item.Objec
 		schema, isObject := given.(*item.Object)
 		switch {
 		case isExample:
-			schema = schemaOfExamples(item.Array{given}, config.Node.Version >= s.RequiredSince)
+			schema = SchemaLike(given, config.Node.Version >= s.RequiredSince)
 		case isObject:
 			schema = tidied(schema)
 		default:

@@ -5,7 +5,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
+	"github.com/belay-engine/belay/pkg/nodes/ai/parser"
 )
 
 // inputParameters are those of a tool that takes a text, or else an object whose schema the user gives.
@@ -41,5 +41,5 @@ func inputSchemaOf(config *node.Config, strict bool) (*item.Object, error) {
 	case path == "inputSchema":
 		return item.AsObject(given), nil
 	}
-	return chat.SchemaLike(given, strict), nil
+	return closed(parser.SchemaLike(given, strict)), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
+	"github.com/belay-engine/belay/pkg/nodes/ai/parser"
 )
 
 // Specs returns the family's node types, with the tool form of each of the others that has one.
@@ -53,7 +54,7 @@ var argumentName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
 // schemaOf returns the schema of some arguments. Of two with one name, the first counts.
 func schemaOf(arguments []expr.Argument) (*item.Object, error) {
-	properties, required := item.NewObject(len(arguments)), item.Array{}
+	properties, required := item.NewObject(len(arguments)), []string(nil)
 	for _, argument := range arguments {
 		if !argumentName.MatchString(argument.Name) {
 			return nil, fmt.Errorf("$fromAI needs a name in quotes, of 1 to 64 letters, digits, _ and -, and has %q", argument.Name)
@@ -75,20 +76,17 @@ func schemaOf(arguments []expr.Argument) (*item.Object, error) {
 			property.SetText("description", argument.Description)
 		}
 		if argument.Default == nil {
-			required = append(required, item.String(argument.Name))
+			required = append(required, argument.Name)
 		} else {
 			property.Set("default", argument.Default)
 		}
 		properties.Set(argument.Name, property)
 	}
-	return objectSchema(properties, required), nil
+	return closed(parser.ObjectSchema(properties, required...)), nil
 }
 
-func objectSchema(properties *item.Object, required item.Array) *item.Object {
-	schema := item.NewObject(4).SetText("type", "object").Set("properties", properties)
-	if len(required) > 0 {
-		schema.Set("required", required)
-	}
+// closed has an agent drop the arguments that a schema does not list.
+func closed(schema *item.Object) *item.Object {
 	return schema.Set("additionalProperties", item.Bool(false))
 }
 
@@ -96,7 +94,7 @@ func objectSchema(properties *item.Object, required item.Array) *item.Object {
 const inputField = "input"
 
 func textSchema() *item.Object {
-	return objectSchema(item.NewObject(1).Set(inputField, item.NewObject(1).SetText("type", "string")), nil)
+	return closed(parser.ObjectSchema(item.NewObject(1).Set(inputField, item.NewObject(1).SetText("type", "string"))))
 }
 
 // ResponseField is the one field in the item of a tool that gives a text.

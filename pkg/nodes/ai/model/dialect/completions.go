@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
@@ -133,6 +134,13 @@ func (Completions) read(answer *item.Object) (reply chat.Reply, own item.Value, 
 		err = Refusal(cmp.Or(text(own, "refusal"), "the provider's content filter stopped it"))
 	}
 	return reply, own, err
+}
+
+// holdsReasoning reports whether a message has any of what addCalls sends back beside its text and its calls.
+func holdsReasoning(own item.Value) bool {
+	isGiven := func(field string) bool { return !item.IsMissing(item.At(own, field)) }
+	isSigned := func(call item.Value) bool { return item.At(call, "extra_content") != nil }
+	return list(own, "content") != nil || slices.ContainsFunc(reasoningFields, isGiven) || slices.ContainsFunc(list(own, "tool_calls"), isSigned)
 }
 
 func functionCalls(message item.Value) (calls []chat.ToolCall) {

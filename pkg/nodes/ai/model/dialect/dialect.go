@@ -112,9 +112,16 @@ func (t Turn) Reply(body item.Value) (chat.Reply, error) {
 		return reply, err
 	}
 	if reply.Calls != nil {
-		reply.Native = &chat.Native{Format: t.Author, Data: item.AppendJSON(nil, own)}
+		_, inCompletions := t.Dialect.(Completions)
+		reply.Native = &chat.Native{Format: t.Author, Data: item.AppendJSON(nil, own), Divisible: inCompletions && !holdsReasoning(own)}
 	}
 	return t.Accept(reply)
+}
+
+// followsTool reports whether a tool has just run. A model that has done its work that way may have nothing to add.
+func (t Turn) followsTool() bool {
+	messages := t.Prompt.Messages
+	return len(messages) > 0 && messages[len(messages)-1].From == chat.ToolResult
 }
 
 // Accept checks that a reply answers, and gives an id to each call that has none of its own.
@@ -125,7 +132,7 @@ func (t Turn) Accept(reply chat.Reply) (chat.Reply, error) {
 		return reply, chat.Unusable("the model reached its limit of tokens in the middle of a tool call; raise that limit")
 	case reply.Cut && isBlank(reply.Text):
 		return reply, chat.Unusable("the model reached its limit of tokens before it gave an answer; raise that limit")
-	case reply.Calls == nil && isBlank(reply.Text):
+	case reply.Calls == nil && isBlank(reply.Text) && !t.followsTool():
 		return reply, chat.Unusable("the model's answer is empty")
 	}
 	taken := make(map[string]bool, len(reply.Calls))
