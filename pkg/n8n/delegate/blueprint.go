@@ -118,10 +118,5 @@ func (d *Delegator) build(b *blueprint, access n8n.Credential) *item.Object {
 		}
 		nodes[i] = n
 	}
-	definition := b.definition.Clone().SetText("name", d.nameOf(b)).Set("nodes", nodes)
-	// A polling trigger goes on from where the original left off.
-	if key := "node:" + b.node.Name; b.role == forwarderRole && item.At(b.workflow.Source, "staticData", key) != nil {
-		definition.Set("staticData", item.NewObject(1).Set(key, item.At(b.workflow.Source, "staticData", key)))
-	}
-	return definition
+	return b.definition.Clone().SetText("name", d.nameOf(b)).Set("nodes", nodes)
 }

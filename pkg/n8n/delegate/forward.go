@@ -44,12 +44,15 @@ func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Prog
 	case isReserved(n.Name):
 		return node.Program{}, node.Unsupported("the name %q for a forwarded trigger", n.Name)
 	}
-	webhook := &node.Webhook{Methods: []string{http.MethodPost}, Path: ingressPath(newForwarder(w, n)), Mode: node.OnReceived, Accept: d.accept}
+	b := newForwarder(w, n)
+	accept := func(c *node.Context, call *node.Call) node.Admission { return d.accept(c, call, b.slot) }
+	webhook := &node.Webhook{Methods: []string{http.MethodPost}, Path: ingressPath(b), Mode: node.OnReceived, Accept: accept}
 	return node.Program{Inputs: 1, Outputs: 1, Delegated: true, Trigger: node.OnWebhook, Webhook: webhook}, nil
 }
 
-func (d *Delegator) accept(c *node.Context, call *node.Call) node.Admission {
-	if d == nil || !hmac.Equal([]byte(call.Request.Header.Get(tokenHeader)), []byte(d.token)) {
+func (d *Delegator) accept(c *node.Context, call *node.Call, slot string) node.Admission {
+	token := call.Request.Header.Get(tokenHeader)
+	if d == nil || !hmac.Equal([]byte(token), []byte(d.token)) && !d.isFormerToken(c.Ctx, slot, token) {
 		return node.Admission{Response: node.Message(http.StatusForbidden, "only the trigger's forwarder may call this webhook")}
 	}
 	body, err := wire.ReadBody(c.Ctx, call.Request.Body, "", call.Request.ContentLength, c.Limits.WebhookBytes)
@@ -92,16 +95,17 @@ func newForwarder(w *workflow.Workflow, n *workflow.Node) *blueprint {
 	return new(newBlueprint(forwarderRole, w, n, c))
 }
 
-// mayForward keeps a workflow and its original from both running.
-func (d *Delegator) mayForward(ctx context.Context, w *workflow.Workflow) error {
+// mayForward keeps a workflow and its original from both running. It returns the original, or nil if n8n has none.
+func (d *Delegator) mayForward(ctx context.Context, w *workflow.Workflow) (*item.Object, error) {
 	if item.At(w.Source, "settings", ForwardSetting) != item.Bool(true) {
-		return fmt.Errorf("only n8n can listen for its events; to have them forwarded, set %q to true in the workflow's settings", ForwardSetting)
+		return nil, fmt.Errorf("only n8n can listen for its events; to have them forwarded, set %q to true in the workflow's settings", ForwardSetting)
 	}
-	switch original, err := d.api.Workflow(ctx, w.ID); {
+	original, err := d.api.Workflow(ctx, w.ID)
+	switch {
 	case err == nil && original.Active:
-		return errOriginalActive
+		return nil, errOriginalActive
 	case err != nil && !errors.Is(err, client.ErrNotFound):
-		return fmt.Errorf("asking n8n whether the workflow is active there: %w", err)
+		return nil, fmt.Errorf("asking n8n whether the workflow is active there: %w", err)
 	}
-	return nil
+	return original.Source, nil
 }

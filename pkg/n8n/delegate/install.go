@@ -87,9 +87,7 @@ func (d *Delegator) install(ctx context.Context, b *blueprint) (string, error) {
 
 func (d *Delegator) installOnce(ctx context.Context, b *blueprint) (string, error) {
 	if b.role == forwarderRole {
-		if err := d.mayForward(ctx, b.workflow); err != nil {
-			return "", err
-		}
+		return d.installForwarder(ctx, b)
 	}
 	versions, err := d.own(ctx, b.slot[:slotLength])
 	if err != nil {
@@ -102,11 +100,6 @@ func (d *Delegator) installOnce(ctx context.Context, b *blueprint) (string, erro
 			return w.ID, nil
 		case same && !w.Archived:
 			id = w.ID
-		case w.Active && w.role == forwarderRole:
-			// Two versions of a trigger would forward each event twice.
-			if _, err := d.api.Deactivate(ctx, w.ID); err != nil {
-				return "", fmt.Errorf("deactivating %q in n8n: %w", w.Name, err)
-			}
 		}
 	}
 	fresh := id == ""
@@ -115,7 +108,13 @@ func (d *Delegator) installOnce(ctx context.Context, b *blueprint) (string, erro
 			return "", err
 		}
 	}
-	if _, err = d.api.Activate(ctx, id); err == nil {
+	return d.activate(ctx, b, id, fresh)
+}
+
+// activate turns a blueprint's workflow on. A fresh one that n8n objects to is deleted.
+func (d *Delegator) activate(ctx context.Context, b *blueprint, id string, fresh bool) (string, error) {
+	_, err := d.api.Activate(ctx, id)
+	if err == nil {
 		return id, nil
 	}
 	if fresh && (errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrConflict)) {
@@ -142,7 +141,7 @@ func (d *Delegator) create(ctx context.Context, b *blueprint) (string, error) {
 func (d *Delegator) access(ctx context.Context) (n8n.Credential, error) {
 	d.creating.Lock()
 	defer d.creating.Unlock()
-	name := "Belay token " + digest(d.token)[:installationLength]
+	name := accessName(d.token)
 	for credential, err := range d.api.Credentials(ctx) {
 		if err == nil && credential.Name == name && credential.Type == accessType {
 			return credential, nil
@@ -155,6 +154,8 @@ func (d *Delegator) access(ctx context.Context) (n8n.Credential, error) {
 	d.credential, err = d.api.CreateCredential(ctx, name, accessType, object("name", tokenHeader, "value", d.token))
 	return d.credential, err
 }
+
+func accessName(token string) string { return "Belay token " + digest(token)[:installationLength] }
 
 // sighting is when a helper was last known to be in place.
 type sighting struct {

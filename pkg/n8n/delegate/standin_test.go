@@ -120,7 +120,7 @@ func (s *standIn) routes() map[string]func(*http.Request, *item.Object) *item.Ob
 
 func (s *standIn) add(w *item.Object) *item.Object {
 	s.serial++
-	s.workflows = append(s.workflows, w.SetText("id", strconv.Itoa(s.serial)).SetText("createdAt", time.Now().Format(time.RFC3339)))
+	s.workflows = append(s.workflows, w.SetText("id", strconv.Itoa(s.serial)).SetText("createdAt", time.Now().Format(time.RFC3339Nano)))
 	return w
 }
 

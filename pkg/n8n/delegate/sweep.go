@@ -64,7 +64,7 @@ func (d *Delegator) Sweep(ctx context.Context, executions *history.History, grac
 	}
 	steering := d.steerForwarders(ctx, existing, live)
 
-	unneeded := slices.DeleteFunc(existing, func(w owned) bool { return live[w.digest] != nil || time.Since(w.CreatedAt) < grace })
+	unneeded := slices.DeleteFunc(slices.Clone(existing), func(w owned) bool { return live[w.digest] != nil || time.Since(w.CreatedAt) < grace })
 	if len(unneeded) == 0 {
 		return steering
 	}
@@ -76,7 +76,7 @@ func (d *Delegator) Sweep(ctx context.Context, executions *history.History, grac
 	if err != nil {
 		return err
 	}
-	return errors.Join(steering, d.remove(ctx, slices.DeleteFunc(unneeded, func(w owned) bool { return kept[w.digest] != nil })))
+	return errors.Join(steering, d.remove(ctx, slices.DeleteFunc(unneeded, func(w owned) bool { return kept[w.digest] != nil || holdsCursor(w, existing, kept) })))
 }
 
 // RemoveAll deletes all that the installation created. It is for one that ends with its process.
