@@ -55,11 +55,11 @@ func pauseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return present(r, pause, func() { r.say("Paused %s. Events are still accepted.", describePause(pause)) })
+			return present(r, pause, func() { r.say("Paused %s. New work is still accepted.", describePause(pause)) })
 		})
 	command.Long = `Hold a workflow's work, every call to a host, or all work. With no arguments, list the pauses.
 
-Events are still accepted. Calls under way finish, and the rest of the work is
+New work is still accepted. Calls under way finish, and the rest of the work is
 parked, with its timeout stopped, until belay resume.`
 	command.Example = `  belay pause host api.example.com --reason "their maintenance window"`
 	command.Flags().StringVar(&reason, "reason", "", "a `text` that tells other operators why")

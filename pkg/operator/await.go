@@ -41,14 +41,14 @@ func (o *Operator) AwaitReplay(ctx context.Context, id uint64) (*pb.Record, erro
 	switch {
 	case err != nil:
 	case isForLetter(record):
-		_ = o.Letters.Record(ctx, record) // if this fails, the event on FAILURES does the same a little later
+		_ = o.Letters.Record(ctx, record) // if this fails, the report on FAILURES does the same a little later
 	case record.Journal == nil && record.Summary.Status.Ended():
 		o.awaitLetter(ctx, record.Summary)
 	}
 	return record, err
 }
 
-// awaitLetter gives the event on FAILURES a little time, as it alone has the journal of a workflow that saves no data.
+// awaitLetter gives the report on FAILURES a little time, as it alone has the journal of a workflow that saves no data.
 func (o *Operator) awaitLetter(ctx context.Context, ended *pb.Summary) {
 	ctx, cancel := context.WithTimeout(ctx, stopPatience)
 	defer cancel()

@@ -102,7 +102,7 @@ func (in *EventIntake) take(ctx context.Context, message streams.Event) (err err
 	}
 	call, err := in.acceptEvent(ctx, e, id, since)
 	if refusal, refused := errors.AsType[*fault.Error](err); refused {
-		return in.bury(ctx, e, id, refusal)
+		return in.writeDeadLetter(ctx, e, id, refusal)
 	}
 	if err != nil {
 		return err

@@ -43,8 +43,8 @@ func shown(text string, most int) string {
 	return strings.ToValidUTF8(text[:min(len(text), most)], "\uFFFD")
 }
 
-// bury writes an event's dead letter. Headers may hold secrets, so they are only in the sealed copy.
-func (in *EventIntake) bury(ctx context.Context, e event, id uint64, cause *fault.Error) error {
+// writeDeadLetter writes an event's dead letter. Headers may hold secrets, so they are only in the sealed copy.
+func (in *EventIntake) writeDeadLetter(ctx context.Context, e event, id uint64, cause *fault.Error) error {
 	plan, err := in.Catalog.Inline(ctx, []byte(undeliveredWorkflow))
 	if err != nil {
 		return err

@@ -24,9 +24,9 @@ type broker struct {
 	durable bool
 	// reserve is the free space that is kept for running executions to finish in.
 	reserve int64
-	// door is nil unless publishers can connect.
-	door   *doorkeeper
-	server atomic.Pointer[natsserver.Server]
+	// authenticator is nil unless publishers can connect.
+	authenticator *authenticator
+	server        atomic.Pointer[natsserver.Server]
 }
 
 func (b *broker) start() error {
@@ -39,8 +39,8 @@ func (b *broker) start() error {
 		// Left unset, these would be shares of what happens to be free at start.
 		JetStreamMaxMemory: math.MaxInt64 / 2, JetStreamMaxStore: math.MaxInt64 / 2,
 	}
-	if b.door != nil {
-		options.CustomClientAuthentication = b.door
+	if b.authenticator != nil {
+		options.CustomClientAuthentication = b.authenticator
 	}
 	server, err := natsserver.NewServer(options)
 	if err != nil {
@@ -50,8 +50,8 @@ func (b *broker) start() error {
 	server.SetLoggerV2(natsLog{}, false, false, false)
 	server.Start()
 	defer b.server.Store(server) // last, so that no publisher comes before its account
-	if b.door != nil {
-		if err := b.door.openAccount(server); err != nil {
+	if b.authenticator != nil {
+		if err := b.authenticator.openAccount(server); err != nil {
 			return err
 		}
 	}

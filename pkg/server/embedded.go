@@ -44,8 +44,8 @@ func (s *Server) openEmbedded(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		embedded.door = newDoorkeeper(password)
-		options = append(options, nats.Token(embedded.door.ownToken))
+		embedded.authenticator = newAuthenticator(password)
+		options = append(options, nats.Token(embedded.authenticator.ownToken))
 	}
 	if err := embedded.start(); err != nil {
 		return err

@@ -18,9 +18,9 @@ import (
 // PublisherUser is the NATS user that may publish events to the embedded server.
 const PublisherUser = "publisher"
 
-// doorkeeper tells the embedded server's two kinds of client apart. Belay has the global account, which holds all the data.
+// authenticator tells the embedded server's two kinds of client apart. Belay has the global account, which holds all the data.
 // Publishers have another, into which only the events' subjects are imported, so not even a reply subject of theirs leads to anything else.
-type doorkeeper struct {
+type authenticator struct {
 	// ownToken never leaves the process.
 	ownToken, password string
 
@@ -28,12 +28,12 @@ type doorkeeper struct {
 	publishers *natsserver.Account
 }
 
-func newDoorkeeper(password string) *doorkeeper {
-	return &doorkeeper{ownToken: rand.Text(), password: password}
+func newAuthenticator(password string) *authenticator {
+	return &authenticator{ownToken: rand.Text(), password: password}
 }
 
 // openAccount comes after a server's start, as one that starts with a second account gives the global one no JetStream.
-func (d *doorkeeper) openAccount(server *natsserver.Server) error {
+func (a *authenticator) openAccount(server *natsserver.Server) error {
 	const subjects = streams.EventsSubject + ">"
 	account, err := server.RegisterAccount("EVENTS")
 	if err != nil {
@@ -42,28 +42,28 @@ func (d *doorkeeper) openAccount(server *natsserver.Server) error {
 	if err := server.GlobalAccount().AddServiceExport(subjects, []*natsserver.Account{account}); err != nil {
 		return err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.publishers = account
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.publishers = account
 	return account.AddServiceImport(server.GlobalAccount(), subjects, subjects)
 }
 
 // Check implements natsserver.Authentication.
-func (d *doorkeeper) Check(client natsserver.ClientAuthentication) bool {
+func (a *authenticator) Check(client natsserver.ClientAuthentication) bool {
 	matches := func(given, secret string) bool { return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1 }
 	given := client.GetOpts()
 	if client.Kind() != natsserver.CLIENT {
 		return false
 	}
-	if matches(given.Token, d.ownToken) {
+	if matches(given.Token, a.ownToken) {
 		return true
 	}
-	if given.Username != PublisherUser || !matches(given.Password, d.password) {
+	if given.Username != PublisherUser || !matches(given.Password, a.password) {
 		return false
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	client.RegisterUser(&natsserver.User{Username: PublisherUser, Account: d.publishers, Permissions: &natsserver.Permissions{
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	client.RegisterUser(&natsserver.User{Username: PublisherUser, Account: a.publishers, Permissions: &natsserver.Permissions{
 		Publish:   &natsserver.SubjectPermission{Allow: []string{streams.EventsSubject + ">"}},
 		Subscribe: &natsserver.SubjectPermission{Allow: []string{"_INBOX.>"}},
 	}})

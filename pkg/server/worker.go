@@ -34,14 +34,14 @@ func (s *Server) startWorker(ctx context.Context) error {
 	}
 	if s.HandlesErrors {
 		alerts, alertsErr := s.streams.Alerts(ctx)
-		events, eventsErr := s.streams.FailureEvents(ctx)
-		if err := errors.Join(alertsErr, eventsErr, add(journal.ErrorQueue, s.ErrorSlots)); err != nil {
+		reports, reportsErr := s.streams.FailureReports(ctx)
+		if err := errors.Join(alertsErr, reportsErr, add(journal.ErrorQueue, s.ErrorSlots)); err != nil {
 			return err
 		}
 		handlers := errorworkflow.Handlers{Environment: s.env, Ledger: s.ledger}
 		sources = append(sources, worker.Source{Name: "FAILURES", Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
 		s.workersRun.Go(func() {
-			events.Consume(s.life, s.working, letterWriters, deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)
+			reports.Consume(s.life, s.working, letterWriters, deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)
 		})
 	}
 	if sources == nil {

@@ -20,7 +20,7 @@ import (
 // an execution can carry it on, whichever one the last owner had.
 func (j *job) claim(ctx context.Context) error {
 	l := j.newLease(ctx, j.task.Id)
-	defer l.keeper.stop()
+	defer l.renewer.stop()
 	entry, err := j.acquire(ctx, l)
 	if errors.Is(err, ledger.ErrEnded) {
 		j.refuseCall(nil)

@@ -143,8 +143,8 @@ func (j *job) afterEnd(ctx context.Context, l *lease) error {
 		steps = append(steps, func() error { return lineage.Disinherit(ctx, j.Ledger, state.Link, state.Start) })
 	}
 	if engine.IsReported(state.Start, summary) {
-		event := &pb.Record{Summary: summary, CatalogRevision: j.Environment.Catalog.Revision()}
-		steps = append(steps, func() error { return j.Outlet.Report(ctx, event, l.journal...) })
+		report := &pb.Record{Summary: summary, CatalogRevision: j.Environment.Catalog.Revision()}
+		steps = append(steps, func() error { return j.Outlet.Report(ctx, report, l.journal...) })
 	}
 	// HISTORY comes last: an execution that is there has nothing left to publish, but for a place that the usher would free.
 	var saved pb.Pieces

@@ -75,7 +75,7 @@ func (w *Worker) pull(ctx, drain context.Context, in *intake, lane int, jobs *sy
 			}
 			continue
 		}
-		if !w.Healthy() || w.floor.isReserved() || lane == overflowLane && pool.IsBusy() {
+		if !w.Healthy() || w.isolation.isReserved() || lane == overflowLane && pool.IsBusy() {
 			streams.Pause(drain, 50*time.Millisecond)
 			continue
 		}

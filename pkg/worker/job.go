@@ -96,21 +96,21 @@ func (j *job) work(ctx context.Context) error {
 	if err := j.awaitRoom(ctx); err != nil {
 		return err
 	}
-	if err = j.onFloor(ctx); errors.Is(err, ledger.ErrSuspect) {
+	if err = j.enterAndRun(ctx); errors.Is(err, ledger.ErrSuspect) {
 		j.alone = true
-		return j.onFloor(ctx)
+		return j.enterAndRun(ctx)
 	}
 	return err
 }
 
-func (j *job) onFloor(ctx context.Context) error {
+func (j *job) enterAndRun(ctx context.Context) error {
 	if j.alone {
 		yieldToNeighbours(ctx)
 	}
-	if j.handBack = j.floor.enter(j.alone); j.handBack == nil {
+	if j.handBack = j.isolation.enter(j.alone); j.handBack == nil {
 		return errNoRoom
 	}
-	defer j.floor.leave(j.alone)
+	defer j.isolation.leave(j.alone)
 	if err := j.Catalog.Await(ctx, j.task.CatalogRevision); err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (j *job) run(ctx context.Context, l *lease, failure *fault.Error) error {
 	l.interrupt = interrupt
 	l.reviewStop()
 	dismissed := l.parts == 0 && j.task.Dismissal != nil
-	l.runner.Attach(ctx, runner.Hire{Lease: l, Head: l.head, Queue: j.task.Queue, Drain: j.handBack, Dismissed: dismissed})
+	l.runner.Attach(ctx, runner.Assignment{Lease: l, Head: l.head, Queue: j.task.Queue, Drain: j.handBack, Dismissed: dismissed})
 	running, process := l.runner.TraceTask(running, j.task, j.delivery.Count())
 	if err := j.deliver(l); err != nil {
 		process.End(err)

@@ -56,7 +56,7 @@ type lease struct {
 	stop     atomic.Pointer[string]
 	// undoing is true if the execution already does what a stop with undo asks for.
 	undoing atomic.Bool
-	keeper  keeper
+	renewer renewer
 	// journalBytes is the length of journal.
 	journalBytes atomic.Int64
 }
@@ -137,7 +137,7 @@ func (l *lease) sendAnswer() {
 // commit waits out a ledger that is down: the result of an operation is worth keeping for as long as it takes.
 func (l *lease) commit(write ledger.Write) error {
 	write.ID, write.Token = l.id, l.token
-	l.keeper.stop()
+	l.renewer.stop()
 	return streams.Persist(l.ctx, "writing to the ledger", func() error {
 		done, err := l.worker.inTransit(l.ctx, len(write.Part))
 		if err != nil {

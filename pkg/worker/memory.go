@@ -10,11 +10,11 @@ import (
 // signalCopies counts a signal's result as it is opened, decoded and journaled.
 const signalCopies = 4
 
-// overflow sends the task to the overflow lane if its workflow crowds the worker, so that it
+// overflow sends the task to the overflow lane if its workflow overloads the worker, so that it
 // takes no slot from other workflows. That happens once, and only to a task that no worker has had.
 func (j *job) overflow(ctx context.Context) (sent bool, err error) {
 	mayOverflow := len(j.slot.Lanes) > overflowLane && !j.task.Overflow && j.delivery.Count() == 1 && j.task.WorkflowId != ""
-	if !mayOverflow || !capacity.PoolOf(ctx).IsCrowdedBy(j.task.WorkflowId) {
+	if !mayOverflow || !capacity.PoolOf(ctx).IsOverloadedBy(j.task.WorkflowId) {
 		return false, nil
 	}
 	j.task.Overflow = true

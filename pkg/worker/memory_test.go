@@ -27,12 +27,12 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// closedCatalog ends a job as soon as it is on the floor.
+// closedCatalog ends a job as soon as it has been let in.
 type closedCatalog struct{}
 
-var errOnFloor = errors.New("on the floor")
+var errEntered = errors.New("entered")
 
-func (closedCatalog) Await(context.Context, uint64) error { return errOnFloor }
+func (closedCatalog) Await(context.Context, uint64) error { return errEntered }
 
 // The bubble fails this test if the two wait for each other.
 func TestASuspectKeepsNoRoomFromTheNeighboursThatItAwaits(t *testing.T) {
@@ -42,9 +42,9 @@ func TestASuspectKeepsNoRoomFromTheNeighboursThatItAwaits(t *testing.T) {
 		defer account.Close()
 		check(t, capacity.Reserve(suspect, 12*mib))
 
-		w.floor.enter(false)
+		w.isolation.enter(false)
 		go func() {
-			defer w.floor.leave(false)
+			defer w.isolation.leave(false)
 			neighbour, account := capacity.Open(pool, "large")
 			defer account.Close()
 			if err := capacity.Reserve(neighbour, 8*mib); err != nil {
@@ -52,7 +52,7 @@ func TestASuspectKeepsNoRoomFromTheNeighboursThatItAwaits(t *testing.T) {
 			}
 		}()
 		synctest.Wait()
-		if err := (&job{Worker: w, task: &pb.Task{}, alone: true}).onFloor(suspect); !errors.Is(err, errOnFloor) {
+		if err := (&job{Worker: w, task: &pb.Task{}, alone: true}).enterAndRun(suspect); !errors.Is(err, errEntered) {
 			t.Errorf("the suspect got %v", err)
 		}
 	})

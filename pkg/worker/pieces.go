@@ -62,7 +62,7 @@ func (j *job) acquireInPages(ctx context.Context, l *lease, claim ledger.Claim) 
 	if err != nil || entry.NextBytes == 0 && len(entry.Journal) < cheapJournal {
 		return entry, err
 	}
-	l.keeper.start(l, entry.Parts)
+	l.renewer.start(l, entry.Parts)
 	pages, parts := pb.Pieces{entry.Journal}, entry.Parts
 	for entry.NextBytes > 0 {
 		claim.Known, claim.MostBytes = entry.PartsRead, max(entry.NextBytes, min(4*claim.MostBytes, pieceBytes))
@@ -90,10 +90,10 @@ func (j *job) requestPage(ctx context.Context, claim ledger.Claim) (ledger.Entry
 	return j.request(ctx, claim)
 }
 
-// keeper renews a lease while its journal waits for room or is loaded, when there is no runner to do so.
-type keeper struct{ end atomic.Pointer[func()] }
+// renewer renews a lease while its journal waits for room or is loaded, when there is no runner to do so.
+type renewer struct{ end atomic.Pointer[func()] }
 
-func (k *keeper) start(l *lease, parts int) {
+func (k *renewer) start(l *lease, parts int) {
 	k.stop()
 	keeping, cancel := context.WithCancel(l.ctx)
 	ended := make(chan struct{})
@@ -111,7 +111,7 @@ func (k *keeper) start(l *lease, parts int) {
 }
 
 // stop waits for a renewal under way, which could otherwise take the lease back after its release.
-func (k *keeper) stop() {
+func (k *renewer) stop() {
 	if end := k.end.Swap(nil); end != nil {
 		(*end)()
 	}

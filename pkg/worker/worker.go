@@ -60,8 +60,8 @@ type Config struct {
 // Worker runs tasks. It is safe for concurrent use.
 type Worker struct {
 	Config
-	parked *parkedCache
-	floor  floor
+	parked    *parkedCache
+	isolation isolation
 	// committing counts the running executions that wait on the ledger.
 	committing atomic.Int64
 	// transit counts the bytes of large journals on their way to or from the ledger.
@@ -76,7 +76,7 @@ type Worker struct {
 func New(config Config) *Worker {
 	w := &Worker{Config: config, parked: newParkedCache(config.Memory / 4), jobs: map[*job]struct{}{}}
 	w.transit = semaphore.NewWeighted(mostInTransit)
-	w.floor.open()
+	w.isolation.open()
 	return w
 }
 
@@ -84,7 +84,7 @@ func New(config Config) *Worker {
 // hands the rest back, and returns. If ctx ends, it lets go of everything at
 // once, as a crash would.
 func (w *Worker) Run(ctx, drain context.Context, sources ...Source) {
-	defer context.AfterFunc(drain, w.floor.close)()
+	defer context.AfterFunc(drain, w.isolation.close)()
 	var jobs, beats sync.WaitGroup
 	beating, stopBeating := context.WithCancel(ctx)
 	beats.Go(func() { w.heartbeat(beating) })

@@ -280,8 +280,8 @@ func TestABurstOfScriptsLeavesOtherWorkflowsTheirTurn(t *testing.T) {
 	})
 }
 
-// Scripts that hold their heaps crowd the worker, so that those which come later go by way of the overflow lane.
-func TestAWorkflowThatCrowdsItsWorkerLeavesSlotsForOthers(t *testing.T) {
+// Scripts that hold their heaps overload the worker, so that those which come later go by way of the overflow lane.
+func TestAWorkflowThatOverloadsItsWorkerLeavesSlotsForOthers(t *testing.T) {
 	t.Parallel()
 	const slots, first, later = 24, 14, 40
 	s := testbed.Serve(t, func(o *server.Options) { o.MemoryLimit, o.Slots = 12*mib, slots })

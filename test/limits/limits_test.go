@@ -110,9 +110,9 @@ func TestRequestsPastALimitAreRefused(t *testing.T) {
 	s := testbed.Serve(t)
 	id := s.Deploy(sketch.Chain(hook("in")).JSON())
 	nested := func(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
-	crowded := sketch.Chain()
+	oversized := sketch.Chain()
 	for i := range workflow.MaxNodes + 1 {
-		crowded.Branch("", 0, sketch.NoOp(fmt.Sprint(i)))
+		oversized.Branch("", 0, sketch.NoOp(fmt.Sprint(i)))
 	}
 	for name, test := range map[string]struct {
 		reply  testbed.Reply
@@ -122,7 +122,7 @@ func TestRequestsPastALimitAreRefused(t *testing.T) {
 		"webhook body":  {s.Send(http.MethodPost, "/webhook/in", `"`+strings.Repeat("x", 16<<20)+`"`), http.StatusRequestEntityTooLarge, "16"},
 		"nesting":       {s.Send(http.MethodPost, "/webhook/in", nested(item.MaxDepth+1)), http.StatusUnprocessableEntity, "1000"},
 		"workflow file": {s.Ask(http.MethodPost, "workflows", `"`+strings.Repeat("x", workflow.MaxBytes)+`"`), http.StatusRequestEntityTooLarge, "16"},
-		"nodes":         {s.Ask(http.MethodPost, "workflows", crowded.JSON()), http.StatusBadRequest, "2000"},
+		"nodes":         {s.Ask(http.MethodPost, "workflows", oversized.JSON()), http.StatusBadRequest, "2000"},
 	} {
 		if test.reply.Status != test.status || !strings.Contains(test.reply.Text, test.says) {
 			t.Errorf("%s: %d %.200s", name, test.reply.Status, test.reply.Text)

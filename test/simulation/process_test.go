@@ -73,8 +73,8 @@ func (w *world) spawn() {
 	letters := deadletter.Letters{Store: stores, Keyring: env.Keyring}
 	w.running.Go(func() {
 		for p.draining.Err() == nil {
-			_ = consumer{w.events, p}.Pull(p.ctx, 1, func(d streams.Delivery) {
-				if event, _ := d.Data(p.ctx); letters.Apply(p.ctx, event) == nil {
+			_ = consumer{w.reports, p}.Pull(p.ctx, 1, func(d streams.Delivery) {
+				if report, _ := d.Data(p.ctx); letters.Apply(p.ctx, report) == nil {
 					d.Ack(p.ctx)
 				}
 			})

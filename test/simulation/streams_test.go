@@ -105,7 +105,7 @@ func (s stores) Archived(_ context.Context, id uint64, _ bool) (stored streams.S
 func (s stores) Report(_ context.Context, record *pb.Record, journal ...[]byte) error {
 	record = withJournal(record, journal)
 	return s.change(about("report", record.Summary.Id), func(w *world) {
-		w.events.add(pb.Encode(record), 0)
+		w.reports.add(pb.Encode(record), 0)
 		if record.Summary.Handler != 0 {
 			w.alerts.add(pb.Encode(record), 0)
 		}

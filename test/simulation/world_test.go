@@ -33,7 +33,7 @@ type world struct {
 	cancel    context.CancelFunc
 	running   sync.WaitGroup
 
-	tasks, errors, alerts, events *queue
+	tasks, errors, alerts, reports *queue
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -67,7 +67,7 @@ func newWorld(t *testing.T, seed uint64, fenced bool) *world {
 		history: map[uint64]*pb.Record{}, letters: map[uint64]streams.Stored{}, facts: newFacts(), seen: map[string]int{},
 	}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
-	w.tasks, w.errors, w.alerts, w.events = newQueue(w, "tasks"), newQueue(w, "errors"), newQueue(w, "alerts"), newQueue(w, "events")
+	w.tasks, w.errors, w.alerts, w.reports = newQueue(w, "tasks"), newQueue(w, "errors"), newQueue(w, "alerts"), newQueue(w, "reports")
 	w.env = runner.Environment{
 		Settings: settings.Defaults().Settings, Keyring: credential.NewKeyring(), Epoch: func(id uint64) string { return w.store().Epoch(id) },
 	}
@@ -237,7 +237,7 @@ func (w *world) settleDown() bool {
 		w.clock.await("looking")
 		open := 0
 		w.locked(func() {
-			open = w.busy + w.lines.moving() + len(w.tasks.messages) + len(w.errors.messages) + len(w.alerts.messages) + len(w.events.messages)
+			open = w.busy + w.lines.moving() + len(w.tasks.messages) + len(w.errors.messages) + len(w.alerts.messages) + len(w.reports.messages)
 		})
 		if open == 0 {
 			return true

@@ -96,7 +96,7 @@ func (p *Pool) IsBusy() bool {
 	return usage.WaitingForMemory >= shortLine || usage.WaitingForProcessors >= shortLine
 }
 
-// IsCrowdedBy reports whether one owner's work stands in a long line, for memory or for processors.
-func (p *Pool) IsCrowdedBy(owner string) bool {
+// IsOverloadedBy reports whether one owner's work stands in a long line, for memory or for processors.
+func (p *Pool) IsOverloadedBy(owner string) bool {
 	return p.IsBusy() && (p.memory.hasLongLine(owner) || p.processors.hasLongLine(owner))
 }

@@ -63,8 +63,8 @@ func TestWorkThatGrowsAllEndsWithinTheBound(t *testing.T) {
 	}
 }
 
-// crowd has an owner's work fill its share and the lead, and stand in line until the test ends.
-func crowd(ctx context.Context, owner string) {
+// overload has an owner's work fill its share and the lead, and stand in line until the test ends.
+func overload(ctx context.Context, owner string) {
 	for range 20 {
 		go func() {
 			ctx, account := Open(ctx, owner)
@@ -80,11 +80,11 @@ func crowd(ctx context.Context, owner string) {
 func TestGreedyOwnersLeaveRoomForAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, pool := poolIn(t, Size{Budget: 300 * mib, Ceiling: 300 * mib})
-		crowd(ctx, "first")
-		crowd(ctx, "second")
+		overload(ctx, "first")
+		overload(ctx, "second")
 		time.Sleep(2 * slowLine)
-		if !pool.IsCrowdedBy("first") || pool.IsCrowdedBy("modest") {
-			t.Errorf("the wrong owner counts as crowding: %+v", pool.Usage())
+		if !pool.IsOverloadedBy("first") || pool.IsOverloadedBy("modest") {
+			t.Errorf("the wrong owner counts as overloading: %+v", pool.Usage())
 		}
 		ctx, account := Open(ctx, "modest")
 		account.Patience = time.Second
@@ -127,7 +127,7 @@ func TestAYieldLetsOneOtherOwnerOverdraw(t *testing.T) {
 func TestAWaitEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, pool := poolIn(t, Size{Budget: 100 * mib, Ceiling: 300 * mib})
-		crowd(ctx, "a")
+		overload(ctx, "a")
 		before := pool.Usage()
 
 		impatient, account := Open(ctx, "a")

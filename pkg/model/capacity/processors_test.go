@@ -38,7 +38,7 @@ func TestABurstLeavesOtherOwnersTheirShare(t *testing.T) {
 			burst.Go(func() { compute(ctx, "heavy", 1, 100*time.Millisecond, &running) })
 		}
 		time.Sleep(slowLine + 500*time.Microsecond)
-		if now := running.Load(); now != 2 || !pool.IsCrowdedBy("heavy") {
+		if now := running.Load(); now != 2 || !pool.IsOverloadedBy("heavy") {
 			t.Errorf("%d scripts run on two processors: %+v", now, pool.Usage())
 		}
 		if took := compute(ctx, "light", 1, time.Millisecond, &running); took > time.Millisecond {

@@ -138,7 +138,7 @@ func (r *restorer) restoreRemembered(ctx context.Context, receipt *pb.Receipt) {
 	switch receipt.Kind {
 	case pb.Receipt_KIND_TOMBSTONE:
 		if fate == archived {
-			r.bury(ctx, receipt)
+			r.writeTombstone(ctx, receipt)
 		}
 	case pb.Receipt_KIND_STOP:
 		if fate == queued || fate == absent {
@@ -149,8 +149,8 @@ func (r *restorer) restoreRemembered(ctx context.Context, receipt *pb.Receipt) {
 	}
 }
 
-// bury writes an execution's first tombstone that has not run out.
-func (r *restorer) bury(ctx context.Context, tombstone *pb.Receipt) {
+// writeTombstone writes an execution's first tombstone that has not run out.
+func (r *restorer) writeTombstone(ctx context.Context, tombstone *pb.Receipt) {
 	if t := r.traces[tombstone.Id]; !t.buried && tombstone.Expires > time.Now().UnixNano() {
 		t.buried = true
 		r.start(ctx, tombstone, func() error { return r.remember(ctx, tombstone) })
@@ -227,7 +227,7 @@ func (r *restorer) wantsArchived(ctx context.Context, change streams.Change) (bo
 		r.start(ctx, ended, func() error { return r.reopen(ctx, ended) })
 	case fate != revived: // a young task does not look in HISTORY
 		until := time.Unix(0, summary.Stopped).Add(ledger.YoungFor + clockSkew)
-		r.bury(ctx, &pb.Receipt{Kind: pb.Receipt_KIND_TOMBSTONE, Id: summary.Id, Expires: until.UnixNano()})
+		r.writeTombstone(ctx, &pb.Receipt{Kind: pb.Receipt_KIND_TOMBSTONE, Id: summary.Id, Expires: until.UnixNano()})
 	}
 	return true, nil
 }

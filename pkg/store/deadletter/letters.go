@@ -38,11 +38,11 @@ type Letters struct {
 	Keyring *credential.Keyring
 }
 
-// Apply takes in an event from FAILURES. Events may repeat and come in any
+// Apply takes in a report from FAILURES. Reports may repeat and come in any
 // order: only one from later in the chain changes a letter.
-func (l Letters) Apply(ctx context.Context, event []byte) error {
+func (l Letters) Apply(ctx context.Context, report []byte) error {
 	record := &pb.Record{}
-	if err := pb.DecodeSharing(event, record); err != nil {
+	if err := pb.DecodeSharing(report, record); err != nil {
 		return err
 	}
 	return l.Record(ctx, record)

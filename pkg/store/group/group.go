@@ -14,8 +14,8 @@ var ErrClosed = errors.New("closed")
 // A fast disk syncs so often that a busy process would spend its time on small
 // groups. So after a group of this size, the next flush keeps this distance.
 const (
-	crowd        = 8
-	crowdSpacing = 4 * time.Millisecond
+	largeGroup        = 8
+	largeGroupSpacing = 4 * time.Millisecond
 )
 
 // Call is one caller's request. The flush function sets Err.
@@ -92,8 +92,8 @@ func (c *Committer[T]) run() {
 		queue := c.queue
 		c.queue = nil
 		c.mu.Unlock()
-		if spacing = c.linger; len(queue) >= crowd {
-			spacing = max(spacing, crowdSpacing)
+		if spacing = c.linger; len(queue) >= largeGroup {
+			spacing = max(spacing, largeGroupSpacing)
 		}
 		for len(queue) > 0 {
 			calls := queue[:min(len(queue), c.limit)]

@@ -11,7 +11,7 @@ import (
 	"github.com/belay-engine/belay/pkg/store/group"
 )
 
-// A message on a queue is a bundle: the tasks or events that were published
+// A message on a queue is a bundle: the tasks or failure reports that were published
 // while the one before was being synced. The server's cost is for each
 // message, a sync to store it and another to remove it, so under load it is shared.
 const (
@@ -22,7 +22,7 @@ const (
 	membersField = 1
 )
 
-// member is a task or an event on its way to a queue.
+// member is a task or a failure report on its way to a queue.
 type member struct {
 	// subject lacks its last token, which is the size of the bundle.
 	subject string

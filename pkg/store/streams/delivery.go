@@ -13,7 +13,7 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// Delivery is a task or an event that comes again unless it is acknowledged.
+// Delivery is a task or a report that comes again unless it is acknowledged.
 // None of these calls is fenced or certain to arrive: ownership comes from the ledger.
 type Delivery interface {
 	Data(context.Context) ([]byte, error)

@@ -87,7 +87,7 @@ func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take 
 				_ = capacity.Reserve(ctx, len(message.Data)) // it fails only when ctx ends, as take then does
 				running.Go(func() error {
 					defer account.Close()
-					settleEvent(ctx, message, take)
+					takeEvent(ctx, message, take)
 					return nil
 				})
 			})
@@ -99,7 +99,7 @@ func (e *Events) Consume(ctx, drain context.Context, mayTake func() error, take 
 	_ = running.Wait()
 }
 
-func settleEvent(ctx context.Context, message *nats.Msg, take func(context.Context, Event) error) {
+func takeEvent(ctx context.Context, message *nats.Msg, take func(context.Context, Event) error) {
 	metadata, err := message.Metadata()
 	if err == nil {
 		err = take(ctx, Event{

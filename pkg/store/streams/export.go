@@ -59,7 +59,7 @@ func (e *Export) Tasks(ctx context.Context, visit func(task []byte) error) error
 	return nil
 }
 
-// Failures visits each encoded event on FAILURES that no earlier call has visited.
+// Failures visits each encoded report on FAILURES that no earlier call has visited.
 func (e *Export) Failures(ctx context.Context, visit func(record []byte) error) error {
 	return e.queue(ctx, e.streams.failures, ">", visit)
 }

@@ -22,7 +22,7 @@ import (
 //
 // Workers serve the overflow lane only while nothing much waits for memory or
 // processors. It takes the tasks that a worker sent back because their workflow
-// crowded it, and the large ones that found no steady place.
+// overloaded it, and the large ones that found no steady place.
 const (
 	steadyLane   = "steady"
 	burstLane    = "burst"

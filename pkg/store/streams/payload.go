@@ -23,7 +23,7 @@ const (
 	payloadHeader = "Belay-Payload"
 	// keyHeader holds the key of an object that is encrypted. The object's bytes then mean nothing once its message's are gone.
 	keyHeader = "Belay-Payload-Key"
-	// ownerHeader names the workflow of a large task or event, so that it waits for memory with that workflow's others.
+	// ownerHeader names the workflow of a large task or report, so that it waits for memory with that workflow's others.
 	ownerHeader = "Belay-Owner"
 	// payloadCopies counts data as it is read and as it is decoded. From mostCopied on, it is mostly bytes that decoding shares.
 	payloadCopies = 2

@@ -27,7 +27,7 @@ const (
 	parkedSubject     = "belay.parked."
 	historySubject    = "belay.history."
 	deadLetterSubject = "belay.deadletters."
-	// An alert starts an error workflow; a quiet event only changes a dead letter.
+	// An alert starts an error workflow; a quiet report only changes a dead letter.
 	alertSubject = "belay.failures.alert"
 	quietSubject = "belay.failures.quiet"
 	stopSubject  = "belay.stop"
@@ -36,8 +36,8 @@ const (
 // AckWait is how long a message stays with a worker that says nothing.
 const AckWait = 8 * time.Second
 
-// leisure spaces out the writes that no caller waits for, so that they go in large batches.
-const leisure = 150 * time.Millisecond
+// backgroundSpacing spaces out the writes that no caller waits for, so that they go in large batches.
+const backgroundSpacing = 150 * time.Millisecond
 
 func (s *Streams) provision(ctx context.Context) (err error) {
 	storage := jetstream.FileStorage
@@ -78,11 +78,11 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 			AllowMsgSchedules: true, AllowRollup: true,
 		}},
 		{&s.parked, 0, jetstream.StreamConfig{Name: ParkedStream, Subjects: []string{parkedSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true}},
-		{&s.history, leisure, jetstream.StreamConfig{
+		{&s.history, backgroundSpacing, jetstream.StreamConfig{
 			Name: HistoryStream, Subjects: []string{historySubject + "*"}, MaxMsgsPerSubject: 1, MaxAge: history.Age, MaxMsgs: history.Count,
 		}},
 		{&s.failures, 0, jetstream.StreamConfig{Name: "FAILURES", Subjects: []string{alertSubject + ".*", quietSubject + ".*"}, Retention: jetstream.InterestPolicy}},
-		{&s.deadLetters, leisure, jetstream.StreamConfig{
+		{&s.deadLetters, backgroundSpacing, jetstream.StreamConfig{
 			Name: DeadLettersStream, Subjects: []string{deadLetterSubject + "*"}, MaxMsgsPerSubject: 1, AllowMsgTTL: true,
 		}},
 		{&s.erasures, 0, jetstream.StreamConfig{Name: "ERASURES", Subjects: []string{erasuresSubject + "*"}}},
@@ -97,11 +97,11 @@ func (s *Streams) provision(ctx context.Context) (err error) {
 			return fmt.Errorf("setting up stream %s: %w", want.config.Name, err)
 		}
 	}
-	// FAILURES keeps an event only for the consumers that exist when it is published.
+	// FAILURES keeps a report only for the consumers that exist when it is published.
 	_, alertsErr := s.Alerts(ctx)
-	_, eventsErr := s.FailureEvents(ctx)
+	_, reportsErr := s.FailureReports(ctx)
 	_, keeperErr := s.consumer(ctx, s.failures.name, keeperConsumer, "")
-	return errors.Join(alertsErr, eventsErr, keeperErr)
+	return errors.Join(alertsErr, reportsErr, keeperErr)
 }
 
 // readsDirectly is true only of a lone server. A replica may lag, and a process that

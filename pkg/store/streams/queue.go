@@ -55,8 +55,8 @@ func (s *Streams) Alerts(ctx context.Context) (*Queue, error) {
 	return s.failures.queue(ctx, alertsConsumer, alertSubject+".*")
 }
 
-// FailureEvents returns every event that changes a dead letter.
-func (s *Streams) FailureEvents(ctx context.Context) (*Queue, error) {
+// FailureReports returns every report that changes a dead letter.
+func (s *Streams) FailureReports(ctx context.Context) (*Queue, error) {
 	return s.failures.queue(ctx, lettersConsumer, "")
 }
 

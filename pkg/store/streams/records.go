@@ -19,7 +19,7 @@ const (
 	summaryHeader = "Belay-Summary"
 	// closedHeader marks the message that has taken a record's place.
 	closedHeader = "Belay-Closed"
-	// closedLetterLasts is how long a closed dead letter stops a late event from opening it again.
+	// closedLetterLasts is how long a closed dead letter stops a late report from opening it again.
 	closedLetterLasts = "168h"
 )
 

@@ -35,11 +35,11 @@ type Handlers struct {
 	Ledger      ledger.Ledger
 }
 
-// Task turns an event on FAILURES into the first task of its error workflow.
-// The id derives from the failed execution's, so a repeated event runs it once.
-func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
+// Task turns a report on FAILURES into the first task of its error workflow.
+// The id derives from the failed execution's, so a repeated report runs it once.
+func (h Handlers) Task(ctx context.Context, report []byte) (*pb.Task, error) {
 	var record pb.Record
-	if err := pb.DecodeSharing(event, &record); err != nil {
+	if err := pb.DecodeSharing(report, &record); err != nil {
 		return nil, err
 	}
 	failed := record.Summary
@@ -49,7 +49,7 @@ func (h Handlers) Task(ctx context.Context, event []byte) (*pb.Task, error) {
 	}
 	start, end := state.Start, state.End
 	if end == nil {
-		return nil, errors.New("the failure event holds no ended execution")
+		return nil, errors.New("the failure report holds no ended execution")
 	}
 	// A version that no longer compiles is started all the same, so that its execution waits and ends like any other.
 	plan, err := h.Environment.Catalog.Plan(ctx, end.HandlerVersionId)

@@ -128,8 +128,8 @@ func (p *Pass) stakeClaim(ctx context.Context) error {
 	return nil
 }
 
-// settleClaim leaves the record in doubt if it cannot write, which is the safe side.
-func (p *Pass) settleClaim(ctx context.Context, sealedResult []byte, failure *fault.Error) {
+// finishClaim leaves the record in doubt if it cannot write, which is the safe side.
+func (p *Pass) finishClaim(ctx context.Context, sealedResult []byte, failure *fault.Error) {
 	switch {
 	case p.Claim == nil:
 	case failure == nil:

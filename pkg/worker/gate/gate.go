@@ -152,7 +152,7 @@ func (p *Pass) Finish(ctx context.Context, sealedResult []byte, failure *fault.E
 	interrupted := ctx.Err() != nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterwards)
 	defer cancel()
-	p.settleClaim(ctx, sealedResult, failure)
+	p.finishClaim(ctx, sealedResult, failure)
 	if !interrupted { // the execution's end says nothing about the host
 		p.heedRetryAfter(ctx, failure)
 		p.judgeHost(ctx, failure)

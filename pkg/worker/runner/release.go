@@ -83,7 +83,7 @@ func (r *Runner) endWith(ctx context.Context, failure *fault.Error, at string, i
 	})
 }
 
-// nameHandler fixes the version of the error workflow in the end, so that every copy of the failure event starts the same one.
+// nameHandler fixes the version of the error workflow in the end, so that every copy of the failure report starts the same one.
 func (r *Runner) nameHandler(ctx context.Context, end *pb.End) {
 	chosen := engine.HandlerOf(r.Plan, r.State.Start, r.env.ErrorWorkflow)
 	if chosen.WorkflowID == "" {

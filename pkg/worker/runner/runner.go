@@ -51,8 +51,8 @@ func (e *Environment) New(plan *engine.Plan, state *journal.State) *Runner {
 	return r
 }
 
-// Hire is what a worker gives a runner for one task.
-type Hire struct {
+// Assignment is what a worker gives a runner for one task.
+type Assignment struct {
 	Lease Lease
 	// Head is the one that the ledger holds, if any.
 	Head  *pb.Head
@@ -64,11 +64,11 @@ type Hire struct {
 }
 
 // Attach comes before each task. Life ends when the worker lets go of everything.
-func (r *Runner) Attach(life context.Context, hire Hire) {
-	r.life, r.drain, r.queue, r.dismissed = life, hire.Drain, hire.Queue, hire.Dismissed
+func (r *Runner) Attach(life context.Context, assignment Assignment) {
+	r.life, r.drain, r.queue, r.dismissed = life, assignment.Drain, assignment.Queue, assignment.Dismissed
 	r.parkedIn, r.childPausedBy, r.turns.taken, r.hasRun = r.State.Park, "", nil, false
 	r.scope.Vars = r.env.Catalog.Variables()
-	r.recorder.attach(hire.Lease, hire.Head)
+	r.recorder.attach(assignment.Lease, assignment.Head)
 }
 
 // Renew extends the lease, and saves what has been computed so far. It may be

@@ -23,7 +23,7 @@ type queue struct {
 	answers        func(*pb.Answer)
 }
 
-// message is a task or a failure event, and implements streams.Delivery. Or else it is something that a person does.
+// message is a task or a failure report, and implements streams.Delivery. Or else it is something that a person does.
 type message struct {
 	queue     *queue
 	due       time.Time
