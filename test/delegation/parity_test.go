@@ -127,6 +127,8 @@ func TestSameItemsAsN8nAlone(t *testing.T) {
 		{"AI Agent 2 with an app tool", agent(2.2, appTool), "GREET ANN"},
 		{"AI Agent 3 with a code tool", agent(3, codeTool), "GREET ANN"},
 		{"AI Agent 3 with an app tool", agent(3, appTool), "GREET ANN"},
+		{"AI Agent 3 with a code tool that fails", agent(3, ai("Shout", "toolCode", 1.2, `{"description":"Shouts","jsCode":"throw new Error('hoarse')"}`)), "hoarse"},
+		{"AI Agent 3 with an app tool that fails", agent(3.1, sketch.New("Shout", "rssFeedReadTool", 1.2, `{"url":"`+api+`/feed/bob?flaky"}`)), "status code 500"},
 		{"one of three fails to the error output", func(w *sketch.Workflow) {
 			w.Branch("Rows", 0, flakyFeed.ErrorOutput(), sketch.New("Both", "merge", 3, `{}`), traced).Wire("Node", 1, "Both", 1)
 		}, `"name":"bob","n":2,"error"`},

@@ -24,6 +24,7 @@ func readNode(source *item.Object) (*Node, error) {
 		Disabled:         item.Truthy(source.Get("disabled")),
 		ExecuteOnce:      item.Truthy(source.Get("executeOnce")),
 		AlwaysOutputData: item.Truthy(source.Get("alwaysOutputData")),
+		NamesOnError:     source.Text("onError") != "",
 		Credentials:      map[string]CredentialRef{},
 	}
 	if node.Type == "" {

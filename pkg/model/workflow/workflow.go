@@ -76,6 +76,8 @@ type Node struct {
 	AlwaysOutputData bool
 	OnError          OnError
 	Retry            policy.Retry
+	// NamesOnError is false if the export leaves On Error out. For a tool, n8n does not take that for Stop.
+	NamesOnError bool
 	// Pinned replaces the node's output in manual runs.
 	Pinned []item.Item
 

@@ -176,3 +176,11 @@ func TestWhatGoesWithAnAgent(t *testing.T) {
 		expect(t, name, assess(t, c.w), c.want)
 	}
 }
+
+func TestASubNodeIsToldToStopOnlyIfItsExportSaysSo(t *testing.T) {
+	for settings, stops := range map[string]bool{`{}`: false, `{"onError":"stopWorkflow"}`: true} {
+		n8n := newStandIn(t)
+		n8n.serve(t).Deploy(agentWith(sketch.AI("Tool", "toolWikipedia", 1, `{}`).With(settings)).JSON())
+		expect(t, "a stop in the helper of a tool with "+settings, strings.Contains(item.JSON(n8n.workflows[0]), "stopWorkflow"), stops)
+	}
+}

@@ -100,7 +100,11 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 
 // keepSubNodeSettings keeps what only n8n can apply.
 func keepSubNodeSettings(copied *item.Object, n *workflow.Node) {
-	if copied.SetText("onError", string(n.OnError)); n.Retry.Enabled() {
+	// Told to stop, a tool fails an Agent of version 3, which otherwise hands the error to its model.
+	if n.NamesOnError || n.OnError != workflow.Stop {
+		copied.SetText("onError", string(n.OnError))
+	}
+	if n.Retry.Enabled() {
 		copied.Set("retryOnFail", item.Bool(true)).Set("maxTries", item.Number(n.Retry.Tries)).Set("waitBetweenTries", item.Number(n.Retry.Wait.Milliseconds()))
 	}
 }

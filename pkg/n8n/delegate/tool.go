@@ -32,7 +32,8 @@ func newToolHelper(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
 		return nil, node.Unsupported("delegating %s by itself", n.Type)
 	}
 	copied := *n
-	copied.OnError, copied.Retry.Tries = workflow.Stop, 0 // Belay makes the tries
+	copied.OnError, copied.NamesOnError = workflow.Stop, true
+	copied.Retry.Tries = 0 // Belay makes the tries
 	executor := &workflow.Node{
 		Name: executorNode, Type: executorType, Version: 1, Parameters: object("query", "={{ $json }}"), OnError: workflow.Stop, SubNodes: []*workflow.Node{&copied},
 	}
