@@ -88,6 +88,16 @@ func TestALostAnswerIsInDoubtAndNotSentAgain(t *testing.T) {
 	expect(t, "calls", n8n.sent(), "ann bob")
 }
 
+func TestAReadWhoseAnswerIsLostLeavesNoDoubt(t *testing.T) {
+	t.Parallel()
+	n8n := newStandIn(t)
+	n8n.onBob(func() ([]string, string) { panic(http.ErrAbortHandler) })
+	belay := n8n.serve(t)
+	ended := runOnce(belay, over(app(`{"operation":"search"}`)))
+	expect(t, "failure", ended.Text("code")+" "+ended.Text("inDoubt"), "n8n_failed 0")
+	expect(t, "replay", belay.API(http.MethodPost, "executions/"+ended.Text("id")+"/retry", "").Text("status"), "success")
+}
+
 func TestAnAbsentN8nSpendsNoTryAndALostHelperIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	n8n := newStandIn(t)
@@ -111,7 +121,7 @@ func TestABatchGoesInOneCallAndKeepsEachItemsError(t *testing.T) {
 	n8n.run = func(item.Value) ([]string, string) {
 		return []string{`[{"from":0},{"from":2}]`, `[{"from":1,"error":"taken"}]`}, ""
 	}
-	sheet := sketch.New("App", "googleSheets", 4, `{"row":"={{ $('Rows').item.json.name }}"}`)
+	sheet := sketch.New("App", "googleSheets", 4, `{"operation":"append","row":"={{ $('Rows').item.json.name }}"}`)
 	ended := runOnce(n8n.serve(t), over(sheet.ErrorOutput().Retrying(3, 0)))
 	expect(t, "items", outputsOf(ended), `{"from":0}{"from":2};{"name":"bob","error":"taken"};`)
 	expect(t, "calls", n8n.sent(), "ann")

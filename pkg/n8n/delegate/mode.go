@@ -29,9 +29,7 @@ func getsOwnInput(sub, root *workflow.Node) bool {
 
 // effectOf takes a node to write, unless it is known not to.
 func effectOf(n *workflow.Node) node.Effect {
-	method := nodetype.Method(n)
-	asksOnly := nodetype.Is(n, "httpRequest") && (method == "GET" || method == "HEAD")
-	if asksOnly || nodetype.Has(n, nodetype.Computes|nodetype.Fetches) {
+	if nodetype.OnlyReads(n) || nodetype.Has(n, nodetype.Computes) {
 		return node.Read
 	}
 	return node.Write

@@ -22,7 +22,6 @@ const (
 )
 
 var (
-	readOperation  = pattern(`^(get|list|search|read|select|lookup|download|find|history)([A-Z].*)?$`)
 	writeOperation = pattern(`^(create|insert|append|post|send|add|upload|publish|reply|invite)([A-Z].*)?$`)
 	readingSQL     = pattern(`(?i)^=?\s*(select|with|show)\b`)
 	writingSQL     = pattern(`(?i)\b(insert|update|delete|merge|into|call)\b`)
@@ -46,7 +45,7 @@ func effectOf(n *workflow.Node) effect {
 		return local
 	case nodetype.Has(n, nodetype.Database) && operation == "executeQuery":
 		return queryEffect(n.Parameters.Text("query"))
-	case readOperation().MatchString(operation):
+	case nodetype.IsReadOperation(operation):
 		return reads
 	case operation == "upsert" || operation == "appendOrUpdate" || operation == "createOrUpdate":
 		return overwrites

@@ -103,3 +103,32 @@ func TestTableAgreesWithNativeNodes(t *testing.T) {
 		t.Errorf("only %d versions were compared", compared)
 	}
 }
+
+func TestOnlyReads(t *testing.T) {
+	for _, c := range []struct {
+		nodeType   string
+		version    float64
+		parameters string
+		want       bool
+	}{
+		{base + "notion", 2, `{"resource":"databasePage","operation":"getAll"}`, true},
+		{base + "googleDriveTool", 3, `{"operation":"download"}`, true},
+		{base + "googleSheets", 4.5, `{}`, true},
+		{base + "github", 1, `{"resource":"repository"}`, true},
+		{base + "httpRequest", 4, `{}`, true},
+		{ai + "vectorStoreQdrant", 1, `{"mode":"load"}`, true},
+		{ai + "vectorStoreQdrant", 1, `{"mode":"insert"}`, false},
+		{base + "github", 1, `{}`, false},
+		{base + "googleSheets", 99, `{}`, false},
+		{base + "googleSheets", 4.5, `{"operation":"append"}`, false},
+		{base + "googleSheets", 4.5, `{"operation":"={{ 'read' }}"}`, false},
+		{base + "mongoDb", 1, `{"operation":"findOneAndUpdate"}`, false},
+		{base + "rocketchat", 1, `{"resource":"subscriptions","operation":"read"}`, false},
+		{base + "httpRequest", 4, `{"method":"POST"}`, false},
+		{"n8n-nodes-acme.shop", 1, `{"operation":"get"}`, false},
+	} {
+		if got := nodetype.OnlyReads(newNode(t, c.nodeType, c.version, c.parameters)); got != c.want {
+			t.Errorf("%s %v with %s: got %t", c.nodeType, c.version, c.parameters, got)
+		}
+	}
+}
