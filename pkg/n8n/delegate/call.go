@@ -74,12 +74,11 @@ func (c *call) run() error {
 	// Whoever has room in memory may be waiting for this call's place.
 	c.context.Ctx = capacity.WithoutWaiting(c.context.Ctx)
 	// The place is taken before the intent is journaled, so a crash leaves no queued call in doubt.
-	select {
-	case c.calls <- struct{}{}:
-		defer func() { <-c.calls }()
-	case <-c.context.Ctx.Done():
-		return context.Cause(c.context.Ctx)
+	giveBack, err := c.places.take(c.context.Ctx, c.workflow.ID)
+	if err != nil {
+		return err
 	}
+	defer giveBack()
 	recorded, err := c.context.Do(node.Operation{
 		Summary: fmt.Sprintf("%s in n8n", c.node.Type), Request: [][]byte{[]byte(c.copies), c.body}, Effect: c.effect, Send: c.send, Pretend: c.pretend,
 		Delegated: true,

@@ -171,6 +171,26 @@ func TestCallsAreBounded(t *testing.T) {
 	expect(t, "calls", len(strings.Fields(n8n.sent())), 24)
 }
 
+func TestOneWorkflowsSlowCallsHoldUpNoOthers(t *testing.T) {
+	t.Parallel()
+	n8n, slowEnds := newStandIn(t), make(chan struct{})
+	defer close(slowEnds)
+	n8n.run = func(body item.Value) ([]string, string) {
+		if firstOf(body).Text("name") == "slow" {
+			<-slowEnds
+		}
+		return nil, ""
+	}
+	belay := n8n.serve(t)
+	belay.Deploy(sketch.Chain(sketch.Webhook("slow", "onReceived"), sketch.Rows(), app(`{}`)).JSON())
+	for range 3 {
+		belay.Send(http.MethodPost, "/webhook/slow", `{"rows":[{"name":"slow"}]}`)
+	}
+	testbed.Eventually(t, "the slow calls", func() bool { return n8n.sent() == "slow slow" })
+	expect(t, "the other workflow", runOnce(belay, over(app(`{}`))).Text("status"), "success")
+	expect(t, "calls", n8n.sent(), "slow slow ann bob cy")
+}
+
 func TestANativeNodeIsDelegatedOnlyWhileItsCredentialIsMissing(t *testing.T) {
 	t.Parallel()
 	n8n, api := newStandIn(t), testbed.NewUpstream(t)

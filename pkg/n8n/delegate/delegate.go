@@ -29,10 +29,9 @@ type Delegator struct {
 	webhooks *url.URL
 	timeout  time.Duration
 	// token derives from the API key, so one credential in n8n serves every installation that holds the key.
-	token string
-	http  outbound.Client
-	// calls holds a place for each call under way.
-	calls chan struct{}
+	token  string
+	http   outbound.Client
+	places *places
 
 	catalog      *catalog.Catalog
 	installation string
@@ -54,7 +53,7 @@ type Delegator struct {
 // Config is the user's n8n, which runs the nodes that Belay cannot.
 type Config struct {
 	URL, WebhookURL, APIKey string
-	// Calls bounds one process's calls under way, and Timeout each of them.
+	// Calls bounds the calls that one workflow has under way in a process, and Timeout each of them.
 	Calls   int
 	Timeout time.Duration
 }
@@ -76,7 +75,7 @@ func New(config Config) (*Delegator, error) {
 	signer.Write([]byte(tokenHeader))
 	return &Delegator{
 		api: api, webhooks: webhooks, timeout: config.Timeout, token: hex.EncodeToString(signer.Sum(nil)),
-		calls: make(chan struct{}, config.Calls), sightings: map[string]sighting{},
+		places: newPlaces(config.Calls), sightings: map[string]sighting{},
 	}, nil
 }
 

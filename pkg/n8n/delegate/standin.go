@@ -11,7 +11,7 @@ import (
 )
 
 // StoodIn is Spec for a test, which answers each call in n8n's place.
-func StoodIn() node.Spec { return (&Delegator{calls: make(chan struct{}, math.MaxInt32)}).Spec() }
+func StoodIn() node.Spec { return (&Delegator{places: newPlaces(math.MaxInt32)}).Spec() }
 
 // pretend is send for a test. It builds what n8n would give, and reads that as send does.
 func (c *call) pretend(_ string, reply node.Reply) ([]byte, error) {
