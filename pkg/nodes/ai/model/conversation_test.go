@@ -3,6 +3,7 @@ package model_test
 import (
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,6 +92,27 @@ func TestEachProviderTakesAConversationWithTools(t *testing.T) {
 				t.Errorf("history would have %+v", turn)
 			}
 		})
+	}
+}
+
+func TestAWindowThatBeginsWithACallIsTakenWhereAUserMustSpeakFirst(t *testing.T) {
+	for kind, p := range map[string]provider{"lmChatAnthropic": anthropic(), "lmChatGoogleGemini": gemini()} {
+		b := newBench(t, kind, 1.1, `{}`, func(w http.ResponseWriter, got request) { p.serve(w, got, false) })
+		prompt := afterAnotherModel(t)
+		prompt.Messages = slices.Delete(prompt.Messages, 1, 2)
+		if _, err := b.ask(prompt); err != nil {
+			t.Errorf("%s: %v", kind, err)
+		}
+	}
+}
+
+func TestARecalledAnswerThatIsEmptyIsNotSentEmpty(t *testing.T) {
+	mistral := completions("/chat/completions", `^[a-zA-Z0-9]{9}$`, "")
+	b := newBench(t, "lmChatMistralCloud", 1, `{}`, func(w http.ResponseWriter, got request) { mistral.serve(w, got, false) })
+	prompt := afterAnotherModel(t)
+	prompt.Messages[4].Text = ""
+	if _, err := b.ask(prompt); err != nil {
+		t.Error(err)
 	}
 }
 

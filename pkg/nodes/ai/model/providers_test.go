@@ -89,6 +89,7 @@ func completions(path, idPattern, reasoning string) provider {
 					continue
 				}
 				calls.settled()
+				r.need(at(m, "content") != "" || item.At(m, "tool_calls") != nil, "a message has neither content nor calls")
 				for _, call := range each(m, "tool_calls") {
 					calls.call(at(call, "id"))
 					r.need(at(call, "type") == "function" && isObjectText(at(call, "function", "arguments")), "%s is no call", item.JSON(call))

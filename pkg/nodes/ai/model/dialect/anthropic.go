@@ -16,7 +16,7 @@ func (d Anthropic) write(body *item.Object, messages []message, tools []chat.Too
 		body.SetText("system", system)
 	}
 	written := item.Array{}
-	for _, m := range messages {
+	for _, m := range openedByUser(messages) {
 		switch m.From {
 		case chat.Assistant:
 			written = appendParts(written, "assistant", "content", d.blocks(m))

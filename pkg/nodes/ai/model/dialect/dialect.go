@@ -66,6 +66,10 @@ func (t Turn) checkFiles() error {
 	return nil
 }
 
+// nothingSaid stands for an earlier answer that was empty. Mistral refuses such a message, and also a tool's result
+// with no answer after it, so a memory that holds one would fail every later turn of its session.
+const nothingSaid = "(I had nothing to add.)"
+
 // messages gives new ids to the calls that come from a memory or from another model, as each provider has its own rules for them.
 func (t Turn) messages() []message {
 	messages := make([]message, len(t.Prompt.Messages))
@@ -74,6 +78,9 @@ func (t Turn) messages() []message {
 		m := message{Message: given}
 		if given.Native != nil && given.Native.Format == t.Author {
 			m.own, _ = item.ParseStored(string(given.Native.Data)) // what cannot be read counts as another's
+		}
+		if given.From == chat.Assistant && given.Calls == nil && isBlank(given.Text) {
+			m.Text = nothingSaid
 		}
 		m.Calls = nil
 		for i, call := range given.Calls {

@@ -23,7 +23,7 @@ func (d Gemini) write(body *item.Object, messages []message, tools []chat.Tool) 
 	contents := item.Array{}
 	// A result names its call only if Gemini gave that an id.
 	issued := map[string]bool{}
-	for _, m := range messages {
+	for _, m := range openedByUser(messages) {
 		for _, part := range item.AsArray(m.own) {
 			issued[text(part, "functionCall", "id")] = true
 		}

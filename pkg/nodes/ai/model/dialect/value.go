@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -54,6 +55,16 @@ func systemText(messages []message) string {
 		}
 	}
 	return strings.Join(texts, "\n\n")
+}
+
+// openedByUser puts a user's message before a conversation that begins with the model's, as a memory's window may.
+func openedByUser(messages []message) []message {
+	first := slices.IndexFunc(messages, func(m message) bool { return m.From != chat.System })
+	if first < 0 || messages[first].From != chat.Assistant {
+		return messages
+	}
+	opening := message{Message: chat.Message{From: chat.User, Text: "(The start of this conversation is left out.)"}}
+	return slices.Concat(messages[:first], []message{opening}, messages[first:])
 }
 
 // appendParts adds parts to a conversation in which the roles must alternate.
