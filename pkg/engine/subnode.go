@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -33,10 +34,51 @@ func (r Request) DecideSubNode(state *journal.State) Verdict {
 }
 
 // IsSurvivable reports whether a node may go on from its sub-node's failure.
-// It may not if that has left something to an operator: a model would only try the write again.
+// It may not if that has left something to an operator, or an agent half way: a model would only try the write again.
 func IsSurvivable(state *journal.State, call *pb.Operation, failure *fault.Error) bool {
 	needsOperator := func(op *pb.Operation) bool { return op.InDoubt || op.NeedsLetter }
-	return !failure.Fatal && !slices.ContainsFunc(state.OperationsUnder(journal.SlotOf(call.Slot).Into(call.SubNode)), needsOperator)
+	below := state.OperationsUnder(journal.SlotOf(call.Slot).Into(call.SubNode))
+	return !failure.Fatal && !slices.ContainsFunc(below, needsOperator) && !stoppedAfterWrite(state, below)
+}
+
+// stoppedAfterWrite reports whether some work has had an effect, and has then failed in a node that asks a model.
+// A retry goes on from that turn, but another call would begin at the first.
+func stoppedAfterWrite(state *journal.State, operations []*pb.Operation) bool {
+	hasEffect := func(op *pb.Operation) bool { return HasEffect(state, op) }
+	isUnfinishedTalk := func(op *pb.Operation) bool {
+		if isFailedChild(op) {
+			child, _, _ := FailedChild(op, state.Keyring()) // a result that cannot be read has failed its node already
+			return child != nil && stoppedAfterWrite(child, child.Operations())
+		}
+		run := state.OwnRun(journal.SlotOf(op.Slot))
+		return op.ModelTurn && (run == nil || run.Error != nil || state.End == nil)
+	}
+	return slices.ContainsFunc(operations, hasEffect) && slices.ContainsFunc(operations, isUnfinishedTalk)
+}
+
+// EffectsFrom returns the writes that an item has made in a call to a sub-node, and in the calls after that one.
+func EffectsFrom(state *journal.State, call *pb.Operation) (effects []*pb.Operation) {
+	for _, op := range state.ItemOperations(journal.SlotOf(call.Slot).First()) {
+		if op.Slot.Call < call.Slot.Call || op.Kind != pb.Operation_KIND_SUB_NODE {
+			continue
+		}
+		for _, part := range state.OperationsUnder(journal.SlotOf(op.Slot).Into(op.SubNode)) {
+			if part.Kind != pb.Operation_KIND_SUB_NODE && HasEffect(state, part) {
+				effects = append(effects, part)
+			}
+		}
+	}
+	return effects
+}
+
+// isOfMemory reports whether an operation is a memory's, which only notes what was said.
+func (p *Plan) isOfMemory(op *pb.Operation) bool {
+	path := journal.SlotOf(op.Slot).SubNodes()
+	if path == nil {
+		return false
+	}
+	sub := p.Node(path[len(path)-1])
+	return sub != nil && sub.ServesAs(string(node.AsMemory))
 }
 
 // Handled is the state of a sub-node's failure that its caller has gone on from.

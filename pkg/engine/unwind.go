@@ -64,7 +64,7 @@ func dueUndos(plan *Plan, state *journal.State, rules UndoRules, requested bool)
 		if slot != slot.OfItem() || op.Undo != 0 || n == nil {
 			continue
 		}
-		undo := undoOfItem(state, slot, rules(n), requested)
+		undo := undoOfItem(plan, state, slot, rules(n), requested)
 		before := earlier[slot]
 		switch {
 		case before.GetState() == pb.Undo_STATE_DONE && before.Child == 0:
@@ -105,7 +105,7 @@ func seqOf(state *journal.State, slot journal.Slot) int {
 func hasReached(op *pb.Operation) bool { return IsWrite(op) && (op.Reached || op.InDoubt) }
 
 // undoOfItem returns nil if the item has nothing to undo. The rule may be nil.
-func undoOfItem(state *journal.State, slot journal.Slot, rule *policy.Undo, requested bool) (undo *pb.Undo) {
+func undoOfItem(plan *Plan, state *journal.State, slot journal.Slot, rule *policy.Undo, requested bool) (undo *pb.Undo) {
 	covered := rule != nil && (requested || !rule.OnRequest)
 	if !covered && !requested {
 		return nil
@@ -114,7 +114,7 @@ func undoOfItem(state *journal.State, slot journal.Slot, rule *policy.Undo, requ
 		switch {
 		case requested && isFailedChild(op):
 			return &pb.Undo{Child: op.Child, Summary: op.Summary, Key: state.Key(op)}
-		case covered && isOwnWrite(op) && (!op.Completed || state.Start.Replay.GetUndo()):
+		case covered && isOwnWrite(op) && !plan.isOfMemory(op) && (!op.Completed || state.Start.Replay.GetUndo()):
 			undo = cmp.Or(undo, &pb.Undo{Branch: rule.Node, Summary: op.Summary, Key: state.Key(op)})
 			undo.BusinessKeys = append(undo.BusinessKeys, businessKeysOf(op)...)
 		}

@@ -122,6 +122,20 @@ func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operatio
 	return keyed, err
 }
 
+// addFrom lists the writes that an agent may make again, once it has left its recorded path at a call to a sub-node.
+func (f *forecaster) addFrom(ctx context.Context, begun begunReplay, call *pb.Operation) (err error) {
+	before := len(f.Repeats)
+	for _, op := range engine.EffectsFrom(begun.state, call) {
+		if _, err := f.add(ctx, begun, op); err != nil {
+			return err
+		}
+	}
+	if len(f.Repeats) == before { // the other path needs a confirmation all the same
+		_, err = f.add(ctx, begun, call)
+	}
+	return err
+}
+
 // look adds what a replay that has begun would do. Earlier is the journal that it goes on from.
 func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte) error {
 	state := begun.state
@@ -142,7 +156,11 @@ func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte
 		slot := journal.SlotOf(encoded)
 		restarted[slot] = true
 		op := state.Operation(slot)
-		if keyed, err := f.add(ctx, begun, op); err != nil {
+		if op.Kind == pb.Operation_KIND_SUB_NODE {
+			if err := f.addFrom(ctx, begun, op); err != nil {
+				return err
+			}
+		} else if keyed, err := f.add(ctx, begun, op); err != nil {
 			return err
 		} else if keyed {
 			return fmt.Errorf("%w: %s now differs, and its business key allows no second write; skip changed requests, or change the rule's scope", ErrCannotReplay, op.Summary)

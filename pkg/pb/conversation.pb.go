@@ -91,7 +91,9 @@ type Exchange struct {
 	// The execution that added it.
 	Execution uint64 `protobuf:"varint,1,opt,name=execution,proto3" json:"execution,omitempty"`
 	// A JSON list.
-	Messages      []byte `protobuf:"bytes,2,opt,name=messages,proto3" json:"messages,omitempty"`
+	Messages []byte `protobuf:"bytes,2,opt,name=messages,proto3" json:"messages,omitempty"`
+	// A hash of the replay chain and of the agent's item, which a replay that goes back keeps.
+	Place         uint64 `protobuf:"fixed64,3,opt,name=place,proto3" json:"place,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +142,13 @@ func (x *Exchange) GetMessages() []byte {
 	return nil
 }
 
+func (x *Exchange) GetPlace() uint64 {
+	if x != nil {
+		return x.Place
+	}
+	return 0
+}
+
 var File_belay_v1_conversation_proto protoreflect.FileDescriptor
 
 const file_belay_v1_conversation_proto_rawDesc = "" +
@@ -148,10 +157,11 @@ const file_belay_v1_conversation_proto_rawDesc = "" +
 	"\fConversation\x120\n" +
 	"\texchanges\x18\x01 \x03(\v2\x12.belay.v1.ExchangeR\texchanges\x12\x12\n" +
 	"\x04keys\x18\x02 \x03(\x06R\x04keys\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\rR\x06length\"D\n" +
+	"\x06length\x18\x03 \x01(\rR\x06length\"Z\n" +
 	"\bExchange\x12\x1c\n" +
 	"\texecution\x18\x01 \x01(\x04R\texecution\x12\x1a\n" +
-	"\bmessages\x18\x02 \x01(\fR\bmessagesB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
+	"\bmessages\x18\x02 \x01(\fR\bmessages\x12\x14\n" +
+	"\x05place\x18\x03 \x01(\x06R\x05placeB&Z$github.com/belay-engine/belay/pkg/pbb\x06proto3"
 
 var (
 	file_belay_v1_conversation_proto_rawDescOnce sync.Once

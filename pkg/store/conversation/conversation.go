@@ -40,7 +40,21 @@ type Store struct {
 }
 
 // Session names one. Its key may be personal, such as a telephone number, so it is never stored.
-type Session struct{ WorkflowID, Key string }
+type Session struct {
+	WorkflowID, Key string
+	// Place, if set, stands for the agent's item that uses the session. A replay that does
+	// that item anew is not shown the exchange that it gave before, and replaces it.
+	Place string
+}
+
+func (s Session) isOwn(exchange *pb.Exchange) bool {
+	return s.Place != "" && exchange.Place == hashOf(s.Place)
+}
+
+func hashOf(text string) uint64 {
+	sum := sha256.Sum256([]byte(text))
+	return binary.BigEndian.Uint64(sum[:])
+}
 
 func (s Store) nameOf(session Session) string {
 	return s.Keyring.Sign("conversation\x00" + session.WorkflowID + "\x00" + session.Key)
@@ -58,15 +72,17 @@ func (s Store) Exchanges(ctx context.Context, session Session) (exchanges [][]by
 	}
 	stored, err := open(s.Keyring, sealed)
 	for _, exchange := range stored.Exchanges {
-		exchanges = append(exchanges, exchange.Messages)
+		if !session.isOwn(exchange) {
+			exchanges = append(exchanges, exchange.Messages)
+		}
 	}
 	return exchanges, err
 }
 
 // Add appends an exchange, unless one was added under the same key. Length is how many the caller may ask for again.
 func (s Store) Add(ctx context.Context, session Session, key string, exchange *pb.Exchange, length int) error {
-	sum := sha256.Sum256([]byte(key))
-	hash := binary.BigEndian.Uint64(sum[:])
+	hash := hashOf(key)
+	exchange = &pb.Exchange{Execution: exchange.Execution, Messages: exchange.Messages, Place: hashOf(session.Place)}
 	add := func(sealed []byte) ([]byte, error) {
 		stored, err := open(s.Keyring, sealed)
 		if err != nil || slices.Contains(stored.Keys, hash) {
@@ -74,7 +90,7 @@ func (s Store) Add(ctx context.Context, session Session, key string, exchange *p
 		}
 		stored.Length = max(stored.Length, leastLength, uint32(min(length, mostLength)))
 		stored.Keys = last(append(stored.Keys, hash), mostLength)
-		stored.Exchanges = last(append(stored.Exchanges, exchange), int(stored.Length))
+		stored.Exchanges = last(append(slices.DeleteFunc(stored.Exchanges, session.isOwn), exchange), int(stored.Length))
 		for room := min(mostBytes, s.Sessions.ConversationRoom()) - sealRoom; proto.Size(stored) > room; stored.Exchanges = stored.Exchanges[1:] {
 			if len(stored.Exchanges) == 1 {
 				return nil, fmt.Errorf("the exchange is larger than the limit of %d bytes for a session of Simple Memory", room)

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 
+	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/conversation"
@@ -11,7 +12,9 @@ import (
 // Conversation implements node.Host.
 func (s *services) Conversation(key string) node.Conversation {
 	env, start := s.ops.env, s.ops.state.Start
-	return session{conversation.Store{Sessions: env.Conversations, Keyring: env.Keyring}, conversation.Session{WorkflowID: start.WorkflowId, Key: key}, start.Id}
+	agent, _ := s.ops.slot.Caller()
+	name := conversation.Session{WorkflowID: start.WorkflowId, Key: key, Place: journal.Key(start.Root, agent.First(), 0)}
+	return session{conversation.Store{Sessions: env.Conversations, Keyring: env.Keyring}, name, start.Id}
 }
 
 // session is a node.Conversation, as one execution has it.

@@ -50,6 +50,9 @@ func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 		return nil, err
 	}
 	op := verdict.Operation
+	if verdict.Action == engine.Reuse && op.ModelTurn && op.Handled && asked.Need == node.Needed {
+		return s.CallSubNode(asked) // a fallback that the node no longer has took this turn, in the next slot
+	}
 	if verdict.Action != engine.Reuse && verdict.Action != engine.Skip {
 		if op, err = call.make(op); err != nil {
 			return nil, err
@@ -181,6 +184,7 @@ func (c *subCall) result(op *pb.Operation) ([]item.Item, error) {
 	if c.Need == node.Optional {
 		c.handle(op)
 	}
+	failure.Message = o.recorder.hide(failure.Message) // a model is told of it, and may tell anyone
 	return nil, &node.Survivable{Cause: failure}
 }
 

@@ -43,7 +43,7 @@ func agentSpec() node.Spec {
 			}
 			program := batching.Program(config, func(c *node.Context) error { return a.run(c, userText(c)) })
 			// An item must find in the memory what the one before it has said.
-			program.InOrder = a.memory != "" && !program.Parallel
+			program.InOrder = a.memory.Name != "" && !program.Parallel
 			program.Children = a.tools.Children()
 			return program, nil
 		},

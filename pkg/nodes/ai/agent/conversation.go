@@ -73,6 +73,7 @@ func (t *conversation) open(text item.Value) (err error) {
 	if system != "" {
 		t.prompt.Messages = []chat.Message{{From: chat.System, Text: system}}
 	}
+	t.prompt.Recalled, t.prompt.RecalledAt = len(recalled), len(t.prompt.Messages)
 	t.prompt.Messages = slices.Concat(t.prompt.Messages, recalled, []chat.Message{t.asked}, files)
 	t.prompt.Tools, t.opening = slices.Concat(t.offer.Tools, finalTools), len(t.prompt.Messages)
 	return err

@@ -46,9 +46,9 @@ func ModelsOf(config *node.Config) (Models, error) {
 func MemoryOf(config *node.Config) (Memory, error) {
 	memories, err := Attached(config, node.AsMemory)
 	if len(memories) == 0 {
-		return "", err
+		return Memory{}, err
 	}
-	return Memory(memories[0].Name), nil
+	return Memory{memories[0].Name, memories[0].Parameters}, nil
 }
 
 // ParserOf returns a node's output parser, or nil.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -22,13 +23,23 @@ type Prompt struct {
 	Tools    []Tool    `json:"tools,omitempty"`
 	// Seen is how many of the messages history has from earlier turns.
 	Seen int `json:"-"`
+	// Recalled is how many of them come from a memory, and RecalledAt where those begin.
+	Recalled, RecalledAt int `json:"-"`
 }
 
 // Identity implements node.Request.
 func (p *Prompt) Identity() []byte { return encode(p) }
 
-// Shown implements node.Request.
-func (p *Prompt) Shown() item.Value { return ShownAll(p.Messages[p.Seen:]) }
+// Shown implements node.Request. It only counts what was recalled: those words are
+// other executions', which alone can mask their secrets, and which may be erased.
+func (p *Prompt) Shown() item.Value {
+	messages := p.Messages[p.Seen:]
+	if p.Seen == 0 && p.Recalled > 0 {
+		count := Message{From: "memory", Text: fmt.Sprintf("%d earlier messages", p.Recalled)}
+		messages = slices.Concat(messages[:p.RecalledAt], []Message{count}, messages[p.RecalledAt+p.Recalled:])
+	}
+	return ShownAll(messages)
+}
 
 // Reply is a model's answer.
 type Reply struct {

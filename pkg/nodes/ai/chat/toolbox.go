@@ -119,7 +119,7 @@ func (o *Offer) Call(call ToolCall) (Message, error) {
 	owner := o.owners[at]
 	service := owner.Program.Service.(*ToolService)
 	arguments := node.Arguments{Tool: call.Name, Values: values, Stepwise: o.stepwise, Note: o.Tools[at].Note}
-	items, err := o.context.Host.CallSubNode(node.SubCall{Node: owner.Name, Item: o.input(service, call, values), Request: arguments, Need: node.Optional})
+	items, err := o.context.Host.CallSubNode(node.SubCall{Node: owner.Name, Item: o.input(o.Tools[at], service, call, values), Request: arguments, Need: node.Optional})
 	if failure, survivable := errors.AsType[*node.Survivable](err); survivable {
 		return failed(failure.Cause.Message)
 	}
@@ -138,20 +138,23 @@ func (o *Offer) tellFailure(why string) string {
 	return `There was an error: "` + why + `"`
 }
 
-// input is the tool's item. Under a stepwise agent it holds the arguments too.
-func (o *Offer) input(service *ToolService, call ToolCall, values *item.Object) item.Item {
+// input is the tool's item. Under a stepwise agent it holds the arguments too, but only those
+// that the schema names, so that a model cannot set the item's other fields.
+func (o *Offer) input(tool Tool, service *ToolService, call ToolCall, values *item.Object) item.Item {
 	current := o.context.Item()
 	if !o.stepwise || service.KeepsItem {
 		return current
 	}
-	json := current.Object().Clone()
+	json, declared := current.Object().Clone(), item.AsObject(tool.Schema.Get("properties"))
 	for name, value := range values.All() {
-		json.Set(name, value)
+		if declared.Has(name) {
+			json.Set(name, value)
+		}
 	}
 	return current.With(json.SetText("toolCallId", call.ID))
 }
 
-// read drops the arguments that a tool does not ask for, so that a model cannot set other fields of its item.
+// read drops the arguments that a tool's schema forbids.
 // As in n8n, a stepwise agent passes on an argument of another type.
 func (o *Offer) read(tool Tool, text string) (*item.Object, error) {
 	values, err := ParseArguments(text)

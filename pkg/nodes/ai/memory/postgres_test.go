@@ -67,12 +67,12 @@ func inSession(id string) item.Item {
 
 func (b bench) keep(id, key string, exchange []chat.Message) error {
 	b.key = key
-	return chat.Memory("Memory").Keep(&node.Context{Host: b}, inSession(id), exchange)
+	return chat.Memory{Name: "Memory"}.Keep(&node.Context{Host: b}, inSession(id), exchange)
 }
 
 func (b bench) wantRecalled(id string, want []chat.Message) {
 	b.t.Helper()
-	got, err := chat.Memory("Memory").Recall(&node.Context{Host: b}, inSession(id))
+	got, err := chat.Memory{Name: "Memory"}.Recall(&node.Context{Host: b}, inSession(id))
 	if err != nil || !reflect.DeepEqual(got, want) {
 		b.t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
