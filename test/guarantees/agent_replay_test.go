@@ -200,3 +200,19 @@ func TestAModelCannotSetFieldsThatAWrittenSchemaDoesNotName(t *testing.T) {
 	r.reaches(r.start(`{"who":"ada"}`), "success")
 	r.says(r.lastPrompt(), "for ada1")
 }
+
+func TestALinkThatAToolSentEndsTheWaitOfALaterReplay(t *testing.T) {
+	r := newRig(t)
+	model := r.model("Model", r.shop.URL, `{"call":[["Ask",{}]]}`, failing(reports, 400, 1))
+	ask := sketch.RequestTool("Ask", r.shop.URL+"/ask?link={{ encodeURIComponent($execution.resumeUrl) }}")
+	workflow := r.deploy(withTools(sketch.Agent("Go.", `{}`), model, ask).Branch("Agent", 0, sketch.New("Note", "noOp", 1, `{}`), approval("Approval")))
+	id := r.start("{}")
+	stopped := r.replay(id, "{}")
+	r.reaches(stopped, "waiting")
+	r.stopAll(workflow)
+	r.eventually("the letter of the stop", func() bool { return text(r.letter(id), "code") == "halted" })
+	replay := r.replay(id, `{"from":"Note"}`)
+	r.reaches(replay, "waiting")
+	equal(r, "the answer to the link", r.click(r.link(1)), http.StatusOK)
+	r.reaches(replay, "success")
+}

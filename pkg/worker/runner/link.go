@@ -30,3 +30,13 @@ func (e *Environment) CheckResumeToken(id uint64, token string) (number uint32, 
 
 // ResumeURL returns the URL that ends the execution's present or next wait for a call.
 func (r *Runner) ResumeURL() string { return r.env.ResumeURL(r.State.Link) }
+
+// subNodeMayHaveReadLink reports whether the node has sub-nodes, and the present link has been read, which has made it a secret.
+// A tool whose call is recorded does not run again, and so does not tell a later try that it sent the link. The caller holds the recorder's lock.
+func (s *step) subNodeMayHaveReadLink() bool {
+	if len(s.Node.SubNodes) == 0 {
+		return false
+	}
+	signature := s.env.signLink(s.state.Link.Id, s.state.Link.Number)
+	return s.state.Mask.Hide(signature) != signature
+}

@@ -213,7 +213,7 @@ func (s *step) finish(failure *fault.Error) *journal.Run {
 		if run.Error == nil {
 			run.Handled += s.HandledBelow(s.state)
 		}
-		if s.readLink {
+		if s.readLink || s.subNodeMayHaveReadLink() {
 			run.Link = s.state.Link
 		}
 		if s.triedData != run.CustomData {
