@@ -2,6 +2,7 @@ package examples_test
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/cli/manual"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/n8n/lint"
 	"github.com/belay-engine/belay/pkg/nodes"
 	"github.com/belay-engine/belay/pkg/server/settings"
 )
@@ -78,6 +81,22 @@ func TestEveryExampleRuns(t *testing.T) {
 	}
 	if len(unused) > 0 {
 		t.Errorf("no test uses %q", unused)
+	}
+}
+
+func TestEveryExamplePassesLint(t *testing.T) {
+	paths, _ := filepath.Glob("workflows/*.json")
+	var workflows []*workflow.Workflow
+	for _, path := range paths {
+		export, readErr := os.ReadFile(path)
+		w, err := workflow.Read(export)
+		if err := errors.Join(readErr, err); err != nil {
+			t.Fatal(err)
+		}
+		workflows = append(workflows, w)
+	}
+	if findings := lint.Check(workflows, lint.Options{Complete: true}); len(findings) > 0 || workflows == nil {
+		t.Errorf("%d examples give %+v", len(workflows), findings)
 	}
 }
 
