@@ -20,6 +20,7 @@ func TestAgents(t *testing.T) {
 	runSeeds(t, quickSeeds/2, (*world).playAgents, []string{
 		"crash", "freeze", "outcome_unknown", "success", "replay", "replay published", "settle", "integrated", "undo",
 		"turn", "told of a failure", "fallback turn", "unusable_answer", "iteration_limit",
+		"approve", "decline", "approved call", "told of a decline", "told of an expiry", "token_limit", "exchange", "exchange given again",
 	})
 }
 
@@ -32,20 +33,27 @@ func TestASeedRepeatsItsAgents(t *testing.T) {
 func (w *world) playAgents() {
 	w.hasAgents = true
 	w.deploy()
+	w.governAgents()
 	w.play()
 }
 
-// randomAgent returns an agent, and attaches to it models, two tools that call the API, and maybe a parser and a sub-workflow.
+// randomAgent returns an agent, and attaches to it models, two tools that call the API, a parser, and maybe a memory and a sub-workflow.
 func randomAgent(random *rand.Rand, export *sketch.Workflow, name string, nests bool) sketch.Node {
 	export.Attach(sketch.New(name+" model", "model", 1, `{}`).Retrying(pick(random, 1, 2), 1500), "ai_languageModel", name)
 	export.AttachAt(sketch.New(name+" fallback", "model", 1, `{}`), "ai_languageModel", name, 1)
 	export.Attach(sketch.New(name+" parser", "parser", 1, `{}`), "ai_outputParser", name)
 	for _, toolName := range []string{name + "a", name + "b"} {
-		called := randomCall(random, toolName, false).With(`{"type":"n8n-nodes-base.callTool"}`)
+		called := sketch.New(toolName, "callTool", 1, fmt.Sprintf(
+			`{"calls":%d,"effect":%d,"edition":%d,"note":"={{ $vars.note }} {{ $fromAI('ticket') }}"}`,
+			pick(random, 1, 1, 2), pick(random, node.Write, node.Write, node.Idempotent, node.Read), random.IntN(2),
+		)).With(`{"credentials":{"api":{"name":"API"}}}`)
 		if random.IntN(2) == 0 {
 			called = called.Retrying(2, pick(random, 100, 1500))
 		}
 		export.Attach(called, "ai_tool", name)
+	}
+	if random.IntN(2) == 0 {
+		export.Attach(sketch.AI(name+" memory", "memoryBufferWindow", 1.3, `{"sessionIdType":"customKey","sessionKey":"one","contextWindowLength":1}`), "ai_memory", name)
 	}
 	if nests && random.IntN(3) == 0 {
 		export.Attach(sketch.AI(name+"c", "toolWorkflow", 2.2, `{"workflowId":"`+childID+`"}`), "ai_tool", name)
@@ -60,6 +68,7 @@ func agentSpecs() []node.Spec {
 		return node.Spec{Type: "n8n-nodes-base." + name, Versions: []float64{1}, Compile: compile}
 	}
 	return append(tool.Specs(nil),
+		simpleMemory(),
 		spec("model", func(*node.Config) (node.Program, error) {
 			return node.Program{Service: chat.ModelService{}, Each: inTurn(takeTurn)}, nil
 		}),
@@ -111,7 +120,7 @@ func (w *world) answer(c *node.Context, prompt *chat.Prompt) chat.Reply {
 		w.seen["fallback turn"]++
 	}
 	done := item.Array{}
-	for _, message := range prompt.Messages {
+	for _, message := range prompt.Messages[prompt.Recalled:] {
 		called := c.Workflow.Node(message.Tool)
 		if !message.Failed {
 			result, _ := item.Parse(message.Text)
@@ -121,17 +130,48 @@ func (w *world) answer(c *node.Context, prompt *chat.Prompt) chat.Reply {
 			continue
 		}
 		w.seen["told of a failure"]++
+		w.auditRefusal(message)
 		if writes := called.Parameters.Has("effect") && called.Parameters.Get("effect") != item.Number(node.Read); writes && strings.Contains(message.Text, "lost") {
 			w.breaks(4, "a model was told of a write in doubt: %s", message.Text)
 		}
 	}
-	reply := chat.Reply{Message: chat.Message{From: chat.Assistant}}
-	for i := range pick(w.random, 0, 0, 1, 1, 2) {
-		id := fmt.Sprint("call ", len(prompt.Messages), " ", i)
-		reply.Calls = append(reply.Calls, chat.ToolCall{ID: id, Name: pick(w.random, prompt.Tools...).Name, Arguments: "{}"})
+	reply := chat.Reply{Message: chat.Message{From: chat.Assistant}, OutputTokens: turnTokens}
+	for range pick(w.random, 0, 0, 1, 1, 2) {
+		ticket := w.newTicket()
+		reply.Calls = append(reply.Calls, chat.ToolCall{ID: ticket, Name: pick(w.random, prompt.Tools...).Name, Arguments: `{"ticket":"` + ticket + `"}`})
 	}
 	if reply.Calls == nil && w.random.IntN(6) > 0 {
-		reply.Text = item.JSON(item.NewObject(2).Set("id", c.Item().Object().Get("id")).Set("done", done))
+		reply.Text = item.JSON(item.NewObject(3).Set("id", c.Item().Object().Get("id")).Set("done", done).SetText("ticket", w.newTicket()))
 	}
 	return reply
+}
+
+// newTicket returns a word that tells one call or answer of a model from every other.
+func (w *world) newTicket() string {
+	w.tickets++
+	return fmt.Sprint("t", w.tickets)
+}
+
+// agentFacts is what the audit has seen of agents.
+type agentFacts struct {
+	tickets int
+	// asksApproval is true if every call of a tool at the API needs it.
+	asksApproval bool
+	// approved and declined hold the tickets on which an operator has spoken, and refused those whose decline was confirmed to them.
+	approved, declined, refused map[string]bool
+	// capped is the workflow that may use no more than mostTokens, if any.
+	capped     string
+	mostTokens int
+	// spent is what each execution's recorded turns have used, and askedBy the execution that last asked each turn.
+	spent   map[uint64]int
+	askedBy map[string]uint64
+	// remembered holds the tickets of the answers that a session has been given.
+	remembered map[string]bool
+}
+
+func newAgentFacts() agentFacts {
+	return agentFacts{
+		approved: map[string]bool{}, declined: map[string]bool{}, refused: map[string]bool{},
+		spent: map[uint64]int{}, askedBy: map[string]uint64{}, remembered: map[string]bool{},
+	}
 }

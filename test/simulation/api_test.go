@@ -17,6 +17,8 @@ type request struct {
 	repeatable bool
 	workflowID string
 	built      time.Time
+	// ticket is set for a tool's request.
+	ticket string
 }
 
 // keyLog is what the API has seen under one idempotency key. It ignores the key, as the worst APIs do.
@@ -60,6 +62,7 @@ func (w *world) receive(p *process, key string, sent request) *fault.Error {
 	what, _, _ := strings.Cut(sent.body, ` "`)
 	w.log("%s: API %s (%.40s): %s", p.name, key, what, outcome)
 	w.auditRequest(key, log, sent)
+	w.auditApproved(key, sent)
 	if link, isAsking := strings.CutPrefix(sent.body, asking); isAsking {
 		w.receiveLink(strings.Fields(link)[0])
 	}

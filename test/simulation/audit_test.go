@@ -77,6 +77,7 @@ func (w *world) audit() {
 		w.auditReports(summary, state)
 		w.auditStops(summary, state)
 		w.auditUndos(summary, state)
+		w.auditTokenLimit(summary)
 		for _, run := range state.Runs.All() {
 			if run.Error == nil && run.Undo == 0 && !state.Start.Replay.GetUndo() && run.Seq >= int(state.Start.Replay.GetKeptRuns()) {
 				w.auditOutputs(summary, state, run)
@@ -150,9 +151,11 @@ func (w *world) auditOutputs(summary *pb.Summary, state *journal.State, run *jou
 		for _, it := range items {
 			if !it.Object().Has("error") {
 				w.auditSuccess(summary, it)
+				w.auditRemembered(summary, n, it)
 				continue
 			}
 			failed++
+			w.auditUncaught(item.JSON(it.JSON))
 			if n.OnError == workflow.ErrorOutput && output == 0 {
 				w.breaks(6, "a failed item of execution %d left %s by its success output", summary.Id, run.Node)
 			}

@@ -36,6 +36,7 @@ type facts struct {
 	// retried holds the chains that have been replayed without a letter.
 	retried map[uint64]bool
 	undoFacts
+	agentFacts
 
 	// Each of these excuses some of the audit: the ledger was lost, an operator confirmed repeats
 	// or stopped something without a letter, requests may have been built anew, or static data clashed.
@@ -50,7 +51,7 @@ func newFacts() facts {
 	return facts{
 		accepted: map[uint64]bool{}, keys: map[string]*keyLog{}, starts: map[uint64]*pb.Start{}, parts: map[uint64]int{},
 		slots: map[string]string{}, succeeded: map[string]bool{}, final: map[string]bool{}, counted: map[string]int{}, retried: map[uint64]bool{},
-		answered: map[string]bool{}, prompts: map[string]string{},
+		answered: map[string]bool{}, prompts: map[string]string{}, agentFacts: newAgentFacts(),
 		undoFacts: undoFacts{undoneBy: map[string]string{}, undoneItems: map[string]bool{}},
 	}
 }
@@ -69,7 +70,7 @@ func (w *world) noteCommitted(write ledger.Write) {
 	own := part.Entries // a replay's first part begins with the journal before it
 	for i, entry := range part.Entries {
 		if start := entry.GetStart(); start != nil {
-			w.starts[write.ID], own = start, part.Entries[i:]
+			w.starts[write.ID], w.spent[write.ID], own = start, 0, part.Entries[i:]
 		}
 	}
 	start := w.starts[write.ID]
@@ -89,6 +90,9 @@ func (w *world) noteCommitted(write ledger.Write) {
 func (w *world) noteOperation(start *pb.Start, op *pb.Operation) {
 	slot, key := journal.SlotOf(op.Slot), journal.KeyOf(start.Root, op)
 	w.slots[key] = journal.Key(start.Root, slot, 0)
+	if op.Summary == turnSummary {
+		w.noteTurn(start, op)
+	}
 	w.answered[key] = op.Summary == turnSummary && op.State == pb.Operation_STATE_SUCCEEDED
 	// A sub-workflow's retry makes a write anew that was undone, and each undo is a new one.
 	isAnew := w.undoneItems[journal.Key(start.Root, slot.OfItem(), 0)] || w.hasUndos() && (slot.Node == "Take back" || slot.Node == "Tell")

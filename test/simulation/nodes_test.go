@@ -65,7 +65,7 @@ func send(c *node.Context, what string, effect node.Effect) (key string, err err
 	sent := request{
 		body: body, effect: effect, repeatable: effect != node.Write || c.Node.Retry.Enabled(), workflowID: c.Workflow.ID, built: time.Now(),
 	}
-	key = c.World.IdempotencyKey()
+	sent.ticket, key = c.Arguments.Text("ticket"), c.World.IdempotencyKey()
 	_, err = c.Do(node.Operation{
 		Summary: c.Node.Name, Request: [][]byte{[]byte(body)}, Effect: effect, Host: "api:443",
 		Send: func(ctx context.Context, key string) ([]byte, error) { return processOf(ctx).send(ctx, key, sent) },

@@ -63,6 +63,9 @@ func (w *world) interfere() {
 	if w.hasUndos() {
 		w.later(time.Duration(w.random.IntN(15000))*time.Millisecond, pick(w.random, (*process).undoOne, (*process).stop))
 	}
+	for i := 0; w.asksApproval && i < 6; i++ {
+		w.later(time.Duration(w.random.IntN(10000))*time.Millisecond, (*process).decideAll)
+	}
 }
 
 func (p *process) changeVariable() {
@@ -282,7 +285,7 @@ func (p *process) follow(link string) {
 	p.did("link taken", 0, refusal)
 }
 
-// unblock lifts every pause, and follows every link.
+// unblock lifts every pause, follows every link, and decides on every call that waits.
 func (p *process) unblock() {
 	for _, pause := range (catalog{process: p}).Pauses() {
 		p.lift(pause.Key)
@@ -294,5 +297,8 @@ func (p *process) unblock() {
 	})
 	for _, link := range links {
 		p.follow(link)
+	}
+	if p.world.asksApproval {
+		p.decideAll()
 	}
 }

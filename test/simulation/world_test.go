@@ -16,6 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/server/settings"
+	"github.com/belay-engine/belay/pkg/store/conversation"
 	"github.com/belay-engine/belay/pkg/store/ledger/localledger"
 	"github.com/belay-engine/belay/pkg/store/streams"
 	"github.com/belay-engine/belay/pkg/worker/runner"
@@ -49,6 +50,8 @@ type world struct {
 	parked  map[uint64]*pb.Task
 	history map[uint64]*pb.Record
 	letters map[uint64]streams.Stored
+	// sessions are those of Simple Memory.
+	sessions conversation.InMemory
 	// lines is nil in a world without rules about order.
 	lines *lineStream
 	deployed
