@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,7 @@ func (a bulkAction) print(r *remote, p client.Progress, dryRun bool) {
 		r.say("Of %s: %d %s, %d failed, %d waiting, %d skipped.", terminal.Counted(p.Total, "dead letter"), a.count(p), a.good, p.Failed, p.Waiting, p.Skipped)
 	}
 	unresolved := slices.DeleteFunc(p.Outcomes, func(o client.Outcome) bool { return o.Reason == "" })
+	slices.SortFunc(unresolved, func(a, b client.Outcome) int { return cmp.Compare(a.ID, b.ID) })
 	printSection(r.out, "Still open", "ID,RESULT,REASON", unresolved, func(o client.Outcome) []string { return []string{o.ID.String(), o.Result, o.Reason} })
 	if p.Stopped != "" {
 		r.note("Stopped with %d left: %s", p.Total-p.Reached(), p.Stopped)

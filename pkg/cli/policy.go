@@ -106,8 +106,13 @@ func showPolicyStatus(r *remote, _ []string) error {
 		return err
 	}
 	return present(r, policies.Rules, func() {
-		if printTable(r.out, "RULE,RATE USED,WAITING,IN FLIGHT", policies.Rules, limitCells); len(policies.Rules) == 0 {
+		if len(policies.Rules) == 0 {
 			r.note("No rules are deployed.")
+			return
+		}
+		limited := slices.DeleteFunc(slices.Clone(policies.Rules), func(rule client.Rule) bool { return rule.Rate == nil && rule.Concurrency == nil })
+		if printTable(r.out, "RULE,RATE USED,WAITING,IN FLIGHT", limited, limitCells); len(limited) == 0 {
+			r.say("No rule limits the rate or the concurrency of calls.")
 		}
 		var held [][]string
 		for _, rule := range policies.Rules {
