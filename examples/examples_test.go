@@ -58,6 +58,7 @@ func TestEveryExampleRuns(t *testing.T) {
 		{workflow: "sendgrid-ses", input: "shipment-primary-down", result: `[{"order":1002,"sentWith":"SES"}]`},
 		{workflow: "sendgrid-ses", input: "shipment-both-down", chat: `*SendGrid and SES are both down.* Order 1003 got no email: 503 - "Service Unavailable"`},
 		{workflow: "agent", input: "complaint", result: `[{"output":"We are sorry about that. Your refund is on its way."}]`, chat: "Order 1234 was refunded."},
+		{workflow: "signup", input: "new-user", result: `[{"sent":true}]`},
 		{workflow: "batch", input: "contacts", result: `[{"created":3,"setAside":["two.example.com"]}]`},
 	} {
 		unused = slices.DeleteFunc(unused, func(path string) bool {

@@ -1,5 +1,10 @@
 # What stands above "cases" holds for all of them.
-vars: {approvalFrom: 500}
+vars:
+  approvalFrom: 500
+  stockUrl: https://stock.example
+  paymentsUrl: https://payments.example
+  carrierUrl: https://carrier.example
+  postUrl: https://post.example
 credentials:
   Shop signature: {hmacSecret: test-secret}
 input:

@@ -75,7 +75,7 @@ func TestACaseFromASignedAndApprovedOrderPasses(t *testing.T) {
 	files := folder{}
 	for _, name := range []string{"orders.json", "alerts.json"} {
 		export, _ := os.ReadFile(root + "/examples/shop/" + name)
-		files[name] = regexp.MustCompile(`https://\w+\.example`).ReplaceAllString(string(export), api.URL)
+		files[name] = regexp.MustCompile(`\{\{ \$vars\.\w+Url \}\}`).ReplaceAllString(string(export), api.URL)
 	}
 	credentials := `[{"name":"Shop signature","type":"crypto","data":{"hmacSecret":"secret-of-shop"}},
 		{"name":"Shop Slack","type":"slackApi","data":{"accessToken":"secret-of-slack","baseUrl":"` + api.URL + `"}}`

@@ -1,0 +1,6 @@
+# The variables of staging. The stand-in API speaks plain HTTP; a real shop would have https here.
+approvalFrom: 500
+stockUrl: http://stock.example
+paymentsUrl: http://payments.example
+carrierUrl: http://carrier.example
+postUrl: http://post.example
