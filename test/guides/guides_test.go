@@ -125,7 +125,6 @@ func newReader(t *testing.T, bin string) *reader {
 	}
 	r.terminal = openTerminal(t, machine.Dir, []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + machine.Dir, "TMPDIR=" + machine.Dir,
-		r.onFreePorts("BELAY_URL=http://127.0.0.1:5678"),
 		r.onFreePorts("EXAMPLE_API_LISTEN=127.0.0.1:8765"),
 		r.onFreePorts("EXAMPLE_MAIL_LISTEN=127.0.0.1:8766"),
 	})
