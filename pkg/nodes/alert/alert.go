@@ -28,7 +28,7 @@ func Specs() []node.Spec {
 const (
 	timeout = time.Minute
 
-	markupDoc = "What an expression gives stays text, unless the node's notes say `belay:raw`, and is shortened if the message would pass the service's limit. "
+	markupDoc = "what an expression gives is escaped, unless the node's notes say `belay:raw`, and is shortened if the message would pass the service's limit. "
 )
 
 // endpoint returns the address of a path below a credential's baseUrl, or else below the service's own.

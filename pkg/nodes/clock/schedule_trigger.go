@@ -14,9 +14,12 @@ func scheduleTriggerSpec() node.Spec {
 		Name:     "Schedule Trigger",
 		Versions: []float64{1, 1.1, 1.2, 1.3, 1.4},
 		Doc: "Starts the workflow at set times, in the workflow's zone. A time that daylight saving skips fires once, as the gap ends, " +
-			"and one that it repeats fires once. Unlike n8n, ticks fall on second 0; several hours, days, weeks or months are counted " +
-			"from 1970 and not from the last run; an interval of over 60 seconds or minutes is kept; and an expression in a rule " +
-			"cannot read variables or the clock, while `Math.random()` gives the node the same numbers each time it is published.",
+			"and one that it repeats fires once. [Schedules](dates-and-locales.md#schedules) has the details.\n\n" +
+			"Unlike in n8n:\n" +
+			"- Ticks fall on second 0.\n" +
+			"- An interval of several hours, days, weeks or months is counted from 1970, and not from the last tick.\n" +
+			"- An interval of over 60 seconds, or of over 60 minutes, is honoured.\n" +
+			"- An expression in a schedule cannot read variables or the clock, and `Math.random()` gives it the same numbers each time that it is published.",
 		Parameters: []node.Parameter{{
 			Path:    "rule.interval",
 			Default: item.Array{item.NewObject(1).SetText("field", "days")},

@@ -6,7 +6,7 @@ import "github.com/belay-engine/belay/pkg/node"
 // Specs returns the family's node types.
 func Specs() []node.Spec {
 	return []node.Spec{
-		plain("manualTrigger", "Manual Trigger", node.OnManual, "Starts `belay run`."),
+		plain("manualTrigger", "Manual Trigger", node.OnManual, "Starts the workflow under `belay run`."),
 		plain("start", "Start", node.OnManual, "The Manual Trigger of old workflows."),
 		plain("errorTrigger", "Error Trigger", node.OnFailure, "Starts an [error workflow](error-handling.md#error-workflows)."),
 		stopAndError(),

@@ -14,7 +14,7 @@ func executeWorkflow() node.Spec {
 	return node.Spec{
 		Type: "n8n-nodes-base.executeWorkflow", Name: "Execute Workflow", Versions: []float64{1, 1.1, 1.2, 1.3, 1.4},
 		Doc: "Runs another workflow as an execution of its own: its published version, or else its saved one. " +
-			"A retry or a replay resumes the sub-workflow where it failed. Lineage crosses the call, and only the first output of its last node comes back.",
+			"A retry or a replay resumes the sub-workflow where it failed. Only the items on the first output of its last node come back, and they keep their lineage.",
 		Parameters: []node.Parameter{
 			{Path: "source", Doc: "Where the workflow comes from.", Default: item.String("database"), Choices: []string{"database", "parameter"}},
 			{Path: "workflowId", Doc: "The workflow's id.", When: node.When{"source": {"database"}}},

@@ -17,8 +17,8 @@ func removeDuplicatesSpec() node.Spec {
 		Name:     "Remove Duplicates",
 		Versions: []float64{1, 1.1, 2},
 		Doc: "Keeps the first of each set of equal items. Every item must have every compared field, with one type. " +
-			"From version 2 it can instead keep the items that earlier executions have not seen, and send the rest to a second output; " +
-			"the history holds hashes, and an execution that is resumed or replayed gets the same items again. " +
+			"From version 2 it can instead keep the items that earlier executions have not seen, and send the rest to a second output. " +
+			"It remembers only hashes of the values, and an execution that is resumed or replayed gets the same items again. " +
 			"Objects and arrays are compared by their content, where n8n can miss equal ones or confuse different ones.",
 		Parameters: slices.Concat(historyParameters(), duplicateParameters()),
 		Compile:    compileRemoveDuplicates,

@@ -16,7 +16,7 @@ func renameKeysSpec() node.Spec {
 		Type:     "n8n-nodes-base.renameKeys",
 		Name:     "Rename Keys",
 		Versions: []float64{1},
-		Doc:      "Renames fields by name, and then by regular expression. A renamed field moves to the end. One renamed to a place within itself is kept, where n8n loses it.",
+		Doc:      "Renames fields by name, and then by regular expression. A renamed field moves to the end. A field that is renamed to a path within itself, as from `a` to `a.b`, is kept, where n8n loses it.",
 		Parameters: []node.Parameter{
 			{Path: "keys.key", Doc: "Pairs of `currentKey` and `newKey`, which may be paths."},
 			{Path: replacementsPath, Doc: "Each has `searchRegex`, `replaceRegex`, and the `options` `caseInsensitive` and `depth` (0 for the top level, -1 for all)."},

@@ -22,8 +22,8 @@ func sortSpec() node.Spec {
 		Name:     "Sort",
 		Versions: []float64{1},
 		Doc: "Orders items by fields, at random or by code. Text is compared without case, and ties keep their order. " +
-			"Values that JavaScript cannot order, such as a missing one and a number, land where they do in n8n among fewer than 64 items. " +
-			"Among more they are ordered by type, with missing values last; n8n can leave such a list unsorted.",
+			"JavaScript cannot order some pairs of values, such as a missing one and a number. In a list of fewer than 64 items, those end up where they do in n8n. " +
+			"In a longer list they are ordered by type, with missing values last; n8n can leave such a list unsorted.",
 		Parameters: sortParameters(),
 		Compile:    func(*node.Config) (node.Program, error) { return node.Program{All: sortItems}, nil },
 	}

@@ -15,12 +15,13 @@ func loopSpec() node.Spec {
 		Type:     "n8n-nodes-base.splitInBatches",
 		Name:     "Loop Over Items",
 		Versions: []float64{1, 2, 3},
-		Doc: "Hands out its first input a batch at a time, one for each time that items come back, and then sends all that came back to its done output. " +
-			"Version 3 has done first and the loop second, version 2 the other way round, and version 1 has no done output: " +
+		Doc: "Sends a list through a loop, one batch at a time. Each time that items come back along the loop's wire, it sends the next batch. " +
+			"After the last, it sends all that came back to its done output.\n\n" +
+			"In version 3 the first output is done and the second is the loop, and in version 2 it is the other way round. Version 1 has no done output: " +
 			"once it has nothing left it records an empty run, where n8n records none. " +
 			"`context` holds `currentRunIndex`, `maxRunIndex`, `noItemsLeft`, `itemsLeft` and `done`, but not n8n's copies of the items. " +
 			"A batch size below 1 is an error, where n8n drops every item.\n\n" +
-			"A pass whose items all run out, at an empty answer, a filter or an output with no wire, is followed by the next batch. " +
+			"If every item of a batch is dropped on the way, by an empty answer, a filter or an output with no wire, the next batch follows all the same. " +
 			"If nothing comes back and items have left along a wire, the loop ends there, and the execution says how many items were left. " +
 			"Items that do not come from one of the loop's own batches start it afresh, once it is through with its present list, so an inner loop needs no Reset. " +
 			"The done output waits for every branch that leads back, and runs once for each list.",

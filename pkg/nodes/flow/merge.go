@@ -14,7 +14,7 @@ func mergeSpec() node.Spec {
 		Name:     "Merge",
 		Versions: []float64{1, 2, 2.1, 3, 3.1, 3.2},
 		Doc: "Joins its inputs. It runs when all have data, or with what it has once nothing else can run; Choose Branch needs its first two inputs. " +
-			"SQL mode is not supported. Where clash handling names no winner that the version knows, the default applies; n8n gives empty items.",
+			"SQL mode is not supported. If the clash handling option has a value that this version of the node does not know, the default applies, where n8n gives empty items.",
 		Parameters: append(mergeParameters(), mergeV1Parameters()...),
 		Compile:    compileMerge,
 	}

@@ -25,7 +25,7 @@ func cryptoSpec() node.Spec {
 		Name:     "Crypto",
 		Versions: []float64{1, 2},
 		Doc: "Hashes, signs, encrypts or decrypts a value, or makes a random one. Version 2 takes its secrets from a `crypto` credential.\n" +
-			"Either engine can decrypt what the other encrypted.",
+			"Belay and n8n can each decrypt what the other has encrypted.",
 		Parameters: slices.Concat(
 			[]node.Parameter{
 				{Path: "action", Doc: "What to do.", Default: item.String("hash"), Choices: []string{"hash", "hmac", "sign", "generate"}, Before: 2},

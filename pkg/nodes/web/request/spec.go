@@ -16,8 +16,8 @@ func Spec(client *outbound.Client) node.Spec {
 		Name:     "HTTP Request",
 		Versions: []float64{1, 2, 3, 4, 4.1, 4.2, 4.3, 4.4, 4.5},
 		Doc: "Makes one call for each item, side by side. POST and PATCH carry an `Idempotency-Key` unless the workflow sets its own.\n\n" +
-			"Unlike n8n: credentials never follow a redirect or a page's link to another origin, pagination ends when there is no next URL, " +
-			"a JSON string is a valid answer, text answers are never re-serialised, and `options.retry` works. docs/http.md has the details.",
+			"[Making calls](http.md#making-calls) has the details, and [Differences from n8n](differences.md#http-and-webhooks) says where it departs from n8n's node. " +
+			"Unlike n8n, it never parses and writes out again an answer that is read as text.",
 		Parameters: slices.Concat(commonParameters(), since(3, currentParameters()), since(3, paginationParameters()), legacyParameters()),
 		Compile:    func(config *node.Config) (node.Program, error) { return compile(client, config) },
 	}
@@ -47,8 +47,8 @@ func commonParameters() []node.Parameter {
 		},
 		{Path: "options.proxy", Doc: "The URL of an HTTP, HTTPS or SOCKS5 proxy."},
 		{Path: "options.timeout", Doc: "Milliseconds to wait for the answer to start, and for each part of it: 5 minutes, or an hour before version 3."},
-		{Path: "options.retry.maxRetries", Doc: "Additional attempts. Retry On Fail wins where both are set."},
-		{Path: "options.retry.waitBetweenRetries", Doc: "Milliseconds between attempts.", Default: item.Number(1000)},
+		{Path: "options.retry.maxRetries", Doc: "The tries after the first. Retry On Fail wins where both are set."},
+		{Path: "options.retry.waitBetweenRetries", Doc: "Milliseconds between tries.", Default: item.Number(1000)},
 	}
 }
 
