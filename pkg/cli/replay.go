@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/fault"
 )
 
 // replayFlags are what `executions retry` and `dlq replay` share.
@@ -49,13 +50,27 @@ func (r *remote) sayReplayed(e client.Execution) {
 	} else {
 		r.say("Replay %s: %s. Node %q, %s: %s", e.ID, statusOf(e), e.Node, e.Code, e.Message)
 	}
+	if e.Code == string(fault.RequestChanged) {
+		r.note("Replay it again with --skip-changed to count a write that succeeded as done, or with --confirm to repeat it.")
+	}
+}
+
+// waysAhead names the flags that would let a replay start, the one that repeats nothing first.
+func waysAhead(replay client.Replay) string {
+	switch replay.Skippable {
+	case 0:
+		return "add --confirm to go ahead"
+	case len(replay.Repeats):
+		return "add --skip-changed to count what has succeeded as done, or --confirm to send it again"
+	}
+	return fmt.Sprintf("add --skip-changed to count %d of them as done, and --confirm to repeat the rest", replay.Skippable)
 }
 
 // presentReplay prints what a replay came to, would come to, or needs confirmed.
 func presentReplay(r *remote, replay client.Replay, err error) error {
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Replay != nil {
 		if replay = *refusal.Replay; len(replay.Unsettled) == 0 {
-			err = fmt.Errorf("%w; add --confirm to go ahead", refusal)
+			err = fmt.Errorf("%w; %s", refusal, waysAhead(replay))
 		}
 	} else if err != nil {
 		return err
@@ -70,6 +85,9 @@ func presentReplay(r *remote, replay client.Replay, err error) error {
 			r.say("Not started. Its progress was lost, so a replay may repeat any of its effects.")
 		default:
 			r.say("Not started. A replay would go on from execution %s, and repeat %s.", replay.RetryOf, terminal.Counted(len(replay.Repeats), "effect"))
+			if err == nil && replay.Skippable > 0 {
+				r.note("To start it, %s.", waysAhead(replay))
+			}
 		}
 		printSection(r.out, "Repeated effects", effectHeading, replay.Repeats, effectCells)
 		printSection(r.out, "Writes that stand, and are sent again only if their requests now differ", effectHeading, replay.MayRepeat, effectCells)

@@ -31,8 +31,8 @@ Nothing is sent and no wait is waited: what n8n recorded stands in for every nod
 that would reach the outside world. No Belay server is needed. Differences that
 depend on the clock, chance or static data are set apart. Set GENERIC_TIMEZONE to n8n's.
 
-Exit codes: 0 all are the same, 1 one differs or cannot run, or there was none to
-verify, 2 the arguments are wrong.`,
+Exit codes: 0 all are the same, 1 one differs or cannot run, or there was nothing to
+compare, 2 the arguments are wrong.`,
 		RunE: func(command *cobra.Command, ids []string) error {
 			if limit < 1 || len(chosen) > 0 && (len(ids) > 0 || from.Name != "") {
 				return errors.New("give either workflows, with a --limit of 1 or more, or --execution")
@@ -120,6 +120,8 @@ func presentReports(r *remote, reports []verify.Report) error {
 	switch {
 	case has(verify.Differs) || has(verify.CannotRun):
 		return exitError{code: exitFailed}
+	case !has(verify.Same) && has(verify.Inconclusive):
+		return failed(errors.New("nothing could be compared"))
 	case !has(verify.Same):
 		return failed(errors.New("there was no execution to verify"))
 	}

@@ -40,6 +40,8 @@ type Replay struct {
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
 	Repeats      []Effect `json:"repeats"`
 	ProgressLost bool     `json:"progressLost"`
+	// Skippable counts those of the Repeats that SkipChanged would count as done instead.
+	Skippable int `json:"skippable,omitempty"`
 	// MayRepeat are the writes that stand, that a replay after an undo gets to again, and that it sends only if their requests then differ.
 	MayRepeat []Effect `json:"mayRepeat"`
 	// Keyed are the writes that the replay goes back past, and that are not sent again if their business keys come out the same.

@@ -147,7 +147,11 @@ func (r Request) decideChanged() Verdict {
 	case onChange == pb.OnChange_ON_CHANGE_SKIP && r.Final:
 		return Verdict{Action: Reuse, Operation: recorded}
 	}
-	refusal := newRefusal(fault.RequestChanged, "%s was sent before with other content; the replay must confirm a repeat", recorded)
+	remedy := "confirm a repeat"
+	if succeeded {
+		remedy = "skip changed requests, or confirm a repeat"
+	}
+	refusal := newRefusal(fault.RequestChanged, "%s was sent before with other content; the replay must "+remedy, recorded)
 	refusal.Fatal = true
 	return Verdict{Action: Diverge, Refusal: refusal}
 }

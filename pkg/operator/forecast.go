@@ -20,6 +20,8 @@ type Forecast struct {
 	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
 	Repeats      []engine.Effect
 	ProgressLost bool
+	// Skippable counts those of the Repeats that succeeded with a request that now differs, and that can count as done instead.
+	Skippable int
 	// MayRepeat are the writes that stand, that a replay after an undo gets to again, and that it sends only if their requests then differ.
 	MayRepeat []engine.Effect
 	// Keyed are the writes that the replay goes back past, and that are not sent again if their business keys come out the same.
@@ -55,10 +57,15 @@ func (f Forecast) objection(request ReplayRequest) string {
 		return "the execution's progress was lost, so the replay may repeat any of its effects, and needs confirmation"
 	case f.Repeats == nil:
 		return fmt.Sprintf("the replay would repeat %s if the corrected input changes its business key, and needs confirmation", f.Keyed[0].Summary)
-	case len(f.Repeats) == 1:
-		return fmt.Sprintf("the replay would repeat %s, and needs confirmation", f.Repeats[0].Summary)
 	}
-	return fmt.Sprintf("the replay would repeat %d effects, and needs confirmation", len(f.Repeats))
+	repeated := fmt.Sprintf("%d effects", len(f.Repeats))
+	if len(f.Repeats) == 1 {
+		repeated = f.Repeats[0].Summary
+	}
+	if f.Skippable == len(f.Repeats) {
+		return "the replay must skip changed requests or be confirmed, as it would repeat " + repeated + " with other content"
+	}
+	return "the replay would repeat " + repeated + ", and needs confirmation"
 }
 
 // leftInDoubt says what a request to undo leaves to an operator, or is "".
@@ -164,6 +171,9 @@ func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte
 			return err
 		} else if keyed {
 			return fmt.Errorf("%w: %s now differs, and its business key allows no second write; skip changed requests, or change the rule's scope", ErrCannotReplay, op.Summary)
+		}
+		if op.State == pb.Operation_STATE_SUCCEEDED {
+			f.Skippable++
 		}
 	}
 	for _, op := range engine.WritesAhead(begun.plan, state, f.Environment.UndoRules(begun.plan)) {

@@ -131,3 +131,19 @@ func TestVerifyingNothingIsNoSuccess(t *testing.T) {
 		t.Errorf("got %+v", report)
 	}
 }
+
+func TestVerifyDoesNotSaySameOfWhatItDidNotCompare(t *testing.T) {
+	for name, last := range map[string]sketch.Node{
+		"stood in":  sketch.New("Last", "googleSheets", 4, `{}`),
+		"set apart": sketch.Code("Last", `return [{n: Math.random()}]`),
+		"disabled":  sketch.NoOp("Last").With(`{"disabled":true}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newN8N(t)
+			n.record(sketch.Chain(hook("a"), last), ran{"Last", one})
+			if report := results[verify.Report](t, n, 1, "verify")[0]; report.Verdict != verify.Inconclusive {
+				t.Errorf("got %+v", report)
+			}
+		})
+	}
+}

@@ -26,12 +26,13 @@ import (
 // Verdict is how an execution on Belay compares with n8n's.
 type Verdict string
 
-// The verdicts. Same leaves out what was set apart.
+// The verdicts. Same leaves out what was set apart, and needs a node whose items agreed. Without one it is Inconclusive.
 const (
-	Same      Verdict = "same"
-	Differs   Verdict = "differs"
-	CannotRun Verdict = "cannot run"
-	Skipped   Verdict = "skipped"
+	Same         Verdict = "same"
+	Differs      Verdict = "differs"
+	CannotRun    Verdict = "cannot run"
+	Skipped      Verdict = "skipped"
+	Inconclusive Verdict = "inconclusive"
 )
 
 // Report is the outcome for one execution.
@@ -40,7 +41,7 @@ type Report struct {
 	WorkflowID  string  `json:"workflowId"`
 	Workflow    string  `json:"workflow"`
 	Verdict     Verdict `json:"verdict"`
-	// Why explains CannotRun and Skipped.
+	// Why explains CannotRun, Skipped and Inconclusive.
 	Why string `json:"why,omitempty"`
 	// Compared counts the node runs that Belay made, and StoodIn those taken from the record.
 	Compared int `json:"compared"`
@@ -93,9 +94,14 @@ func (v *Verifier) Verify(ctx context.Context, past n8n.Execution) (Report, erro
 		ID: past.ID, Manual: past.Mode == "manual", Workflow: plan.Workflow, Timezone: cmp.Or(plan.Settings.Timezone, v.zone),
 		Runs: &journal.Runs{}, Limits: &v.limits, Vars: item.NewObject(0), Env: item.NewObject(0), Session: &expr.Session{},
 	}
-	report.Verdict = Same
-	if report.Difference, err = r.follow(ctx); report.Difference != nil {
+	report.Difference, err = r.follow(ctx)
+	switch {
+	case report.Difference != nil:
 		report.Verdict = Differs
+	case r.agreed:
+		report.Verdict = Same
+	default:
+		report.Verdict, report.Why = Inconclusive, "every node was stood in for or set apart, so no items were found to agree"
 	}
 	return report, err
 }
@@ -107,6 +113,8 @@ type rerun struct {
 	record                 *record
 	scope                  expr.Execution
 	staticData, customData *item.Object
+	// agreed is true once a node that Belay ran has given what it gave in n8n.
+	agreed bool
 }
 
 // follow lets the engine choose each step, and holds it against n8n's.
@@ -168,6 +176,7 @@ func (r *rerun) take(ctx context.Context, step *engine.Step, past recordedRun) *
 	r.report.Compared++
 	d := compareRuns(theirs, ours)
 	if d == nil {
+		r.agreed = r.agreed || !step.Node.Disabled
 		runs.Add(ours) // it holds the content of its files, which the record may lack
 		return nil
 	}

@@ -1614,6 +1614,7 @@ components:
         needsConfirmation: {type: boolean}
         repeats: {type: array, items: {$ref: '#/components/schemas/Effect'}}
         progressLost: {type: boolean, description: "There may be other repeats than those listed."}
+        skippable: {type: integer, description: "How many of the repeats skipChanged would count as done instead."}
         unsettled: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "Writes in doubt that must be settled first."}
         mayRepeat: {type: array, items: {$ref: '#/components/schemas/Effect'}, description: "After an undo: writes that stand, and are sent again only if their requests then differ."}
         undos: {type: array, items: {$ref: '#/components/schemas/Undo'}}

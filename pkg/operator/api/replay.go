@@ -58,7 +58,7 @@ func (a *api) replay(ctx context.Context, request operator.ReplayRequest, given 
 	body := client.Replay{
 		ID: client.ID(replay.ID), RetryOf: client.ID(replay.Of), Started: replay.Started,
 		NeedsConfirmation: replay.NeedsConfirmation(), Repeats: view.Each(replay.Repeats, view.Effect), ProgressLost: replay.ProgressLost,
-		Keyed: view.Each(replay.Keyed, view.Effect), Unsettled: view.Each(replay.Unsettled, view.Effect),
+		Keyed: view.Each(replay.Keyed, view.Effect), Unsettled: view.Each(replay.Unsettled, view.Effect), Skippable: replay.Skippable,
 		MayRepeat: view.Each(replay.MayRepeat, view.Effect), Undos: view.Each(replay.Undos, view.Undo),
 		Children: view.Each(replay.Children, func(id uint64) client.ID { return client.ID(id) }),
 	}
