@@ -70,6 +70,6 @@ func Belay(nodes []node.Spec) *cobra.Command {
 	root.AddCommand(runCommand(nodes), testCommand(nodes), validateCommand(nodes))
 	root.AddCommand(lintCommand())
 	root.AddCommand(eventsCommand())
-	root.AddCommand(migrateCommand(nodes), verifyCommand(nodes))
+	root.AddCommand(migrateCommand(nodes), verifyCommand(nodes), syncCommand(nodes))
 	return root
 }

@@ -14,12 +14,13 @@ import (
 
 func executionsCommand() *cobra.Command {
 	one := cobra.ExactArgs(1)
-	return remoteGroup(&cobra.Command{Use: "executions", Short: "List, show, stop, resume, retry and delete executions"},
+	return remoteGroup(&cobra.Command{Use: "executions", Short: "List, show, stop, resume, retry, debug and delete executions"},
 		listExecutionsCommand(),
 		remoteCommand("show ID", "Show what happened in an execution", one, executionIDs(client.Running, ""), byID(showExecution)),
 		stopCommand(),
 		retryCommand(),
 		endWaitCommand(),
+		debugCommand(),
 		remoteCommand("delete ID", "Delete an execution; its dead letter stays", one, executionIDs(""), byID(deleteExecution)),
 	)
 }

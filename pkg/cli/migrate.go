@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -22,13 +23,23 @@ import (
 
 // origin is the n8n that a command reads, and the workflows that it is about.
 type origin struct {
-	address string
+	address, flag string
 	migrate.Selection
 }
 
 func (o *origin) addFlags(command *cobra.Command) {
-	command.Flags().StringVar(&o.address, "from", "", "n8n's `address` (default $BELAY_N8N_URL); its key is $BELAY_N8N_API_KEY")
-	command.Flags().StringVar(&o.Name, "name", "", "only the workflows whose names hold this `text`")
+	o.addAddressFlag(command, "from")
+	byName := "only the workflows whose names hold this `text`"
+	if o.WholeName {
+		byName = "only the workflow with exactly this `name`"
+	}
+	command.Flags().StringVar(&o.Name, "name", "", byName)
+	command.Flags().StringArrayVar(&o.Tags, "tag", nil, "only the workflows that have this `tag` in n8n; repeat it to ask for several")
+}
+
+func (o *origin) addAddressFlag(command *cobra.Command, name string) {
+	o.flag = "--" + name
+	command.Flags().StringVar(&o.address, name, "", "n8n's `address` (default $BELAY_N8N_URL); its key is $BELAY_N8N_API_KEY")
 }
 
 func (o *origin) connect(ids []string) (*n8n.Client, error) {
@@ -39,15 +50,15 @@ func (o *origin) connect(ids []string) (*n8n.Client, error) {
 	}
 	address := cmp.Or(o.address, os.Getenv("BELAY_N8N_URL"))
 	if address == "" || key == "" {
-		return nil, errors.New("give n8n's address with --from, and an API key of n8n in BELAY_N8N_API_KEY")
+		return nil, fmt.Errorf("give n8n's address with %s or BELAY_N8N_URL, and an API key of n8n in BELAY_N8N_API_KEY", o.flag)
 	}
 	return n8n.New(address, key)
 }
 
-// explainOrigin is explain for a call to n8n.
-func explainOrigin(err error) error {
+// explain is the package's explain for a call to n8n.
+func (o *origin) explain(err error) error {
 	if unreachable, ok := errors.AsType[*url.Error](err); ok {
-		return failed(fmt.Errorf("n8n did not answer: %w; is --from right?", unreachable.Err))
+		return failed(fmt.Errorf("n8n did not answer: %w; is %s or BELAY_N8N_URL right?", unreachable.Err, o.flag))
 	}
 	if errors.Is(err, client.ErrUnauthorized) {
 		return failed(errors.New("n8n refused the key in BELAY_N8N_API_KEY"))
@@ -63,7 +74,7 @@ func migrateCommand(nodes []node.Spec) *cobra.Command {
 		Use:   "migrate --from URL [WORKFLOW_ID...]",
 		Short: "Say how an n8n's workflows would run on Belay, and move them",
 		Long: `Say how an n8n's workflows would run on Belay, and what would behave differently.
-This changes nothing, and needs no Belay server.
+This changes nothing, and needs no Belay server; one that answers is asked for its credentials.
 
 --apply copies them to Belay, with their ids, their static data and the workflows
 that they refer to. It publishes nothing, and changes nothing in n8n.
@@ -82,9 +93,9 @@ Exit codes: 0 done, 1 a workflow cannot run or was not moved, 2 the arguments ar
 					return err
 				}
 			}
-			entries, err := migrate.Survey(r.ctx, mover.From, nodes, from.Selection)
+			entries, err := migrate.Survey(r.ctx, mover.From, nodes, from.Selection, heldCredentials(command))
 			if err != nil {
-				return explainOrigin(err)
+				return from.explain(err)
 			}
 			if mover.To = r.Client; copying {
 				mover.Copy(r.ctx, entries)
@@ -105,13 +116,31 @@ Exit codes: 0 done, 1 a workflow cannot run or was not moved, 2 the arguments ar
 	flags := command.Flags()
 	flags.BoolVar(&copying, "apply", false, "copy the workflows to Belay, unpublished")
 	flags.BoolVar(&switching, "switch", false, "copy them, deactivate the active ones in n8n, and publish those in Belay")
-	flags.BoolVar(&mover.N8NCredentials, "n8n-credentials", false, "switch although Belay lacks credentials, as it delegates those nodes to n8n")
+	n8nCredentialsFlag(command, &mover)
 	flags.DurationVar(&mover.Patience, "patience", 30*time.Second, "how long a switch waits for n8n's running executions, and tries to undo a step")
 	return remoteGroup(command)
 }
 
+func n8nCredentialsFlag(command *cobra.Command, mover *migrate.Mover) {
+	command.Flags().BoolVar(&mover.N8NCredentials, "n8n-credentials", false, "publish although Belay lacks credentials, as it delegates those nodes to n8n")
+}
+
+// heldCredentials gives nil if there is no server to ask, and the survey then names every credential that is needed.
+func heldCredentials(command *cobra.Command) migrate.Credentials {
+	server, err := dial(command)
+	if err != nil {
+		return nil
+	}
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(command.Context(), patience)
+	defer cancel()
+	held, _ := migrate.HeldBy(ctx, server)
+	return held
+}
+
 func fellShort(e *migrate.Entry) bool {
-	return e.Verdict == migrate.CannotRun || e.Outcome == migrate.Failed || e.Outcome == migrate.Unsettled
+	notMoved := slices.Contains([]migrate.Outcome{migrate.Failed, migrate.Unsettled, migrate.Outdated}, e.Outcome)
+	return e.Verdict == migrate.CannotRun || notMoved || e.Outcome == migrate.Held && e.Selected
 }
 
 func printSurvey(r *remote, entries []*migrate.Entry, moved bool) {
@@ -150,20 +179,32 @@ func surveyDetails(e *migrate.Entry) (lines []string) {
 	if e.Why != "" {
 		lines = append(lines, fmt.Sprintf("%s: %s", e.Outcome, e.Why))
 	}
+	return append(lines, entryDetails(e)...)
+}
+
+func entryDetails(e *migrate.Entry) (lines []string) {
 	if !e.Selected {
 		lines = append(lines, "not selected, but a selected workflow refers to it")
 	}
 	for _, problem := range e.Problems {
 		lines = append(lines, "cannot run: "+problem)
 	}
+	for _, c := range e.Changes {
+		lines = append(lines, ofNode(c.Node, c.What))
+	}
 	for _, d := range e.Differences {
-		if d.Node != "" {
-			d.What = fmt.Sprintf("node %q: %s", d.Node, d.What)
-		}
-		lines = append(lines, "differs: "+d.What)
+		lines = append(lines, "differs: "+ofNode(d.Node, d.What))
 	}
 	for _, f := range e.Findings {
 		lines = append(lines, fmt.Sprintf("lint %s: node %q: %s", f.Rule, f.Node, f.Problem))
 	}
 	return lines
+}
+
+// ofNode says which node a text is about, if it is about one.
+func ofNode(name, text string) string {
+	if name == "" {
+		return text
+	}
+	return fmt.Sprintf("node %q: %s", name, text)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/server"
 	"github.com/belay-engine/belay/pkg/server/settings"
 )
@@ -94,10 +95,22 @@ func dial(command *cobra.Command) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	// n8n has the same port and the same API, and with its key a command would act on it.
+	if n8n.AnswersAt(command.Context(), address) {
+		return nil, failed(fmt.Errorf("the server at %s is n8n, not Belay; give Belay's address with --url or BELAY_URL", hostOf(address)))
+	}
 	if key == "" {
 		return nil, errors.New("set BELAY_API_KEY, or run this in the folder where `belay serve` keeps " + defaultDataDir)
 	}
 	return c, nil
+}
+
+// hostOf leaves out the password that a URL may hold.
+func hostOf(address string) string {
+	if parsed, err := url.Parse(address); err == nil {
+		return parsed.Host
+	}
+	return ""
 }
 
 // printer returns a remote without a server, which can only read and print.

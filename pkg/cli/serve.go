@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-engine/belay/pkg/model/journal"
+	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/server"
 	"github.com/belay-engine/belay/pkg/server/settings"
@@ -102,12 +103,12 @@ func daemon(name, short, listen string, options *server.Options) *cobra.Command 
 			}
 			defer stop()
 		}
-		if options.Listener, err = net.Listen("tcp", listen); err != nil {
+		if options.Listener, err = listenBesideN8n(command.Context(), "--listen", listen); err != nil {
 			return failed(err)
 		}
 		defer options.Listener.Close()
 		if adminListen != "" {
-			if options.AdminListener, err = net.Listen("tcp", adminListen); err != nil {
+			if options.AdminListener, err = listenBesideN8n(command.Context(), "--admin-listen", adminListen); err != nil {
 				return failed(err)
 			}
 			defer options.AdminListener.Close()
@@ -115,6 +116,14 @@ func daemon(name, short, listen string, options *server.Options) *cobra.Command 
 		return failed(runDaemon(command.Context(), *options))
 	}
 	return command
+}
+
+// listenBesideN8n looks before it binds: some systems would let Belay take loopback's callers from an n8n that listens on every interface.
+func listenBesideN8n(ctx context.Context, flag, address string) (net.Listener, error) {
+	if n8n.AnswersAt(ctx, "http://"+address) {
+		return nil, fmt.Errorf("n8n is listening on %s; give Belay another port with %s, and tell its commands with BELAY_URL", address, flag)
+	}
+	return net.Listen("tcp", address)
 }
 
 func runDaemon(ctx context.Context, options server.Options) error {

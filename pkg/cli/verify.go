@@ -34,7 +34,7 @@ depend on the clock, chance or static data are set apart. Set GENERIC_TIMEZONE t
 Exit codes: 0 all are the same, 1 one differs or cannot run, or there was nothing to
 compare, 2 the arguments are wrong.`,
 		RunE: func(command *cobra.Command, ids []string) error {
-			if limit < 1 || len(chosen) > 0 && (len(ids) > 0 || from.Name != "") {
+			if limit < 1 || len(chosen) > 0 && (len(ids) > 0 || !from.IsEverything()) {
 				return errors.New("give either workflows, with a --limit of 1 or more, or --execution")
 			}
 			source, err := from.connect(ids)
@@ -49,7 +49,7 @@ compare, 2 the arguments are wrong.`,
 			listed := len(chosen) == 0
 			if listed {
 				if chosen, err = latestExecutions(r, source, from.Selection, limit); err != nil {
-					return explainOrigin(err)
+					return from.explain(err)
 				}
 			}
 			reports := []verify.Report{}
@@ -59,7 +59,7 @@ compare, 2 the arguments are wrong.`,
 					continue // n8n has pruned it since
 				}
 				if err != nil {
-					return explainOrigin(err)
+					return from.explain(err)
 				}
 				reports = append(reports, report)
 			}

@@ -28,7 +28,11 @@ func New(address, key string) (*Client, error) {
 		return nil, err
 	}
 	api.HTTP.Timeout = answersWithin
-	return &Client{URL: strings.TrimSuffix(strings.TrimRight(address, "/"), client.Prefix), api: api}, nil
+	return &Client{URL: baseOf(address), api: api}, nil
+}
+
+func baseOf(address string) string {
+	return strings.TrimSuffix(strings.TrimRight(address, "/"), client.Prefix)
 }
 
 // decode fills in fields, and returns the whole object with its keys in order.

@@ -1,2 +1,2 @@
-// Package migration tests belay migrate and belay verify against a stand-in for n8n's API.
+// Package migration tests the commands that work with n8n against a stand-in for n8n's API.
 package migration

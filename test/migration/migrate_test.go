@@ -50,12 +50,8 @@ func TestSurveyChangesNothingAndNamesWhatDiffers(t *testing.T) {
 	if !slices.Equal(got, want) || len(entries[0].Findings) == 0 || n.changes != nil {
 		t.Errorf("got %q, findings %v, changes %v", got, entries[0].Findings, n.changes)
 	}
-	_, table, _ := n.run("migrate")
-	for _, part := range []string{"delegated: Mail, Sheet", `cannot run: it refers to workflow "orphan"`, "lint no-error-workflow"} {
-		if !strings.Contains(table, part) {
-			t.Errorf("%q is missing from:\n%s", part, table)
-		}
-	}
+	_, table, _ := n.run("migrate", "--from", n.URL)
+	wantParts(t, table, "delegated: Mail, Sheet", `cannot run: it refers to workflow "orphan"`, "lint no-error-workflow")
 	if code, _, stderr := n.run("migrate", "misspelt"); code != 2 || !strings.Contains(stderr, `no workflow "misspelt"`) {
 		t.Errorf("exit %d: %s", code, stderr)
 	}

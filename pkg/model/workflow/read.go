@@ -16,6 +16,8 @@ import (
 const (
 	MaxBytes = 16 << 20
 	MaxNodes = 2000
+	// MaxStaticData is what fits in one entry of the key-value store.
+	MaxStaticData = 900 << 10
 	// maxIndex bounds a wire's input or output number.
 	maxIndex = 1000
 )

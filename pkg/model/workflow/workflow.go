@@ -21,6 +21,9 @@ type Workflow struct {
 	byName map[string]*Node
 }
 
+// ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
+const ForwardSetting = "belayForwardTriggers"
+
 // Settings are the workflow settings that Belay honours.
 type Settings struct {
 	// DepthFirst is execution order v1; without it, branches run breadth first.

@@ -17,7 +17,7 @@ import (
 )
 
 // ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
-const ForwardSetting = "belayForwardTriggers"
+const ForwardSetting = workflow.ForwardSetting
 
 //go:embed js/give_up.js
 var giveUpScript string

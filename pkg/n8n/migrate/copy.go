@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/n8n"
 )
 
@@ -21,8 +22,10 @@ const (
 	Copied Outcome = "copied"
 	// Switched is published in Belay and inactive in n8n.
 	Switched Outcome = "switched"
-	// Kept was published in Belay already, and is left as it is.
+	// Kept was published in Belay already, as it is in n8n.
 	Kept Outcome = "kept"
+	// Outdated is published in Belay in another version than n8n has, and is left as it is.
+	Outdated Outcome = "outdated"
 	// Failed runs where it ran before.
 	Failed Outcome = "failed"
 	// Unsettled needs a person: it may run in both places, or in neither.
@@ -64,6 +67,9 @@ func (m *Mover) copy(ctx context.Context, e *Entry) (Outcome, error) {
 	case present.Active && e.Active && e.startsItself():
 		return Unsettled, errBothRun
 	case present.Active:
+		if e.Changes = e.changesFrom(runningVersion(present)); len(e.Changes) > 0 {
+			return Outdated, fmt.Errorf("another version stays published in Belay; `belay sync %s` publishes n8n's", e.ID)
+		}
 		return Kept, nil
 	}
 	if err := m.apply(ctx, client.ApplyRequest{}, e.export()); err != nil {
@@ -74,16 +80,26 @@ func (m *Mover) copy(ctx context.Context, e *Entry) (Outcome, error) {
 
 // export is marked inactive, so that only a request that says so publishes it.
 func (e *Entry) export() *item.Object {
-	return e.workflow.Source.Clone().Set("active", item.Bool(false))
+	export := e.workflow.Source.Clone().Set("active", item.Bool(false))
+	if len(e.Forwarded) > 0 {
+		export.Set("settings", item.AsObject(export.Get("settings")).Clone().Set(workflow.ForwardSetting, item.Bool(true)))
+	}
+	return export
 }
 
 func (m *Mover) apply(ctx context.Context, request client.ApplyRequest, exports ...*item.Object) error {
+	if len(exports) == 0 {
+		return nil
+	}
 	for _, export := range exports {
 		request.Workflows = append(request.Workflows, json.RawMessage(item.AppendJSON(nil, export)))
 	}
 	_, err := m.To.Apply(ctx, request)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && len(refusal.Problems) > 0 {
-		refusal.Message = refusal.Problems[0].Message
+		problem := refusal.Problems[0]
+		if refusal.Message = problem.Message; problem.Index >= 0 && problem.Index < len(exports) {
+			refusal.Message = fmt.Sprintf("workflow %q: %s", exports[problem.Index].Text("name"), problem.Message)
+		}
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package migrate
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -32,35 +33,57 @@ func (e *Entry) differs(kind, nodeName, format string, args ...any) {
 	e.Differences = append(e.Differences, Difference{kind, nodeName, fmt.Sprintf(format, args...)})
 }
 
-func (e *Entry) noteDifferences(waiting int) {
+func (e *Entry) noteDifferences(in *instance, after outlook) {
 	if e.Verdict == CannotRun {
 		return
 	}
 	source := e.original.Source
-	if waiting > 0 {
-		e.differs("waiting", "", "executions waiting in n8n: %d. They stay there, so keep n8n running until they end", waiting)
+	if e.waiting > 0 {
+		e.differs("waiting", "", "executions waiting in n8n: %d. They stay there, so keep n8n running until they end", e.waiting)
 	}
 	if active := source.Text("activeVersionId"); active != "" && active != source.Text("versionId") {
 		e.differs("draft", "", "n8n has changes that are not published; Belay gets the published version")
 	}
-	for _, caller := range e.neededBy {
-		if e.Active && e.startsItself() && caller.Active {
-			e.differs("caller", "", "workflow %q refers to it, and n8n may not run it once it is inactive there; switch both together", caller.Name)
-		}
+	if err := after.checkCallers(e); err != nil && e.isToSwitch() {
+		e.differs("caller", "", "it cannot be switched: %v", err)
+	}
+	if err := e.checkCalled(in.inBelay); err != nil {
+		e.differs("caller", "", "%v", err)
+	}
+	if err := e.checkStaticData(e.workflow.Source); err != nil {
+		e.differs("static-data", "", "%v", err)
 	}
 	for _, n := range e.nodes() {
 		e.noteTrigger(n)
-		e.noteRetries(n)
+		e.noteBehaviour(n, in)
 		if nodetype.Is(n.Node, "removeDuplicates") && n.Parameters.Text("operation") == "removeItemsSeenInPreviousExecutions" {
 			e.differs("deduplication", n.Name, "n8n's API does not give the keys that it has seen, so each passes once more")
 		}
 		if n.Type == nodetype.AI+"memoryBufferWindow" && n.IsSubNode() {
 			e.differs("memory", n.Name, "the conversations that n8n holds in it are not copied, so each session starts afresh")
 		}
-		if n.Type != workflow.StickyNote && readsVariable.MatchString(item.JSON(n.Parameters)) {
-			e.differs("variables", n.Name, "it reads $vars or $env, whose values are not copied; set them in Belay")
-		}
 	}
+}
+
+// noteBehaviour notes what lasts beyond the switch.
+func (e *Entry) noteBehaviour(n *engine.Node, in *instance) {
+	e.noteRetries(n)
+	e.noteCredentials(n, in)
+	e.noteMentions(n)
+	if n.Type != workflow.StickyNote && readsVariable.MatchString(item.JSON(n.Parameters)) {
+		e.differs("variables", n.Name, "it reads $vars or $env, whose values are not copied; set them in Belay")
+	}
+}
+
+// checkStaticData refuses an export whose scripts could not save what they start with.
+func (e *Entry) checkStaticData(export *item.Object) error {
+	size := len(item.JSON(export.Get("staticData")))
+	usesIt := slices.ContainsFunc(e.nodes(), func(n *engine.Node) bool { return n.Program.Script.UsesStaticData })
+	if !usesIt || size <= workflow.MaxStaticData {
+		return nil
+	}
+	const message = "the static data of %q is %d KiB, past Belay's limit of %d KiB, so a script that changes it would fail; have it drop old entries in n8n first"
+	return fmt.Errorf(message, e.Name, size>>10, workflow.MaxStaticData>>10)
 }
 
 func (e *Entry) noteTrigger(n *engine.Node) {

@@ -1,12 +1,12 @@
 // Package migrate moves workflows from an n8n to Belay, in three steps: a survey
 // that only reads, a copy that publishes nothing, and a switch for each workflow.
+// After that, a sync brings over each edit that is made in n8n.
 package migrate
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -46,6 +46,11 @@ type Entry struct {
 	// Outcome and Why are set by a Mover.
 	Outcome Outcome `json:"outcome,omitempty"`
 	Why     string  `json:"why,omitempty"`
+	// Changes lead from the version that Belay ran to n8n's. Warning is set if both sides run the workflow.
+	Changes []Change `json:"changes,omitempty"`
+	Warning string   `json:"warning,omitempty"`
+	// Saved is true if a sync has sent it to Belay.
+	Saved bool `json:"-"`
 
 	original n8n.Workflow
 	// workflow is nil if it cannot be read, and plan if it cannot be compiled.
@@ -53,69 +58,65 @@ type Entry struct {
 	plan     *engine.Plan
 	// needs are the workflows that it refers to, and neededBy the reverse.
 	needs, neededBy []*Entry
+	// calls and callers are the same as n8n sees them.
+	calls, callers []call
+	// waiting counts its executions that wait in n8n.
+	waiting int
 }
 
-// Selection picks workflows by their ids, by a part of their names, or both. The zero value picks all.
-type Selection struct {
-	IDs  []string
-	Name string
+// instance is an n8n as it was read.
+type instance struct {
+	// all has every workflow, and entries those that are selected or that these refer to.
+	all, entries   []*Entry
+	byID           map[string]*Entry
+	inN8n, inBelay Credentials
 }
 
-// Picks reports whether a workflow is selected. Archived ones, and Belay's helpers, never are.
-func (s Selection) Picks(w n8n.Workflow) bool {
-	return !w.Archived && !delegate.IsOwnName(w.Name) &&
-		(len(s.IDs) == 0 || slices.Contains(s.IDs, w.ID)) && strings.Contains(strings.ToLower(w.Name), strings.ToLower(s.Name))
-}
-
-// Read lists all of n8n's workflows. It fails if one of the selection's ids picks none.
-func (s Selection) Read(ctx context.Context, from *n8n.Client) ([]n8n.Workflow, error) {
-	var all []n8n.Workflow
-	for w, err := range from.Workflows(ctx, "") {
-		if err != nil {
-			return nil, fmt.Errorf("listing the workflows of n8n: %w", err)
-		}
-		all = append(all, w)
-	}
-	for _, id := range s.IDs {
-		if !slices.ContainsFunc(all, func(w n8n.Workflow) bool { return w.ID == id && s.Picks(w) }) {
-			return nil, fmt.Errorf("n8n has no workflow %q to select", id)
-		}
-	}
-	return all, nil
-}
-
-// Survey says how the selected workflows, and those that they refer to, would run on Belay. It changes nothing.
-func Survey(ctx context.Context, from *n8n.Client, specs []node.Spec, selection Selection) ([]*Entry, error) {
+func readInstance(ctx context.Context, from *n8n.Client, specs []node.Spec, selection Selection, inBelay Credentials) (*instance, error) {
 	originals, err := selection.Read(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	waiting := map[string]int{}
+	in := &instance{byID: map[string]*Entry{}, inN8n: heldByN8n(ctx, from), inBelay: inBelay}
+	types := engine.NewTypes(append(slices.Clip(specs), delegate.Offline()))
+	var selected []*Entry
+	for _, original := range originals {
+		e := &Entry{ID: original.ID, Name: original.Name, Active: original.Active, Selected: selection.Picks(original), original: original}
+		e.assess(types)
+		in.byID[e.ID], in.all = e, append(in.all, e)
+		if e.Selected {
+			selected = append(selected, e)
+		}
+	}
+	for _, e := range in.all {
+		e.link(in.byID)
+		e.linkCalls(in.byID)
+	}
+	in.entries = reachable(selected)
+	spreadProblems(in.entries)
+	return in, nil
+}
+
+// Survey says how the selected workflows, and those that they refer to, would run on a Belay that holds some credentials. It changes nothing.
+func Survey(ctx context.Context, from *n8n.Client, specs []node.Spec, selection Selection, held Credentials) ([]*Entry, error) {
+	in, err := readInstance(ctx, from, specs, selection, held)
+	if err != nil {
+		return nil, err
+	}
 	for execution, err := range from.Executions(ctx, "", "waiting") {
 		if err != nil {
 			return nil, fmt.Errorf("listing the executions that wait in n8n: %w", err)
 		}
-		waiting[execution.WorkflowID]++
-	}
-	types := engine.NewTypes(append(slices.Clip(specs), delegate.Offline()))
-	byID, all, selected := map[string]*Entry{}, []*Entry{}, []*Entry{}
-	for _, original := range originals {
-		e := &Entry{ID: original.ID, Name: original.Name, Active: original.Active, Selected: selection.Picks(original), original: original}
-		e.assess(types)
-		if byID[e.ID], all = e, append(all, e); e.Selected {
-			selected = append(selected, e)
+		if e := in.byID[execution.WorkflowID]; e != nil {
+			e.waiting++
 		}
 	}
-	for _, e := range all {
-		e.link(byID)
+	after := outlookOf(in.entries, held)
+	for _, e := range in.entries {
+		e.noteDifferences(in, after)
 	}
-	entries := reachable(selected)
-	spreadProblems(entries)
-	for _, e := range entries {
-		e.noteDifferences(waiting[e.ID])
-	}
-	addFindings(entries)
-	return entries, nil
+	addFindings(in.entries)
+	return append([]*Entry{}, in.entries...), nil
 }
 
 // live is the workflow as n8n's triggers run it, which is not the draft in the editor.
@@ -228,4 +229,9 @@ func addFindings(entries []*Entry) {
 // startsItself is false for sub-workflows and error workflows, which run wherever their callers do.
 func (e *Entry) startsItself() bool {
 	return e.plan != nil && e.plan.Entry(node.OnWebhook, node.OnSchedule) != nil
+}
+
+// isToSwitch reports whether a switch would move its triggers.
+func (e *Entry) isToSwitch() bool {
+	return e.Selected && e.Active && e.Verdict != CannotRun && e.startsItself()
 }

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,6 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
-	"github.com/belay-engine/belay/pkg/model/workflow"
-	"github.com/belay-engine/belay/pkg/n8n/delegate"
-	"github.com/belay-engine/belay/pkg/node"
 )
 
 // publishWithin bounds the publishing, which may create helpers in n8n.
@@ -24,26 +22,45 @@ const publishWithin = 5 * time.Minute
 // turns n8n's off and then Belay's on, and undoes both if either fails. When ctx
 // ends, the workflow in hand is still brought to one side or the other.
 func (m *Mover) Switch(ctx context.Context, entries []*Entry) {
-	for _, e := range entries {
-		if !e.Selected || !e.Active || !e.startsItself() || e.Outcome != Copied {
+	after, unknown := m.outlook(ctx, entries)
+	for _, e := range callersFirst(entries) {
+		if !e.isToSwitch() || e.Outcome != Copied {
 			continue
 		}
-		if err := m.check(ctx, e); err != nil {
+		err := unknown
+		if err == nil {
+			err = m.check(ctx, e, after)
+		}
+		if err != nil {
 			e.end(Failed, fmt.Errorf("not switched: %w", err))
-			continue
+		} else {
+			e.end(m.switchOver(context.WithoutCancel(ctx), e))
 		}
-		e.end(m.switchOver(context.WithoutCancel(ctx), e))
+		after.onBelay[e], after.leaving[e] = e.Outcome == Switched, e.Outcome == Switched
 	}
 }
 
-// check finds what it can while the workflow still runs in n8n.
-func (m *Mover) check(ctx context.Context, e *Entry) error {
-	var held []client.Credential
-	for credential, err := range m.To.Credentials(ctx) {
-		if err != nil {
-			return fmt.Errorf("listing Belay's credentials: %w", err)
+// outlook asks Belay what it holds and runs.
+func (m *Mover) outlook(ctx context.Context, entries []*Entry) (outlook, error) {
+	held, err := HeldBy(ctx, m.To)
+	after := outlookOf(slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return e.Outcome != Copied }), held)
+	if err != nil {
+		return after, err
+	}
+	for _, e := range callersFirst(entries) {
+		present, err := m.To.Workflow(ctx, e.ID)
+		if err != nil && !errors.Is(err, client.ErrNotFound) {
+			return after, fmt.Errorf("asking Belay: %w", err)
 		}
-		held = append(held, credential)
+		after.onBelay[e] = after.onBelay[e] || present.Active
+	}
+	return after, nil
+}
+
+// check finds what it can while the workflow still runs in n8n.
+func (m *Mover) check(ctx context.Context, e *Entry, after outlook) error {
+	if err := after.checkCallers(e); err != nil {
+		return err
 	}
 	var exports []*item.Object
 	for _, needed := range reachable([]*Entry{e}) {
@@ -53,7 +70,7 @@ func (m *Mover) check(ctx context.Context, e *Entry) error {
 		if needed.Outcome != Copied {
 			continue
 		}
-		if err := m.checkCredentials(needed, held); err != nil {
+		if err := m.checkRuns(needed, needed.export(), after.held); err != nil {
 			return err
 		}
 		exports = append(exports, needed.export())
@@ -71,28 +88,9 @@ func (m *Mover) check(ctx context.Context, e *Entry) error {
 	return nil
 }
 
-func (m *Mover) checkCredentials(e *Entry, held []client.Credential) error {
-	for _, n := range e.nodes() {
-		// Only Belay can check a caller of its own webhook.
-		guards := n.Program.Trigger != node.NoTrigger || n.Program.Webhook != nil
-		if e.plan.RunsInN8n(n.Node) || m.N8NCredentials && !guards || guards && !authenticates(n.Node) {
-			continue
-		}
-		for credentialType, ref := range n.Credentials {
-			matches := func(c client.Credential) bool {
-				return c.Type == credentialType && (c.ID == ref.ID || c.Name == ref.Name)
-			}
-			if !slices.ContainsFunc(held, matches) {
-				return fmt.Errorf("node %q of %q needs the %s credential %q, which Belay lacks", n.Name, e.Name, credentialType, ref.Name)
-			}
-		}
-	}
-	return nil
-}
-
-func authenticates(n *workflow.Node) bool {
-	method := n.Parameters.Text("authentication") + n.Parameters.Text("incomingAuthentication")
-	return method != "" && method != "none"
+// checkRuns finds what Belay would accept, and then fail on.
+func (m *Mover) checkRuns(e *Entry, export *item.Object, held Credentials) error {
+	return cmp.Or(e.checkCredentials(held, m.N8NCredentials), e.checkCalled(held), e.checkStaticData(export))
 }
 
 func (m *Mover) switchOver(ctx context.Context, e *Entry) (Outcome, error) {
@@ -121,9 +119,6 @@ func (m *Mover) switchOver(ctx context.Context, e *Entry) (Outcome, error) {
 // finalExport holds the static data as n8n's last execution left it.
 func (m *Mover) finalExport(ctx context.Context, e *Entry) (*item.Object, error) {
 	export := e.export()
-	if len(e.Forwarded) > 0 {
-		export.Set("settings", item.AsObject(export.Get("settings")).Clone().Set(delegate.ForwardSetting, item.Bool(true)))
-	}
 	if strings.Contains(item.JSON(export.Get("nodes")), "getWorkflowStaticData") {
 		if err := m.persist(ctx, func(ctx context.Context) error { return m.idle(ctx, e) }); err != nil {
 			return nil, err

@@ -104,6 +104,10 @@ func (c *Catalog) Stage(ctx context.Context, exports []*workflow.Workflow, publi
 func (d *Deployment) stage(ctx context.Context, export *workflow.Workflow, publishInactive bool) (*staged, error) {
 	c := d.catalog
 	s := &staged{Change: &Change{ID: IDOf(export), Name: export.Name, Action: Created}, versionID: uuid.NewString()}
+	export, err := c.keepForwarding(ctx, s.ID, export)
+	if err != nil {
+		return nil, err
+	}
 	s.workflow, s.Problem = Normalize(export, s.ID)
 	switch other := d.byID[s.ID]; {
 	case export.ID == "" && export.Name == "":

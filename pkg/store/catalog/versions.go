@@ -166,6 +166,20 @@ func ReadInline(definition []byte) (*workflow.Workflow, error) {
 	return Normalize(w, "inline-"+inlineID(definition))
 }
 
+// keepForwarding gives an export the ForwardSetting of the workflow's latest version, unless it has its own. n8n's editor cannot write one.
+func (c *Catalog) keepForwarding(ctx context.Context, id string, export *workflow.Workflow) (*workflow.Workflow, error) {
+	stored, missing := c.Workflow(id)
+	settings := item.AsObject(export.Source.Get("settings"))
+	if missing != nil || settings.Has(workflow.ForwardSetting) {
+		return export, nil //nolint:nilerr // a new workflow has nothing to keep
+	}
+	saved, err := c.Definition(ctx, Saved(stored))
+	if err != nil || item.At(saved.Source, "settings", workflow.ForwardSetting) != item.Bool(true) {
+		return export, err
+	}
+	return workflow.FromValue(export.Source.Clone().Set("settings", settings.Clone().Set(workflow.ForwardSetting, item.Bool(true))))
+}
+
 // OptionalKeys are the parts of an export that a version holds only if it is given them.
 func OptionalKeys() []string { return []string{"description", "pinData", "staticData"} }
 

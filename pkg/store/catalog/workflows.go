@@ -67,6 +67,10 @@ func (c *Catalog) Save(ctx context.Context, id string, given *workflow.Workflow,
 	if err := checkID("workflow", id); err != nil {
 		return nil, err
 	}
+	given, err := c.keepForwarding(ctx, id, given)
+	if err != nil {
+		return nil, err
+	}
 	w, err := Normalize(given, id)
 	if err != nil {
 		return nil, refuse(ErrInvalid, "%v", err)

@@ -9,11 +9,9 @@ import (
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/pb"
 )
-
-// maxStaticData is what fits in one entry of the key-value store.
-const maxStaticData = 900 << 10
 
 // staticView is the static data that one run of a node starts from.
 type staticView struct {
@@ -116,8 +114,8 @@ func (s *step) staticChange() (*pb.StaticData, *fault.Error) {
 		return nil, nil
 	}
 	encoded := item.AppendJSON(nil, s.staticData)
-	if len(encoded) > maxStaticData {
-		return nil, fault.Fatal(fault.Limit, "the workflow's static data is past the limit of %d KiB", maxStaticData>>10)
+	if len(encoded) > workflow.MaxStaticData {
+		return nil, fault.Fatal(fault.Limit, "the workflow's static data is past the limit of %d KiB", workflow.MaxStaticData>>10)
 	}
 	return &pb.StaticData{Sealed: s.env.Keyring.Seal(encoded), Revision: s.static.revision}, nil
 }
