@@ -90,12 +90,15 @@ func withoutFiles(exchange []chat.Message) []chat.Message {
 
 var errNoSession = errors.New("there is no session: the memory needs a sessionId in the item, or a key of its own that is not empty")
 
+// scopedSince is the version from which a key that is taken from the item holds the node's name.
+const scopedSince = 1.4
+
 // keyOf reads a session's key, and reports through c.Fail.
 func keyOf(c *node.Context, since float64) string {
 	key, suffix := c.Item().Object().Get("sessionId"), ""
 	if c.Node.Version < since || c.Text("sessionIdType") == "customKey" {
 		key = c.Value("sessionKey")
-	} else if c.Node.Version >= 1.4 {
+	} else if c.Node.Version >= scopedSince {
 		suffix = "__" + scopeOf(c.Node.Name)
 	}
 	if _, isObject := key.(*item.Object); isObject { // as text, all objects are alike, and strangers would share a session

@@ -23,10 +23,23 @@ func simpleSpec() node.Spec {
 			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("chat_history"), Before: 1.1},
 			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("={{ $json.sessionId }}"), Since: 1.1, Before: keySince},
 		}, sessionParameters(keySince, windowSince)),
-		Compile: func(*node.Config) (node.Program, error) {
-			return program(simple{}, keySince, windowSince), nil
+		Compile: func(config *node.Config) (node.Program, error) {
+			compiled := program(simple{}, keySince, windowSince)
+			compiled.SessionKey = writtenKey(config, keySince)
+			return compiled, nil
 		},
 	}
+}
+
+// writtenKey is the key that keyOf evaluates, or "" if the sessions are this node's alone.
+func writtenKey(config *node.Config, since float64) string {
+	switch version := config.Node.Version; {
+	case version < since || config.Literal("sessionIdType") != "fromInput":
+		return item.Text(config.Param("sessionKey").Raw())
+	case version < scopedSince:
+		return "={{ $json.sessionId }}"
+	}
+	return ""
 }
 
 // simple is the store of Simple Memory.
