@@ -22,7 +22,8 @@ type Past struct {
 	finalBefore uint32
 	// sentBefore is the call before which all that the node read led to a write that the other side has seen.
 	sentBefore uint32
-	// variables is the latest number of variables that such a write was built from.
+	// variables is the latest number of variables that such a write was built from, or a call to a sub-node.
+	// With others an agent would ask its answered turns again, and drop a call that an operator has approved.
 	variables uint32
 }
 
@@ -44,6 +45,9 @@ func pastOf(state *journal.State, operations []*pb.Operation) (past Past) {
 		if hasEffect || IsWrite(op) && op.Reached {
 			past.sentBefore, past.variables = op.Slot.Call, max(past.variables, op.Variables)
 		}
+		if op.Kind == pb.Operation_KIND_SUB_NODE {
+			past.variables = max(past.variables, op.Variables)
+		}
 	}
 	return past
 }
@@ -59,9 +63,9 @@ func (p Past) IsFinal(op *pb.Operation) bool {
 func (p Past) LedToEffect(op *pb.Operation) bool { return op.Slot.Call < p.finalBefore }
 
 // Tape returns the time and chance that a try must read on its way to a recorded operation, or nil for fresh ones.
-// A read that failed binds no later try, unless it led to a write.
+// A read that failed binds no later try, unless it led to a write, or was a sub-node's call that the node has gone on from.
 func (p Past) Tape(recorded *pb.Operation, try uint32) *pb.Tape {
-	failedRead := recorded.GetState() == pb.Operation_STATE_FAILED && !IsWrite(recorded)
+	failedRead := recorded.GetState() == pb.Operation_STATE_FAILED && !IsWrite(recorded) && !recorded.Handled
 	if failedRead && recorded.Try != try && recorded.Slot.Call >= p.sentBefore {
 		return nil
 	}

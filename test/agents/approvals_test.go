@@ -35,6 +35,16 @@ func TestAToolWaitsForApprovalThroughARestartAndAChangedPolicy(t *testing.T) {
 	d.asked(0)
 }
 
+func TestAVariableThatChangesWhileACallWaitsVoidsNoApproval(t *testing.T) {
+	d := newDesk(t, refundsWait)
+	id := d.start(behindHook(sketch.Clerk(`{"systemMessage":"=Be {{ $vars.tone }}."}`)).Serving(d.upstream.URL, sketch.RefundScript))
+	approval := d.asked(1)[0]
+	d.API(http.MethodPost, "variables", `{"key":"tone","value":"kind"}`)
+	d.approve(approval)
+	d.ends(id, client.Success)
+	d.is("the refunds and the turns", []int{d.sent("/refund"), d.sent("/model")}, []int{1, 2})
+}
+
 func TestNoResumeURLEndsAnApproval(t *testing.T) {
 	d := newDesk(t, refundsWait)
 	tell := sketch.Request("Tell", http.MethodPost, d.upstream.URL+"/tell?link={{ encodeURIComponent($execution.resumeUrl) }}")

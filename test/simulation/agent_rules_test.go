@@ -102,16 +102,17 @@ func (w *world) auditRefusal(result chat.Message) {
 
 // noteTurn counts the tokens of a turn's answer, and checks that no turn begins past the cap.
 func (w *world) noteTurn(start *pb.Start, op *pb.Operation) {
-	key := journal.KeyOf(start.Root, op)
-	wasAsked := w.askedBy[key] == start.Id
-	delete(w.askedBy, key)
+	key, turn := journal.KeyOf(start.Root, op), askedTurn{start.Id, string(op.Hash)}
+	wasAsked := w.asking[key] == turn // or else the slot has gone back to an earlier answer
+	delete(w.asking, key)
 	switch op.State {
 	case pb.Operation_STATE_SUCCEEDED:
 		if wasAsked {
 			w.spent[start.Id] += turnTokens
+			w.answered[key] = answeredTurn{start.Id, w.prompts[key]}
 		}
 	case pb.Operation_STATE_SENDING:
-		w.askedBy[key] = start.Id
+		w.asking[key] = turn
 		// An item that runs beside this one may have had its answer since this turn was let through.
 		batchSize, _ := item.At(w.plans[start.VersionId].Node(op.Slot.Node).Parameters, "options", "batching", "batchSize").(item.Number)
 		before := w.spent[start.Id] - (int(batchSize)-1)*turnTokens
@@ -122,8 +123,8 @@ func (w *world) noteTurn(start *pb.Start, op *pb.Operation) {
 	}
 }
 
-func (w *world) auditTokenLimit(summary *pb.Summary) {
-	stoppedAtCap := summary.ErrorCode == string(fault.TokenLimit) && summary.WorkflowId == w.capped
+func (w *world) auditTokenLimit(summary *pb.Summary, state *journal.State) {
+	stoppedAtCap := summary.ErrorCode == string(fault.TokenLimit) && summary.WorkflowId == w.capped && !state.Start.Replay.GetUndo()
 	if stoppedAtCap && w.spent[summary.Id] < w.mostTokens && !w.wiped {
 		w.breaks(tokenGuarantee, "execution %d failed at a cap of %d tokens, and had used %d", summary.Id, w.mostTokens, w.spent[summary.Id])
 	}

@@ -162,16 +162,26 @@ type agentFacts struct {
 	// capped is the workflow that may use no more than mostTokens, if any.
 	capped     string
 	mostTokens int
-	// spent is what each execution's recorded turns have used, and askedBy the execution that last asked each turn.
-	spent   map[uint64]int
-	askedBy map[string]uint64
+	// spent is what each execution's recorded turns have used, and asking holds the turns that are under way.
+	spent  map[uint64]int
+	asking map[string]askedTurn
 	// remembered holds the tickets of the answers that a session has been given.
 	remembered map[string]bool
+}
+
+type askedTurn struct {
+	execution uint64
+	hash      string
+}
+
+type answeredTurn struct {
+	execution uint64
+	prompt    string
 }
 
 func newAgentFacts() agentFacts {
 	return agentFacts{
 		approved: map[string]bool{}, declined: map[string]bool{}, refused: map[string]bool{},
-		spent: map[uint64]int{}, askedBy: map[string]uint64{}, remembered: map[string]bool{},
+		spent: map[uint64]int{}, asking: map[string]askedTurn{}, remembered: map[string]bool{},
 	}
 }

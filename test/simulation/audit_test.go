@@ -26,7 +26,9 @@ func (w *world) auditRequest(key string, log *keyLog, sent request) {
 			w.breaks(5, "%s was sent during the pause %q", key, pause.Key)
 		}
 	}
-	askedAgain := w.answered[key] && w.prompts[key] == sent.body
+	answered, isAnswered := w.answered[key]
+	// Only a replay may ask a turn again, and only with another prompt.
+	askedAgain := isAnswered && (answered.prompt == sent.body || w.history[answered.execution] == nil && w.starts[answered.execution].Parent == nil)
 	w.prompts[key] = sent.body
 	switch {
 	case askedAgain && !w.wiped:
@@ -77,7 +79,7 @@ func (w *world) audit() {
 		w.auditReports(summary, state)
 		w.auditStops(summary, state)
 		w.auditUndos(summary, state)
-		w.auditTokenLimit(summary)
+		w.auditTokenLimit(summary, state)
 		for _, run := range state.Runs.All() {
 			if run.Error == nil && run.Undo == 0 && !state.Start.Replay.GetUndo() && run.Seq >= int(state.Start.Replay.GetKeptRuns()) {
 				w.auditOutputs(summary, state, run)

@@ -28,9 +28,9 @@ type facts struct {
 	succeeded map[string]bool
 	// final holds the first keys of the slots that came before a write that has succeeded.
 	final map[string]bool
-	// answered holds the keys of the turns whose answer the ledger holds, and prompts what each was last asked.
-	answered map[string]bool
+	// prompts holds what each turn was last asked, and answered the prompt whose answer the ledger holds.
 	prompts  map[string]string
+	answered map[string]answeredTurn
 	// counted is how many items each workflow's runs have counted in static data.
 	counted map[string]int
 	// retried holds the chains that have been replayed without a letter.
@@ -51,7 +51,7 @@ func newFacts() facts {
 	return facts{
 		accepted: map[uint64]bool{}, keys: map[string]*keyLog{}, starts: map[uint64]*pb.Start{}, parts: map[uint64]int{},
 		slots: map[string]string{}, succeeded: map[string]bool{}, final: map[string]bool{}, counted: map[string]int{}, retried: map[uint64]bool{},
-		answered: map[string]bool{}, prompts: map[string]string{}, agentFacts: newAgentFacts(),
+		answered: map[string]answeredTurn{}, prompts: map[string]string{}, agentFacts: newAgentFacts(),
 		undoFacts: undoFacts{undoneBy: map[string]string{}, undoneItems: map[string]bool{}},
 	}
 }
@@ -90,10 +90,10 @@ func (w *world) noteCommitted(write ledger.Write) {
 func (w *world) noteOperation(start *pb.Start, op *pb.Operation) {
 	slot, key := journal.SlotOf(op.Slot), journal.KeyOf(start.Root, op)
 	w.slots[key] = journal.Key(start.Root, slot, 0)
+	delete(w.answered, key)
 	if op.Summary == turnSummary {
 		w.noteTurn(start, op)
 	}
-	w.answered[key] = op.Summary == turnSummary && op.State == pb.Operation_STATE_SUCCEEDED
 	// A sub-workflow's retry makes a write anew that was undone, and each undo is a new one.
 	isAnew := w.undoneItems[journal.Key(start.Root, slot.OfItem(), 0)] || w.hasUndos() && (slot.Node == "Take back" || slot.Node == "Tell")
 	if isAnew && !engine.IsRecorded(op) {
