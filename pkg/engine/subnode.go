@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -54,6 +55,35 @@ func stoppedAfterWrite(state *journal.State, operations []*pb.Operation) bool {
 		return op.ModelTurn && (run == nil || run.Error != nil || state.End == nil)
 	}
 	return slices.ContainsFunc(operations, hasEffect) && slices.ContainsFunc(operations, isUnfinishedTalk)
+}
+
+// ToolEnding is how a call of a tool has ended.
+type ToolEnding struct {
+	Items []item.Item
+	// Failure is nil for a success.
+	Failure *fault.Error
+}
+
+// WithSettledWrites returns the ending that a model is to be told of, for the tool whose operations begin at a slot.
+// A write that an operator settled as done has no answer. A model would take an empty result for a failure, and make the write again.
+func (e ToolEnding) WithSettledWrites(state *journal.State, slot journal.Slot) ToolEnding {
+	const notice = "The request took effect, but its answer was lost. Do not make it again."
+	if state.Start.Replay == nil {
+		return e
+	}
+	lacksAnswer := func(op *pb.Operation) bool {
+		return op.Kind == pb.Operation_KIND_CALL && IsWrite(op) && op.State == pb.Operation_STATE_SUCCEEDED && op.SealedResult == nil
+	}
+	switch operations := state.ItemOperations(slot); {
+	case !slices.ContainsFunc(operations, lacksAnswer):
+	case e.Failure != nil:
+		failure := *e.Failure
+		failure.Message = notice + " The tool then failed: " + failure.Message
+		e.Failure = &failure
+	case lacksAnswer(operations[len(operations)-1]):
+		e.Items = []item.Item{{JSON: item.NewObject(1).SetText(node.ResponseField, notice)}}
+	}
+	return e
 }
 
 // EffectsFrom returns the writes that an item has made in a call to a sub-node, and in the calls after that one.

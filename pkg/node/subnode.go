@@ -56,6 +56,9 @@ func (a Arguments) Identity() []byte { return item.AppendJSON([]byte(a.Tool), a.
 // Shown implements Request.
 func (a Arguments) Shown() item.Value { return a.Values }
 
+// ResponseField is the one field in the item of a tool that gives a text.
+const ResponseField = "response"
+
 // SubCall is a call to a sub-node.
 type SubCall struct {
 	Node string

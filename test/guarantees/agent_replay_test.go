@@ -216,3 +216,33 @@ func TestALinkThatAToolSentEndsTheWaitOfALaterReplay(t *testing.T) {
 	equal(r, "the answer to the link", r.click(r.link(1)), http.StatusOK)
 	r.reaches(replay, "success")
 }
+
+func TestAPromptWithTheTimeRepeatsNoTurnThatTheFallbackTook(t *testing.T) {
+	r := newRig(t)
+	down := newShop(t)
+	const callsNone = `{"call":[["None",{}]]}`
+	agent := sketch.AI("Agent", "agent", 3.1, `{"promptType":"define","text":"=At {{ Date.now() }}","needsFallback":true}`).Retrying(2, 10)
+	r.deploy(withTools(agent, r.model("Model", down.URL, failing(callsNone, 503, 99), failing(reports, 503, 99)), r.tool("Charge")).
+		AttachAt(r.model("Backup", r.shop.URL, callsNone, failing(reports, 503, 1)), "ai_languageModel", "Agent", 1))
+	r.reaches(r.start("{}"), "success")
+	equal(r, "the fallback's turns", r.turns(), "0 1 1")
+}
+
+func TestAModelIsToldThatASettledWriteTookEffect(t *testing.T) {
+	t.Parallel()
+	for name, then := range map[string]string{"and that is all": "return 'id ' + answer?.id", "though the tool then fails": "throw new Error('no id')"} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.shop.fail("/charge 1", hangUp)
+			code := "const answer = await this.helpers.httpRequest({method: 'POST', url: '" + r.shop.URL + "/charge?n=1'}); " + then
+			tool := sketch.AI("Charge", "toolCode", 1.3, `{"jsCode":"`+code+`"}`)
+			r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsCharge, reports), tool))
+			id := r.start("{}")
+			r.letter(id)
+			r.settle(id, true)
+			r.reaches(r.replay(id, "{}"), "success")
+			r.says(r.lastPrompt(), "took effect")
+			r.took("/charge 1")
+		})
+	}
+}

@@ -83,8 +83,18 @@ func (c *subCall) make(op *pb.Operation) (*pb.Operation, error) {
 	if c.isApproved(op, t) {
 		c.ops.record(op)
 		t.Run()
+		c.tellOfSettledWrites(t)
 	}
 	return c.conclude(op, t)
+}
+
+func (c *subCall) tellOfSettledWrites(t *try) {
+	if c.role() != node.AsTool {
+		return
+	}
+	ending := engine.ToolEnding{Items: append(t.Outputs, nil)[0], Failure: t.failure}
+	c.ops.recorder.locked(func() { ending = ending.WithSettledWrites(c.ops.state, c.slot.Into(c.Node)) })
+	t.Outputs, t.failure = [][]item.Item{ending.Items}, ending.Failure
 }
 
 func (c *subCall) role() node.Role {

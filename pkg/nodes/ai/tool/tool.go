@@ -98,7 +98,7 @@ func textSchema() *item.Object {
 }
 
 // ResponseField is the one field in the item of a tool that gives a text.
-const ResponseField = "response"
+const ResponseField = node.ResponseField
 
 func respond(c *node.Context, text string) {
 	c.Emit(item.Item{JSON: item.NewObject(1).SetText(ResponseField, text)})
