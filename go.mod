@@ -61,9 +61,9 @@ require (
 	golang.org/x/time v0.16.0
 	google.golang.org/grpc v1.85.0
 	google.golang.org/protobuf v1.36.12
-	modernc.org/libc v1.79.0
+	modernc.org/libc v1.83.5
 	modernc.org/libquickjs v0.14.0
-	modernc.org/memory v1.12.1
+	modernc.org/memory v1.13.2
 	pgregory.net/rapid v1.3.0
 )
 
