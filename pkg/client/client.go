@@ -117,7 +117,7 @@ func (c *Client) send(ctx context.Context, method, path, accept string, body any
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode == http.StatusOK {
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusCreated { // n8n answers a new tag with 201
 		return response.Body, nil
 	}
 	defer response.Body.Close()
