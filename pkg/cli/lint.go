@@ -68,7 +68,7 @@ Exit codes: 0 no findings, 1 some findings, 2 a file is broken.`,
 	flags.BoolVar(&asJSON, "json", false, "print the findings as a JSON array")
 	flags.StringVar(&policyPath, "policies", "", "the policy `file` (default the policies.yaml of each folder, or beside each file)")
 	flags.BoolVar(&options.Complete, "complete", false, "these are all the workflows, so report an error workflow that is not among them, and a rule that matches none")
-	flags.StringVar(&options.DefaultErrorWorkflow, "default-error-workflow", "", "the `id` of the instance's handler for workflows that name none")
+	flags.StringVar(&options.DefaultErrorWorkflow, "default-error-workflow", "", "the `id` of the installation's error workflow, for workflows that name none")
 	flags.DurationVar(&options.Timeout, "timeout", 0, "the instance's timeout for workflows that set none")
 	return command
 }

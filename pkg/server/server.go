@@ -131,7 +131,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 	s.env = &runner.Environment{
 		Settings: s.Settings.Settings, Catalog: s.Catalog, Keyring: s.Catalog.Keyring(), Epoch: s.ledger.Epoch,
-		Ledger: s.ledger, Turns: &turn.Lines{Ledger: s.ledgerWithoutReceipts()}, Conversations: s.streams,
+		Ledger: s.ledger, Turns: &turn.Waiters{Ledger: s.ledgerWithoutReceipts()}, Conversations: s.streams,
 		Wake: s.wake, Stores: s.storeAddresses(ctx), DryRun: s.DryRun, Observer: s.Observer, Tracer: s.tracer, Metrics: s.metrics,
 	}
 	// With embedded stores there is no other worker, so a rule's queue would be one that nobody serves.

@@ -48,7 +48,7 @@ func (w *world) newProcess(role string) *process {
 
 func (p *process) environment() *runner.Environment {
 	env, stores := p.world.env, stores{process: p}
-	env.Catalog, env.Ledger, env.Turns = catalog{process: p}, stores, &turn.Lines{Ledger: stores}
+	env.Catalog, env.Ledger, env.Turns = catalog{process: p}, stores, &turn.Waiters{Ledger: stores}
 	env.Conversations = stores
 	env.Policies = &runner.Policies{Source: catalog{process: p}}
 	env.Wake = func(ctx context.Context, task *pb.Task) error {

@@ -34,8 +34,8 @@ type Ledger interface {
 	Peek(ctx context.Context, id uint64, withJournal bool) (ledger.Entry, error)
 }
 
-// Lines is where a process's executions queue for turns. Only the first in a line asks the ledger.
-type Lines struct {
+// Waiters is where a process's executions queue for turns. Only the first waiter for a turn asks the ledger.
+type Waiters struct {
 	Ledger Ledger
 
 	mu     sync.Mutex
@@ -46,34 +46,34 @@ func keyOf(workflowID string, claim *pb.Turn) string {
 	return fmt.Sprintf("turn %d %s", claim.Kind, workflowID)
 }
 
-func (l *Lines) front(key string) chan struct{} {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.fronts == nil {
-		l.fronts = map[string]chan struct{}{}
+func (w *Waiters) front(key string) chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.fronts == nil {
+		w.fronts = map[string]chan struct{}{}
 	}
-	if l.fronts[key] == nil {
-		l.fronts[key] = make(chan struct{}, 1)
+	if w.fronts[key] == nil {
+		w.fronts[key] = make(chan struct{}, 1)
 	}
-	return l.fronts[key]
+	return w.fronts[key]
 }
 
 // Take reports whether the claim has the turn. It waits a little for it, unless giveUp is closed.
-func (l *Lines) Take(ctx context.Context, workflowID string, claim *pb.Turn, giveUp <-chan struct{}) (bool, error) {
+func (w *Waiters) Take(ctx context.Context, workflowID string, claim *pb.Turn, giveUp <-chan struct{}) (bool, error) {
 	key, mine := keyOf(workflowID, claim), pb.Encode(claim)
 	// A holder that comes back from a park must not queue behind those who wait for it.
-	if holder, err := l.swap(ctx, key, nil, nil); err != nil || bytes.Equal(holder, mine) {
+	if holder, err := w.swap(ctx, key, nil, nil); err != nil || bytes.Equal(holder, mine) {
 		return err == nil, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	front := l.front(key)
+	front := w.front(key)
 	if !reach(waiting, front, giveUp) {
 		return false, context.Cause(ctx)
 	}
 	defer func() { <-front }()
 	for pause := 500 * time.Microsecond; ; pause = min(pause+pause/2, longestPoll) {
-		if taken, err := l.try(ctx, key, mine); taken || err != nil {
+		if taken, err := w.try(ctx, key, mine); taken || err != nil {
 			return taken, err
 		}
 		select {
@@ -102,25 +102,25 @@ func reach(ctx context.Context, front chan<- struct{}, giveUp <-chan struct{}) b
 	return false
 }
 
-func (l *Lines) try(ctx context.Context, key string, mine []byte) (bool, error) {
-	holder, err := l.swap(ctx, key, nil, nil)
+func (w *Waiters) try(ctx context.Context, key string, mine []byte) (bool, error) {
+	holder, err := w.swap(ctx, key, nil, nil)
 	if err != nil {
 		return false, err
 	}
-	if len(holder) > 0 && l.isClaimed(ctx, holder) {
+	if len(holder) > 0 && w.isClaimed(ctx, holder) {
 		return bytes.Equal(holder, mine), nil
 	}
-	holder, err = l.swap(ctx, key, holder, mine)
+	holder, err = w.swap(ctx, key, holder, mine)
 	return bytes.Equal(holder, mine), err
 }
 
 // isClaimed takes a holder to be there unless the ledger shows that it is not.
-func (l *Lines) isClaimed(ctx context.Context, holder []byte) bool {
+func (w *Waiters) isClaimed(ctx context.Context, holder []byte) bool {
 	claim := &pb.Turn{}
 	if proto.Unmarshal(holder, claim) != nil {
 		return false
 	}
-	entry, err := l.Ledger.Peek(ctx, claim.Execution, false)
+	entry, err := w.Ledger.Peek(ctx, claim.Execution, false)
 	if err != nil {
 		return !errors.Is(err, ledger.ErrNotFound)
 	}
@@ -129,14 +129,14 @@ func (l *Lines) isClaimed(ctx context.Context, holder []byte) bool {
 }
 
 // GiveBack frees the turn, if the claim has it.
-func (l *Lines) GiveBack(ctx context.Context, workflowID string, claim *pb.Turn) error {
-	_, err := l.swap(ctx, keyOf(workflowID, claim), pb.Encode(claim), nil)
+func (w *Waiters) GiveBack(ctx context.Context, workflowID string, claim *pb.Turn) error {
+	_, err := w.swap(ctx, keyOf(workflowID, claim), pb.Encode(claim), nil)
 	return err
 }
 
-func (l *Lines) swap(ctx context.Context, key string, old, value []byte) (stands []byte, err error) {
+func (w *Waiters) swap(ctx context.Context, key string, old, value []byte) (stands []byte, err error) {
 	err = streams.Persist(ctx, "taking turns", func() error {
-		stands, err = l.Ledger.Swap(ctx, key, old, value, lasts)
+		stands, err = w.Ledger.Swap(ctx, key, old, value, lasts)
 		return err
 	})
 	return stands, err

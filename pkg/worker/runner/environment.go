@@ -45,7 +45,7 @@ type Environment struct {
 	Epoch func(id uint64) string
 	// Ledger holds what executions share, and Turns is where this process's executions queue for static data.
 	Ledger ledger.Shared
-	Turns  *turn.Lines
+	Turns  *turn.Waiters
 	// Conversations holds the sessions of Simple Memory.
 	Conversations conversation.Sessions
 	// Wake hands a task to the scheduler, durably.

@@ -114,7 +114,7 @@ func (w *world) run() (Result, error) {
 func (w *world) open() error {
 	w.env = &runner.Environment{
 		Settings: w.trial.folder.Settings, Catalog: w.deployed, Keyring: w.deployed.keyring, Epoch: w.ledger.Epoch,
-		Ledger: w.ledger, Turns: &turn.Lines{Ledger: w.ledger}, Wake: w.queue.Wake, Stores: func() []netip.AddrPort { return nil },
+		Ledger: w.ledger, Turns: &turn.Waiters{Ledger: w.ledger}, Wake: w.queue.Wake, Stores: func() []netip.AddrPort { return nil },
 		Policies: &runner.Policies{Source: w.deployed, IgnoreQueues: true}, Observer: observer{w}, StandIn: w.standIn,
 		Conversations: &conversation.InMemory{},
 	}
