@@ -8,6 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/standin"
 	"github.com/belay-engine/belay/internal/testbed"
@@ -68,5 +71,46 @@ func TestAnAgentThatIsKilledAtEachOperationWritesOnce(t *testing.T) {
 			t.Errorf("killed at %s, it made %q, want %q", operation, seen[operation], want)
 		}
 		mu.Unlock()
+	}
+}
+
+// The worker is killed while PostgreSQL commits its exchange, so the rows are there and the journal does not know.
+func TestAnAgentThatIsKilledAsItsMemoryCommitsAddsOneExchange(t *testing.T) {
+	r := newFleet(t, 1, 1)
+	const password = "a-password-for-tests"
+	address := fleet.PostgresForTest(t, password).Address
+	database, err := pgx.Connect(t.Context(), "postgres://postgres:"+password+"@"+address+"/postgres")
+	r.must(err)
+	defer database.Close(t.Context())
+	read := func(sql string) (text string) {
+		r.must(database.QueryRow(t.Context(), sql).Scan(&text))
+		return text
+	}
+	_, err = database.Exec(t.Context(), `
+		CREATE TABLE n8n_chat_histories (id SERIAL PRIMARY KEY, session_id VARCHAR(255) NOT NULL, message JSONB NOT NULL);
+		CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NULL; END';
+		CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON n8n_chat_histories INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION stall();
+		SELECT pg_advisory_lock(7)`)
+	r.must(err)
+
+	script := standin.ModelPath(`[{"say":"Noted."}]`)
+	model := r.api.API(http.MethodPost, "credentials", fmt.Sprintf(`{"name":"model","type":"openAiApi","data":{"apiKey":"made-up","url":%q}}`, r.upstream.URL+script))
+	r.api.API(http.MethodPost, "credentials", fmt.Sprintf(
+		`{"name":"chats","type":"postgres","data":{"host":"127.0.0.1","port":%s,"user":"postgres","password":%q}}`, fleet.Port(address), password))
+	memory := sketch.AI("Memory", "memoryPostgresChat", 1.3, `{"sessionIdType":"customKey","sessionKey":"ada"}`).With(`{"credentials":{"postgres":{"name":"chats"}}}`)
+	r.api.Deploy(sketch.Chain(sketch.Webhook("chat", "onReceived"), sketch.Agent("Hello.", `{}`)).
+		Attach(sketch.Model("Model", model.Text("id")), "ai_languageModel", "Agent").Attach(memory, "ai_memory", "Agent").JSON())
+
+	id := r.trigger("chat", `{}`)
+	testbed.Eventually(t, "the commit to stall", func() bool { return read("SELECT count(*)::text FROM pg_locks WHERE NOT granted") == "1" })
+	r.workers[0].Kill()
+	read("SELECT pg_advisory_unlock(7)::text")
+	const said = "SELECT coalesce(string_agg(message ->> 'content', ' ' ORDER BY id), '') FROM n8n_chat_histories"
+	testbed.Eventually(t, "the dead worker's commit", func() bool { return read(said) != "" })
+	r.start(r.workers[0])
+
+	r.awaitStatus(id, "success")
+	if kept, turns := read(said), len(r.upstream.Calls()); kept != "Hello. Noted." || turns != 1 {
+		t.Errorf("the table has %q after %d turns", kept, turns)
 	}
 }
