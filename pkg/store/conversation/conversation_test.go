@@ -57,7 +57,7 @@ func onBoth(t *testing.T, test func(*rig)) {
 	t.Run("memory", func(t *testing.T) { test(&rig{T: t, Store: Store{&InMemory{}, credential.NewKeyring()}}) })
 }
 
-var ada, bob = Session{"shop", "+4915112345678"}, Session{"shop", "bob"}
+var ada, bob = Session{WorkflowID: "shop", Key: "+4915112345678"}, Session{WorkflowID: "shop", Key: "bob"}
 
 // add takes the text for the operation's key too.
 func (r *rig) add(session Session, execution uint64, text string, length int) {
@@ -108,7 +108,7 @@ func TestWritersAtOnceEachAddOnce(t *testing.T) {
 			r.Errorf("got %q", got)
 		}
 		r.want(bob)
-		r.want(Session{"another workflow", ada.Key})
+		r.want(Session{WorkflowID: "another workflow", Key: ada.Key})
 	})
 }
 
@@ -155,7 +155,7 @@ func TestAnIdleSessionEnds(t *testing.T) {
 func TestTheSessionsIdleLongestMakeRoom(t *testing.T) {
 	r := onNATS(t, streams.ConversationLimits{Bytes: 35 << 10})
 	text := strings.Repeat("x", 10<<10)
-	session := func(i int) Session { return Session{"shop", fmt.Sprint(i)} }
+	session := func(i int) Session { return Session{WorkflowID: "shop", Key: fmt.Sprint(i)} }
 	for i := range 6 {
 		r.add(session(i), 1, text, 5)
 	}
@@ -168,7 +168,7 @@ func TestTheSessionsIdleLongestMakeRoom(t *testing.T) {
 
 func TestAWorkflowsSessionsGoTogether(t *testing.T) {
 	r := onNATS(t, streams.ConversationLimits{})
-	other := Session{"shop.>", ada.Key}
+	other := Session{WorkflowID: "shop.>", Key: ada.Key}
 	r.add(ada, 1, "a", 5)
 	r.add(other, 2, "b", 5)
 	r.check(r.streams.DropConversations(t.Context(), "shop"))
