@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -8,12 +9,14 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"hash"
 	"strings"
 	"unicode"
 
 	"github.com/gosimple/unidecode"
 
+	"github.com/belay-engine/belay/pkg/expr/commonmark"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
@@ -39,7 +42,9 @@ func methodLibraries() []*library {
 		{name: "methods_date"},
 		{name: "methods_number"},
 		{name: "methods_object"},
-		{name: "methods_string", host: map[string]hostFunc{"hash": hashText, "base64Decode": decodeBase64Text, "transliterate": transliterate}},
+		{name: "methods_string", host: map[string]hostFunc{
+			"hash": hashText, "base64Decode": decodeBase64Text, "transliterate": transliterate, "removeMarkdown": removeMarkdown,
+		}},
 	}
 }
 
@@ -63,6 +68,21 @@ func hashText(_ *Scope, args arguments) (item.Value, error) {
 func decodeBase64Text(_ *Scope, args arguments) (item.Value, error) {
 	decoded, err := base64.RawStdEncoding.DecodeString(args.text(0))
 	return item.String(strings.ToValidUTF8(string(decoded), "\ufffd")), err
+}
+
+// removeMarkdown keeps to the time limit by itself, since the engine cannot interrupt Go.
+func removeMarkdown(s *Scope, args arguments) (item.Value, error) {
+	ctx := s.Ctx
+	if limit := s.Limits.ExpressionTime; limit > 0 {
+		timed, release := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it passed the time limit of %v", limit))
+		defer release()
+		ctx = timed
+	}
+	plain, err := commonmark.Plain(ctx, args.text(0))
+	if err != nil {
+		return nil, fault.New(fault.Limit, "removeMarkdown() cannot read the text: %v", err)
+	}
+	return item.String(plain), nil
 }
 
 // transliterate spells text in ASCII, with "?" for what has no spelling.

@@ -18,33 +18,19 @@ const MINOR_WORDS = new Set(
   'a an and as at because but by en for if in neither nor of on only or over per so some than that the to up upon v versus via vs when with without yet'.split(' '),
 );
 
-// What Markdown marks up, in the order in which it is taken away, with what stays.
-const MARKUP = [
-  [/^([ \t]*)(?:[*+-]|\d\.)[ \t]+/gm, '$1'],
-  [/\n={2,}/g, '\n'],
-  [/(?:```|~~~).*\n/g, ''],
-  [/~~/g, ''],
-  [/<[^>]*>/g, ''],
-  [/\[\^.+?\](?:: .*$)?|\s{0,2}\[[^\]\n]*\]: .*$/gm, ''],
-  [/!\[.*?\][[(].*?[\])]/g, ''],
-  [/\[(.*?)\][[(].*?[\])]/g, '$1'],
-  [/^>/gm, ''],
-  [/^#{1,6}\s*([^#\n]*)#*/gm, '$1'],
-  [/([*_]{1,3})(\S.*?\S)\1/g, '$2'],
-  [/`(.+?)`/g, '$1'],
-  [/\n{3,}/g, '\n\n'],
-];
-
 const capitalize = (text, initial) => text.replace(initial, (letter) => letter.toUpperCase());
 const isEmail = (text) => !/\s/.test(text) && EMAIL.test(text);
 
 function toTitleCase(text) {
-  return text.replace(/[^\s:–—-]+/g, (word, at) => {
-    const atEdge = at === 0 || at + word.length === text.length;
-    const hasOwnCase = /.[A-Z]|\../.test(word) || text.startsWith('://', at + word.length);
+  // Words stand at the even places, and the breaks between them at the odd ones.
+  const parts = text.split(/(:\/\/|:|\s|-|–|—)/);
+  const titled = (word, place) => {
+    const atEdge = place === 0 || place === parts.length - 1;
+    const hasOwnCase = /.[A-Z]|\../.test(word) || parts[place + 1] === '://';
     const isMinor = MINOR_WORDS.has(word.replace(/^\W+|\W+$/g, ''));
     return hasOwnCase || (isMinor && !atEdge) ? word : capitalize(word, /[\p{L}\d]/u);
-  });
+  };
+  return parts.map(titled).join('');
 }
 
 // numeric fails the node unless text converted to a number.
@@ -121,7 +107,7 @@ const helpers = {
   toSentenceCase: (text) => text.toLowerCase().replace(/[^.!?]+/g, (sentence) => capitalize(sentence, /\p{L}/u)),
   toSnakeCase: (text) => text.toLowerCase().replace(/[ -]/g, '_').replace(/[!-/:-@[-^`{-~]/g, ''),
   removeTags: (text) => text.replace(/<[^>]*>?/g, ''),
-  removeMarkdown: (text) => MARKUP.reduce((rest, [markup, kept]) => rest.replace(markup, kept), text),
+  removeMarkdown: (text) => host.removeMarkdown(text),
   replaceSpecialChars: (text) => host.transliterate(text),
   quote: (text, mark = '"') => mark + text.replaceAll('\\', '\\\\').replaceAll(mark, () => `\\${mark}`) + mark,
 

@@ -9,6 +9,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/belay-engine/belay/pkg/expr/commonmark"
 )
 
 // Dialect says how Markdown is read and rendered. n8n's Markdown predates
@@ -146,7 +148,6 @@ func (d Dialect) parser() parser.Parser {
 		util.Prioritized(parser.NewParagraphParser(), 1000),
 	}
 	inlines := []util.PrioritizedValue{
-		util.Prioritized(guard{}, 0),
 		util.Prioritized(parser.NewCodeSpanParser(), 100),
 		util.Prioritized(parser.NewLinkParser(), 200),
 		util.Prioritized(parser.NewAutoLinkParser(), 300),
@@ -172,7 +173,7 @@ func (d Dialect) parser() parser.Parser {
 		documents = append(documents, util.Prioritized(extension.NewTableASTTransformer(), 0))
 	}
 	return parser.NewParser(
-		parser.WithBlockParsers(blocks...), parser.WithInlineParsers(inlines...),
+		parser.WithBlockParsers(blocks...), parser.WithInlineParsers(inlines...), commonmark.Guard(),
 		parser.WithParagraphTransformers(paragraphs...), parser.WithASTTransformers(documents...),
 	)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 	extast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
 
+	"github.com/belay-engine/belay/pkg/expr/commonmark"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes/format/budget"
 )
@@ -41,10 +41,9 @@ func (r *Renderer) ToHTML(source string, dialect Dialect, spending *budget.Budge
 	if err != nil || source == "" {
 		return "", err
 	}
-	state := &reading{Context: parser.NewContext(), spending: spending}
-	document := r.parserFor(dialect).Parse(text.NewReader(reworded), parser.WithContext(state))
-	if state.err != nil {
-		return "", state.err
+	document, err := commonmark.Parse(r.parserFor(dialect), reworded, func() bool { return spending.Spend(0) })
+	if err != nil {
+		return "", err
 	}
 	w := renderer{Dialect: dialect, source: reworded, ids: map[string]int{}, output: output{spending: spending}}
 	w.blocks(document)
