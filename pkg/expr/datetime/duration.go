@@ -168,37 +168,6 @@ func (d Duration) ISO() string {
 	return "PT0S"
 }
 
-const isoAmount = `(-?\d{1,20}(?:\.\d{1,20})?)`
-
-// isoDuration has a group for the sign, then one for each unit in order.
-var isoDuration = lazyPatterns(`(-?)P(?:` + isoAmount + `Y)?()(?:` + isoAmount + `M)?(?:` + isoAmount + `W)?(?:` + isoAmount + `D)?` +
-	`(?:T(?:` + isoAmount + `H)?(?:` + isoAmount + `M)?(?:(-?\d{1,20})(?:[.,](\d{1,20}))?S)?)?`)
-
-// ParseDuration reads an ISO 8601 duration.
-func ParseDuration(text string) (Duration, error) {
-	m := isoDuration()[0].FindStringSubmatch(text)
-	if m == nil {
-		return nil, unparsable(text, "ISO 8601")
-	}
-	d := Duration{}
-	for i, digits := range m[2:] {
-		if digits == "" {
-			continue
-		}
-		amount, _ := strconv.ParseFloat(digits, 64)
-		if Unit(i) == Milliseconds {
-			amount = math.Copysign(float64(fractionMillis(digits)), d[Seconds])
-		}
-		d[Unit(i)] = amount
-	}
-	if m[1] == "-" {
-		for unit := range d {
-			d[unit] = -d[unit]
-		}
-	}
-	return d, nil
-}
-
 // Format writes the duration with Luxon's tokens, such as hh:mm:ss. The tokens choose the units.
 // signMode is "" for a sign on each negative amount, "negativeLargestOnly" or "all".
 func (d Duration) Format(format string, a Accuracy, floor bool, signMode string) string {

@@ -109,7 +109,7 @@ func (r Reader) read(s syntax, text string) (time.Time, error) {
 }
 
 func unparsable(text, form string) error {
-	return &InvalidError{"unparsable", fmt.Sprintf("the input \"%.100s\" can't be parsed as %s", text, form)}
+	return &InvalidError{"unparsable", fmt.Sprintf("\"%.100s\" does not have the form %s", text, form)}
 }
 
 func (r Reader) fromGroups(names, values []string) (time.Time, error) {

@@ -53,9 +53,11 @@ class Duration {
   }
 
   static fromISOTime(text, options) {
-    const match = /^T?(\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?$/.exec(text);
-    if (!match) return unparsable(text);
-    const [, hours, minutes = 0, seconds = 0, fraction = ''] = match;
+    const [clock, fraction = ''] = `${text}`.replace(/^T/, '').split(/[.,](?=\d+$)/);
+    const isClock = /^\d\d(:?\d\d){0,2}$/.test(clock);
+    const pairs = isClock ? clock.match(/\d\d/g) : [];
+    if (pairs.length < (fraction ? 3 : 1)) return unparsable(text);
+    const [hours, minutes = 0, seconds = 0] = pairs;
     return Duration.fromObject({ hours, minutes, seconds, milliseconds: fraction.padEnd(3, '0').slice(0, 3) }, options);
   }
 
@@ -189,7 +191,7 @@ class Duration {
 }
 
 function unparsable(text) {
-  return Duration.invalid('unparsable', `the input "${text}" can't be parsed as ISO 8601`);
+  return Duration.invalid('unparsable', `"${text}" does not have the form ISO 8601`);
 }
 
 for (const unit of UNITS) {

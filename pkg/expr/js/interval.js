@@ -44,7 +44,7 @@ class Interval {
     if (start.isValid && end.isValid) return Interval.fromDateTimes(start, end);
     if (start.isValid && length.isValid) return Interval.after(start, length);
     if (end.isValid && length.isValid) return Interval.before(end, length);
-    return Interval.invalid('unparsable', `the input "${text}" can't be parsed as ISO 8601`);
+    return Interval.invalid('unparsable', `"${text}" does not have the form ISO 8601`);
   }
 
   static invalid(reason, explanation = null) {
