@@ -62,6 +62,16 @@ func TestAPlainConsumerReadsWhatEnded(t *testing.T) {
 	equal(t, "the marker of a deletion", message.Headers().Get("Belay-Closed"), "true")
 }
 
+// These are the requests that nats.js 2.29 and 3.4 were seen to make, and nats.go does not.
+func TestASubscriberMayAskWhatNATSJSAsks(t *testing.T) {
+	t.Parallel()
+	js := newRig(t).connect("subscriber", nats.CustomInboxPrefix("_INBOX_subscriber"))
+	must(js.AccountInfo(t.Context()))(t)
+	for _, name := range []string{"HISTORY", "DEADLETTERS"} {
+		equal(t, "the stream", must(js.Stream(t.Context(), name))(t).CachedInfo().Config.Name, name)
+	}
+}
+
 func TestTheCommandTailsWhatEnded(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
