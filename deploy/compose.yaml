@@ -12,7 +12,10 @@ x-belay: &belay
   depends_on:
     nats: {condition: service_healthy}
     redis: {condition: service_healthy}
+  # Every setting in that file reaches Belay, such as BELAY_HISTORY_AGE or OTEL_EXPORTER_OTLP_ENDPOINT.
+  env_file: [{path: .env, required: false}]
   environment:
+    GENERIC_TIMEZONE: ${GENERIC_TIMEZONE:-UTC}
     BELAY_API_KEY: ${BELAY_API_KEY:?}
     BELAY_ENCRYPTION_KEY: ${BELAY_ENCRYPTION_KEY:?}
     BELAY_NATS_URL: nats://belay:${NATS_PASSWORD:?}@nats:4222

@@ -1,39 +1,26 @@
 package chaos
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/belay-engine/belay/internal/fleet"
 )
 
 // identity writes a certificate for loopback that is its own authority, and its key.
 func (r *rig) identity(name string) (certificateFile, keyFile string) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	certificate, key, err := fleet.Certificate(name)
 	r.must(err)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	r.must(err)
-	encodedKey, err := x509.MarshalPKCS8PrivateKey(key)
-	r.must(err)
-	write := func(extension, kind string, content []byte) string {
+	write := func(extension string, content []byte) string {
 		path := filepath.Join(r.fleet.Dir, name+extension)
-		r.must(os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: content}), 0o600))
+		r.must(os.WriteFile(path, content, 0o600))
 		return path
 	}
-	return write(".crt", "CERTIFICATE", certificate), write(".key", "PRIVATE KEY", encodedKey)
+	return write(".crt", certificate), write(".key", key)
 }
 
 func TestTLSAndCredentials(t *testing.T) {

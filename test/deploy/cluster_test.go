@@ -18,7 +18,7 @@ import (
 // The steps share one cluster, because it has ten processes to start.
 func TestTheManifests(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t)
+	c := newCluster(t, readManifests(t, "base"))
 	c.start(t, "nats", "redis")
 	c.start(t, "scheduler", "worker", "error-worker")
 
@@ -66,7 +66,7 @@ func (c cluster) testPorts(t *testing.T) {
 			t.Errorf("%s answered %d", path, reply.Status)
 		}
 	}
-	if !strings.Contains(read(t, "../keda/scaled-object.yaml"), `belay_queue_depth{namespace="belay", queue="default"}`) {
+	if !strings.Contains(read(t, "keda/scaled-object.yaml"), `belay_queue_depth{namespace="belay", queue="default"}`) {
 		t.Error("KEDA scales on another gauge than the one checked here")
 	}
 	testbed.Eventually(t, "the gauge that KEDA scales on", func() bool {

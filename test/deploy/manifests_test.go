@@ -1,21 +1,22 @@
 package deploy
 
 import (
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"go.yaml.in/yaml/v4"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
-const base = "../../deploy/k8s/base"
+const kubernetes = "../../deploy/k8s"
 
 // workload is as much of a Deployment or a StatefulSet as starting its processes needs.
 type workload struct {
@@ -36,6 +37,10 @@ type podSpec struct {
 	Volumes    []struct {
 		Name      string
 		ConfigMap named `yaml:"configMap"`
+		Secret    struct {
+			Name  string `yaml:"secretName"`
+			Items []struct{ Key, Path string }
+		}
 	}
 }
 
@@ -78,65 +83,68 @@ type probe struct {
 	Exec struct{ Command []string }
 }
 
-// manifests are read without kustomize, which is exact while the base has no patches.
+type podMonitor struct {
+	Spec struct {
+		Selector struct {
+			Expressions []struct{ Values []string } `yaml:"matchExpressions"`
+		}
+		Endpoints []struct{ Port string } `yaml:"podMetricsEndpoints"`
+	}
+}
+
+// manifests are what kustomize makes of a folder.
 type manifests struct {
 	workloads  []workload
+	monitors   []podMonitor
 	configMaps map[string]map[string]string
 }
 
 func read(t *testing.T, name string) string {
-	text, err := os.ReadFile(filepath.Join(base, name))
+	text, err := os.ReadFile(filepath.Join(kubernetes, name))
 	must(t, err)
 	return string(text)
 }
 
-func readManifests(t *testing.T) manifests {
-	var kustomization struct {
-		Resources  []string
-		Patches    []yaml.Node
-		Generators []struct {
-			Name        string
-			Envs, Files []string
-		} `yaml:"configMapGenerator"`
-	}
-	must(t, yaml.Unmarshal([]byte(read(t, "kustomization.yaml")), &kustomization))
-	if kustomization.Patches != nil {
-		t.Fatal("the base has patches, which this test would not apply")
-	}
+// kustomizing guards kustomize's global schema.
+var kustomizing sync.Mutex
+
+func readManifests(t *testing.T, folder string) manifests {
+	kustomizing.Lock()
+	defer kustomizing.Unlock()
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), filepath.Join(kubernetes, folder))
+	must(t, err)
 	m := manifests{configMaps: map[string]map[string]string{}}
-	for _, generator := range kustomization.Generators {
-		data := map[string]string{}
-		for _, file := range generator.Files {
-			data[file] = read(t, file)
-		}
-		for _, file := range generator.Envs {
-			for line := range strings.SplitSeq(read(t, file), "\n") {
-				if name, value, ok := strings.Cut(line, "="); ok && !strings.HasPrefix(line, "#") {
-					data[name] = value
-				}
-			}
-		}
-		m.configMaps[generator.Name] = data
-	}
-	for _, file := range kustomization.Resources {
-		for documents := yaml.NewDecoder(strings.NewReader(read(t, file))); ; {
+	for _, resource := range built.Resources() {
+		text := []byte(resource.MustYaml())
+		switch resource.GetKind() {
+		case "ConfigMap":
+			m.configMaps[resource.GetName()] = resource.GetDataMap()
+		case "Deployment", "StatefulSet":
 			var w workload
-			err := documents.Decode(&w)
-			if errors.Is(err, io.EOF) {
-				break
-			}
-			must(t, err)
-			if w.Kind == "Deployment" || w.Kind == "StatefulSet" {
-				m.workloads = append(m.workloads, w)
-			}
+			must(t, yaml.Unmarshal(text, &w))
+			m.workloads = append(m.workloads, w)
+		case "PodMonitor":
+			var monitor podMonitor
+			must(t, yaml.Unmarshal(text, &monitor))
+			m.monitors = append(m.monitors, monitor)
 		}
 	}
 	return m
 }
 
+// settings are the variables that every scheduler and worker gets.
+func (m manifests) settings() map[string]string {
+	for name, data := range m.configMaps {
+		if strings.HasPrefix(name, "belay-") {
+			return data
+		}
+	}
+	return nil
+}
+
 func TestGracePeriodsAndMemoryLimitsFitTheSettings(t *testing.T) {
-	m := readManifests(t)
-	given, asked := m.configMaps["belay"], map[string]bool{}
+	m := readManifests(t, "production")
+	given, asked := m.settings(), map[string]bool{}
 	s, err := settings.Load(func(name string) string {
 		asked[name] = true
 		return given[name]

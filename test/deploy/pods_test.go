@@ -37,8 +37,11 @@ type pod struct {
 // cluster has the pods of each workload.
 type cluster map[string][]*pod
 
-func newCluster(t *testing.T) cluster {
-	m, f, c := readManifests(t), fleet.ForTest(t), cluster{}
+func newCluster(t *testing.T, m manifests) cluster {
+	f, c := fleet.ForTest(t), cluster{}
+	certificate, key, err := fleet.Certificate("stores")
+	must(t, err)
+	secrets := map[string]map[string][]byte{"belay-stores-tls": {"ca.crt": certificate, "tls.crt": certificate, "tls.key": key}}
 	var hosts []string
 	for _, w := range m.workloads {
 		for i := range w.Spec.Replicas {
@@ -53,6 +56,7 @@ func newCluster(t *testing.T) cluster {
 	}
 	for _, p := range c.pods(slices.Collect(maps.Keys(c))...) {
 		p.configure(t, m, hosts)
+		p.mountSecrets(t, secrets)
 	}
 	return c
 }
@@ -142,7 +146,9 @@ func (p *pod) configure(t *testing.T, m manifests, hosts []string) {
 		})
 	}
 	for _, source := range main.EnvFrom {
-		maps.Copy(env, m.configMaps[source.ConfigMap.Name])
+		for name, value := range m.configMaps[source.ConfigMap.Name] {
+			env[name] = p.localize.Replace(value)
+		}
 	}
 	for _, v := range main.Env {
 		switch {
@@ -161,6 +167,21 @@ func (p *pod) configure(t *testing.T, m manifests, hosts []string) {
 	}
 	for _, word := range slices.Concat(main.Command, main.Args) {
 		p.Command = append(p.Command, expand(word))
+	}
+}
+
+func (p *pod) mountSecrets(t *testing.T, secrets map[string]map[string][]byte) {
+	for _, volume := range p.spec.Volumes {
+		files := secrets[volume.Secret.Name]
+		if items := volume.Secret.Items; items != nil {
+			files = map[string][]byte{}
+			for _, item := range items {
+				files[item.Path] = secrets[volume.Secret.Name][item.Key]
+			}
+		}
+		for name, content := range files {
+			must(t, os.WriteFile(filepath.Join(p.volumes[volume.Name], name), content, 0o600))
+		}
 	}
 }
 

@@ -19,6 +19,6 @@ configMapGenerator:
   - name: belay
     envs: [belay.env]
   - name: nats
-    files: [nats.conf]
+    files: [nats.conf, tls.conf=no-tls.conf]
   - name: redis
-    files: [redis.conf]
+    files: [redis.conf, tls.conf=no-tls.conf]

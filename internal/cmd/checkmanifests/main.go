@@ -38,8 +38,8 @@ func check(kustomizations []string) error {
 	// A dry run creates nothing, so what the other objects depend on is created for real.
 	steps := [][]string{
 		{"version"},
-		{"apply", "--server-side", "-f", "deploy/k8s/base/namespace.yaml", "-f", "internal/cmd/checkmanifests/scaledobjects.yaml"},
-		{"wait", "--for=condition=Established", "crd/scaledobjects.keda.sh"},
+		{"apply", "--server-side", "-f", "deploy/k8s/base/namespace.yaml", "-f", "internal/cmd/checkmanifests/definitions.yaml"},
+		{"wait", "--for=condition=Established", "crd", "--all"},
 	}
 	for _, path := range kustomizations {
 		// A pod template that breaks the namespace's security standard is only a warning.
