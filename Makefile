@@ -8,13 +8,14 @@ comma         := ,
 version_of     = $(shell go list -m -f '{{.Version}}' $(1))
 
 export PATH := $(TOOLS):$(PATH)
+PEERS       := internal/cmd/bench/peers
 GENERATED   := pkg/pb docs/nodes.md docs/settings.md
 
 VERSION    ?= $(shell git describe --tags --always --dirty)
 PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_FLAGS ?= -trimpath
 
-.PHONY: help build dist check-manifests demo cluster test test-n8n chaos bench verify generate servers
+.PHONY: help build dist check-manifests demo cluster test test-n8n chaos bench compare verify generate servers
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,6 +41,13 @@ test: servers ## Run every test with the race detector, installing the servers t
 bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
 	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' $(SCENARIOS)
 
+compare: build servers ## Measure Belay beside Restate, DBOS and n8n; needs Node.js 24 and strace (SCENARIOS= for some)
+	@scripts/install-server postgresql
+	scripts/install-peers $(TOOLS)
+	go -C $(PEERS) build -o $(TOOLS)/peers .
+	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' -peers $(TOOLS)/peers -restate $(TOOLS)/restate-server -n8n $(TOOLS)/n8n-server \
+		$(or $(SCENARIOS),peers cloud scripts)
+
 test-n8n: servers ## Compare delegated nodes with a real n8n on this machine (N8N_URL=, N8N_API_KEY=)
 	go test -tags n8n$(if $(N8N_KILL),$(comma)n8nkill) -count 1 -timeout 30m ./test/delegation
 
@@ -50,11 +58,12 @@ dist: ## Write release archives and their checksums to dist/ (VERSION=, PLATFORM
 	GOFLAGS="$$(go env GOFLAGS) $(DIST_FLAGS)" scripts/dist '$(VERSION)' $(PLATFORMS)
 
 check-manifests: ## Try deploy/k8s on a real API server; needs etcd, kube-apiserver and kubectl
-	go run ./internal/cmd/checkmanifests deploy/k8s/base deploy/k8s/keda
+	go run ./internal/cmd/checkmanifests deploy/k8s/base deploy/k8s/keda deploy/k8s/production
 
 verify: $(LINTER) $(BUF) $(PROTOC_GEN_GO) ## Check format, lint, imports, modules and generated files
 	go vet ./...
 	golangci-lint run
+	cd $(PEERS) && golangci-lint run && go mod tidy -diff
 	scripts/check-imports
 	cd proto && buf lint
 	go mod tidy -diff

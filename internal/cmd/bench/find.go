@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/belay-engine/belay/internal/sketch"
@@ -18,7 +17,7 @@ func find(r *rig) {
 	r.stores()
 	r.worker()
 	rules := `rules: [{name: findable, match: {workflow: "*"}, labels: {order: "{{ $json.body.id }}", shop: "{{ 'main' }}"}}]`
-	r.ask(http.MethodPut, "/api/v1/policies", `{"source":`+strconv.Quote(rules)+`}`)
+	r.setRules(rules)
 	r.deploy(sketch.Chain(sketch.Webhook("order", "lastNode")))
 	r.deploy(sketch.Chain(sketch.Webhook("fails", "onReceived"), sketch.Fail("Refuse", "no")))
 	var sent atomic.Int64

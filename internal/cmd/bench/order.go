@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -33,7 +32,7 @@ func order(r *rig) {
 	fmt.Printf("with no rules:    %6.0f runs/s without a rule\n", r.rate("free", 256, *orderTime))
 
 	rules := fmt.Sprintf(`rules: [{name: in-order, match: {workflow: [%q, %q]}, executions: {key: "{{ $json.body.key }}", onFailure: hold}}]`, ordered, stuck)
-	r.ask(http.MethodPut, "/api/v1/policies", `{"source":`+strconv.Quote(rules)+`}`)
+	r.setRules(rules)
 	report := func(when string) {
 		free, keyed := r.rate("free", 256, *orderTime), r.keyedRate("ordered", 256)
 		alone := median(101, func() { r.call("ordered", `{"key":"alone"}`) })

@@ -29,6 +29,12 @@ type rig struct {
 	front  *fleet.Process
 	env    []string
 	client *http.Client
+	// key is the front's API key, and orders numbers the requests of jobs.
+	key    string
+	orders atomic.Int64
+	// delay is added to each sync and round trip of the stores that are started from now on, the latter by links.
+	delay time.Duration
+	links []net.Listener
 
 	api string
 	// calls counts the API's successful calls, and mostAtOnce those that were ever under way together.
@@ -40,7 +46,7 @@ type rig struct {
 func withRig(run func(*rig)) {
 	r := &rig{
 		Fleet: fleet.Fleet{Dir: must(os.MkdirTemp("", "belay-bench-"))}, env: []string{"BELAY_API_KEY=" + key, "BELAY_ENCRYPTION_KEY=" + key},
-		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}, alerts: make(chan time.Time, 100),
+		client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}, alerts: make(chan time.Time, 100), key: key,
 	}
 	defer os.RemoveAll(r.Dir)
 	api := httptest.NewUnstartedServer(http.HandlerFunc(r.answer))
@@ -50,6 +56,9 @@ func withRig(run func(*rig)) {
 	defer r.Close()
 	r.api = api.URL
 	run(r)
+	for _, link := range r.links {
+		check(link.Close())
+	}
 }
 
 // keepLittleUnsent keeps downloads that wait from using up the memory of all this machine's sockets, as a remote server could not.
@@ -110,7 +119,14 @@ func (r *rig) serve() {
 
 // stores starts NATS, Redis and a scheduler.
 func (r *rig) stores() {
-	r.env = append(r.env, "BELAY_NATS_URL=nats://"+started(r.NATS("nats")).Address, "BELAY_REDIS_URL=redis://"+started(r.Redis("redis")).Address)
+	store := func(p *fleet.Process) (address string) {
+		p.Command = r.withSlowDisk(p.Command)
+		if r.delay > 0 {
+			p.Env = []string{"PATH=" + os.Getenv("PATH")}
+		}
+		return r.overSlowLink(started(p, nil).Address)
+	}
+	r.env = append(r.env, "BELAY_NATS_URL=nats://"+store(must(r.NATS("nats"))), "BELAY_REDIS_URL=redis://"+store(must(r.Redis("redis"))))
 	r.front = started(r.Belay("scheduler", "", r.env, filepath.Join(*bin, "scheduler")))
 }
 
@@ -122,7 +138,7 @@ func (r *rig) send(method, url, body string) (int, string) {
 	request := must(http.NewRequest(method, url, strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
 	if strings.Contains(url, "/api/") {
-		request.Header.Set("X-N8N-API-KEY", key)
+		request.Header.Set("X-N8N-API-KEY", r.key)
 	}
 	response, err := r.client.Do(request)
 	check(err)
@@ -145,10 +161,16 @@ func (r *rig) get(path string) item.Value {
 	return must(item.Parse(r.ask(http.MethodGet, "/api/v1/"+path, "")))
 }
 
-func (r *rig) deploy(w *sketch.Workflow) string {
-	id := item.Text(item.At(must(item.Parse(r.ask(http.MethodPost, "/api/v1/workflows", w.JSON()))), "id"))
-	r.ask(http.MethodPost, "/api/v1/workflows/"+id+"/activate", "")
+func (r *rig) deploy(w *sketch.Workflow) string { return r.publish(w.JSON()) }
+
+func (r *rig) publish(export string) string {
+	id := item.Text(item.At(must(item.Parse(r.ask(http.MethodPost, "/api/v1/workflows", export))), "id"))
+	r.ask(http.MethodPost, "/api/v1/workflows/"+id+"/activate", "{}")
 	return id
+}
+
+func (r *rig) setRules(policies string) {
+	r.ask(http.MethodPut, "/api/v1/policies", `{"source":`+strconv.Quote(policies)+`}`)
 }
 
 // flood makes count calls, 256 at a time.

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+var (
+	rounds     = flag.Int("rounds", 3, "how often each engine runs each job; the median is shown")
+	jobTime    = flag.Duration("job-time", 5*time.Second, "how long each job is measured, after a warm-up of half of that")
+	onlyEngine = flag.String("engines", "", "the `names` of the engines to compare, with commas between them")
+	onlyJob    = flag.String("job", "", "the `name` of the one workflow to compare on")
+)
+
+var largeOrder = job{workflow: "large-order", width: 256, calls: 3, more: orderLines(), secure: true}
+
+// besidePeers runs small jobs and a large order on every engine that is at hand.
+func besidePeers(r *rig) {
+	compare(r, []engine{belayFleet(0), belayServe(), restate(0), dbos(), n8n()}, []job{
+		{workflow: "three-writes", width: 256, calls: 3},
+		{workflow: "three-writes", width: 64, calls: 3},
+		{workflow: "three-writes", width: 1, calls: 3},
+		largeOrder,
+		{workflow: "transform", width: 256},
+		{workflow: "code", width: 256},
+		{workflow: "fallback", width: 256, calls: 1},
+		{workflow: "failure", width: 256, calls: 1, fails: true},
+		{workflow: "batch", width: 4, more: batchRows()},
+	})
+}
+
+// inACloud adds a millisecond to each sync, and to each round trip to a store.
+func inACloud(r *rig) {
+	alone := largeOrder
+	alone.width = 1
+	compare(r, []engine{belayFleet(time.Millisecond), restate(time.Millisecond)}, []job{largeOrder, alone})
+}
+
+// compare starts each engine afresh in each round, one at a time, so that a change in the machine's speed touches them alike.
+func compare(r *rig, engines []engine, jobs []job) {
+	engines = slices.DeleteFunc(engines, func(e engine) bool {
+		return e.program == "" || *onlyEngine != "" && !slices.Contains(strings.Split(*onlyEngine, ","), e.name)
+	})
+	jobs = slices.DeleteFunc(jobs, func(j job) bool { return *onlyJob != "" && j.workflow != *onlyJob })
+	api := openShop(r.Dir)
+	defer api.close()
+	rates := map[job]map[string][]float64{}
+	for _, j := range jobs {
+		rates[j] = map[string][]float64{}
+	}
+	for range *rounds {
+		for _, e := range engines {
+			withRig(func(r *rig) {
+				r.env = append(r.env, "SSL_CERT_FILE="+api.authority, "NODE_EXTRA_CA_CERTS="+api.authority)
+				e.start(r)
+				for _, j := range jobs {
+					if e.runs(j) {
+						rates[j][e.name] = append(rates[j][e.name], e.measure(r, j, api))
+					}
+				}
+			})
+		}
+	}
+	printRates(engines, jobs, rates)
+}
+
+func (e engine) measure(r *rig, j job, api *shop) float64 {
+	path := j.workflow
+	if e.takesExports {
+		path = r.install(j, api.urlFor(j))
+	}
+	j.width = min(j.width, e.bestWidth)
+	r.drive(j, path, api, *jobTime/2)
+	return r.drive(j, path, api, *jobTime)
+}
+
+func printRates(engines []engine, jobs []job, rates map[job]map[string][]float64) {
+	fmt.Printf("%-28s", "runs/s (the first's ratio)")
+	for _, e := range engines {
+		fmt.Printf("%18s", e.name)
+	}
+	fmt.Println()
+	for _, j := range jobs {
+		fmt.Printf("%-28v", j)
+		first := 0.0
+		for _, e := range engines {
+			cell := ""
+			if all := rates[j][e.name]; all != nil {
+				rate := slices.Sorted(slices.Values(all))[len(all)/2]
+				cell = fmt.Sprintf("%.1f", rate)
+				if first == 0 {
+					first = rate
+				} else {
+					cell += fmt.Sprintf(" (%.1fx)", first/rate)
+				}
+			}
+			fmt.Printf("%18s", cell)
+		}
+		fmt.Println()
+	}
+}
