@@ -15,7 +15,7 @@ VERSION    ?= $(shell git describe --tags --always --dirty)
 PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_FLAGS ?= -trimpath
 
-.PHONY: help build dist check-manifests demo cluster test test-n8n chaos bench compare verify generate servers
+.PHONY: help build dist check-manifests demo cluster test test-quick test-n8n chaos bench compare verify generate servers
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -37,6 +37,9 @@ test: servers ## Run every test with the race detector, installing the servers t
 	@scripts/install-server chromium
 	@scripts/install-server promtool
 	go test -race -timeout 40m ./...
+
+test-quick: ## Run the tests of the engine, the expressions and the nodes, which need no server
+	go test ./pkg/engine/... ./pkg/model/... ./pkg/expr/... ./pkg/node/... ./pkg/nodes/... ./test/conformance
 
 bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
 	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' $(SCENARIOS)
