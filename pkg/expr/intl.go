@@ -26,7 +26,7 @@ func intlLibrary() *library {
 		methods: []string{
 			"Date.prototype.toLocaleString", "Date.prototype.toLocaleDateString", "Date.prototype.toLocaleTimeString",
 			"Number.prototype.toLocaleString", "BigInt.prototype.toLocaleString", "Array.prototype.toLocaleString",
-			"String.prototype.localeCompare", "String.prototype.toLocaleLowerCase", "String.prototype.toLocaleUpperCase",
+			"String.prototype.toLocaleLowerCase", "String.prototype.toLocaleUpperCase",
 		},
 		host: map[string]hostFunc{
 			"lacking":       hostLacking("Intl"),

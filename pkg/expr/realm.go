@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/expr/locale"
 	"github.com/belay-engine/belay/pkg/expr/sandbox"
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -44,8 +45,11 @@ type image struct {
 func newRealm(c *catalog) (*realm, error) {
 	r := &realm{catalog: c}
 	var err error
-	r.machine, err = sandbox.New(r.resolve)
-	return r, err
+	if r.machine, err = sandbox.New(r.resolve); err != nil {
+		return nil, err
+	}
+	r.machine.Collate = new(locale.DefaultOrder).Compare
+	return r, nil
 }
 
 func (r *realm) resolve(name string) sandbox.Function {

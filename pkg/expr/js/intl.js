@@ -161,10 +161,10 @@ const Collator = service((locale, settings) => ({
 
 const comparisons = new Map();
 
-function localeCompare(other, locales, options) {
+function localeCompare(text, other, locales, options) {
   const key = options === undefined && typeof locales !== 'object' ? locales : JSON.stringify([locales, options]);
   if (!comparisons.has(key)) comparisons.set(key, comparison(localeOf(locales), settingsOf(options)));
-  return comparisons.get(key)(this, other);
+  return comparisons.get(key)(text, other);
 }
 
 // dateMethod makes a toLocale method that shows the default fields unless the options name one of the deciding ones.
@@ -210,6 +210,7 @@ return {
     getCanonicalLocales: (locales) => [...new Set(tagsOf(locales).map((tag) => host.choose(tag) ?? tag))],
     ...Object.fromEntries(host.lacking().map((name) => [name, missing(name)])),
   },
+  localeCompare,
   settingsOf,
   weekOf: (locale) => host.week(locale, {}),
   'Date.prototype.toLocaleString': dateMethod([...DATE_FIELDS, ...TIME_FIELDS], [...dateDeciders, ...timeDeciders]),
@@ -220,7 +221,6 @@ return {
   'Array.prototype.toLocaleString'(locales, options) {
     return Array.from(this, (element) => element?.toLocaleString(locales, options) ?? '').join(',');
   },
-  'String.prototype.localeCompare': localeCompare,
   'String.prototype.toLocaleLowerCase': caseMethod(false),
   'String.prototype.toLocaleUpperCase': caseMethod(true),
 };

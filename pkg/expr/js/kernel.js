@@ -72,7 +72,7 @@ function replace(owner, key, value) {
   defineProperty(owner, key, { value, writable: true, configurable: true });
 }
 
-const belay = { load, failure, provide, forgetAssignments, lazyField, replace, unhandled };
+const belay = { load, failure, provide, forgetAssignments, lazyField, replace, unhandled, sorted: native('sorted') };
 
 function messageOf(thrown) {
   if (typeof thrown?.message === 'string' && thrown.message !== '') return thrown.message;
@@ -96,11 +96,16 @@ const kernel = {
   start(dialect, libraries) {
     delete globalThis.SharedArrayBuffer;
     delete globalThis.Atomics;
+    replace(String.prototype, 'localeCompare', native('localeCompare'));
     load('chance').install();
     load('sorting').install();
     load('variables').install();
     assign(kernel, load(dialect).install());
     libraries.forEach((name) => load(name));
+  },
+
+  localeCompare(text, other, locales, options) {
+    return load('intl').localeCompare(text, other, locales, options);
   },
 
   defer(object, key, handle) {

@@ -10,10 +10,12 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
-// The kernel's two arguments have numbers below those of the Functions.
+// The machine's own functions have numbers below those of the Functions.
 const (
-	nativeNumber = -1
-	expandNumber = -2
+	nativeNumber = -1 - iota
+	expandNumber
+	sortNumber
+	collateNumber
 )
 
 func (m *Machine) newFunction(number int32) value {
@@ -21,9 +23,16 @@ func (m *Machine) newFunction(number int32) value {
 }
 
 // dispatch is every call from JavaScript to Go.
-func (m *Machine) dispatch(_ *libc.TLS, _ uintptr, _ value, argc int32, argv uintptr, number int32) value {
+func (m *Machine) dispatch(_ *libc.TLS, _ uintptr, this value, argc int32, argv uintptr, number int32) value {
+	given := unsafe.Slice(at[value](argv), argc)
+	switch number {
+	case sortNumber:
+		return m.sorted(argument(given, 0), argument(given, 1))
+	case collateNumber: // its shortcut has given up
+		return m.invoke("localeCompare", retain(this), retain(argument(given, 0)), retain(argument(given, 1)), retain(argument(given, 2)))
+	}
 	args := make([]item.Value, argc)
-	for i, arg := range unsafe.Slice(at[value](argv), argc) {
+	for i, arg := range given {
 		var ok bool
 		if args[i], ok = m.argument(arg); !ok {
 			return exception
@@ -45,6 +54,14 @@ func (m *Machine) dispatch(_ *libc.TLS, _ uintptr, _ value, argc int32, argv uin
 
 // native numbers a Function for the machine's life, so that every image agrees on it.
 func (m *Machine) native(name string) value {
+	switch name {
+	case "sorted":
+		return m.newFunction(sortNumber)
+	case "localeCompare":
+		function := m.newFunction(collateNumber)
+		m.builtIns.add(function).shortcut = onString(collate)
+		return function
+	}
 	number, known := m.numbers[name]
 	if !known {
 		function := m.resolve(name)
@@ -58,8 +75,8 @@ func (m *Machine) native(name string) value {
 }
 
 func (m *Machine) argument(v value) (item.Value, bool) {
-	if lib.XJS_GetClassID(m.tls, v) != lib.EJS_CLASS_UINT8_ARRAY {
-		return m.take(lib.XDupValue(m.tls, m.context, v))
+	if !hasClass(v, lib.EJS_CLASS_UINT8_ARRAY) {
+		return m.take(retain(v))
 	}
 	out := m.tls.Alloc(3 * wordSize)
 	defer m.tls.Free(3 * wordSize)
@@ -79,7 +96,7 @@ func (m *Machine) argument(v value) (item.Value, bool) {
 
 // trackRejection tells the kernel of a promise that was rejected with no handler, or has one at last.
 func (m *Machine) trackRejection(_ *libc.TLS, _ uintptr, promise, reason value, handled int32, _ uintptr) {
-	promise, reason = lib.XDupValue(m.tls, m.context, promise), lib.XDupValue(m.tls, m.context, reason)
+	promise, reason = retain(promise), retain(reason)
 	if isException(m.invoke("rejection", promise, reason, m.data(item.Bool(handled != 0), false))) {
 		m.stop(m.uncaught())
 	}

@@ -66,10 +66,7 @@ func (m *Machine) data(v item.Value, mayBeLarge bool) value {
 	case item.Null:
 		return null
 	case item.Bool:
-		if v {
-			return tagged(lib.EJS_TAG_BOOL, 1)
-		}
-		return tagged(lib.EJS_TAG_BOOL, 0)
+		return boolean(bool(v))
 	case item.Number:
 		return number(float64(v))
 	case item.Integer:
@@ -77,9 +74,11 @@ func (m *Machine) data(v item.Value, mayBeLarge bool) value {
 	case item.String:
 		return m.newString(string(v))
 	case item.Array:
-		array := lib.XJS_NewArray(m.tls, m.context)
+		array := m.newArray(len(v))
+		for _, element := range v {
+			m.push(array, m.data(element, mayBeLarge))
+		}
 		for i, element := range v {
-			lib.XJS_DefinePropertyValueUint32(m.tls, m.context, array, uint32(i), m.data(element, mayBeLarge), lib.MJS_PROP_C_W_E)
 			if integer, ok := element.(item.Integer); ok {
 				m.noteDigits(array, elementPlace(i, len(v)), integer)
 			}
@@ -92,26 +91,27 @@ func (m *Machine) data(v item.Value, mayBeLarge bool) value {
 }
 
 func (m *Machine) object(source *item.Object, mayBeLarge bool) value {
-	object := lib.XJS_NewObject(m.tls, m.context)
+	fields := m.newRecord()
 	for _, field := range source.Fields() {
-		if mayBeLarge && item.Footprint(field.Value, deferFrom) > deferFrom {
-			m.deferField(object, field)
-			continue
+		switch {
+		case mayBeLarge && item.Footprint(field.Value, deferFrom) > deferFrom:
+			m.deferField(fields.object(), field)
+		case isASCII(field.Key):
+			fields.add(chars{raw: field.Key}, m.data(field.Value, false))
+		default:
+			lib.XJS_DefinePropertyValueValue(m.tls, m.context, fields.object(), m.newString(field.Key), m.data(field.Value, false), lib.MJS_PROP_C_W_E)
 		}
-		key := m.atom(field.Key)
-		lib.XJS_DefinePropertyValue(m.tls, m.context, object, key, m.data(field.Value, false), lib.MJS_PROP_C_W_E)
-		lib.XJS_FreeAtom(m.tls, m.context, key)
 		if integer, ok := field.Value.(item.Integer); ok {
-			m.noteDigits(object, field.Key, integer)
+			m.noteDigits(fields.object(), field.Key, integer)
 		}
 	}
-	return object
+	return fields.object()
 }
 
 func (m *Machine) deferField(object value, field item.Field) {
 	handle := number(float64(len(m.deferred)))
 	m.deferred = append(m.deferred, field.Value)
-	if isException(m.invoke("defer", lib.XDupValue(m.tls, m.context, object), m.newString(field.Key), handle)) {
+	if isException(m.invoke("defer", retain(object), m.newString(field.Key), handle)) {
 		m.stop(m.uncaught())
 	}
 }

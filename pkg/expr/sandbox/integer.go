@@ -4,8 +4,6 @@ import (
 	"math"
 	"strconv"
 
-	lib "modernc.org/libquickjs"
-
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -16,7 +14,7 @@ import (
 func elementPlace(index, length int) string { return strconv.Itoa(index) + "/" + strconv.Itoa(length) }
 
 func (m *Machine) noteDigits(holder value, place string, n item.Integer) {
-	if isException(m.invoke("noteDigits", lib.XDupValue(m.tls, m.context, holder), m.newString(place), m.newString(n.String()))) {
+	if isException(m.invoke("noteDigits", retain(holder), m.newString(place), m.newString(n.String()))) {
 		m.stop(m.uncaught())
 	}
 }
@@ -28,7 +26,7 @@ func mayBeRounded(v item.Value) bool {
 
 // restoreDigits returns the integer that was rounded to a number in a place, or else that number.
 func (o *output) restoreDigits(holder value, place string, rounded item.Value) (item.Value, bool) {
-	noted := o.invoke("notedDigits", lib.XDupValue(o.tls, o.context, holder), o.newString(place))
+	noted := o.invoke("notedDigits", retain(holder), o.newString(place))
 	if isException(noted) {
 		return nil, false
 	}

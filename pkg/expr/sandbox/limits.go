@@ -102,6 +102,23 @@ func (m *Machine) poll(tls *libc.TLS, _, _ uintptr) int32 {
 	return 0
 }
 
+// tick counts a step of Go's towards the next poll, as the engine counts its calls and jumps.
+func (m *Machine) tick() {
+	context := at[lib.TJSContext](m.context)
+	if context.Finterrupt_counter--; context.Finterrupt_counter <= 0 {
+		m.poll(m.tls, 0, 0)
+	}
+}
+
+// affords reports whether the heap would have room for so many more bytes, and waits for them if so.
+func (m *Machine) affords(bytes int) bool {
+	if m.Limits.Bytes > 0 && m.used()+bytes > m.Limits.Bytes {
+		return false
+	}
+	m.check(bytes)
+	return true
+}
+
 func (m *Machine) schedulePoll() { at[lib.TJSContext](m.context).Finterrupt_counter = pollEvery }
 
 // malloc, release and realloc are the engine's allocator. They keep the

@@ -23,6 +23,8 @@ type Function func(args []item.Value) (Input, error)
 // Function must not call back into it, except to Compile.
 type Machine struct {
 	Limits Limits
+	// Collate orders two texts as localeCompare does without a locale. It must not keep them.
+	Collate func(a, b string) int
 
 	roots
 	heap        heap
@@ -43,6 +45,16 @@ type Machine struct {
 	onPoll    uintptr
 	onCall    uintptr
 	onReject  uintptr
+	onBuiltIn uintptr
+
+	builtIns builtIns
+	// engineCall calls a built-in's own code, and speciesGetter is the code of one that shortcuts check for.
+	engineCall    classCall
+	speciesGetter uintptr
+	records       records
+	builder       builder
+	frame         frame
+	digits        [32]byte
 }
 
 // roots are the ways into a heap.
@@ -77,6 +89,7 @@ func New(resolve func(name string) Function) (*Machine, error) {
 		Fjs_malloc_usable_size: callback(m, m.usableSize),
 	}
 	m.onPoll, m.onCall, m.onReject = callback(m, m.poll), callback(m, m.dispatch), callback(m, m.trackRejection)
+	m.onBuiltIn = callback(m, m.callBuiltIn)
 	return m, nil
 }
 
@@ -101,6 +114,7 @@ func (m *Machine) Boot(kernel func() (Bytecode, error)) error {
 	return m.guard(func() error {
 		m.heap.clear()
 		m.deferred, m.kernel = nil, undefined
+		clear(m.records.models[:])
 		const size = int(unsafe.Sizeof(m.allocator))
 		allocator := m.tls.Alloc(size)
 		defer m.tls.Free(size)
@@ -110,6 +124,7 @@ func (m *Machine) Boot(kernel func() (Bytecode, error)) error {
 		m.context = lib.XJS_NewContext(m.tls, m.runtime)
 		lib.XJS_SetInterruptHandler(m.tls, m.runtime, m.onPoll, 0)
 		lib.XJS_SetHostPromiseRejectionTracker(m.tls, m.runtime, m.onReject, 0)
+		m.installShortcuts()
 
 		program, err := kernel()
 		if err != nil {
@@ -127,6 +142,7 @@ func (m *Machine) Boot(kernel func() (Bytecode, error)) error {
 // Save returns an image of the heap. It follows Boot and the calls that set the machine up.
 func (m *Machine) Save() (*Image, error) {
 	err := m.guard(func() error {
+		m.forgetModels()
 		lib.XJS_RunGC(m.tls, m.runtime)
 		lib.XJS_SetGCThreshold(m.tls, m.runtime, lib.Tsize_t(m.used()+firstCollection))
 		m.schedulePoll()
@@ -145,6 +161,7 @@ func (m *Machine) Save() (*Image, error) {
 func (m *Machine) Restore(image *Image) {
 	m.heap.restore(&image.layout, image.content)
 	m.roots, m.deferred = image.roots, nil
+	clear(m.records.models[:])
 	m.baseline = m.used()
 }
 

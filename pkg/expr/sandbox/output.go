@@ -60,7 +60,7 @@ func (o *output) take(v value, depth int) (item.Value, bool) {
 // toJSON replaces an object with what its toJSON method gives, if it has one.
 func (o *output) toJSON(object value) value {
 	method := o.get(object, lib.EJS_ATOM_toJSON)
-	if !isException(method) && lib.XJS_IsFunction(o.tls, o.context, method) == 0 {
+	if isMissing(method) || !isException(method) && lib.XJS_IsFunction(o.tls, o.context, method) == 0 {
 		o.free(method)
 		return object
 	}
@@ -93,7 +93,7 @@ func (o *output) copy(v value, depth int) (item.Value, bool) {
 }
 
 func float(f float64, depth int) item.Value {
-	if depth > 0 && (math.IsNaN(f) || math.IsInf(f, 0)) {
+	if depth > 0 && !isFinite(f) {
 		return item.Null{}
 	}
 	return item.Number(f)
@@ -105,7 +105,9 @@ func (o *output) composite(v value, depth int) (item.Value, bool) {
 		o.throw(item.NewObject(2).SetText("message", message).Set("fails", item.Bool(true)))
 		return nil, false
 	}
-	switch lib.XJS_GetClassID(o.tls, v) {
+	switch objectOf(v).Fclass_id {
+	case lib.EJS_CLASS_ARRAY:
+		return o.elements(v, depth+1)
 	case lib.EJS_CLASS_OBJECT:
 		return o.fields(v, depth+1)
 	case lib.EJS_CLASS_NUMBER, lib.EJS_CLASS_STRING, lib.EJS_CLASS_BOOLEAN:
@@ -148,6 +150,9 @@ func (o *output) elements(v value, depth int) (item.Value, bool) {
 }
 
 func (o *output) fields(v value, depth int) (item.Value, bool) {
+	if properties, ok := o.plainProperties(v); ok {
+		return o.plainFields(v, properties, depth)
+	}
 	out := o.tls.Alloc(2 * wordSize)
 	failed := lib.XJS_GetOwnPropertyNames(o.tls, o.context, out, out+wordSize, v, lib.MJS_GPN_STRING_MASK|lib.MJS_GPN_ENUM_ONLY) < 0
 	table, count := *at[uintptr](out), *at[uint32](out + wordSize)
@@ -157,6 +162,22 @@ func (o *output) fields(v value, depth int) (item.Value, bool) {
 	}
 	object, ok := o.properties(v, unsafe.Slice(at[lib.TJSPropertyEnum](table), count), depth)
 	lib.XJS_FreePropertyEnum(o.tls, o.context, table, count)
+	return object, ok
+}
+
+// plainFields lists an object's keys without the engine. A toJSON further in may change the
+// object, so the keys are held as the engine would hold them.
+func (o *output) plainFields(v value, properties []lib.TJSShapeProperty, depth int) (item.Value, bool) {
+	listed := make([]lib.TJSPropertyEnum, 0, 32)
+	for _, property := range properties {
+		if _, ok := o.listedKey(property); ok {
+			listed = append(listed, lib.TJSPropertyEnum{Fatom: lib.XJS_DupAtom(o.tls, o.context, property.Fatom)})
+		}
+	}
+	object, ok := o.properties(v, listed, depth)
+	for _, property := range listed {
+		lib.XJS_FreeAtom(o.tls, o.context, property.Fatom)
+	}
 	return object, ok
 }
 

@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"math"
-	"strings"
-	"unsafe"
 
 	lib "modernc.org/libquickjs"
 )
@@ -21,29 +19,74 @@ var (
 
 func isException(v value) bool { return v.Ftag == lib.EJS_TAG_EXCEPTION }
 
-func payload(v value) uint64 { return *(*uint64)(unsafe.Pointer(&v)) }
+func isMissing(v value) bool { return v.Ftag == lib.EJS_TAG_UNDEFINED || v.Ftag == lib.EJS_TAG_NULL }
+
+func payload(v value) uint64 { return v.Fu.Fuint641 }
 
 func tagged(tag int64, bits uint64) value {
-	v := value{Ftag: tag}
-	*(*uint64)(unsafe.Pointer(&v)) = bits
-	return v
+	return value{Fu: lib.TJSValueUnion{Fuint641: bits}, Ftag: tag}
 }
+
+func boolean(b bool) value {
+	if b {
+		return tagged(lib.EJS_TAG_BOOL, 1)
+	}
+	return tagged(lib.EJS_TAG_BOOL, 0)
+}
+
+// integer is for a number that fits in 32 bits.
+func integer(n int) value { return tagged(lib.EJS_TAG_INT, uint64(uint32(n))) }
 
 func number(f float64) value {
 	if n := int32(f); math.Float64bits(float64(n)) == math.Float64bits(f) {
-		return tagged(lib.EJS_TAG_INT, uint64(uint32(n)))
+		return integer(int(n))
 	}
 	return tagged(lib.EJS_TAG_FLOAT64, math.Float64bits(f))
 }
 
+// smallInteger reads a number that the engine keeps in 32 bits, as it does most whole numbers.
+func smallInteger(v value) (int, bool) { return int(int32(payload(v))), v.Ftag == lib.EJS_TAG_INT }
+
+func numberOf(v value) (float64, bool) {
+	switch v.Ftag {
+	case lib.EJS_TAG_INT:
+		return float64(int32(payload(v))), true
+	case lib.EJS_TAG_FLOAT64:
+		return math.Float64frombits(payload(v)), true
+	}
+	return 0, false
+}
+
+func isFinite(n float64) bool { return !math.IsNaN(n) && !math.IsInf(n, 0) }
+
+func (m *Machine) truthy(v value) bool {
+	if v.Ftag == lib.EJS_TAG_BOOL || v.Ftag == lib.EJS_TAG_INT {
+		return int32(payload(v)) != 0
+	}
+	return lib.XJS_ToBool(m.tls, m.context, v) != 0
+}
+
 // free and unstage may be deferred: they leave alone a heap that an abort has left half changed.
 func (m *Machine) free(v value) {
-	if v.Ftag < 0 && !m.broken {
+	if v.Ftag >= 0 || m.broken {
+		return
+	}
+	switch header := blockHeader(address(v)); {
+	case header.Fref_count > 1:
+		header.Fref_count--
+	case v.Ftag == lib.EJS_TAG_STRING && !isAtom(v):
+		lib.Xjs_free_rt(m.tls, m.runtime, address(v))
+	default:
 		lib.XFreeValue(m.tls, m.context, v)
 	}
 }
 
 func (m *Machine) get(object value, key lib.TJSAtom) value {
+	if isObject(object) {
+		if v, ok := m.peek(object, key); ok {
+			return retain(v)
+		}
+	}
 	return lib.XJS_GetPropertyInternal(m.tls, m.context, object, key, object, 0)
 }
 
@@ -63,6 +106,9 @@ func (m *Machine) unstage(staged uintptr) {
 }
 
 func (m *Machine) newString(text string) value {
+	if isASCII(text) && len(text) <= lib.MJS_STRING_LEN_MAX {
+		return m.stringOf(chars{raw: text})
+	}
 	staged := m.stage(text)
 	v := lib.XJS_NewStringLen(m.tls, m.context, staged, lib.Tsize_t(len(text)))
 	m.unstage(staged)
@@ -78,13 +124,11 @@ func (m *Machine) atom(name string) lib.TJSAtom {
 
 // text is String(v). Half of a surrogate pair becomes U+FFFD.
 func (m *Machine) text(v value) (string, bool) {
-	size := m.tls.Alloc(wordSize)
-	defer m.tls.Free(wordSize)
-	start := lib.XJS_ToCStringLen2(m.tls, m.context, size, v, 0)
-	if start == 0 {
-		return "", false
+	if v.Ftag == lib.EJS_TAG_STRING {
+		return charsOf(v).String(), true
 	}
-	text := string(bytesAt(start, *at[int](size)))
-	lib.XJS_FreeCString(m.tls, m.context, start)
-	return strings.ToValidUTF8(text, "\uFFFD"), true
+	converted := lib.XJS_ToString(m.tls, m.context, v)
+	defer m.free(converted)
+	text, ok := m.chars(converted)
+	return text.String(), ok
 }
