@@ -31,7 +31,7 @@ func main() {
 		{"items", manyItems}, {"loops", loops}, {"in-flight", inFlight}, {"payloads", payloads}, {"runaways", runaways}, {"overload", overload},
 		{"start", startUp}, {"workers", workers}, {"waiting", waiting}, {"order", order}, {"backlog", backlogAndHistory}, {"find", find},
 		{"agents", agents}, {"soak", soak},
-		{"undo", undo}, {"backup", backup}, {"test", testCases}, {"peers", besidePeers}, {"cloud", inACloud},
+		{"undo", undo}, {"backup", backup}, {"test", testCases}, {"peers", besidePeers}, {"cloud", inACloud}, {"scripts", heavyScripts},
 	}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {
