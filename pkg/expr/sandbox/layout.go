@@ -7,7 +7,7 @@ import (
 )
 
 // This file knows how the engine lays out its objects, which its interface does not tell.
-// The tests that compare the shortcuts with the engine fail if a new release changes that.
+// layout_test.go fails if a new release changes that.
 
 // The bits of an object's flags.
 const (

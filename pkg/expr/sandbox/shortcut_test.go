@@ -110,6 +110,18 @@ func TestShortcutsHeedChangedBuiltIns(t *testing.T) {
 		`const rows = JSON.parse('[{"a":1},{"a":2},{"a":3}]'); rows[1].b = 1; delete rows[2].a; Object.freeze(rows[0]);
 			const next = JSON.parse('{"a":4}'); next.a++; return [rows, next]`,
 		`const a = [1, 2, 3]; return a.filter(x => x > 1 && a.pop())`,
+		`String.prototype[Symbol.split] = String.prototype[Symbol.replace] = () => 'own'; return ['a,b'.split(','), 'a,b'.replaceAll(',', '')]`,
+		`String.prototype[Symbol.match] = true; return 'ab'.includes('a')`,
+		`String.prototype.toJSON = Number.prototype.toJSON = () => 'own'; return JSON.stringify(['a', 1])`,
+		`Object.defineProperty(Array.prototype, 0, {set() { throw 1 }}); return [JSON.parse('[1]'), 'a'.split(','), Object.keys({a: 1})]`,
+		`const a = JSON.parse('[1]'); Object.defineProperty(Array.prototype, 1, {set() {}}); a[1] = 2; return a.length`,
+		`Object.setPrototypeOf(Array.prototype, new Proxy({}, {get: (_, key) => key === 'toJSON' ? () => 1 : 2})); return [JSON.stringify([]), [[]].map(x => x.a)]`,
+		`return JSON.stringify({a: JSON.rawJSON('1.0')})`,
+		`class Row { #a = 1; b = 2; static read = (x) => x.#a } const rows = [new Row]; return [JSON.stringify(rows), Object.keys(rows[0]), rows.map(Row.read)]`,
+		`globalThis.g = 1; const f = x => x + g; const first = [1].map(f); Object.defineProperty(globalThis, 'g', {get: () => 5}); return [first, [1].map(f)]`,
+		`globalThis.g = 1; const f = x => typeof g; const first = [1].map(f); delete globalThis.g; return [first, [1].map(f)]`,
+		`return [[1].map(async x => x)[0] instanceof Promise, typeof [1].map(function* (x) { return x })[0], [1].map((x, i, all, more, most = 3) => most)]`,
+		`let s = 'x'.repeat(9000); s += 'é'.repeat(900); const t = s + '€'.repeat(900); const rows = [t, s]; return [rows.map(x => x.slice(-2) + (x === t)), t.length, s.length]`,
 	} {
 		got, err := runSource(trialMachine(t), source)
 		want, wantErr := runSource(plainMachine(t), source)
