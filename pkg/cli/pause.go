@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -9,14 +10,14 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 )
 
-var errPauseTarget = errors.New("name what is meant as `workflow ID`, `host NAME` or `all`")
+var errPauseTarget = errors.New("name what is meant as `workflow ID`, `host NAME`, `credential NAME`, `type NAME` or `all`")
 
 // pauseOf returns the kind and the target that arguments name.
 func pauseOf(args []string) (kind, target string, err error) {
 	switch {
 	case len(args) == 1 && args[0] == "all":
 		return client.PauseWorkflow, client.EveryWorkflow, nil
-	case len(args) == 2 && (args[0] == client.PauseWorkflow || args[0] == client.PauseHost):
+	case len(args) == 2 && slices.Contains([]string{client.PauseWorkflow, client.PauseHost, client.PauseCredential, client.PauseType}, args[0]):
 		return args[0], args[1], nil
 	}
 	return "", "", errPauseTarget
@@ -34,7 +35,7 @@ func describePause(p client.Pause) string {
 	if p.Kind == client.PauseWorkflow {
 		return "workflow " + titled(p.Name, p.Target)
 	}
-	return "host " + p.Target
+	return p.Kind + " " + p.Target
 }
 
 func pauseCommand() *cobra.Command {
@@ -45,7 +46,7 @@ func pauseCommand() *cobra.Command {
 		}
 		return pauseTarget(command, args)
 	}
-	command := remoteCommand("pause [workflow ID | host NAME | all]", "Hold a workflow's work or the calls to a host, or list the pauses", args, nil,
+	command := remoteCommand("pause [workflow ID | host NAME | credential NAME | type NAME | all]", "Hold a workflow's work or the calls to a host, or list the pauses", args, nil,
 		func(r *remote, args []string) error {
 			if len(args) == 0 {
 				return listPauses(r)
@@ -57,7 +58,8 @@ func pauseCommand() *cobra.Command {
 			}
 			return present(r, pause, func() { r.say("Paused %s. New work is still accepted.", describePause(pause)) })
 		})
-	command.Long = `Hold a workflow's work, every call to a host, or all work. With no arguments, list the pauses.
+	command.Long = `Hold a workflow's work, or all work. Or hold every call to a host, with a
+credential, or by a type of node. With no arguments, list the pauses.
 
 New work is still accepted. Calls under way finish, and the rest of the work is
 parked, with its timeout stopped, until belay resume.`
@@ -81,7 +83,7 @@ func listPauses(r *remote) error {
 
 func resumeCommand() *cobra.Command {
 	rate := perSecond(100)
-	command := remoteCommand("resume (workflow ID | host NAME | all)", "Lift a pause, and let what it held go on at a given rate", pauseTarget, nil,
+	command := remoteCommand("resume (workflow ID | host NAME | credential NAME | type NAME | all)", "Lift a pause, and let what it held go on at a given rate", pauseTarget, nil,
 		func(r *remote, args []string) error {
 			kind, target, _ := pauseOf(args) // they have been checked
 			resumed, err := r.Resume(r.ctx, kind, target, rate.String())

@@ -13,7 +13,9 @@ import (
 	"github.com/belay-engine/belay/pkg/cli/terminal"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
+	"github.com/belay-engine/belay/pkg/nodes"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
@@ -124,6 +126,9 @@ func deployedPolicySubject(command *cobra.Command, id string) (*workflow.Workflo
 
 func explainNode(file *policy.File, w *workflow.Workflow, n *workflow.Node, host string) (rows []governed) {
 	rules, known := nodetype.RulesFor(file, w, n, host)
+	if isNative := slices.ContainsFunc(nodes.All(), func(spec node.Spec) bool { return spec.Type == n.Type }); !isNative && !nodetype.ShowsHost(n) {
+		rules, known = rules.Calling(""), true // n8n makes its calls, to a host that Belay never learns
+	}
 	for _, setting := range rules.Governing(known) {
 		row := governedBy(setting)
 		if row.Node = n.Name; known {

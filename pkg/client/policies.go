@@ -30,10 +30,11 @@ type Rule struct {
 
 // Match holds the patterns by which a rule selects work.
 type Match struct {
-	Workflows []string `json:"workflow,omitempty"`
-	Nodes     []string `json:"node,omitempty"`
-	Types     []string `json:"type,omitempty"`
-	Hosts     []string `json:"host,omitempty"`
+	Workflows   []string `json:"workflow,omitempty"`
+	Nodes       []string `json:"node,omitempty"`
+	Types       []string `json:"type,omitempty"`
+	Credentials []string `json:"credential,omitempty"`
+	Hosts       []string `json:"host,omitempty"`
 }
 
 // Setting is one of a rule's settings, in words.
@@ -106,8 +107,10 @@ func (c *Client) SavePolicies(ctx context.Context, request PoliciesRequest) (Cha
 
 // The kinds of pause.
 const (
-	PauseWorkflow = "workflow"
-	PauseHost     = "host"
+	PauseWorkflow   = "workflow"
+	PauseHost       = "host"
+	PauseCredential = "credential"
+	PauseType       = "type"
 )
 
 // EveryWorkflow is the target of a pause that holds all workflows.

@@ -25,6 +25,8 @@ const (
 	HoldForPause
 	// HoldForApproval waits for an operator's word on a tool's call. Items that run side by side go on meanwhile.
 	HoldForApproval
+	// HoldForBatch waits until the other units have asked for the operations that are to share a call with its own.
+	HoldForBatch
 )
 
 // Hold is a unit that waits.

@@ -66,7 +66,7 @@ func (r Request) Decide() Verdict {
 	wanted.Reached, wanted.RefusedBefore = recorded.Reached || lost, wasRefused(recorded)
 	wanted.InDoubt = recorded.InDoubt || lost && IsWrite(recorded)
 	if r.repeatsUnknownPart() {
-		refusal := newRefusal(fault.RequestChanged, "%s failed after its tools may have run, and would run them again; the replay must confirm a repeat", recorded)
+		refusal := newRefusal(fault.RequestChanged, "%s failed after it may have had some of its effects, and would have them again; the replay must confirm a repeat", recorded)
 		refusal.Fatal = true
 		return Verdict{Action: Diverge, Refusal: refusal}
 	}
@@ -86,16 +86,22 @@ func (r Request) Decide() Verdict {
 	return Verdict{Action: Send, Operation: wanted}
 }
 
-// repeatsUnknownPart reports whether a replay would start an agent afresh that failed in n8n, which does not say what its tools had done.
+// repeatsUnknownPart reports whether a replay would start a node afresh that failed in n8n, which does not say what it had done.
 func (r Request) repeatsUnknownPart() bool {
 	recorded := r.Recorded
-	ranWhole := r.HasTools && recorded.Kind == pb.Operation_KIND_CALL && IsWrite(recorded)
-	failedPartWay := recorded.State == pb.Operation_STATE_FAILED && recorded.Reached && !recorded.InDoubt
-	if !ranWhole || !failedPartWay || r.Final || !r.isFromEarlierExecution() {
+	if !failedPartWay(recorded, r.HasTools) || r.Final || !r.isFromEarlierExecution() {
 		return false
 	}
 	_, hasWord := r.Start.Replay.Settled[journal.KeyOf(r.Start.Root, recorded)]
 	return !hasWord && r.Start.Replay.OnChange != pb.OnChange_ON_CHANGE_REPEAT
+}
+
+// failedPartWay reports whether an operation, which may be nil, failed after some of its several effects may have happened.
+func failedPartWay(op *pb.Operation, nodeHasTools bool) bool {
+	if op.GetState() != pb.Operation_STATE_FAILED || op.Kind != pb.Operation_KIND_CALL || !IsWrite(op) {
+		return false
+	}
+	return (op.SeveralEffects || nodeHasTools) && op.Reached && !op.InDoubt
 }
 
 // decideOther handles a request that is not the one in its slot.

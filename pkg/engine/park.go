@@ -86,15 +86,15 @@ func (t Threshold) Park() *pb.Park {
 	return nil
 }
 
-// PauseOf returns the key of a pause that holds an execution, or its call to a host, or else "".
+// PauseOf returns the key of a pause that holds an execution, or its call to any of the callees, or else "".
 // A sub-workflow works for the workflows above it, so their pauses hold it too.
-func PauseOf(inForce policy.InForce, start *pb.Start, host string) string {
+func PauseOf(inForce policy.InForce, start *pb.Start, callees ...policy.Callee) string {
 	if inForce.Pauses == nil {
 		return ""
 	}
-	pause := inForce.PauseOf(start.WorkflowId, host)
+	pause := inForce.PauseOf(start.WorkflowId, callees...)
 	for _, ancestor := range start.Ancestors {
-		pause = cmp.Or(pause, inForce.PauseOf(ancestor.WorkflowId, ""))
+		pause = cmp.Or(pause, inForce.PauseOf(ancestor.WorkflowId))
 	}
 	return pause
 }

@@ -55,7 +55,9 @@ func (w *Work) FixedStaticData(state *journal.State) *pb.StaticData {
 // IsBoundByEffects reports whether a unit that has yet to finish has had an effect, or may have.
 func (w *Work) IsBoundByEffects(state *journal.State) bool {
 	for unit := range w.Units {
-		if _, finished := state.Outcome(w.Slot(unit)); !finished && PastOf(state, w.Slot(unit)).LastEffect != nil {
+		slot := w.Slot(unit)
+		hadEffect := PastOf(state, slot).LastEffect != nil || failedPartWay(state.Operation(slot), w.Node.HasTools())
+		if _, finished := state.Outcome(slot); !finished && hadEffect {
 			return true
 		}
 	}

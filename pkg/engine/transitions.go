@@ -54,9 +54,11 @@ func Abandoned(op *pb.Operation) *pb.Operation {
 	if !InFlight(op) {
 		return copyOf(op)
 	}
-	abandoned := Failed(op, &pb.Error{
-		Code: string(fault.OutcomeUnknown), Message: "the worker was lost during " + op.Summary, Delivery: int32(fault.InDoubt), Permanent: true,
-	})
+	message := "the worker was lost during " + op.Summary
+	if op.Receipt != nil {
+		message = "the execution did not wait for the end of " + op.Summary
+	}
+	abandoned := Failed(op, &pb.Error{Code: string(fault.OutcomeUnknown), Message: message, Delivery: int32(fault.InDoubt), Permanent: true})
 	if AwaitsChild(op) { // without the child's journal there is nothing to resume
 		abandoned.Child, abandoned.Repeatable = 0, false
 	}
@@ -79,6 +81,7 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode, RefusedBefore: op.RefusedBefore,
 		Undo: op.Undo, Reused: op.Reused, BusinessKeysBelow: op.BusinessKeysBelow, HasUndosBelow: op.HasUndosBelow, Completed: op.Completed,
 		KeepsPlace: op.KeepsPlace, ItemHash: op.ItemHash, ModelTurn: op.ModelTurn, Handled: op.Handled, Began: op.Began, Approval: op.Approval, SpanId: op.SpanId, Delegated: op.Delegated,
+		Receipt: op.Receipt, SeveralEffects: op.SeveralEffects,
 	}
 }
 

@@ -29,6 +29,9 @@ type Work struct {
 	// halted is set when a failure makes further units pointless.
 	halted   bool
 	pausedBy string
+	// gathered are the units that wait for their batch to leave, and batched is true once one has.
+	gathered []int
+	batched  bool
 }
 
 // NewWork divides a step into its units.
@@ -108,6 +111,10 @@ func (w *Work) NextHold() *Hold { return w.queue.next() }
 
 // Hold queues a unit that must wait.
 func (w *Work) Hold(hold *Hold) {
+	if hold.Kind == HoldForBatch {
+		w.gathered = append(w.gathered, hold.Unit)
+		return
+	}
 	w.pausedBy = cmp.Or(w.pausedBy, hold.PausedBy)
 	if hold.Kind == HoldForTime && !w.Node.Program.Parallel {
 		w.WaitEnds = hold.Due
@@ -121,7 +128,7 @@ func (w *Work) Finish(unit int, result Result) {
 	w.Results[unit] = result
 	if failure := result.Err; failure != nil && w.Node.Stops(failure) {
 		// Items that run side by side are all tried, so that a replay has only the failed ones left.
-		w.halted = w.halted || failure.Fatal || !w.Node.Program.Parallel
+		w.halted = w.halted || failure.Fatal || !w.Node.Program.Parallel && !w.batched
 	}
 }
 

@@ -41,3 +41,14 @@ func (c *Client) Executions(ctx context.Context, workflowID, status string) iter
 func (c *Client) Execution(ctx context.Context, id string) (Execution, error) {
 	return client.Call[Execution](ctx, c.api, http.MethodGet, "/executions/"+url.PathEscape(id)+"?includeData=true", nil)
 }
+
+// DeleteExecution removes an execution that has ended.
+func (c *Client) DeleteExecution(ctx context.Context, id string) error {
+	_, err := client.Call[struct{}](ctx, c.api, http.MethodDelete, "/executions/"+url.PathEscape(id), nil)
+	return err
+}
+
+// ExecutionURL is where the editor shows an execution.
+func (c *Client) ExecutionURL(workflowID, id string) string {
+	return c.URL + "/workflow/" + url.PathEscape(workflowID) + "/executions/" + url.PathEscape(id)
+}

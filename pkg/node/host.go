@@ -45,12 +45,20 @@ type Operation struct {
 	Effect  Effect
 	// Host is whom it calls, as host:port. Policies and pauses go by it.
 	Host string
+	// Along are the callees of the sub-nodes that go with a delegated call. A pause of any of them holds it.
+	Along []policy.Callee
 	// Delegated is true if it has n8n run the node, with all its sub-nodes.
 	Delegated bool
 	// Send does the work, once, and returns a result that the node can decode
 	// later. A *fault.Error says by its Delivery whether the request arrived;
 	// any other error leaves that in doubt.
 	Send func(ctx context.Context, idempotencyKey string) ([]byte, error)
+
+	// Remote, if set, takes the place of Send. Joins lets it share one call with the operations of the node's other items.
+	Remote Remote
+	Joins  bool
+	// SeveralEffects says that a failure may come after some of its effects, and does not tell which.
+	SeveralEffects bool
 
 	// A test calls Send only if OverHTTP is set, which says that all its requests go through the package outbound.
 	// Otherwise Pretend gives what Send would for a reply. Without either, the result is the reply's body as JSON.
@@ -112,6 +120,7 @@ const (
 	NothingDone Progress = iota
 	DoneByNode
 	DoneBySubNode
+	DoneInN8n
 )
 
 // Host is what the worker does for a node.

@@ -359,7 +359,7 @@ func (x Approval_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Approval_State.Descriptor instead.
 func (Approval_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24, 0}
 }
 
 type Park_Kind int32
@@ -433,7 +433,7 @@ func (x Park_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Park_Kind.Descriptor instead.
 func (Park_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29, 0}
 }
 
 type Undo_State int32
@@ -486,7 +486,7 @@ func (x Undo_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Undo_State.Descriptor instead.
 func (Undo_State) EnumDescriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30, 0}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{31, 0}
 }
 
 // Journal is all that happened in an execution. Encoded journals can be
@@ -2635,9 +2635,13 @@ type Operation struct {
 	// For a call to a sub-node that is traced: the span that whoever ends the call exports.
 	SpanId []byte `protobuf:"bytes,161,opt,name=span_id,json=spanId,proto3" json:"span_id,omitempty"`
 	// It has n8n run the node, with all its sub-nodes.
-	Delegated     bool `protobuf:"varint,162,opt,name=delegated,proto3" json:"delegated,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Delegated bool `protobuf:"varint,162,opt,name=delegated,proto3" json:"delegated,omitempty"`
+	// Set while the outcome of a call that may have left can be collected from the other side.
+	Receipt *CallReceipt `protobuf:"bytes,170,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	// It may have several effects, and a failure does not say which of them it had.
+	SeveralEffects bool `protobuf:"varint,171,opt,name=several_effects,json=severalEffects,proto3" json:"several_effects,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Operation) Reset() {
@@ -2964,6 +2968,99 @@ func (x *Operation) GetDelegated() bool {
 	return false
 }
 
+func (x *Operation) GetReceipt() *CallReceipt {
+	if x != nil {
+		return x.Receipt
+	}
+	return nil
+}
+
+func (x *Operation) GetSeveralEffects() bool {
+	if x != nil {
+		return x.SeveralEffects
+	}
+	return false
+}
+
+// CallReceipt leads to the record that the other side keeps of a call.
+type CallReceipt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Call  string                 `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	Sent  int64                  `protobuf:"varint,2,opt,name=sent,proto3" json:"sent,omitempty"`
+	// The operation's place among those that the call carries, and their number.
+	Position uint32 `protobuf:"varint,3,opt,name=position,proto3" json:"position,omitempty"`
+	Count    uint32 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	// The other side's own name for the call, once it is known.
+	Record        string `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallReceipt) Reset() {
+	*x = CallReceipt{}
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallReceipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallReceipt) ProtoMessage() {}
+
+func (x *CallReceipt) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallReceipt.ProtoReflect.Descriptor instead.
+func (*CallReceipt) Descriptor() ([]byte, []int) {
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *CallReceipt) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
+func (x *CallReceipt) GetSent() int64 {
+	if x != nil {
+		return x.Sent
+	}
+	return 0
+}
+
+func (x *CallReceipt) GetPosition() uint32 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+func (x *CallReceipt) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *CallReceipt) GetRecord() string {
+	if x != nil {
+		return x.Record
+	}
+	return ""
+}
+
 // Approval is the question whether a tool may be called, and its answer.
 type Approval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2986,7 +3083,7 @@ type Approval struct {
 
 func (x *Approval) Reset() {
 	*x = Approval{}
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2998,7 +3095,7 @@ func (x *Approval) String() string {
 func (*Approval) ProtoMessage() {}
 
 func (x *Approval) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[23]
+	mi := &file_belay_v1_journal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3011,7 +3108,7 @@ func (x *Approval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Approval.ProtoReflect.Descriptor instead.
 func (*Approval) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Approval) GetId() string {
@@ -3106,7 +3203,7 @@ type SubCall struct {
 
 func (x *SubCall) Reset() {
 	*x = SubCall{}
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3118,7 +3215,7 @@ func (x *SubCall) String() string {
 func (*SubCall) ProtoMessage() {}
 
 func (x *SubCall) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[24]
+	mi := &file_belay_v1_journal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3131,7 +3228,7 @@ func (x *SubCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubCall.ProtoReflect.Descriptor instead.
 func (*SubCall) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{24}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SubCall) GetSlot() *Slot {
@@ -3257,7 +3354,7 @@ type Resumption struct {
 
 func (x *Resumption) Reset() {
 	*x = Resumption{}
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3269,7 +3366,7 @@ func (x *Resumption) String() string {
 func (*Resumption) ProtoMessage() {}
 
 func (x *Resumption) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[25]
+	mi := &file_belay_v1_journal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3282,7 +3379,7 @@ func (x *Resumption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resumption.ProtoReflect.Descriptor instead.
 func (*Resumption) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{25}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Resumption) GetBy() string {
@@ -3340,7 +3437,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3352,7 +3449,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[26]
+	mi := &file_belay_v1_journal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3365,7 +3462,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{26}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Tape) GetSeed() []byte {
@@ -3413,7 +3510,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3425,7 +3522,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[27]
+	mi := &file_belay_v1_journal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3438,7 +3535,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{27}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Attempt) GetSlot() *Slot {
@@ -3542,7 +3639,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3554,7 +3651,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[28]
+	mi := &file_belay_v1_journal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3567,7 +3664,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{28}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Park) GetKind() Park_Kind {
@@ -3672,7 +3769,7 @@ type Unwind struct {
 
 func (x *Unwind) Reset() {
 	*x = Unwind{}
-	mi := &file_belay_v1_journal_proto_msgTypes[29]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3684,7 +3781,7 @@ func (x *Unwind) String() string {
 func (*Unwind) ProtoMessage() {}
 
 func (x *Unwind) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[29]
+	mi := &file_belay_v1_journal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3697,7 +3794,7 @@ func (x *Unwind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unwind.ProtoReflect.Descriptor instead.
 func (*Unwind) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{29}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Unwind) GetCause() *Error {
@@ -3760,7 +3857,7 @@ type Undo struct {
 
 func (x *Undo) Reset() {
 	*x = Undo{}
-	mi := &file_belay_v1_journal_proto_msgTypes[30]
+	mi := &file_belay_v1_journal_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3772,7 +3869,7 @@ func (x *Undo) String() string {
 func (*Undo) ProtoMessage() {}
 
 func (x *Undo) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[30]
+	mi := &file_belay_v1_journal_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3785,7 +3882,7 @@ func (x *Undo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undo.ProtoReflect.Descriptor instead.
 func (*Undo) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{30}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Undo) GetNumber() uint32 {
@@ -3894,7 +3991,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_belay_v1_journal_proto_msgTypes[31]
+	mi := &file_belay_v1_journal_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3906,7 +4003,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[31]
+	mi := &file_belay_v1_journal_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3919,7 +4016,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{31}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *End) GetStatus() Status {
@@ -4011,7 +4108,7 @@ type ChildResult struct {
 
 func (x *ChildResult) Reset() {
 	*x = ChildResult{}
-	mi := &file_belay_v1_journal_proto_msgTypes[32]
+	mi := &file_belay_v1_journal_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4023,7 +4120,7 @@ func (x *ChildResult) String() string {
 func (*ChildResult) ProtoMessage() {}
 
 func (x *ChildResult) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_journal_proto_msgTypes[32]
+	mi := &file_belay_v1_journal_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4036,7 +4133,7 @@ func (x *ChildResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildResult.ProtoReflect.Descriptor instead.
 func (*ChildResult) Descriptor() ([]byte, []int) {
-	return file_belay_v1_journal_proto_rawDescGZIP(), []int{32}
+	return file_belay_v1_journal_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ChildResult) GetItems() *Items {
@@ -4303,7 +4400,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\xb7\f\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\x93\r\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -4357,7 +4454,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12/\n" +
 	"\bapproval\x18\xa0\x01 \x01(\v2\x12.belay.v1.ApprovalR\bapproval\x12\x18\n" +
 	"\aspan_id\x18\xa1\x01 \x01(\fR\x06spanId\x12\x1d\n" +
-	"\tdelegated\x18\xa2\x01 \x01(\bR\tdelegated\"k\n" +
+	"\tdelegated\x18\xa2\x01 \x01(\bR\tdelegated\x120\n" +
+	"\areceipt\x18\xaa\x01 \x01(\v2\x15.belay.v1.CallReceiptR\areceipt\x12(\n" +
+	"\x0fseveral_effects\x18\xab\x01 \x01(\bR\x0eseveralEffects\"k\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATE_SENDING\x10\x01\x12\x11\n" +
@@ -4371,7 +4470,13 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"KIND_CHILD\x10\x03\x12\x17\n" +
 	"\x13KIND_DETACHED_CHILD\x10\x04\x12\x11\n" +
-	"\rKIND_SUB_NODE\x10\x05\"\xd5\x02\n" +
+	"\rKIND_SUB_NODE\x10\x05\"\x7f\n" +
+	"\vCallReceipt\x12\x12\n" +
+	"\x04call\x18\x01 \x01(\tR\x04call\x12\x12\n" +
+	"\x04sent\x18\x02 \x01(\x03R\x04sent\x12\x1a\n" +
+	"\bposition\x18\x03 \x01(\rR\bposition\x12\x14\n" +
+	"\x05count\x18\x04 \x01(\rR\x05count\x12\x16\n" +
+	"\x06record\x18\x05 \x01(\tR\x06record\"\xd5\x02\n" +
 	"\bApproval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.belay.v1.Approval.StateR\x05state\x12\x12\n" +
@@ -4532,7 +4637,7 @@ func file_belay_v1_journal_proto_rawDescGZIP() []byte {
 }
 
 var file_belay_v1_journal_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_belay_v1_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_belay_v1_journal_proto_goTypes = []any{
 	(OnChange)(0),        // 0: belay.v1.OnChange
 	(Status)(0),          // 1: belay.v1.Status
@@ -4565,39 +4670,40 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Kept)(nil),         // 28: belay.v1.Kept
 	(*Slot)(nil),         // 29: belay.v1.Slot
 	(*Operation)(nil),    // 30: belay.v1.Operation
-	(*Approval)(nil),     // 31: belay.v1.Approval
-	(*SubCall)(nil),      // 32: belay.v1.SubCall
-	(*Resumption)(nil),   // 33: belay.v1.Resumption
-	(*Tape)(nil),         // 34: belay.v1.Tape
-	(*Attempt)(nil),      // 35: belay.v1.Attempt
-	(*Park)(nil),         // 36: belay.v1.Park
-	(*Unwind)(nil),       // 37: belay.v1.Unwind
-	(*Undo)(nil),         // 38: belay.v1.Undo
-	(*End)(nil),          // 39: belay.v1.End
-	(*ChildResult)(nil),  // 40: belay.v1.ChildResult
-	nil,                  // 41: belay.v1.Labels.ValuesEntry
-	nil,                  // 42: belay.v1.Replay.SettledEntry
-	nil,                  // 43: belay.v1.Replay.StandingItemsEntry
-	(*Items)(nil),        // 44: belay.v1.Items
-	(*Error)(nil),        // 45: belay.v1.Error
+	(*CallReceipt)(nil),  // 31: belay.v1.CallReceipt
+	(*Approval)(nil),     // 32: belay.v1.Approval
+	(*SubCall)(nil),      // 33: belay.v1.SubCall
+	(*Resumption)(nil),   // 34: belay.v1.Resumption
+	(*Tape)(nil),         // 35: belay.v1.Tape
+	(*Attempt)(nil),      // 36: belay.v1.Attempt
+	(*Park)(nil),         // 37: belay.v1.Park
+	(*Unwind)(nil),       // 38: belay.v1.Unwind
+	(*Undo)(nil),         // 39: belay.v1.Undo
+	(*End)(nil),          // 40: belay.v1.End
+	(*ChildResult)(nil),  // 41: belay.v1.ChildResult
+	nil,                  // 42: belay.v1.Labels.ValuesEntry
+	nil,                  // 43: belay.v1.Replay.SettledEntry
+	nil,                  // 44: belay.v1.Replay.StandingItemsEntry
+	(*Items)(nil),        // 45: belay.v1.Items
+	(*Error)(nil),        // 46: belay.v1.Error
 }
 var file_belay_v1_journal_proto_depIdxs = []int32{
 	9,  // 0: belay.v1.Journal.entries:type_name -> belay.v1.Entry
 	10, // 1: belay.v1.Entry.start:type_name -> belay.v1.Start
 	22, // 2: belay.v1.Entry.run:type_name -> belay.v1.Run
 	30, // 3: belay.v1.Entry.operation:type_name -> belay.v1.Operation
-	35, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
+	36, // 4: belay.v1.Entry.attempt:type_name -> belay.v1.Attempt
 	16, // 5: belay.v1.Entry.caller:type_name -> belay.v1.Caller
-	36, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
-	39, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
+	37, // 6: belay.v1.Entry.park:type_name -> belay.v1.Park
+	40, // 7: belay.v1.Entry.end:type_name -> belay.v1.End
 	27, // 8: belay.v1.Entry.outcome:type_name -> belay.v1.Outcome
 	25, // 9: belay.v1.Entry.turn:type_name -> belay.v1.Turn
 	24, // 10: belay.v1.Entry.static_read:type_name -> belay.v1.StaticRead
 	26, // 11: belay.v1.Entry.link:type_name -> belay.v1.Link
-	37, // 12: belay.v1.Entry.unwind:type_name -> belay.v1.Unwind
-	38, // 13: belay.v1.Entry.undo:type_name -> belay.v1.Undo
+	38, // 12: belay.v1.Entry.unwind:type_name -> belay.v1.Unwind
+	39, // 13: belay.v1.Entry.undo:type_name -> belay.v1.Undo
 	11, // 14: belay.v1.Entry.labels:type_name -> belay.v1.Labels
-	32, // 15: belay.v1.Entry.sub_call:type_name -> belay.v1.SubCall
+	33, // 15: belay.v1.Entry.sub_call:type_name -> belay.v1.SubCall
 	16, // 16: belay.v1.Start.caller:type_name -> belay.v1.Caller
 	17, // 17: belay.v1.Start.parent:type_name -> belay.v1.Parent
 	18, // 18: belay.v1.Start.replay:type_name -> belay.v1.Replay
@@ -4605,21 +4711,21 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	13, // 20: belay.v1.Start.lines:type_name -> belay.v1.Line
 	13, // 21: belay.v1.Start.lines_above:type_name -> belay.v1.Line
 	14, // 22: belay.v1.Start.trace:type_name -> belay.v1.Trace
-	41, // 23: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
+	42, // 23: belay.v1.Labels.values:type_name -> belay.v1.Labels.ValuesEntry
 	15, // 24: belay.v1.Trace.span:type_name -> belay.v1.SpanContext
 	15, // 25: belay.v1.Trace.link:type_name -> belay.v1.SpanContext
 	29, // 26: belay.v1.Parent.slot:type_name -> belay.v1.Slot
 	19, // 27: belay.v1.Replay.ready:type_name -> belay.v1.Step
 	19, // 28: belay.v1.Replay.waiting:type_name -> belay.v1.Step
 	0,  // 29: belay.v1.Replay.on_change:type_name -> belay.v1.OnChange
-	42, // 30: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
+	43, // 30: belay.v1.Replay.settled:type_name -> belay.v1.Replay.SettledEntry
 	29, // 31: belay.v1.Replay.reopened:type_name -> belay.v1.Slot
-	43, // 32: belay.v1.Replay.standing_items:type_name -> belay.v1.Replay.StandingItemsEntry
+	44, // 32: belay.v1.Replay.standing_items:type_name -> belay.v1.Replay.StandingItemsEntry
 	21, // 33: belay.v1.Step.sources:type_name -> belay.v1.Source
 	20, // 34: belay.v1.Step.redo:type_name -> belay.v1.Redo
 	21, // 35: belay.v1.Run.sources:type_name -> belay.v1.Source
-	44, // 36: belay.v1.Run.outputs:type_name -> belay.v1.Items
-	45, // 37: belay.v1.Run.error:type_name -> belay.v1.Error
+	45, // 36: belay.v1.Run.outputs:type_name -> belay.v1.Items
+	46, // 37: belay.v1.Run.error:type_name -> belay.v1.Error
 	20, // 38: belay.v1.Run.released:type_name -> belay.v1.Redo
 	28, // 39: belay.v1.Run.kept:type_name -> belay.v1.Kept
 	23, // 40: belay.v1.Run.static_change:type_name -> belay.v1.StaticData
@@ -4628,38 +4734,39 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	23, // 43: belay.v1.StaticRead.data:type_name -> belay.v1.StaticData
 	2,  // 44: belay.v1.Turn.kind:type_name -> belay.v1.Turn.Kind
 	29, // 45: belay.v1.Outcome.slot:type_name -> belay.v1.Slot
-	44, // 46: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
+	45, // 46: belay.v1.Outcome.outputs:type_name -> belay.v1.Items
 	29, // 47: belay.v1.Operation.slot:type_name -> belay.v1.Slot
 	3,  // 48: belay.v1.Operation.state:type_name -> belay.v1.Operation.State
-	34, // 49: belay.v1.Operation.tape:type_name -> belay.v1.Tape
-	45, // 50: belay.v1.Operation.error:type_name -> belay.v1.Error
+	35, // 49: belay.v1.Operation.tape:type_name -> belay.v1.Tape
+	46, // 50: belay.v1.Operation.error:type_name -> belay.v1.Error
 	4,  // 51: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
-	33, // 52: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
-	31, // 53: belay.v1.Operation.approval:type_name -> belay.v1.Approval
-	5,  // 54: belay.v1.Approval.state:type_name -> belay.v1.Approval.State
-	33, // 55: belay.v1.Approval.answer:type_name -> belay.v1.Resumption
-	29, // 56: belay.v1.SubCall.slot:type_name -> belay.v1.Slot
-	45, // 57: belay.v1.SubCall.error:type_name -> belay.v1.Error
-	31, // 58: belay.v1.SubCall.approval:type_name -> belay.v1.Approval
-	29, // 59: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
-	45, // 60: belay.v1.Attempt.error:type_name -> belay.v1.Error
-	6,  // 61: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
-	45, // 62: belay.v1.Unwind.cause:type_name -> belay.v1.Error
-	26, // 63: belay.v1.Unwind.link:type_name -> belay.v1.Link
-	7,  // 64: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
-	29, // 65: belay.v1.Undo.slot:type_name -> belay.v1.Slot
-	45, // 66: belay.v1.Undo.error:type_name -> belay.v1.Error
-	1,  // 67: belay.v1.End.status:type_name -> belay.v1.Status
-	45, // 68: belay.v1.End.error:type_name -> belay.v1.Error
-	38, // 69: belay.v1.End.undos_below:type_name -> belay.v1.Undo
-	44, // 70: belay.v1.ChildResult.items:type_name -> belay.v1.Items
-	45, // 71: belay.v1.ChildResult.error:type_name -> belay.v1.Error
-	38, // 72: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
-	73, // [73:73] is the sub-list for method output_type
-	73, // [73:73] is the sub-list for method input_type
-	73, // [73:73] is the sub-list for extension type_name
-	73, // [73:73] is the sub-list for extension extendee
-	0,  // [0:73] is the sub-list for field type_name
+	34, // 52: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
+	32, // 53: belay.v1.Operation.approval:type_name -> belay.v1.Approval
+	31, // 54: belay.v1.Operation.receipt:type_name -> belay.v1.CallReceipt
+	5,  // 55: belay.v1.Approval.state:type_name -> belay.v1.Approval.State
+	34, // 56: belay.v1.Approval.answer:type_name -> belay.v1.Resumption
+	29, // 57: belay.v1.SubCall.slot:type_name -> belay.v1.Slot
+	46, // 58: belay.v1.SubCall.error:type_name -> belay.v1.Error
+	32, // 59: belay.v1.SubCall.approval:type_name -> belay.v1.Approval
+	29, // 60: belay.v1.Attempt.slot:type_name -> belay.v1.Slot
+	46, // 61: belay.v1.Attempt.error:type_name -> belay.v1.Error
+	6,  // 62: belay.v1.Park.kind:type_name -> belay.v1.Park.Kind
+	46, // 63: belay.v1.Unwind.cause:type_name -> belay.v1.Error
+	26, // 64: belay.v1.Unwind.link:type_name -> belay.v1.Link
+	7,  // 65: belay.v1.Undo.state:type_name -> belay.v1.Undo.State
+	29, // 66: belay.v1.Undo.slot:type_name -> belay.v1.Slot
+	46, // 67: belay.v1.Undo.error:type_name -> belay.v1.Error
+	1,  // 68: belay.v1.End.status:type_name -> belay.v1.Status
+	46, // 69: belay.v1.End.error:type_name -> belay.v1.Error
+	39, // 70: belay.v1.End.undos_below:type_name -> belay.v1.Undo
+	45, // 71: belay.v1.ChildResult.items:type_name -> belay.v1.Items
+	46, // 72: belay.v1.ChildResult.error:type_name -> belay.v1.Error
+	39, // 73: belay.v1.ChildResult.undos:type_name -> belay.v1.Undo
+	74, // [74:74] is the sub-list for method output_type
+	74, // [74:74] is the sub-list for method input_type
+	74, // [74:74] is the sub-list for extension type_name
+	74, // [74:74] is the sub-list for extension extendee
+	0,  // [0:74] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_journal_proto_init() }
@@ -4695,7 +4802,7 @@ func file_belay_v1_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_journal_proto_rawDesc), len(file_belay_v1_journal_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

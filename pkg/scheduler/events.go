@@ -22,6 +22,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/pb"
 	"github.com/belay-engine/belay/pkg/store/catalog"
 	"github.com/belay-engine/belay/pkg/store/history"
@@ -189,7 +190,7 @@ func (s *Scheduler) offer(ctx context.Context, e event, id uint64, since int64) 
 		return admitted{}, err
 	}
 	plan, webhook := route.Plan, route.Node
-	rule := s.Catalog.InForce().File.At(policy.Place{WorkflowID: plan.ID, WorkflowName: plan.Name, Node: webhook.Name, Type: webhook.Type}).Events()
+	rule := s.Catalog.InForce().File.At(nodetype.PlaceOf(plan.Workflow, webhook.Node)).Events()
 	refuse := func(reason string) (admitted, error) {
 		return admitted{}, fault.New(fault.EventRefused, "node %q of workflow %q refused the event: %s", webhook.Name, plan.Name, reason)
 	}

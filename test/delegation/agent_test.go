@@ -174,7 +174,7 @@ func TestAWholeAgentIsReplayedUnaskedOnlyIfNoToolHasRun(t *testing.T) {
 	belay := peer.serve(t)
 	const calls, fails = `{"call":[["Charge",{}]]}`, `{"say":"done","fail":[400,1]}`
 	for _, version := range []float64{2.2, 3.1} {
-		for script, want := range map[string]string{"[" + fails + "]": "success ", "[" + calls + "," + fails + "]": "error request_changed"} {
+		for script, want := range map[string]string{"[" + fails + "]": `"status":"success"`, "[" + calls + "," + fails + "]": "needs confirmation"} {
 			belay, upstream := belay.With(t), testbed.NewUpstream(t)
 			access := peer.credential(t, "openAiApi", `{"apiKey":"none","url":"`+upstream.URL+standin.ModelPath(script)+`"}`)
 			trigger, path := hook()
@@ -182,9 +182,8 @@ func TestAWholeAgentIsReplayedUnaskedOnlyIfNoToolHasRun(t *testing.T) {
 			w.Attach(ai("Model", "lmChatOpenAi", 1, `{"model":"m"}`).With(access), "ai_languageModel", "Agent")
 			id := belay.Deploy(w.Attach(sketch.New("Charge", "httpRequestTool", 4.2, `{"method":"POST","url":"`+upstream.URL+`/echo"}`), "ai_tool", "Agent").JSON())
 			belay.Send(http.MethodPost, path, `{}`)
-			belay.API(http.MethodPost, "executions/"+belay.Ended(id, 1)[0].Text("id")+"/retry", "")
-			if replay := belay.Ended(id, 2)[1]; replay.Text("status")+" "+replay.Text("code") != want {
-				t.Errorf("version %v with %s: the replay ended as %s: %s", version, script, replay.Text("status"), replay.Text("message"))
+			if replay := belay.Ask(http.MethodPost, "executions/"+belay.Ended(id, 1)[0].Text("id")+"/retry", ""); !strings.Contains(replay.Text, want) {
+				t.Errorf("version %v with %s: the replay gave %s", version, script, replay.Text)
 			}
 		}
 	}

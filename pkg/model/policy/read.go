@@ -102,10 +102,10 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		r.Refuse(n, "the rule needs a name")
 	case given["match"] == nil:
 		r.Refuse(n, `rule %q needs a match; for all work, write match: {workflow: "*"}`, rule.Name)
-	case len(given) == 2 && match.Hosts == nil:
+	case len(given) == 2 && !rule.WatchesHosts():
 		r.Refuse(n, "rule %q sets nothing", rule.Name)
-	case rule.Breaker != nil && match.Hosts == nil:
-		r.Refuse(given["breaker"], "a breaker guards a host, so its rule must match by host")
+	case rule.Breaker != nil && match.Hosts == nil && match.Credentials == nil && match.Types == nil:
+		r.Refuse(given["breaker"], "a breaker guards a service, so its rule must match by host, credential or type")
 	case rule.Queue != "" && match.Hosts != nil:
 		r.Refuse(given["queue"], "a queue is chosen before a node's host is known, so its rule cannot match by host")
 	case rule.Queue == "errors":
@@ -116,7 +116,7 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		r.Refuse(given["deduplicate"], "a webhook calls no host, so a rule that deduplicates cannot match by host")
 	case rule.Idempotency != nil && rule.Idempotency.Key != nil && match.Nodes == nil && match.Types == nil:
 		r.Refuse(given["idempotency"], "a business key is read from a node's items, so its rule must match by node or type")
-	case rule.Executions != nil && (match.Nodes != nil || match.Types != nil || match.Hosts != nil):
+	case rule.Executions != nil && match.narrowsWorkflow():
 		r.Refuse(given["executions"], "executions belong to a workflow, so their rule can match by workflow only")
 	case rule.Overlap != "" && match.Hosts != nil:
 		r.Refuse(given["overlap"], "a schedule calls no host, so a rule about overlap cannot match by host")
@@ -126,7 +126,7 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 		r.Refuse(given["undo"], "an undo takes back one node's writes, so its rule must match by node, and not by host")
 	case rule.Labels != nil && match.Hosts != nil:
 		r.Refuse(given["labels"], "labels are read from items, so their rule cannot match by host")
-	case rule.Tokens > 0 && (match.Nodes != nil || match.Types != nil || match.Hosts != nil):
+	case rule.Tokens > 0 && match.narrowsWorkflow():
 		r.Refuse(given["tokens"], "tokens are counted for a whole execution, so their rule can match by workflow only")
 	case rule.Approval != nil && (match.Nodes == nil && match.Types == nil || match.Hosts != nil):
 		r.Refuse(given["approval"], "approval is asked before a tool runs, so its rule must match by node or type, and not by host")
@@ -136,15 +136,16 @@ func (r *reader) rule(n *yaml.Node) *Rule {
 
 func (r *reader) match(n *yaml.Node) (match Match) {
 	given := r.Fields(n, "match", yamlfile.Fields{
-		"workflow": func(n *yaml.Node) { match.Workflows = listOf(r, n, r.Text) },
-		"node":     func(n *yaml.Node) { match.Nodes = listOf(r, n, r.Text) },
-		"type":     func(n *yaml.Node) { match.Types = listOf(r, n, r.Text) },
+		"workflow":   func(n *yaml.Node) { match.Workflows = listOf(r, n, r.Text) },
+		"node":       func(n *yaml.Node) { match.Nodes = listOf(r, n, r.Text) },
+		"type":       func(n *yaml.Node) { match.Types = listOf(r, n, r.Text) },
+		"credential": func(n *yaml.Node) { match.Credentials = listOf(r, n, r.Text) },
 		"host": func(n *yaml.Node) {
 			match.Hosts = listOf(r, n, func(n *yaml.Node) string { return yamlfile.Parsed(&r.Reader, n, ParseHost) })
 		},
 	})
 	if len(given) == 0 {
-		r.Refuse(n, "match must name a workflow, a node, a type or a host")
+		r.Refuse(n, "match must name a workflow, a node, a type, a credential or a host")
 	}
 	return match
 }

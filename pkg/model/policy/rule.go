@@ -45,7 +45,12 @@ type Rule struct {
 }
 
 // Match selects work by all of its lists that are set, and by any pattern in each. In a pattern, * stands for any text.
-type Match struct{ Workflows, Nodes, Types, Hosts []string }
+type Match struct{ Workflows, Nodes, Types, Credentials, Hosts []string }
+
+// narrowsWorkflow reports whether it selects less than whole workflows.
+func (m Match) narrowsWorkflow() bool {
+	return m.Nodes != nil || m.Types != nil || m.Credentials != nil || m.Hosts != nil
+}
 
 // Idempotency says how a node's writes are told apart from their repeats.
 type Idempotency struct {
@@ -104,19 +109,25 @@ const (
 )
 
 // Place is a node of a workflow.
-type Place struct{ WorkflowID, WorkflowName, Node, Type string }
+type Place struct {
+	WorkflowID, WorkflowName, Node, Type string
+	// Credentials holds the id, the name and the type of each of the node's.
+	Credentials []string
+}
 
 // At returns the rules that can apply to a node, whichever host it calls. The file may be nil.
 func (f *File) At(place Place) Rules {
 	if f == nil {
 		return nil
 	}
-	shortType := place.Type[strings.LastIndexByte(place.Type, '.')+1:]
 	return f.Rules.where(func(r *Rule) bool {
 		return selects(r.Match.Workflows, place.WorkflowID, place.WorkflowName) && selects(r.Match.Nodes, place.Node) &&
-			selects(r.Match.Types, place.Type, shortType)
+			selects(r.Match.Types, place.Type, ShortType(place.Type)) && selects(r.Match.Credentials, place.Credentials...)
 	})
 }
+
+// ShortType is a node's type without its package.
+func ShortType(nodeType string) string { return nodeType[strings.LastIndexByte(nodeType, '.')+1:] }
 
 // WorkflowQueue returns the queue that a rule gives a workflow as a whole, or "". The file may be nil.
 func (f *File) WorkflowQueue(id, name string) string {
@@ -191,7 +202,15 @@ func hasKeep(r *Rule) bool        { return r.Keep != "" }
 func hasQueue(r *Rule) bool       { return r.Queue != "" }
 
 // Gates reports whether calls under the rule must ask the fleet before they leave.
-func (r *Rule) Gates() bool { return r.Rate != nil || r.Concurrency > 0 || r.Match.Hosts != nil }
+func (r *Rule) Gates() bool { return r.PacesCalls() || r.WatchesHosts() }
+
+// WatchesHosts reports whether the rule keeps a state for each host that it matches: a breaker's, and any wait that the host asks for.
+func (r *Rule) WatchesHosts() bool {
+	return r.Match.Hosts != nil || r.Match.Credentials != nil || r.Breaker != nil
+}
+
+// PacesCalls reports whether the rule limits how often calls leave, or how many are under way.
+func (r *Rule) PacesCalls() bool { return r.Rate != nil || r.Concurrency > 0 }
 
 func selects(patterns []string, names ...string) bool {
 	return patterns == nil || slices.ContainsFunc(patterns, func(pattern string) bool {

@@ -14,7 +14,7 @@ import (
 func (d *Delegator) adopt(config *node.Config, native node.Program, refusal error) (node.Program, error) {
 	w, n := config.Workflow, config.Node
 	// Only n8n can give a node with sub-nodes all its items at once, as its notes may ask.
-	asksForBatch := len(n.SubNodes) > 0 && !n.IsSubNode() && takesBatch(n)
+	asksForBatch := len(n.SubNodes) > 0 && !n.IsSubNode() && modeOf(n) == whole
 	switch {
 	case refusal == nil && !asksForBatch:
 		return d.withFallback(w, n, native), nil
@@ -30,10 +30,13 @@ func (d *Delegator) adopt(config *node.Config, native node.Program, refusal erro
 		return native, err
 	}
 	program := node.Program{Inputs: max(len(n.Inputs), 1), Outputs: h.outputs, Delegated: true}
-	if takesBatch(n) {
+	if modeOf(n) == whole {
 		program.All = d.runner(h, true)
 	} else {
 		program.Each = d.runner(h, false)
+	}
+	if h.joins { // no item waits for the outcome of the one before it
+		program.Parallel, program.Width = true, 1
 	}
 	return program, nil
 }
@@ -78,6 +81,9 @@ func (d *Delegator) withFallback(w *workflow.Workflow, n *workflow.Node, program
 		return program
 	}
 	*function = func(c *node.Context) error {
+		if c.Host.Progress() == node.DoneInN8n { // the credential may have come since
+			return delegated(c)
+		}
 		if err := native(c); !needsN8n(err) {
 			return err
 		}
@@ -97,11 +103,11 @@ func mayFallBack(n *workflow.Node, native node.Program) bool {
 
 // wholeOrNative chooses for a node with sub-nodes, before its first operation. An item that has
 // had an effect stays where it had it, since the other side would start again from the first turn.
-func (d *Delegator) wholeOrNative(members []*workflow.Node, native, whole func(*node.Context) error) func(*node.Context) error {
+func (d *Delegator) wholeOrNative(members []*workflow.Node, native, inN8n func(*node.Context) error) func(*node.Context) error {
 	return func(c *node.Context) error {
 		progress := c.Host.Progress()
-		if progress == node.DoneByNode || progress == node.NothingDone && slices.ContainsFunc(members, d.lacksCredential) {
-			return whole(c)
+		if progress == node.DoneByNode || progress == node.DoneInN8n || progress == node.NothingDone && slices.ContainsFunc(members, d.lacksCredential) {
+			return inN8n(c)
 		}
 		return native(c)
 	}

@@ -145,11 +145,9 @@ func TestAnAgentThatFailedInN8nAfterAToolNeedsAWordToRunAgain(t *testing.T) {
 			if moves {
 				b.holdModel("")
 			}
-			b.replay(failed, "")
-			refused := b.Ended(failed.Text("workflowId"), 2)[1]
-			expect(t, "the replay", refused.Text("code"), "request_changed")
+			expect(t, "the replay", b.Ask(http.MethodPost, "executions/"+failed.Text("id")+"/retry", "").Status, http.StatusConflict)
 			expect(t, "calls so far", fmt.Sprint(b.n8n.sent(), len(b.api.Calls())), "ann0")
-			expect(t, "once confirmed", b.replay(refused, `{"confirm":true}`).Text("status"), "success")
+			expect(t, "once confirmed", b.replay(failed, `{"confirm":true}`).Text("status"), "success")
 		})
 	}
 }

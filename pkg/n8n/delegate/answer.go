@@ -7,44 +7,74 @@ import (
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node"
 )
 
-// answer is what the node gave in n8n, with its lineage traced to the call's items.
+// answer is what the node gave in n8n.
 type answer struct {
-	outputs [][]item.Item
+	outputs [][]given
 	// failed holds the items of the error output.
-	failed []item.Item
+	failed []given
+	// execution is the id of n8n's record, and link its address in the editor.
+	execution, link string
+}
+
+// given is an item of an answer, with its lineage traced to the node's input.
+type given struct {
+	item.Item
+	// places are those of the call's items that it descends from.
+	places []int
+	// cause is the error that n8n attached to it, if any.
+	cause item.Value
 }
 
 // mostOutputs is the bound that js/collect.js keeps.
 const mostOutputs = 1000
 
-func (c *call) readAnswer(body []byte) (answer, error) {
+func (c *call) readAnswer(body []byte) (a answer, err error) {
 	items, err := unpack(c.context.Ctx, body)
 	if err != nil {
-		return answer{}, c.inDoubt("the helper's answer cannot be read: %v", err)
+		return a, c.inDoubt("the helper's answer cannot be read: %v", err)
 	}
-	count := index(items[0].Object().Get("outputs"))
+	head := items[0].Object()
+	count := index(head.Get("outputs"))
 	if count < 0 || count > mostOutputs {
-		return answer{}, c.inDoubt("the helper's answer does not count the node's outputs")
+		return a, c.inDoubt("the helper's answer does not count the node's outputs")
 	}
-	outputs := make([][]item.Item, count)
+	if a.execution = head.Text("execution"); a.execution != "" {
+		a.link = c.api.ExecutionURL(head.Text("workflow"), a.execution)
+	}
+	a.outputs = make([][]given, count)
 	for _, it := range items[1:] {
-		wrapper := it.Object()
-		output := index(wrapper.Get("output"))
+		output := index(it.Object().Get("output"))
 		if output < 0 || output >= count {
-			return answer{}, c.inDoubt("the helper's answer has an item on no output")
+			return a, c.inDoubt("the helper's answer has an item on no output")
 		}
-		it.JSON, it.From = wrapper.Get("json"), c.lineage(wrapper.Get("pairedItem"))
-		if c.tool != nil {
-			it.JSON = c.tool.result(it.JSON)
+		a.outputs[output] = append(a.outputs[output], c.unwrap(it))
+	}
+	if c.hasErrorOutput() && count >= 2 {
+		a.outputs, a.failed = a.outputs[:count-1], a.outputs[count-1]
+	}
+	return a, nil
+}
+
+func (c *call) unwrap(it item.Item) given {
+	wrapper := it.Object()
+	g := given{Item: it, cause: wrapper.Get("error")}
+	g.JSON = wrapper.Get("json")
+	if c.tool != nil {
+		g.JSON = c.tool.result(g.JSON)
+	}
+	c.trace(&g, wrapper.Get("pairedItem"))
+	if indexes, isShare := wrapper.Get(indexesField).(item.Array); isShare {
+		g.From = []item.Ref{}
+		for _, at := range indexes {
+			if all := c.context.Inputs[0]; index(at) >= 0 && index(at) < len(all) {
+				g.From = append(g.From, all[index(at)].From...)
+			}
 		}
-		outputs[output] = append(outputs[output], it)
 	}
-	if c.runs.OnError == workflow.Stop || count < 2 {
-		return answer{outputs: outputs}, nil
-	}
-	return answer{outputs[:count-1], outputs[count-1]}, nil
+	return g
 }
 
 // index returns a number, or -1.
@@ -55,39 +85,52 @@ func index(value item.Value) int {
 	return -1
 }
 
-// lineage reads n8n's pairedItem: an index, an item with its input, or a list of those.
-func (c *call) lineage(paired item.Value) []item.Ref {
+// trace reads n8n's pairedItem: an index, an item with its input, or a list of those.
+func (c *call) trace(g *given, paired item.Value) {
 	if list, ok := paired.(item.Array); ok {
-		var from []item.Ref
 		for _, one := range list {
-			from = append(from, c.lineage(one)...)
+			c.trace(g, one)
 		}
-		return from
+		return
 	}
 	input, at := max(index(item.At(paired, "input")), 0), max(index(paired), index(item.At(paired, "item")))
-	if input >= len(c.inputs) || at < 0 || at >= len(c.inputs[input]) {
-		return nil
+	if input < len(c.inputs) && at >= 0 && at < len(c.inputs[input]) {
+		g.From, g.places = append(g.From, c.inputs[input][at].From...), append(g.places, at)
 	}
-	return c.inputs[input][at].From
+}
+
+func (a answer) hasOutput() bool {
+	return slices.ContainsFunc(a.outputs, func(items []given) bool { return len(items) > 0 })
+}
+
+// outcomes returns the outcome of each part of the call, from the helper's answer.
+func (c *call) outcomes(body []byte, receipt *node.Receipt) ([]node.Outcome, error) {
+	a, err := c.readAnswer(body)
+	if err != nil {
+		return nil, err
+	}
+	receipt.Record = cmp.Or(a.execution, receipt.Record)
+	if c.joined != nil {
+		return c.share(a)
+	}
+	if failure := c.totalFailure(a); failure != nil {
+		return nil, linked(failure, a.link)
+	}
+	return []node.Outcome{{Result: body}}, nil
 }
 
 // totalFailure is the failure of a call in which nothing succeeded, and that a retry may therefore send again.
-func (c *call) totalFailure(a answer) error {
+func (c *call) totalFailure(a answer) *fault.Error {
 	if message := c.tool.failureIn(a); message != "" {
-		return c.nodeFailure(message, "")
+		return c.nodeFailure(message, nil)
 	}
-	if len(a.failed) < c.count || len(a.failed) == 0 || slices.ContainsFunc(a.outputs, func(items []item.Item) bool { return len(items) > 0 }) {
+	if len(a.failed) < c.count || len(a.failed) == 0 || a.hasOutput() {
 		return nil
 	}
 	if c.count > 1 && !c.runs.Retry.Enabled() {
 		return nil // no retry follows, and so each item keeps its own error
 	}
-	failed := a.failed[0].Object()
-	failure := c.nodeFailure(cmp.Or(item.Text(item.At(failed, "error", "message")), failed.Text("message"), failed.Text("error")), "")
-	if described := item.AsObject(failed.Get("error")); described != nil && failure.Code != fault.Expression {
-		failure.Detail = described
-	}
-	return failure
+	return c.itemFailure(a.failed[0])
 }
 
 func (c *call) emit(a answer) error {
@@ -95,21 +138,23 @@ func (c *call) emit(a answer) error {
 		return fault.Fatal(Broken, "the node has %d outputs in n8n, and Belay took it to have %d; connect its error output", len(a.outputs), c.outputs)
 	}
 	for output, items := range a.outputs {
-		c.context.EmitTo(output, items...)
+		c.context.EmitTo(output)
+		for _, g := range items {
+			c.context.EmitTo(output, g.Item)
+		}
 	}
 	// The engine routes an item that holds only an error as On Error says.
-	for _, it := range a.failed {
+	for _, g := range a.failed {
 		bare := item.NewObject(3)
-		for key, value := range it.Object().All() {
+		for key, value := range g.Object().All() {
 			if key == "error" || key == "message" || key == "details" {
 				bare.Set(key, value)
 			}
 		}
 		if !item.Truthy(bare.Get("error")) {
-			bare.SetText("error", cmp.Or(bare.Text("message"), unexplained))
+			bare.SetText("error", cmp.Or(g.message(), unexplained))
 		}
-		it.JSON = bare
-		c.context.Emit(it)
+		c.context.Emit(item.Item{JSON: bare, Files: g.Files, From: g.From})
 	}
 	if a.failed != nil && c.runs.OnError == workflow.Continue {
 		// They left n8n by another output, and go back to their places.

@@ -1,21 +1,12 @@
 package delegate
 
 import (
-	"bytes"
-	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"log/slog"
-	"net/http"
-	"time"
 
-	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/node/outbound"
 )
 
 // The codes of failures that are n8n's, and not the node's.
@@ -26,15 +17,7 @@ const (
 	Broken fault.Code = "n8n_failed"
 )
 
-const (
-	// patience is how long after its start a node waits for an n8n that is away.
-	patience     = 24 * time.Hour
-	longestPause = time.Minute
-	// callHeader tells one call's execution in n8n from another's.
-	callHeader = "belay-call"
-)
-
-// call is one try of a delegated node, for one item or for a batch.
+// call is what a delegated node asks of n8n: for one item, for its whole input, or for several items whose calls have been joined.
 type call struct {
 	*Delegator
 	*helper
@@ -42,9 +25,12 @@ type call struct {
 	inputs  [][]item.Item
 	// count is the number of items, over all inputs.
 	count int
-	body  []byte
-	// readFailure is why a read has no value, if one has none.
+	// values holds those of the helper's reads, and readFailure why one has none, if one has none.
+	values      item.Array
 	readFailure error
+	body        []byte
+	// joined are the calls that this one is made of, if there are several.
+	joined []*call
 }
 
 // runner returns the function of a delegated node.
@@ -73,15 +59,10 @@ func (c *call) run() error {
 	}
 	// Whoever has room in memory may be waiting for this call's place.
 	c.context.Ctx = capacity.WithoutWaiting(c.context.Ctx)
-	// The place is taken before the intent is journaled, so a crash leaves no queued call in doubt.
-	giveBack, err := c.places.take(c.context.Ctx, c.workflow.ID)
-	if err != nil {
-		return err
-	}
-	defer giveBack()
 	recorded, err := c.context.Do(node.Operation{
-		Summary: fmt.Sprintf("%s in n8n", c.node.Type), Request: [][]byte{[]byte(c.copies), c.body}, Effect: c.effect, Send: c.send, Pretend: c.pretend,
-		Delegated: true,
+		Summary: fmt.Sprintf("%s in n8n", c.node.Type), Request: [][]byte{[]byte(c.copies), c.body}, Effect: c.effect,
+		Host: c.callees.hostFor(c.context), Along: c.callees.along,
+		Remote: c, Joins: c.joins, SeveralEffects: c.severalEffects, Pretend: c.pretend, Delegated: true,
 	})
 	if err != nil {
 		return err
@@ -102,17 +83,25 @@ func (c *call) run() error {
 }
 
 func (c *call) encode() error {
-	inputs := make(item.Array, len(c.inputs))
-	for i, items := range c.inputs {
-		inputs[i] = encodeItems(items)
+	for _, items := range c.inputs {
 		c.count += len(items)
 	}
-	var reads item.Array
-	reads, c.readFailure = evaluate(c.context, c.reads, c.count)
+	c.values, c.readFailure = evaluate(c.context, c.reads, c.count)
 	if c.readFailure != nil && fault.From(c.readFailure).Fatal {
 		return c.readFailure
 	}
-	body := item.NewObject(2).Set("inputs", inputs).Set("reads", reads)
+	return c.encodeBody()
+}
+
+func (c *call) encodeBody() error {
+	inputs := make(item.Array, len(c.inputs))
+	for i, items := range c.inputs {
+		inputs[i] = encodeItems(items)
+	}
+	body := item.NewObject(3).Set("inputs", inputs).Set("reads", c.values)
+	if c.runsBatchCopy() {
+		body.Set(severalField, item.Bool(true))
+	}
 	if err := c.context.Afford(item.Footprint(body, c.context.Limits.ExecutionBytes)); err != nil {
 		return err
 	}
@@ -120,84 +109,8 @@ func (c *call) encode() error {
 	return c.context.Interrupted()
 }
 
-// send returns the helper's answer, unless that reports nothing but failure.
-func (c *call) send(ctx context.Context, key string) ([]byte, error) {
-	helperID, err := c.reach(ctx, c.helper)
-	if refusal, ok := errors.AsType[*client.Error](err); ok && isFinal(refusal.Status) {
-		return nil, &fault.Error{Code: Unavailable, Message: err.Error(), Delivery: fault.Unsent}
-	}
-	if err != nil {
-		return nil, c.postpone(err)
-	}
-	callID := rand.Text()
-	response, err := c.http.Send(ctx, c.context, &outbound.Request{
-		Method: http.MethodPost, URL: c.webhooks.JoinPath(c.pathOf(&c.blueprint)), Body: c.body, Timeout: c.timeout, AnyStatus: true,
-		Header:     http.Header{"Content-Type": {"application/json"}, http.CanonicalHeaderKey(callHeader): {callID}},
-		Credential: outbound.Credential{Header: http.Header{tokenHeader: {c.token}}},
-	}, key)
-	if err != nil {
-		return nil, c.networkFailure(fault.From(err))
-	}
-	switch status := response.Status; {
-	case status == http.StatusNotFound || isStarting(response):
-		return nil, c.postpone(fmt.Errorf("n8n does not serve the helper's webhook yet: it answered %d", status))
-	case status == http.StatusOK:
-		answer, err := c.readAnswer(response.Body)
-		if err != nil {
-			return nil, err
-		}
-		return response.Body, c.totalFailure(answer)
-	case status == http.StatusRequestEntityTooLarge:
-		message := fmt.Sprintf("n8n does not take a call of %d bytes; raise its N8N_PAYLOAD_SIZE_MAX, or its proxy's limit", len(c.body))
-		return nil, &fault.Error{Code: fault.Limit, Message: message, Delivery: fault.Refused, Permanent: true}
-	case status < http.StatusInternalServerError:
-		return nil, &fault.Error{Code: Unavailable, Message: fmt.Sprintf("n8n turned the call away with %d: %.200s", status, response.Body), Delivery: fault.Refused}
-	case status == http.StatusInternalServerError:
-		if execution := c.findExecution(ctx, helperID, callID); execution != nil {
-			return nil, c.executionFailure(execution)
-		}
-	}
-	return nil, c.inDoubt("n8n answered %d: %.200s", response.Status, response.Body)
-}
+// runsBatchCopy reports whether the call goes to the copy of the node that carries on after an item fails.
+func (c *call) runsBatchCopy() bool { return c.joined != nil && c.hasBatchCopy }
 
-// isFinal reports whether waiting cannot cure what n8n's API answered.
-func isFinal(status int) bool {
-	return status == http.StatusBadRequest || status == http.StatusUnauthorized || status == http.StatusForbidden
-}
-
-// isStarting recognizes what n8n answers to any request until it is ready.
-func isStarting(response *outbound.Response) bool {
-	return bytes.HasPrefix(response.Body, []byte("n8n is starting up")) ||
-		response.Status == http.StatusServiceUnavailable && bytes.Contains(response.Body, []byte("Database is not ready"))
-}
-
-func (c *call) networkFailure(failure *fault.Error) error {
-	switch {
-	case failure.Permanent:
-		return failure
-	case failure.Delivery == fault.Unsent:
-		return c.postpone(failure)
-	}
-	return c.inDoubt("%s", failure.Message)
-}
-
-// postpone waits for n8n, at intervals that grow with the wait so far.
-func (c *call) postpone(cause error) error {
-	c.distrust()
-	waited := time.Since(c.context.Started)
-	if waited > patience || c.context.Ctx.Err() != nil {
-		return &fault.Error{Code: Unavailable, Message: "n8n cannot be reached: " + cause.Error(), Delivery: fault.Unsent}
-	}
-	slog.Warn("waiting for n8n", "execution", c.context.ID, "node", c.node.Name, "error", cause)
-	return &node.Postponed{Until: time.Now().Add(min(max(waited/4, time.Second), longestPause)), Cause: cause}
-}
-
-// inDoubt is the failure of a call that may have run.
-func (c *call) inDoubt(format string, args ...any) *fault.Error {
-	c.distrust()
-	failure := fault.New(Broken, format, args...)
-	if failure.Delivery = fault.InDoubt; c.effect == node.Write {
-		failure.Code, failure.Message = fault.OutcomeUnknown, "the node may or may not have run in n8n: "+failure.Message
-	}
-	return failure
-}
+// hasErrorOutput reports whether the node's last output in n8n holds the items that failed.
+func (c *call) hasErrorOutput() bool { return c.carriesOn() || c.runsBatchCopy() }

@@ -62,7 +62,7 @@ func TestARetrySendsOnlyTheFailedItem(t *testing.T) {
 	n8n.onBob(func() ([]string, string) { return []string{`[]`, `[{"error":"busy"}]`}, "" })
 	ended := runOnce(n8n.serve(t), over(app(`{}`).ErrorOutput().Retrying(2, 300)))
 	expect(t, "items", outputsOf(ended), `{"name":"ann"}{"name":"bob"}{"name":"cy"};;`)
-	expect(t, "calls", len(strings.Fields(n8n.sent())), 4)
+	expect(t, "calls", n8n.sent(), "ann+bob+cy bob")
 	expect(t, "marks", ended.Text("delegatedNodes"), "App")
 }
 
@@ -74,21 +74,21 @@ func TestAReplaySendsOnlyWhatIsLeft(t *testing.T) {
 	ended := runOnce(belay, over(app(`{"id":"={{ $execution.id }}"}`)))
 	expect(t, "failure", ended.Text("code")+" "+ended.Text("message"), "http_503 busy")
 	expect(t, "replay", belay.API(http.MethodPost, "executions/"+ended.Text("id")+"/retry", "").Text("status"), "success")
-	expect(t, "calls", n8n.sent(), "ann bob bob cy")
+	expect(t, "calls", n8n.sent(), "ann+bob+cy bob")
 }
 
-func TestALostAnswerIsInDoubtAndNotSentAgain(t *testing.T) {
+func TestACallThatCrashedInN8nIsInDoubtAndNotSentAgain(t *testing.T) {
 	t.Parallel()
 	n8n := newStandIn(t)
 	n8n.onBob(func() ([]string, string) { panic(http.ErrAbortHandler) })
 	belay := n8n.serve(t)
 	ended := runOnce(belay, over(app(`{}`)))
-	expect(t, "failure", ended.Text("code")+" "+ended.Text("inDoubt"), "outcome_unknown 1")
+	expect(t, "failure", ended.Text("code")+" "+ended.Text("inDoubt"), "outcome_unknown 3")
 	belay.Ask(http.MethodPost, "executions/"+ended.Text("id")+"/retry", "")
-	expect(t, "calls", n8n.sent(), "ann bob")
+	expect(t, "calls", n8n.sent(), "ann+bob+cy")
 }
 
-func TestAReadWhoseAnswerIsLostLeavesNoDoubt(t *testing.T) {
+func TestAReadThatCrashedInN8nLeavesNoDoubt(t *testing.T) {
 	t.Parallel()
 	n8n := newStandIn(t)
 	n8n.onBob(func() ([]string, string) { panic(http.ErrAbortHandler) })
@@ -112,19 +112,20 @@ func TestAnAbsentN8nSpendsNoTryAndALostHelperIsMadeAgain(t *testing.T) {
 	n8n.with(func() { n8n.down = false })
 	ended := belay.Ended(id, 1)[0]
 	expect(t, "outcome", ended.Text("status")+item.JSON(ended.Get("attempts")), "success[]")
-	expect(t, "calls", n8n.sent(), "ann bob cy")
+	expect(t, "calls", n8n.sent(), "ann+bob+cy")
 }
 
 func TestABatchGoesInOneCallAndKeepsEachItemsError(t *testing.T) {
 	t.Parallel()
 	n8n := newStandIn(t)
+	n8n.takesAll = true
 	n8n.run = func(item.Value) ([]string, string) {
 		return []string{`[{"from":0},{"from":2}]`, `[{"from":1,"error":"taken"}]`}, ""
 	}
 	sheet := sketch.New("App", "googleSheets", 4, `{"operation":"append","row":"={{ $('Rows').item.json.name }}"}`)
 	ended := runOnce(n8n.serve(t), over(sheet.ErrorOutput().Retrying(3, 0)))
 	expect(t, "items", outputsOf(ended), `{"from":0}{"from":2};{"name":"bob","error":"taken"};`)
-	expect(t, "calls", n8n.sent(), "ann")
+	expect(t, "calls", n8n.sent(), "ann+bob+cy")
 	expect(t, "reads", item.JSON(item.At(n8n.calls[0], "reads")), `[[[{"value":"ann"}],[{"value":"bob"}],[{"value":"cy"}]]]`)
 }
 
@@ -141,7 +142,7 @@ func TestN8nIsSentWhatItReadsAndNoMore(t *testing.T) {
 	n8n := newStandIn(t)
 	parameters := `{"a":"={{ $itemIndex }} {{ $('In').first().json.body.rows[0].name.trim() }} {{ $('Rows').item.json.none }}",
 		"b":"={{ '$runIndex'.replace(/'/g, x.$itemIndex) + $('Never').item }} $runIndex", "c":"{{ $runIndex }}"}`
-	w := over(app(parameters)).Attach(sketch.New("Model", "model", 1, `{"m":"={{ $json.name }}"}`), "ai_languageModel", "App")
+	w := over(app(parameters).With(`{"notes":"belay: each"}`)).Attach(sketch.New("Model", "model", 1, `{"m":"={{ $json.name }}"}`), "ai_languageModel", "App")
 	runOnce(n8n.serve(t), w)
 	expect(t, "the last call", item.JSON(n8n.calls[2]), `{"inputs":[[{"json":{"name":"cy"}}]],"reads":[[[{"value":2}]],[[{"value":"ann"}]],[[{}]],[false],[[{"value":"ann"}]]]}`)
 	helper := item.JSON(n8n.workflows[0])
@@ -168,7 +169,7 @@ func TestCallsAreBounded(t *testing.T) {
 		belay.Send(http.MethodPost, "/webhook/in", rows)
 	}
 	belay.Ended(id, 8)
-	expect(t, "calls", len(strings.Fields(n8n.sent())), 24)
+	expect(t, "calls", len(strings.Fields(n8n.sent())), 8)
 }
 
 func TestOneWorkflowsSlowCallsHoldUpNoOthers(t *testing.T) {
@@ -188,7 +189,7 @@ func TestOneWorkflowsSlowCallsHoldUpNoOthers(t *testing.T) {
 	}
 	testbed.Eventually(t, "the slow calls", func() bool { return n8n.sent() == "slow slow" })
 	expect(t, "the other workflow", runOnce(belay, over(app(`{}`))).Text("status"), "success")
-	expect(t, "calls", n8n.sent(), "slow slow ann bob cy")
+	expect(t, "calls", n8n.sent(), "slow slow ann+bob+cy")
 }
 
 func TestANativeNodeIsDelegatedOnlyWhileItsCredentialIsMissing(t *testing.T) {
@@ -200,6 +201,6 @@ func TestANativeNodeIsDelegatedOnlyWhileItsCredentialIsMissing(t *testing.T) {
 	belay.API(http.MethodPost, "credentials", `{"name":"Shop","type":"httpHeaderAuth","data":{"name":"X-Key","value":"v"}}`)
 	belay.Send(http.MethodPost, "/webhook/in", rows)
 	belay.Ended(id, 2)
-	expect(t, "calls to n8n", len(strings.Fields(n8n.sent())), 3)
+	expect(t, "calls to n8n", n8n.sent(), "ann+bob+cy")
 	expect(t, "calls of its own", len(api.Calls()), 3)
 }

@@ -57,6 +57,13 @@ func (c *canvas) script(name, code string, column, row int) {
 	c.add(name, "code", 2, object("jsCode", code), column, row)
 }
 
+// branch adds an If node, whose first output takes the items for which an expression is true.
+func (c *canvas) branch(name, expression string, column, row int) {
+	isTrue := object("leftValue", expression).Set("operator", object("type", "boolean", "operation", "true").Set("singleValue", item.Bool(true)))
+	conditions := object("combinator", "and").Set("options", object("typeValidation", "strict")).Set("conditions", item.Array{isTrue})
+	c.add(name, "if", 2, item.NewObject(1).Set("conditions", conditions), column, row)
+}
+
 // copyNode adds one of the user's nodes, without the settings that Belay applies itself.
 func (c *canvas) copyNode(n *workflow.Node, parameters item.Value, column, row int) *item.Object {
 	credentials := item.NewObject(len(n.Credentials))
@@ -104,6 +111,21 @@ func (c *canvas) copyAttachments(w *workflow.Workflow, copied func(name string) 
 			}
 			if kind != "main" {
 				c.connections.Set(from, item.AsObject(c.connections.Get(from)).Clone().Set(kind, kept))
+			}
+		}
+	}
+}
+
+// shareAttachments attaches a node's sub-nodes to a second node too.
+func (c *canvas) shareAttachments(of, with string) {
+	for _, kinds := range c.connections.All() {
+		for _, outputs := range item.AsObject(kinds).All() {
+			for i, wires := range item.AsArray(outputs) {
+				for _, wire := range item.AsArray(wires) {
+					if item.AsObject(wire).Text("node") == of {
+						item.AsArray(outputs)[i] = append(item.AsArray(item.AsArray(outputs)[i]), item.AsObject(wire).Clone().SetText("node", with))
+					}
+				}
 			}
 		}
 	}

@@ -18,7 +18,7 @@ func TestACredentialThatOnlyN8nCanEvaluateDelegatesItsNode(t *testing.T) {
 	call := sketch.New("App", "httpRequest", 4.2, `{"url":"`+api.URL+`","authentication":"genericCredentialType","genericAuthType":"httpBearerAuth"}`)
 	ended := runOnce(belay, over(call.With(`{"credentials":{"httpBearerAuth":{"id":"v","name":"Vault"}}}`)))
 	expect(t, "status", ended.Text("status"), "success")
-	expect(t, "length of the names sent to n8n", len(n8n.sent()), len("ann bob cy"))
+	expect(t, "sent to n8n", n8n.sent(), "ann+bob+cy")
 	expect(t, "calls by Belay", len(api.Calls()), 0)
 }
 

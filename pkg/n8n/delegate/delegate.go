@@ -2,6 +2,7 @@ package delegate
 
 import (
 	"cmp"
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -33,6 +34,10 @@ type Delegator struct {
 	http   outbound.Client
 	places *places
 
+	// life ends at Close, and with it the deleting of records that are no longer needed.
+	life context.Context
+	end  context.CancelFunc
+
 	catalog      *catalog.Catalog
 	installation string
 
@@ -53,7 +58,7 @@ type Delegator struct {
 // Config is the user's n8n, which runs the nodes that Belay cannot.
 type Config struct {
 	URL, WebhookURL, APIKey string
-	// Calls bounds the calls that one workflow has under way in a process, and Timeout each of them.
+	// Calls bounds the connections that one workflow has open in a process, and Timeout each call.
 	Calls   int
 	Timeout time.Duration
 }
@@ -73,7 +78,9 @@ func New(config Config) (*Delegator, error) {
 	}
 	signer := hmac.New(sha256.New, []byte(config.APIKey))
 	signer.Write([]byte(tokenHeader))
+	life, end := context.WithCancel(context.Background())
 	return &Delegator{
+		life: life, end: end,
 		api: api, webhooks: webhooks, timeout: config.Timeout, token: hex.EncodeToString(signer.Sum(nil)),
 		places: newPlaces(config.Calls), sightings: map[string]sighting{},
 	}, nil
@@ -86,7 +93,10 @@ func (d *Delegator) Attach(c *catalog.Catalog) {
 }
 
 // Close releases the connections to n8n.
-func (d *Delegator) Close() { d.http.CloseIdleConnections() }
+func (d *Delegator) Close() {
+	d.end()
+	d.http.CloseIdleConnections()
+}
 
 // Spec returns the spec to list with the node types, for it to adopt what they refuse.
 func (d *Delegator) Spec() node.Spec { return node.Spec{Type: node.AnyType, Adopt: d.adopt} }

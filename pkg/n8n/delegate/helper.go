@@ -25,6 +25,8 @@ const (
 	noteNode     = "Belay note"
 	callNode     = "Belay call"
 	inputNode    = "Belay input "
+	routeNode    = "Belay route"
+	batchNode    = "Belay batch"
 	gateNode     = "Belay gate"
 	collectNode  = "Belay collect"
 	packNode     = "Belay pack"
@@ -32,7 +34,7 @@ const (
 )
 
 func isReserved(name string) bool {
-	added := []string{noteNode, callNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, executorNode}
+	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, executorNode}
 	return slices.Contains(added, name) || strings.HasPrefix(name, inputNode)
 }
 
@@ -43,12 +45,21 @@ type helper struct {
 	runs    *workflow.Node
 	outputs int
 	effect  node.Effect
-	reads   []read
+	// severalEffects is true if an item that fails may have had some effects.
+	severalEffects bool
+	// joins is true if the calls for several items are joined into one. Under Stop Workflow, n8n would then
+	// end at the first failure and keep no item's result. So such calls go to a second copy, which carries on.
+	joins, hasBatchCopy bool
+	reads               []read
+	callees             callees
 	// copies names the node and its sub-nodes as the user wrote them. A call to other copies is another request.
 	copies string
 	// tool is set if the node is run through the executor.
 	tool *packagedTool
 }
+
+// carriesOn reports whether the node's own On Error lets it go on after an item fails.
+func (h *helper) carriesOn() bool { return h.runs.OnError != workflow.Stop }
 
 // helperFor returns the helper of a node, or of a tool that is called by itself.
 func helperFor(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
@@ -64,14 +75,20 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 	if err != nil {
 		return nil, err
 	}
+	h := &helper{runs: n, outputs: nodetype.Outputs(n), effect: effectOf(n), severalEffects: hasSeveralEffects(n)}
+	h.callees = calleesOf(own, family)
+	h.joins = own == n && SendsItemsTogether(n)
+	h.hasBatchCopy = h.joins && !h.carriesOn() && !nodetype.Has(n, nodetype.Computes)
 	c, written := newCanvas(w), []string{}
+	// The outcome of a call must outlast its connection. Belay deletes the record of a success once it has that.
+	c.settings.SetText("saveDataSuccessExecution", "all")
 	r := reads{givesArguments: own != n && n.Name != executorNode}
 	r.copied = func(name string) bool {
 		return slices.ContainsFunc(family, func(member *workflow.Node) bool { return member.Name == name })
 	}
 	for i, member := range family {
 		// In n8n a sub-node sees the first item, which a call for another item does not hold.
-		r.ofFirst = member != n && !takesBatch(n)
+		r.ofFirst = member != n && (own != n || modeOf(n) == alone) && !seesCurrentItem(member)
 		r.inputOfFirst = r.ofFirst && !getsOwnInput(member, n)
 		copied := c.copyNode(member, r.rewrite("", member.Parameters), 2+max(i-1, 0), min(i, 1))
 		written = append(written, member.Type, item.JSON(member.Parameters))
@@ -80,9 +97,11 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 			copied.Set("disabled", item.Bool(true))
 		case member != n:
 			keepSubNodeSettings(copied, member)
-		case n.OnError != workflow.Stop:
+		case h.carriesOn():
 			// Under Continue too, since only the error output tells failed items from others.
 			copied.SetText("onError", string(workflow.ErrorOutput))
+		case h.hasBatchCopy:
+			c.place(copied.Clone().SetText("name", batchNode).SetText("onError", string(workflow.ErrorOutput)), 2, -1)
 		}
 	}
 	if r.refusal != nil {
@@ -92,10 +111,12 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 	if n.Name == executorNode {
 		c.attachTool(own.Name, n.Name)
 	}
-	surround(c, n)
-	return &helper{
-		blueprint: newBlueprint(helperRole, w, own, c), runs: n, outputs: nodetype.Outputs(n), effect: effectOf(n), reads: r.list, copies: digest(written...),
-	}, nil
+	if h.hasBatchCopy {
+		c.shareAttachments(n.Name, batchNode)
+	}
+	h.surround(c)
+	h.blueprint, h.reads, h.copies = newBlueprint(helperRole, w, own, c), r.list, digest(written...)
+	return h, nil
 }
 
 // keepSubNodeSettings keeps what only n8n can apply.
@@ -136,17 +157,25 @@ func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
 
 // surround adds what takes the call, feeds the node and answers. n8n runs
 // branches from top to bottom, so the answer comes last, even if the node gave nothing.
-func surround(c *canvas, n *workflow.Node) {
+func (h *helper) surround(c *canvas) {
+	n := h.runs
 	call := object("httpMethod", "POST", "authentication", "headerAuth", "responseMode", "lastNode")
 	c.add(callNode, "webhook", 2, call, 0, 0)
 	inputs := max(len(n.Inputs), 1)
+	from, output := callNode, 0
+	if h.hasBatchCopy {
+		c.branch(routeNode, "={{ $json.body."+severalField+" === true }}", 1, -1)
+		c.script(inputNode+"batch", inputScript(0), 1, -2)
+		c.chain(callNode, routeNode, inputNode+"batch", batchNode)
+		from, output = routeNode, 1
+	}
 	for input := range inputs {
 		if input < len(n.Inputs) && n.Inputs[input] == nil {
 			continue
 		}
 		name := inputNode + strconv.Itoa(input+1)
-		c.script(name, fmt.Sprintf("return $input.first().json.body.inputs[%d];", input), 1, input)
-		c.wire(callNode, 0, name, 0)
+		c.script(name, inputScript(input), 1, input)
+		c.wire(from, output, name, 0)
 		c.wire(name, 0, n.Name, input)
 	}
 	bottom := inputs + 1
@@ -158,8 +187,12 @@ func surround(c *canvas, n *workflow.Node) {
 		c.wire(callNode, 0, gateNode, 1)
 		c.chain(n.Name, gateNode, collectNode)
 	}
-	fill := strings.NewReplacer("NODE", item.JSON(item.String(n.Name)), "HAS_ERROR_OUTPUT", strconv.FormatBool(n.OnError != workflow.Stop))
+	fill := strings.NewReplacer("NODE", item.JSON(item.String(n.Name)), "HAS_ERROR_OUTPUT", strconv.FormatBool(h.carriesOn()))
 	c.script(collectNode, fill.Replace(collectScript), 2, bottom)
 	c.script(packNode, packScript, 3, bottom)
 	c.chain(collectNode, packNode)
+}
+
+func inputScript(input int) string {
+	return fmt.Sprintf("return $input.first().json.body.inputs[%d];", input)
 }

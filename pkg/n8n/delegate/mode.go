@@ -2,6 +2,7 @@ package delegate
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/workflow"
@@ -9,18 +10,38 @@ import (
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
+// mode is how a node's items go to n8n.
+type mode int
+
+const (
+	// together sends the items that are due in one call, and brings back the outcome of each.
+	together mode = iota
+	// whole sends the whole input as one operation, which succeeds or fails as one.
+	whole
+	// alone makes a call for each item.
+	alone
+)
+
 var modeNote = regexp.MustCompile(`\bbelay:\s*(batch|each)\b`)
 
-// takesBatch reports whether a node is given all its items in one call.
-func takesBatch(n *workflow.Node) bool {
-	if len(n.Inputs) > 1 {
-		return true
+func modeOf(n *workflow.Node) mode {
+	note := modeNote.FindStringSubmatch(n.Notes)
+	switch {
+	case len(n.Inputs) > 1, note != nil && note[1] == "batch":
+		return whole
+	case note != nil:
+		return alone
+	case nodetype.Has(n, nodetype.TakesBatch):
+		return whole
 	}
-	if note := modeNote.FindStringSubmatch(n.Notes); note != nil {
-		return note[1] == "batch"
-	}
-	return nodetype.Has(n, nodetype.TakesBatch)
+	return together
 }
+
+// SendsItemsTogether reports whether a delegated node's items share a call and have each their own outcome.
+func SendsItemsTogether(n *workflow.Node) bool { return !n.IsSubNode() && modeOf(n) == together }
+
+// seesCurrentItem reports whether n8n shows a sub-node the item that its node is at, as it does an output parser. Most see the first.
+func seesCurrentItem(sub *workflow.Node) bool { return sub.ServesAs(string(node.AsParser)) }
 
 // getsOwnInput reports whether a sub-node's $json is the current item, as it is for an app node that is the tool of an agent from version 3.
 func getsOwnInput(sub, root *workflow.Node) bool {
@@ -33,4 +54,11 @@ func effectOf(n *workflow.Node) node.Effect {
 		return node.Read
 	}
 	return node.Write
+}
+
+// hasSeveralEffects reports whether one item can lead a node to any number of effects: through its tools, or through the user's code or commands.
+func hasSeveralEffects(n *workflow.Node) bool {
+	isTool := func(a workflow.Attachment) bool { return node.Role(a.Kind) == node.AsTool && !a.Node.Disabled }
+	runsCommands := nodetype.Is(n, "executeCommand") || nodetype.Is(n, "ssh") && n.Parameters.Text("resource") != "file"
+	return slices.ContainsFunc(n.Attachments, isTool) || nodetype.Has(n, nodetype.Script) || runsCommands || n.Type == nodetype.AI+"code"
 }

@@ -2,10 +2,18 @@ package delegate
 
 import (
 	"context"
+	"errors"
+	"math/rand/v2"
 	"sync"
+	"time"
 )
 
-// places bounds the calls that each workflow has under way, so that one's slow calls hold up no other's.
+// waitersPerPlace bounds the calls that wait on their worker. Others park, and so hold no slot that another workflow could use.
+const waitersPerPlace = 3
+
+var errNoPlace = errors.New("the workflow has as many calls to n8n under way as BELAY_N8N_CALLS allows")
+
+// places bounds the connections that each workflow has open to n8n, so that one's slow calls hold up no other's.
 type places struct {
 	each int
 
@@ -24,32 +32,39 @@ func newPlaces(each int) *places {
 	return &places{each: each, workflows: map[string]*workflowPlaces{}}
 }
 
-// take waits for a place, and returns the function that gives it back.
+// take waits a little for a place, and returns the function that gives it back, or errNoPlace.
 func (p *places) take(ctx context.Context, workflowID string) (giveBack func(), err error) {
-	own := p.count(workflowID, 1)
-	select {
-	case own.taken <- struct{}{}:
-		return func() {
-			<-own.taken
-			p.count(workflowID, -1)
-		}, nil
-	case <-ctx.Done():
-		p.count(workflowID, -1)
-		return nil, context.Cause(ctx)
+	own, calls := p.count(workflowID, 1)
+	err = errNoPlace
+	if calls <= p.each*(1+waitersPerPlace) {
+		select {
+		case own.taken <- struct{}{}:
+			return func() {
+				<-own.taken
+				p.count(workflowID, -1)
+			}, nil
+		case <-time.After(holdFor):
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
 	}
+	p.count(workflowID, -1)
+	return nil, err
 }
 
-// count notes that a call comes or goes, and returns its workflow's places.
-func (p *places) count(workflowID string, change int) *workflowPlaces {
+// count notes that a call comes or goes, and returns its workflow's places with the number of its calls.
+func (p *places) count(workflowID string, change int) (own *workflowPlaces, calls int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	own := p.workflows[workflowID]
-	if own == nil {
+	if own = p.workflows[workflowID]; own == nil {
 		own = &workflowPlaces{taken: make(chan struct{}, p.each)}
 		p.workflows[workflowID] = own
 	}
 	if own.calls += change; own.calls == 0 {
 		delete(p.workflows, workflowID)
 	}
-	return own
+	return own, own.calls
 }
+
+// spread lengthens a pause by chance, so that the calls which found no place do not all come back at once.
+func spread(pause time.Duration) time.Duration { return pause + rand.N(pause) }

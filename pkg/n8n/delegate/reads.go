@@ -44,7 +44,7 @@ var (
 	nextMember   = regexp.MustCompile(`^(?:` + member + `|\[\$itemIndex\])`)
 	isCalled     = regexp.MustCompile(`^\s*(?:\?\.)?\s*\(`)
 	wholeFile    = regexp.MustCompile(`\.binary` + member + `?\s*$`)
-	variesByItem = regexp.MustCompile(`^\$node|\.\s*item\b|\$(?:itemIndex|thisItemIndex|position)\b|pairedItem\s*\(\s*\)`)
+	variesByItem = regexp.MustCompile(`^\$node|\.\s*item\b|\$(?:itemIndex|thisItemIndex|position|idempotencyKey)\b|pairedItem\s*\(\s*\)`)
 )
 
 // read is a part of an expression that Belay evaluates, for n8n to look up.

@@ -13,7 +13,7 @@ import (
 // StoodIn is Spec for a test, which answers each call in n8n's place.
 func StoodIn() node.Spec { return (&Delegator{places: newPlaces(math.MaxInt32)}).Spec() }
 
-// pretend is send for a test. It builds what n8n would give, and reads that as send does.
+// pretend is Send for a test. It builds what n8n would give, and reads that as Send does.
 func (c *call) pretend(_ string, reply node.Reply) ([]byte, error) {
 	given, output := reply.Elements(), reply.Output
 	switch {
@@ -34,7 +34,10 @@ func (c *call) pretend(_ string, reply node.Reply) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return body, c.totalFailure(answer)
+	if failure := c.totalFailure(answer); failure != nil {
+		return nil, failure
+	}
+	return body, nil
 }
 
 // packed is the helper's answer for some items on one output. As many as were sent descend each from its own.
@@ -43,7 +46,7 @@ func (c *call) packed(given item.Array, output int) []byte {
 	if c.runs.OnError != workflow.Stop {
 		outputs++
 	}
-	items := []item.Item{{JSON: item.NewObject(1).Set("outputs", item.Number(outputs))}}
+	var items []item.Item
 	for i, value := range given {
 		wrapper := item.NewObject(3).Set("output", item.Number(output)).Set("json", value)
 		if len(given) == c.count {
@@ -51,5 +54,5 @@ func (c *call) packed(given item.Array, output int) []byte {
 		}
 		items = append(items, item.Item{JSON: wrapper})
 	}
-	return item.AppendJSON(nil, item.NewObject(1).Set("items", encodeItems(items)))
+	return pack(outputs, items)
 }

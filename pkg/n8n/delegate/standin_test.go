@@ -21,7 +21,13 @@ import (
 type standIn struct {
 	url string
 	// run gets a call's body. It returns the node's outputs, each a JSON list of objects, or else why it failed.
-	run func(body item.Value) (outputs []string, failure string)
+	// Unless takesAll is set, it gets the items of a call one by one, as most nodes go through theirs.
+	run      func(body item.Value) (outputs []string, failure string)
+	takesAll bool
+	// mostItems, if set, is how many fit in a call.
+	mostItems int
+	// loseAnswers has each call hung up on once its execution has ended.
+	loseAnswers bool
 	// otherRuns goes before the node's own in the record of a failed execution.
 	otherRuns string
 
@@ -43,9 +49,13 @@ func parse(text string) item.Value {
 	return value
 }
 
+func itemsOf(body item.Value) item.Array {
+	return item.AsArray(item.AsArray(item.At(body, "inputs"))[0])
+}
+
 // firstOf returns the JSON of a call's first item.
 func firstOf(body item.Value) *item.Object {
-	return item.AsObject(item.At(item.AsArray(item.AsArray(item.At(body, "inputs"))[0])[0], "json"))
+	return item.AsObject(item.At(itemsOf(body)[0], "json"))
 }
 
 func newStandIn(t *testing.T) *standIn {
@@ -112,7 +122,15 @@ func (s *standIn) routes() map[string]func(*http.Request, *item.Object) *item.Ob
 			return found
 		},
 		"GET /executions": func(r *http.Request, _ *item.Object) *item.Object {
-			return page(s.executions, func(e *item.Object) bool { return e.Text("workflowId") == r.FormValue("workflowId") })
+			return page(s.executions, func(e *item.Object) bool {
+				status, wanted := e.Text("status"), r.FormValue("status")
+				return e.Text("workflowId") == r.FormValue("workflowId") && (status == wanted || wanted == "" && status != "running")
+			})
+		},
+		"DELETE /executions/{id}": func(r *http.Request, _ *item.Object) *item.Object {
+			found := find(s.executions, r)
+			s.executions = slices.DeleteFunc(s.executions, func(e *item.Object) bool { return e == found })
+			return found
 		},
 		"GET /executions/{id}": func(r *http.Request, _ *item.Object) *item.Object { return find(s.executions, r) },
 	}
@@ -124,54 +142,25 @@ func (s *standIn) add(w *item.Object) *item.Object {
 	return w
 }
 
-func (s *standIn) serveHelper(w http.ResponseWriter, r *http.Request) {
-	text, _ := io.ReadAll(r.Body)
-	body, helperID := parse(string(text)), ""
-	s.with(func() {
-		for _, candidate := range s.workflows {
-			if item.Truthy(candidate.Get("active")) && strings.Contains(item.JSON(candidate), r.PathValue("path")) && r.Header.Get("Belay-Token") == s.token {
-				helperID, s.calls = candidate.Text("id"), append(s.calls, body)
-				return
-			}
-		}
-	})
-	if helperID == "" {
-		w.WriteHeader(http.StatusNotFound)
-		return
-	}
-	outputs, failure := s.run(body)
-	if failure != "" {
-		s.with(func() {
-			s.executions = append(s.executions, item.AsObject(parse(fmt.Sprintf(`{"id":"%d","workflowId":%q,"data":{"resultData":{"runData":{
-				"Belay call":[{"data":{"main":[[{"json":{"headers":{"belay-call":%q}}}]]}}],%s"App":[{"error":{"message":%q,"httpCode":"503"}}]}}}}`,
-				len(s.executions), helperID, r.Header.Get("Belay-Call"), s.otherRuns, failure))))
-		})
-		w.WriteHeader(http.StatusInternalServerError)
-		return
-	}
-	fmt.Fprintf(w, `{"items":[{"json":{"outputs":%d}}`, len(outputs))
-	for output, items := range outputs {
-		for _, json := range item.AsArray(parse(items)) {
-			fmt.Fprintf(w, `,{"json":{"output":%d,"json":%s,"pairedItem":{"item":%s}}}`, output, item.JSON(json), item.JSON(item.At(json, "from")))
-		}
-	}
-	fmt.Fprint(w, "]}")
-}
-
 func (s *standIn) with(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	do()
 }
 
-// sent returns the name in each call's first item.
-func (s *standIn) sent() (names string) {
+// sent returns the names in each call's items, joined by a plus.
+func (s *standIn) sent() string {
+	var calls []string
 	s.with(func() {
 		for _, body := range s.calls {
-			names += firstOf(body).Text("name") + " "
+			var names []string
+			for _, it := range itemsOf(body) {
+				names = append(names, item.Text(item.At(it, "json", "name")))
+			}
+			calls = append(calls, strings.Join(names, "+"))
 		}
 	})
-	return strings.TrimSpace(names)
+	return strings.Join(calls, " ")
 }
 
 func (s *standIn) count() (all, active int) {

@@ -42,6 +42,9 @@ func (w *world) run(ctx context.Context, step *engine.Step) *journal.Run {
 
 func (t *trial) Stalled() time.Duration { return 0 }
 
+// Ship has nothing to do, as no unit here makes a call.
+func (t *trial) Ship(bool) {}
+
 func (t *trial) Begin(_ context.Context, unit int) runner.UnitTry {
 	try := &unitTry{trial: t, unit: unit, at: node.Context{Scope: t.scope, Config: t.work.Node.Config, Host: t.world, Started: t.run.Started, Afresh: t.work.Afresh}}
 	try.at.Index = int(t.work.Units[unit])

@@ -3,12 +3,8 @@ package nodetype
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
-	"strings"
 
-	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 )
@@ -16,8 +12,8 @@ import (
 // RulesFor returns the rules that can apply to a node, as far as its export tells. The file may be nil.
 // Host, if set, is the one that it calls. While that is not known, the rules for every host are among them.
 func RulesFor(file *policy.File, w *workflow.Workflow, n *workflow.Node, host string) (rules policy.Rules, hostKnown bool) {
-	rules = file.At(placeOf(w, n))
-	if host = cmp.Or(host, fixedHost(n)); host == "" && MayCall(n) {
+	rules = file.At(PlaceOf(w, n))
+	if host = cmp.Or(host, FixedHost(n)); host == "" && MayCall(n) {
 		return rules, false
 	}
 	return rules.Calling(host), true
@@ -39,7 +35,7 @@ func IdleRules(file *policy.File, workflows []*workflow.Workflow) policy.Rules {
 	idle := &policy.File{Rules: slices.Clone(file.Rules)}
 	for _, w := range workflows {
 		for _, n := range w.Nodes {
-			matched := idle.At(placeOf(w, n))
+			matched := idle.At(PlaceOf(w, n))
 			idle.Rules = slices.DeleteFunc(idle.Rules, func(rule *policy.Rule) bool {
 				needsSchedule := rule.Overlap != "" && len(rule.Settings()) == 1
 				needsTool := rule.Approval != nil && len(rule.Settings()) == 1 && !names(rule, n)
@@ -62,7 +58,7 @@ type BrokenUndo struct {
 // BrokenUndos returns each such rule once.
 func BrokenUndos(file *policy.File, w *workflow.Workflow) (broken []BrokenUndo) {
 	for _, n := range w.Nodes {
-		rules := file.At(placeOf(w, n))
+		rules := file.At(PlaceOf(w, n))
 		at := slices.IndexFunc(rules, func(rule *policy.Rule) bool { return rule.Undo != nil })
 		if at < 0 || slices.ContainsFunc(broken, func(b BrokenUndo) bool { return b.Rule == rules[at] }) {
 			continue
@@ -83,7 +79,7 @@ func IsTool(n *workflow.Node) bool { return n.ServesAs("ai_tool") }
 
 // ApprovalRule returns the rule that makes a node's calls wait for an operator, or nil. The file may be nil.
 func ApprovalRule(file *policy.File, w *workflow.Workflow, n *workflow.Node) *policy.Rule {
-	return file.At(placeOf(w, n)).Approval()
+	return file.At(PlaceOf(w, n)).Approval()
 }
 
 // MisplacedApproval returns the rule that asks for approval of a node by its name or type although it is no tool, or nil.
@@ -99,16 +95,19 @@ func names(rule *policy.Rule, n *workflow.Node) bool {
 	return slices.Contains(rule.Match.Nodes, n.Name) || slices.Contains(rule.Match.Types, n.Type) || slices.Contains(rule.Match.Types, Name(n))
 }
 
-func placeOf(w *workflow.Workflow, n *workflow.Node) policy.Place {
-	return policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type}
+// PlaceOf returns what rules match a node by.
+func PlaceOf(w *workflow.Workflow, n *workflow.Node) policy.Place {
+	return policy.Place{WorkflowID: w.ID, WorkflowName: w.Name, Node: n.Name, Type: n.Type, Credentials: credentialsOf(n)}
 }
 
-// fixedHost returns the host of a node's URL, or "" if it has none or an expression decides it.
-func fixedHost(n *workflow.Node) string {
-	text, rest, computed := strings.Cut(strings.TrimPrefix(item.Text(n.Parameters.Get("url")), "="), "{{")
-	address, err := url.Parse(text)
-	if err != nil || address.Host == "" || computed && rest != "" && address.Path == "" {
-		return ""
+// CalleeOf returns what pauses match a node's call to a host by. The host may be "".
+func CalleeOf(n *workflow.Node, host string) policy.Callee {
+	return policy.Callee{Host: host, Type: n.Type, Credentials: credentialsOf(n)}
+}
+
+func credentialsOf(n *workflow.Node) (names []string) {
+	for credentialType, ref := range n.Credentials {
+		names = append(names, credentialType, cmp.Or(ref.ID, credentialType), cmp.Or(ref.Name, credentialType))
 	}
-	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))
+	return names
 }

@@ -42,7 +42,7 @@ func TestRetryAfter(t *testing.T) {
 		"2": 2 * time.Second, "Sun, 01 Mar 2026 12:01:00 GMT": time.Minute, "Sun, 01 Mar 2026 11:00:00 GMT": 0,
 		"1e99": 365 * 24 * time.Hour, "-1": 0, "NaN": 0, "soon": 0,
 	} {
-		if got := retryAfter(header, now); got != want {
+		if got := RetryAfter(header, now); got != want {
 			t.Errorf("%q gave %v; want %v", header, got, want)
 		}
 	}

@@ -39,7 +39,7 @@ func statusFailure(response *Response, parsed bool, now time.Time) *fault.Error 
 	failure := fault.New(fault.Code("http_"+status.String()), "%d - %s", response.Status, item.JSON(shown))
 	failure.Description = response.Reason
 	failure.Status = response.Status
-	failure.RetryAfter = retryAfter(response.Header.Get("Retry-After"), now)
+	failure.RetryAfter = RetryAfter(response.Header.Get("Retry-After"), now)
 	code := "ERR_BAD_RESPONSE"
 	if response.Status/100 == 4 {
 		code = "ERR_BAD_REQUEST"
@@ -52,8 +52,8 @@ func statusFailure(response *Response, parsed bool, now time.Time) *fault.Error 
 	return failure
 }
 
-// retryAfter reads a number of seconds or a date. Anything else gives 0.
-func retryAfter(header string, now time.Time) time.Duration {
+// RetryAfter reads a number of seconds or a date. Anything else gives 0.
+func RetryAfter(header string, now time.Time) time.Duration {
 	const year = 365 * 24 * time.Hour
 	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
 		return time.Duration(min(seconds, year.Seconds()) * float64(time.Second))

@@ -740,12 +740,12 @@ paths:
         default: {$ref: '#/components/responses/Refusal'}
   /pauses/{kind}/{target}:
     parameters:
-      - {name: kind, in: path, required: true, schema: {type: string, enum: [workflow, host]}}
-      - {name: target, in: path, required: true, description: "A workflow's id, or a host as a rule would name it.", schema: {type: string}}
+      - {name: kind, in: path, required: true, schema: {type: string, enum: [workflow, host, credential, type]}}
+      - {name: target, in: path, required: true, description: "A workflow's id, or a host, a credential or a type of node as a rule would name it.", schema: {type: string}}
     post:
       operationId: pause
       tags: [policies]
-      summary: Pause a workflow or a host
+      summary: Pause a workflow, a host, a credential or a type of node
       requestBody:
         content: {application/json: {schema: {$ref: '#/components/schemas/PauseRequest'}}}
       responses:
@@ -1104,7 +1104,7 @@ components:
       properties:
         name: {type: string}
         line: {type: integer}
-        match: {type: object, description: "Patterns by workflow, node, type and host.", additionalProperties: {type: array, items: {type: string}}}
+        match: {type: object, description: "Patterns by workflow, node, type, credential and host.", additionalProperties: {type: array, items: {type: string}}}
         settings:
           type: array
           items: {type: object, required: [name, value], properties: {name: {type: string}, value: {type: string}}}
@@ -1167,7 +1167,7 @@ components:
       type: object
       required: [kind, target, since]
       properties:
-        kind: {type: string, enum: [workflow, host]}
+        kind: {type: string, enum: [workflow, host, credential, type]}
         target: {type: string}
         name: {type: string, description: "The workflow's name."}
         reason: {type: string}
@@ -1176,7 +1176,7 @@ components:
       type: object
       required: [kind, target, since, executions, rate, finishesAt]
       properties:
-        kind: {type: string, enum: [workflow, host]}
+        kind: {type: string, enum: [workflow, host, credential, type]}
         target: {type: string}
         name: {type: string, description: "The workflow's name."}
         reason: {type: string}

@@ -34,7 +34,7 @@ func (a *api) listPauses(*http.Request) (client.Page[client.Pause], error) {
 func pauseKey(r *http.Request) (string, error) {
 	kind, target := r.PathValue("kind"), r.PathValue("target")
 	switch kind {
-	case policy.PauseWorkflow:
+	case policy.PauseWorkflow, policy.PauseCredential, policy.PauseType:
 		return policy.PauseKey(kind, target), nil
 	case policy.PauseHost:
 		host, err := policy.ParseHost(target)
@@ -43,7 +43,7 @@ func pauseKey(r *http.Request) (string, error) {
 		}
 		return policy.PauseKey(kind, host), nil
 	}
-	return "", badRequest("a workflow or a host can be paused, not a %q", kind)
+	return "", badRequest("a workflow, a host, a credential or a type of node can be paused, not a %q", kind)
 }
 
 func (a *api) pause(r *http.Request) (body client.Pause, err error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/n8n/delegate"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
@@ -50,5 +51,33 @@ func (notes *ruleNotes) addDelegated(file *policy.File, w *workflow.Workflow, pl
 		if rule := rules.Tokens(); rule.Tokens > 0 && n.HasSubNode(string(node.AsModel)) {
 			notes.add(&rule, "cannot count the tokens of node %q of workflow %q, which n8n runs", name, w.Name)
 		}
+		if !nodetype.MayCall(n.Node) || nodetype.Has(n.Node, nodetype.Trigger) {
+			continue
+		}
+		for _, rule := range rules {
+			if why := outOfReach(rule, plan, n); why != "" {
+				notes.add(rule, why, name, w.Name)
+			}
+		}
 	}
+}
+
+// outOfReach says what a rule cannot do to the calls of a node that n8n runs, or is "". The text takes the names of the node and its workflow.
+func outOfReach(rule *policy.Rule, plan *engine.Plan, n *engine.Node) string {
+	governsCalls := rule.Gates() || rule.Retry != nil || rule.Idempotency != nil
+	singlesOut := rule.Match.Nodes != nil || rule.Match.Types != nil || rule.Match.Credentials != nil || rule.Match.Hosts != nil
+	hasKey := rule.Idempotency != nil && rule.Idempotency.Key != nil
+	switch {
+	case !delegate.IsCalled(plan, n):
+		if governsCalls && singlesOut && n.IsSubNode() {
+			return "cannot apply to node %q of workflow %q, which runs in n8n as a part of the node that it serves"
+		}
+	case rule.Match.Hosts != nil && !nodetype.ShowsHost(n.Node):
+		return "cannot apply to node %q of workflow %q, which runs in n8n and does not show its host; match it by credential or type"
+	case rule.Idempotency != nil && rule.Idempotency.Header != "" && rule.Idempotency.Header != policy.NoHeader:
+		return "cannot add its header to the requests of node %q of workflow %q, which n8n makes"
+	case (rule.PacesCalls() || hasKey) && delegate.SendsItemsTogether(n.Node):
+		return "has node %q of workflow %q sent to n8n one item at a time; if it needs its items together, write `belay: batch` in its notes"
+	}
+	return ""
 }

@@ -131,8 +131,8 @@ func (s *Settings) Variables(getenv func(string) string) []Variable {
 		{"BELAY_N8N_URL", "An n8n that runs the nodes that Belay cannot. Set it, and its key, in every process.", address(&s.N8N.URL)},
 		{"BELAY_N8N_API_KEY", "A key for that n8n's API.", text(&s.N8N.APIKey)},
 		{"BELAY_N8N_WEBHOOK_URL", "Where that n8n serves webhooks, if not under `/webhook` at its URL.", address(&s.N8N.WebhookURL)},
-		{"BELAY_N8N_CALLS", "Delegated calls that one worker has under way at once, for each workflow.", count(&s.N8N.Calls)},
-		{"BELAY_N8N_TIMEOUT", "How long a delegated call may take, after which it is in doubt.", duration(&s.N8N.Timeout)},
+		{"BELAY_N8N_CALLS", "Connections to n8n that one worker holds at once, for each workflow.", count(&s.N8N.Calls)},
+		{"BELAY_N8N_TIMEOUT", "How long a delegated call may take for each item that has its own outcome, after which it is in doubt.", duration(&s.N8N.Timeout)},
 
 		{"BELAY_SLOTS", "Executions that a worker runs at once, for each of its queues.", count(&s.Slots)},
 		{"BELAY_ERROR_SLOTS", "Error workflows that a worker runs at once.", count(&s.ErrorSlots)},

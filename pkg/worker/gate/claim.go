@@ -128,6 +128,22 @@ func (p *Pass) stakeClaim(ctx context.Context) error {
 	return nil
 }
 
+// findOwnClaim takes up the record that an earlier pass of the same operation staked, if that still stands.
+func (p *Pass) findOwnClaim(ctx context.Context, inDoubt bool) {
+	if p.Claim == nil {
+		return
+	}
+	record := &pb.Claim{}
+	found, err := p.swap(ctx, nil, nil)
+	if err != nil || proto.Unmarshal(found, record) != nil || record.Owner != p.Claim.Owner || record.Done {
+		p.Claim = nil
+		return
+	}
+	if p.claimed.staked = found; inDoubt {
+		p.claimed.found = found
+	}
+}
+
 // finishClaim leaves the record in doubt if it cannot write, which is the safe side.
 func (p *Pass) finishClaim(ctx context.Context, sealedResult []byte, failure *fault.Error) {
 	switch {

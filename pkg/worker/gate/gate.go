@@ -48,7 +48,8 @@ func (w *Wait) Error() string { return "rule " + w.Rule + " holds the call back:
 // Call is a request that wants to leave.
 type Call struct {
 	// ID is the same each time that one try of an operation asks, so that it keeps its turn.
-	ID    string
+	ID string
+	// Host is whom it calls, or else the type of its node.
 	Host  string
 	Rules policy.Rules
 	// Shares holds the call's key under each rule that shares its limits.
@@ -103,7 +104,7 @@ func Open(store ledger.Shared, call Call) *Pass {
 
 // Again returns a new pass for the call of one that has been closed.
 func (p *Pass) Again() *Pass {
-	return &Pass{Call: p.Call, store: p.store, member: p.member, earlier: p.earlier + 1}
+	return &Pass{Call: p.Call, Changed: p.Changed, store: p.store, member: p.member, earlier: p.earlier + 1}
 }
 
 // persist waits out a ledger that is down, so that an outage never fails a node.
@@ -146,6 +147,16 @@ func (p *Pass) Depart(ctx context.Context) error {
 	}
 	return p.stakeClaim(ctx)
 }
+
+// Rejoin takes the place of Enter and Depart for a call that left under an earlier pass, so that Finish can follow.
+// InDoubt is true if an attempt before that call may have taken effect.
+func (p *Pass) Rejoin(ctx context.Context, inDoubt bool) {
+	_ = p.checkHost(ctx) // it reads the breaker's marks, and has nothing left to hold back
+	p.findOwnClaim(ctx, inDoubt)
+}
+
+// HoldsPlaces reports whether the call counts against a limit, a probe or a business key only while the pass is open.
+func (p *Pass) HoldsPlaces() bool { return p.places != nil }
 
 // Finish takes the outcome of a request that has left: its sealed result, or its failure.
 func (p *Pass) Finish(ctx context.Context, sealedResult []byte, failure *fault.Error) {

@@ -45,7 +45,7 @@ func (p *Pass) checkHost(ctx context.Context) error {
 	governing := p.Rules.Breaker()
 	var cooling *Wait
 	for _, rule := range p.Rules {
-		if rule.Match.Hosts == nil {
+		if !rule.WatchesHosts() {
 			continue
 		}
 		found, err := persist(ctx, func() (marks, error) { return p.store.Members(ctx, marksOf(rule.Name)) })
@@ -114,7 +114,7 @@ func (p *Pass) heedRetryAfter(ctx context.Context, failure *fault.Error) {
 	}
 	asked := min(failure.RetryAfter, p.LongestRetryAfter)
 	for _, rule := range p.Rules {
-		if rule.Match.Hosts == nil {
+		if !rule.WatchesHosts() {
 			continue
 		}
 		if found, _ := p.store.Members(ctx, marksOf(rule.Name)); found[markCooling+p.Host] < asked {

@@ -43,7 +43,7 @@ func StatusOf(ctx context.Context, store ledger.Shared, rule *policy.Rule) (stat
 	if rule.Rate != nil {
 		status.InWindow, status.Waiting = count(windowOf(rule)), count(turnsOf(rule))+count(sharingOf(rule))
 	}
-	if err != nil || rule.Match.Hosts == nil {
+	if err != nil || !rule.WatchesHosts() {
 		return status, err
 	}
 	found, err := store.Members(ctx, marksOf(rule.Name))

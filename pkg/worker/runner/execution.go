@@ -40,8 +40,8 @@ func isClosed(signal <-chan struct{}) bool {
 
 func (x *execution) rulesAt(n *engine.Node) policy.Rules { return x.env.rulesAt(x.plan, n) }
 
-func (x *execution) pauseOf(host string) string {
-	return engine.PauseOf(x.env.inForce(), x.state.Start, host)
+func (x *execution) pauseOf(callees ...policy.Callee) string {
+	return engine.PauseOf(x.env.inForce(), x.state.Start, callees...)
 }
 
 // interruption returns the failure that ended ctx, or as an error any other reason why it ended.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/engine"
@@ -14,6 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
@@ -46,14 +48,17 @@ type operations struct {
 	// slot is that of the next operation, and reading what the node has done since the last.
 	slot    journal.Slot
 	reading reading
-	// host is the one that the try last called.
-	host string
+	// host is the one that the try last called, and along are the further callees of that call.
+	host  string
+	along []policy.Callee
 	// hasFallback is true in a sub-node whose caller has another to turn to.
 	hasFallback bool
 
 	// hold is set once the unit must wait, and diverged once it must fail. No operation starts after either.
 	hold     *engine.Hold
 	diverged *fault.Error
+	// parcel is the operation that waits for its batch.
+	parcel *parcel
 	// changed holds the recorded writes in whose place the node asked for others.
 	changed []*pb.Operation
 }
@@ -187,7 +192,10 @@ func (o *operations) refuse(request request, verdict engine.Verdict) error {
 }
 
 func (o *operations) checkPause() error {
-	pausedBy := o.pauseOf(o.host)
+	if o.env.inForce().Pauses == nil {
+		return nil
+	}
+	pausedBy := o.pauseOf(append(slices.Clip(o.along), nodetype.CalleeOf(o.node.Node, o.host))...)
 	if pausedBy == "" {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,19 +21,37 @@ type passage struct {
 	pass *gate.Pass
 }
 
-// enter sits out short waits, which saves running the node's function again. After an error the pass is closed.
-func (p *passage) enter(intent *pb.Operation, rules policy.Rules) error {
+// open reports whether anything gates the call.
+func (p *passage) open(intent *pb.Operation, rules policy.Rules) bool {
 	o := p.ops
 	if intent.BusinessKey == "" && !slices.ContainsFunc(rules, (*policy.Rule).Gates) {
-		return nil
+		return false
 	}
 	call := gate.Call{
-		ID: fmt.Sprint(ownerOf(o.state.Start, intent), " ", intent.Try), Host: o.host, Rules: rules, Shares: o.shares,
+		ID: fmt.Sprint(ownerOf(o.state.Start, intent), " ", intent.Try), Host: cmp.Or(o.host, policy.ShortType(o.node.Type)), Rules: rules, Shares: o.shares,
 		Claim: claimOf(o.state.Start, intent, idempotencyOf(rules)), LongestRetryAfter: o.env.Limits.RetryAfter, HasFallback: o.hasFallback,
 	}
 	p.pass = gate.Open(o.env.Ledger, call)
+	p.pass.Changed = func(rule string, change gate.Change) { o.span.notify(string(change), rule, 0) }
+	return true
+}
+
+// rejoin takes the place of enter for a call that left earlier, so that its outcome still counts for its rules.
+func (p *passage) rejoin(intent *pb.Operation, rules policy.Rules) {
+	if p.open(intent, rules) {
+		p.pass.Rejoin(p.ops.at.Ctx, intent.InDoubt)
+	}
+}
+
+func (p *passage) holdsPlaces() bool { return p.pass != nil && p.pass.HoldsPlaces() }
+
+// enter sits out short waits, which saves running the node's function again. After an error the pass is closed.
+func (p *passage) enter(intent *pb.Operation, rules policy.Rules) error {
+	o := p.ops
+	if !p.open(intent, rules) {
+		return nil
+	}
 	for waited := time.Duration(0); ; p.pass = p.pass.Again() {
-		p.pass.Changed = func(rule string, change gate.Change) { o.span.notify(string(change), rule, 0) }
 		err := p.pass.Enter(o.at.Ctx)
 		if err == nil {
 			intent.InDoubt = intent.InDoubt || p.pass.InheritsDoubt()

@@ -8,6 +8,7 @@ import (
 	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/model/workflow"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
 // Policies is how a process applies the policy file and operators' pauses.
@@ -52,7 +53,11 @@ func (e *Environment) rulesAt(plan *engine.Plan, n *engine.Node) policy.Rules {
 }
 
 func (e *Environment) rulesFor(plan *engine.Plan, n *workflow.Node) policy.Rules {
-	return e.inForce().File.At(policy.Place{WorkflowID: plan.ID, WorkflowName: plan.Name, Node: n.Name, Type: n.Type})
+	file := e.inForce().File
+	if file == nil {
+		return nil
+	}
+	return file.At(nodetype.PlaceOf(plan.Workflow, n))
 }
 
 // GivesBusinessKeys reports whether a rule in force gives the writes of a workflow's node business keys.

@@ -124,11 +124,14 @@ func (r *recorder) ensureLease() (err error) {
 	return err
 }
 
-// recordSoon records an operation's outcome, and makes sure that it is saved even if no commit follows for a while.
-func (r *recorder) recordSoon(op *pb.Operation) {
+// recordSoon records outcomes of operations, and makes sure that they are saved, in one write, even if no commit follows for a while.
+func (r *recorder) recordSoon(ops ...*pb.Operation) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.state.RecordOperation(op)
+	for _, op := range ops {
+		r.state.RecordOperation(op)
+		r.holdsWrite = r.holdsWrite || engine.IsWrite(op)
+	}
 	switch {
 	case r.lingering:
 	case r.timer == nil:
@@ -136,7 +139,7 @@ func (r *recorder) recordSoon(op *pb.Operation) {
 	default:
 		r.timer.Reset(linger)
 	}
-	r.lingering, r.holdsWrite = true, r.holdsWrite || engine.IsWrite(op)
+	r.lingering = true
 }
 
 // recordBeside is commitIntent for an operation that need not wait for the ledger. The outcome of a write before it is saved meanwhile.

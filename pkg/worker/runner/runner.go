@@ -135,7 +135,7 @@ func (r *Runner) advance(ctx context.Context, next *engine.Step) (*pb.Park, erro
 func (r *Runner) approach(ctx context.Context, queue string) (*pb.Park, error) {
 	if ctx.Err() == nil {
 		threshold := engine.Threshold{
-			PausedBy: r.pauseOf(""), Elsewhere: r.belongsElsewhere(queue),
+			PausedBy: r.pauseOf(), Elsewhere: r.belongsElsewhere(queue),
 			WantedBack: r.env.HandBackEachNode || r.isDraining(), HasRun: r.hasRun,
 		}
 		if park := threshold.Park(); park != nil {

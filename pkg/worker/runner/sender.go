@@ -27,12 +27,14 @@ type send = func(ctx context.Context, key string) ([]byte, error)
 func (s *sender) Alongside() { s.ops.reading.alongside = true }
 
 // IsPaused implements node.Host.
-func (s *sender) IsPaused(host string) bool { return s.ops.pauseOf(strings.ToLower(host)) != "" }
+func (s *sender) IsPaused(host string) bool {
+	return s.ops.pauseOf(policy.Callee{Host: strings.ToLower(host)}) != ""
+}
 
 // Do implements node.Host.
 func (s *sender) Do(op node.Operation) ([]byte, error) {
 	o := s.ops
-	o.host = strings.ToLower(op.Host)
+	o.host, o.along = strings.ToLower(op.Host), op.Along
 	rules := o.rules.Calling(o.host)
 	settings := idempotencyOf(rules)
 	request, err := o.next(pb.Operation_KIND_CALL, op.Summary, engine.EffectUnder(settings, op.Effect))
@@ -40,15 +42,19 @@ func (s *sender) Do(op node.Operation) ([]byte, error) {
 		return nil, err
 	}
 	request.Wanted.Hash, request.Wanted.Delegated = hash(op.Request...), op.Delegated
+	request.Wanted.SeveralEffects = op.SeveralEffects
 	if err := s.keys.apply(request.Request, settings); err != nil {
 		o.record(engine.Cleared(request.Wanted, request.Recorded.GetGeneration())) // an item's slots have no gaps
 		return nil, err
 	}
 	if o.env.DryRun != nil && op.Effect != node.Read {
-		op.Send = s.withheld(op)
+		op.Send, op.Remote = s.withheld(op), nil
 	}
 	if o.env.StandIn != nil && !op.Internal {
-		op.Send = o.env.StandIn(Outgoing{op, o.state.Start, o.plan, o.node, request.Wanted})
+		op.Send, op.Remote = o.env.StandIn(Outgoing{op, o.state.Start, o.plan, o.node, request.Wanted}), nil
+	}
+	if op.Remote != nil {
+		return s.doRemote(request, op, rules)
 	}
 	return s.carryOut(request, request.Decide(), rules, op.Send)
 }

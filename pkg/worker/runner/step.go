@@ -41,6 +41,8 @@ type step struct {
 	bytes     int
 	// unrecorded are the units that have finished with operations, and whose outcomes the journal lacks.
 	unrecorded []int
+	// parcels are the operations that wait for their batch to leave.
+	parcels []*parcel
 	// changed holds the recorded writes in whose place a rehearsal asked for others.
 	changed []*pb.Operation
 
@@ -134,6 +136,9 @@ func (s *step) settle(t *try) {
 		s.Finish(unit, engine.Result{})
 		return
 	case t.ops.hold != nil:
+		if t.ops.parcel != nil {
+			s.parcels = append(s.parcels, t.ops.parcel)
+		}
 		s.Hold(t.ops.hold)
 		return
 	}

@@ -68,6 +68,8 @@ func (s *subNodes) Progress() node.Progress {
 		return node.NothingDone
 	case last.Kind == pb.Operation_KIND_SUB_NODE:
 		return node.DoneBySubNode
+	case last.Delegated:
+		return node.DoneInN8n
 	}
 	return node.DoneByNode
 }

@@ -117,7 +117,11 @@ func (t *try) attempt(slot journal.Slot, next engine.Try) {
 	t.host.keys.read(o)
 	o.readShares()
 	o.span.began = ending.Started
-	defer o.span.end()
+	defer func() {
+		if o.parcel == nil { // otherwise the span takes in the batch's call
+			o.span.end()
+		}
+	}()
 
 	switch err := t.call(t.node.Function()); {
 	case o.hold != nil:

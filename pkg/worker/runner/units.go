@@ -19,6 +19,8 @@ type Units interface {
 	Begin(ctx context.Context, unit int) UnitTry
 	// Stalled is how long it has been since a call got through a gate.
 	Stalled() time.Duration
+	// Ship closes the work's batch, and makes its call if it is to leave.
+	Ship(mayLeave bool)
 }
 
 // UnitTry is one try of one unit. Run may be called beside that of others. Settle is not, and tells the work how it went.
@@ -53,6 +55,10 @@ func RunUnits(ctx context.Context, work *engine.Work, units Units, width int, dr
 				t.Run()
 				ended <- t
 			}()
+		}
+		if running == 0 && work.HasBatch() {
+			units.Ship(ctx.Err() == nil && !isClosed(drain))
+			continue
 		}
 		if running == 0 && work.IsComplete() {
 			return nil

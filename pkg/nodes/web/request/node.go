@@ -100,6 +100,11 @@ func (n *caller) awaitBatch(c *node.Context) error {
 	if size < 0 || interval == 0 || c.Index < max(size, 1) {
 		return c.Err()
 	}
+	if n.credentialType != "" { // without it the item goes to n8n, which keeps the interval itself
+		if _, err := c.Host.Credential(n.credentialType); err != nil {
+			return err
+		}
+	}
 	_, err := c.Host.Wait(node.Wait{Until: c.Started.Add(time.Duration(c.Index/max(size, 1)) * interval)})
 	return err
 }

@@ -1,0 +1,136 @@
+package delegate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/n8n"
+	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/store/streams"
+)
+
+// n8n's API cannot select executions by their content, so a search reads those that began nearest to its call.
+const (
+	// clockSlack is how far n8n's clock may be behind. However far it is, the newest executions are read.
+	clockSlack = time.Minute
+	newest     = 64
+	mostListed = 10_000
+	mostRead   = 256
+)
+
+// search finds n8n's record of one call.
+type search struct {
+	*Delegator
+	blueprint *blueprint
+	receipt   *node.Receipt
+	// helperIDs are the workflows that may have run the call. If there are none, a look lists them.
+	helperIDs []string
+	// others holds the executions that are known to belong to other calls.
+	others map[string]bool
+}
+
+func (c *call) newSearch(receipt *node.Receipt, helperIDs ...string) *search {
+	return &search{c.Delegator, &c.blueprint, receipt, helperIDs, map[string]bool{}}
+}
+
+func isUnderWay(execution n8n.Execution) bool {
+	return execution.Status == "new" || execution.Status == "running" || execution.Status == "waiting"
+}
+
+// awaitRunning reports whether the call has outlasted holdFor and is under way in n8n. It gives false once ctx ends.
+func (s *search) awaitRunning(ctx context.Context) bool {
+	for pause := holdFor; streams.Pause(ctx, pause); pause = min(2*pause, longestWatch) {
+		if execution, err := s.look(ctx); err == nil && isUnderWay(execution) {
+			return true
+		}
+	}
+	return false
+}
+
+// look returns the call's execution, or node.ErrNoRecord. It notes the execution's id in the receipt.
+func (s *search) look(ctx context.Context) (n8n.Execution, error) {
+	candidates := []n8n.Execution{{ID: s.receipt.Record}}
+	if s.receipt.Record == "" {
+		var err error
+		if candidates, err = s.candidates(ctx); err != nil {
+			return n8n.Execution{}, err
+		}
+	}
+	for _, row := range candidates {
+		if s.others[row.ID] {
+			continue
+		}
+		execution, err := s.api.Execution(ctx, row.ID)
+		if err != nil && !errors.Is(err, client.ErrNotFound) {
+			return n8n.Execution{}, err
+		}
+		// Ids start again in an n8n that was restored, so even a known one must show the call.
+		callID := callOf(execution)
+		if callID == s.receipt.Call || err == nil && callID == "" && row.ID == s.receipt.Record {
+			s.receipt.Record = row.ID
+			return execution, nil
+		}
+		s.others[row.ID] = callID != ""
+	}
+	return n8n.Execution{}, node.ErrNoRecord
+}
+
+func (s *search) candidates(ctx context.Context) (rows []n8n.Execution, err error) {
+	if s.helperIDs == nil {
+		// Any version may have run it, since an upgrade or a new key gives a node another helper.
+		versions, err := s.own(ctx, s.blueprint.slot[:slotLength])
+		if err != nil {
+			return nil, err
+		}
+		for _, w := range versions {
+			s.helperIDs = append(s.helperIDs, w.ID)
+		}
+	}
+	earliest := s.receipt.Sent.Add(-clockSlack)
+	for _, id := range s.helperIDs {
+		// Running ones come first, so that one which ends meanwhile is in either list.
+		for _, status := range []string{"running", ""} {
+			listed := 0
+			for row, err := range s.api.Executions(ctx, id, status) {
+				if err != nil {
+					return nil, err
+				}
+				row.StartedAt = cmp.Or(row.StartedAt, s.receipt.Sent) // one that is queued has no start
+				if listed++; listed > mostListed || listed > newest && row.StartedAt.Before(earliest) {
+					break
+				}
+				rows = append(rows, row)
+			}
+		}
+	}
+	distance := func(row n8n.Execution) time.Duration { return row.StartedAt.Sub(s.receipt.Sent).Abs() }
+	slices.SortStableFunc(rows, func(a, b n8n.Execution) int { return cmp.Compare(distance(a), distance(b)) })
+	return rows[:min(len(rows), mostRead)], nil
+}
+
+// callOf returns the id of the call that started an execution. Until that ends, n8n keeps only what it began with.
+func callOf(execution n8n.Execution) string {
+	data := item.At(execution.Source, "data")
+	received := outputOf(item.At(data, "resultData"), callNode)
+	if start := last(item.At(data, "executionData", "nodeExecutionStack")); received == nil && item.At(start, "node", "name") == item.String(callNode) {
+		received = last(last(item.At(start, "data", "main")))
+	}
+	return item.Text(item.At(received, "json", "headers", callHeader))
+}
+
+// outputOf returns the last item that a node gave, or nil.
+func outputOf(result item.Value, name string) item.Value {
+	return last(last(item.At(last(item.At(result, "runData", name)), "data", "main")))
+}
+
+func last(list item.Value) item.Value {
+	if elements := item.AsArray(list); len(elements) > 0 {
+		return elements[len(elements)-1]
+	}
+	return nil
+}
