@@ -34,6 +34,8 @@ type Webhook struct {
 	Accept func(*Context, *Call) Admission
 	// Answer runs in a worker, under FromLastNode, on the last node's items.
 	Answer func(*Context, []item.Item) (Response, error)
+	// Relay, if set, runs in the scheduler on whatever an execution answered, and gives what the caller gets in its place.
+	Relay func(Response) Response
 }
 
 // Call is a request to a webhook. Its body is already limited in size.

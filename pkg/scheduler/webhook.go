@@ -54,13 +54,21 @@ func (s *Scheduler) webhook(w http.ResponseWriter, r *http.Request) (node.Respon
 	if err != nil || admission.Items == nil {
 		return admission.Response, err
 	}
-	call := admitted{route: route, admission: admission, draft: draft}
-	if key := draft.DeduplicationKey(ctx, route.Node, admission.Items); key != "" {
+	response, err := s.startCall(ctx, admitted{route: route, admission: admission, draft: draft}, r.Header.Get("Idempotency-Key"))
+	if relay := route.Node.Program.Webhook.Relay; relay != nil && err == nil {
+		response = relay(response)
+	}
+	return response, err
+}
+
+// startCall starts a call's execution, unless a rule's key or the caller's own, which may be empty, shows it to be a repeat.
+func (s *Scheduler) startCall(ctx context.Context, call admitted, callersKey string) (node.Response, error) {
+	if key := call.draft.DeduplicationKey(ctx, call.route.Node, call.admission.Items); key != "" {
 		return s.startOnce(ctx, call, key)
 	}
-	if key := r.Header.Get("Idempotency-Key"); key != "" {
-		call.bodyHash = hashBody(admission.Items)
-		return s.startOnce(ctx, call, key)
+	if callersKey != "" {
+		call.bodyHash = hashBody(call.admission.Items)
+		return s.startOnce(ctx, call, callersKey)
 	}
 	return s.start(ctx, call, lookEvery, answerTo)
 }

@@ -12,15 +12,18 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/node/wire"
 )
 
 // ForwardSetting is the workflow setting that, when true, asks for its app triggers to be forwarded.
 const ForwardSetting = workflow.ForwardSetting
 
-//go:embed js/give_up.js
-var giveUpScript string
+var (
+	//go:embed js/give_up.js
+	giveUpScript string
+	//go:embed js/give_up_soon.js
+	giveUpSoonScript string
+)
 
 // The names of the nodes that only a forwarder has.
 const (
@@ -36,9 +39,10 @@ func ingressPath(b *blueprint) string { return "belay-forwarded/" + b.slot }
 
 // forwarded compiles an app trigger into the webhook that its forwarder calls.
 func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Program, error) {
+	mode, err := answerModeOf(n)
 	switch {
-	case nodetype.Has(n, nodetype.AnswersCaller):
-		return node.Program{}, node.Unsupported("forwarding %s, whose caller waits for the workflow's answer,", n.Type)
+	case err != nil:
+		return node.Program{}, err
 	case len(n.Outputs) > 1 || len(n.SubNodes) > 0:
 		return node.Program{}, node.Unsupported("forwarding a trigger with several outputs or with sub-nodes")
 	case isReserved(n.Name):
@@ -46,7 +50,10 @@ func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Prog
 	}
 	b := newForwarder(w, n)
 	accept := func(c *node.Context, call *node.Call) node.Admission { return d.accept(c, call, b.slot) }
-	webhook := &node.Webhook{Methods: []string{http.MethodPost}, Path: ingressPath(b), Mode: node.OnReceived, Accept: accept}
+	webhook := &node.Webhook{Methods: []string{http.MethodPost}, Path: ingressPath(b), Mode: mode, Accept: accept}
+	if mode != node.OnReceived {
+		webhook.Answer, webhook.Relay = firstItem, relay
+	}
 	return node.Program{Inputs: 1, Outputs: 1, Delegated: true, Trigger: node.OnWebhook, Webhook: webhook}, nil
 }
 
@@ -70,7 +77,8 @@ func (d *Delegator) accept(c *node.Context, call *node.Call, slot string) node.A
 }
 
 // newForwarder lays out a trigger and the delivery of its events. A round of
-// quick tries covers a restart of Belay, and rounds repeat for most of a day.
+// quick tries covers a restart of Belay, and rounds repeat for most of a day,
+// or for a few minutes if a caller waits.
 func newForwarder(w *workflow.Workflow, n *workflow.Node) *blueprint {
 	c := newCanvas(w)
 	trigger := c.copyNode(n, n.Parameters, 0, 0)
@@ -86,8 +94,14 @@ func newForwarder(w *workflow.Workflow, n *workflow.Node) *blueprint {
 	).Set("sendBody", item.Bool(true)).Set("sendHeaders", item.Bool(true)).Set("headerParameters", item.NewObject(1).Set("parameters", item.Array{key}))
 	c.add(deliverNode, "httpRequest", 4.2, request, 2, 0).SetText("onError", string(workflow.ErrorOutput)).
 		Set("retryOnFail", item.Bool(true)).Set("maxTries", item.Number(5)).Set("waitBetweenTries", item.Number(3000))
-	c.script(giveUpNode, giveUpScript, 3, 1)
-	c.add(pauseNode, "wait", 1.1, object("unit", "minutes").Set("amount", item.Number(5)), 4, 1)
+	giveUp, pauseUnit := giveUpScript, "minutes"
+	if mode, _ := answerModeOf(n); mode != node.OnReceived { // one that has none is refused
+		// n8n would let the caller go during a pause of minutes.
+		giveUp, pauseUnit = giveUpSoonScript, "seconds"
+		answerCaller(c, w, mode)
+	}
+	c.script(giveUpNode, giveUp, 3, 1)
+	c.add(pauseNode, "wait", 1.1, object("unit", pauseUnit).Set("amount", item.Number(5)), 4, 1)
 
 	c.chain(n.Name, packNode, deliverNode)
 	c.wire(deliverNode, 1, giveUpNode, 0)

@@ -34,7 +34,7 @@ const (
 )
 
 func isReserved(name string) bool {
-	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, executorNode}
+	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, answerNode, respondNode, executorNode}
 	return slices.Contains(added, name) || strings.HasPrefix(name, inputNode)
 }
 
