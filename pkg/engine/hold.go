@@ -13,7 +13,7 @@ const (
 	HoldForRetry HoldKind = iota
 	// HoldForTime waits until a time that the node, the other side or a draining worker asked for.
 	HoldForTime
-	// HoldForCall waits for a call to the resume URL.
+	// HoldForCall waits for a call to the resume URL or the wake URL.
 	HoldForCall
 	// HoldForChild waits for a sub-workflow's report.
 	HoldForChild

@@ -17,7 +17,7 @@ type Plan struct {
 	*workflow.Workflow
 	VersionID string
 	nodes     map[string]*Node
-	// takesCalls is true if a node waits for a call to the resume URL.
+	// takesCalls is true if a node waits for a call to the resume URL or the wake URL.
 	takesCalls bool
 }
 
@@ -103,7 +103,7 @@ func (t Types) Compile(w *workflow.Workflow, versionID string) (*Plan, error) {
 			compiled.Program = node.Program{Inputs: max(len(n.Inputs), 1), Outputs: max(len(n.Outputs), 1)}
 		}
 		compiled.variables = variableUseOf(compiled, w)
-		plan.takesCalls = plan.takesCalls || compiled.takesCalls()
+		plan.takesCalls = plan.takesCalls || compiled.takesCalls() || compiled.Program.Wakeable
 		if w.Node(n.Name) == n {
 			plan.nodes[n.Name] = compiled
 		}

@@ -34,6 +34,14 @@ func HoldForWait(op *pb.Operation, now time.Time) (*Hold, time.Duration) {
 	}
 }
 
+// HoldForPostponed returns the hold of a unit whose operation is to be tried again later.
+func HoldForPostponed(postponed *node.Postponed) Hold {
+	if postponed.ForWake {
+		return Hold{Kind: HoldForCall, Due: postponed.Until}
+	}
+	return Hold{Kind: HoldForTime, Due: postponed.Until}
+}
+
 // Awaiting returns the operation that a signal is news of, or nil if the execution does not wait for it.
 func Awaiting(state *journal.State, signal *pb.Signal) *pb.Operation {
 	if signal.Caller == nil {

@@ -14,11 +14,13 @@ import (
 // function must return it, and is called again from its start when it can.
 var ErrSuspended = errors.New("suspended")
 
-// Postponed comes from an Operation's Send that sent nothing, because the other
-// side is away. The operation is tried again at Until, and spends no try.
+// Postponed comes from an Operation's Send that changed nothing, because the other side
+// is away or has no answer yet. The operation is tried again at Until, and spends no try.
 type Postponed struct {
 	Until time.Time
 	Cause error
+	// ForWake says that the answer may take days, and that a call to Host.WakeURL brings the next try forward.
+	ForWake bool
 }
 
 func (p *Postponed) Error() string { return p.Cause.Error() }
@@ -144,6 +146,9 @@ type Host interface {
 	IsPaused(host string) bool
 	// Wait returns the items of the call that ended the wait, or nil when its time came.
 	Wait(Wait) ([]item.Item, error)
+	// WakeURL returns the URL at which a POST has an operation that was postponed ForWake tried again at once.
+	// Such a call carries nothing and ends no Wait, so one that is late or repeated does no harm.
+	WakeURL() string
 	// Respond answers the webhook's caller once this node's run is committed. The first answer counts.
 	Respond(Response)
 

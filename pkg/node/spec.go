@@ -89,6 +89,8 @@ type Program struct {
 	Schedule Schedule
 	// Delegated is true if the user's n8n runs the node, or forwards its events.
 	Delegated bool
+	// Wakeable is true for a node that gives out Host.WakeURL.
+	Wakeable bool
 	// ReturnsAllRuns is true for a trigger whose parent gets every run of the last node.
 	ReturnsAllRuns bool
 	// Responds is true for a node that answers the webhook's caller.

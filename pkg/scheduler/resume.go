@@ -25,7 +25,9 @@ import (
 // node. An API that calls back at once is often quicker than the workflow.
 const earlyCallWaits = 30 * time.Second
 
-// ServeResume takes a call to an execution's resume URL.
+const notYet = "the execution does not wait for a call yet; try again"
+
+// ServeResume takes a call to an execution's resume URL or wake URL.
 func (d *Dispatcher) ServeResume(w http.ResponseWriter, r *http.Request) {
 	d.serve(w, r, d.resume)
 }
@@ -41,6 +43,9 @@ func (d *Dispatcher) resume(w http.ResponseWriter, r *http.Request) (node.Respon
 	number, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, runner.ResumePath), "/")
 	token, suffix, _ := strings.Cut(rest, "/")
 	linkID, idErr := journal.ParseID(number)
+	if r.Method == http.MethodPost && d.intake.Environment.IsWakeToken(linkID, token) {
+		return d.wake(ctx, linkID)
+	}
 	linkNumber, genuine := d.intake.Environment.CheckResumeToken(linkID, token)
 	if idErr != nil || !genuine {
 		return unknown, nil
@@ -57,6 +62,9 @@ func (d *Dispatcher) resume(w http.ResponseWriter, r *http.Request) (node.Respon
 	}
 	wait := plan.Compiled(head.CallNode)
 	webhook := wait.Program.Webhook
+	if webhook == nil { // the node waits to be woken
+		return node.Message(http.StatusConflict, notYet), nil
+	}
 	if strings.Trim(suffix, "/") != webhook.Path || r.Method != http.MethodOptions && !slices.Contains(webhook.Methods, r.Method) {
 		return unknown, nil
 	}
@@ -79,6 +87,20 @@ func (d *Dispatcher) resume(w http.ResponseWriter, r *http.Request) (node.Respon
 	account.Close()
 	answer, err := d.await(ctx, id, answered, lookEvery, answerTo(caller))
 	return d.compose(id, prepared, answer, err)
+}
+
+// wake has a worker go on with the execution that a wake URL leads to. The task finds
+// the execution parked or waits until it is, so a call that comes early is not lost.
+func (d *Dispatcher) wake(ctx context.Context, linkID uint64) (node.Response, error) {
+	id, err := lineage.Heir(ctx, d.intake.Ledger, linkID)
+	if err != nil {
+		return node.Response{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	head, _, err := d.head(ctx, id)
+	if head != nil && !head.Summary.Status.Ended() {
+		err = d.Enqueue(ctx, d.callTask(ctx, head.Summary, nil))
+	}
+	return node.Message(http.StatusAccepted, "accepted"), err
 }
 
 // ErrUnanswered means that a task is on disk, and that no worker has answered for it in time.
@@ -126,7 +148,7 @@ func (d *Dispatcher) awaitWait(ctx context.Context, linkID uint64, linkNumber ui
 		case head.CallNode != "":
 			return head, "", nil
 		case head.Summary.Approvals > 0 || time.Since(began) > earlyCallWaits || !streams.Pause(ctx, pause):
-			return nil, "the execution does not wait for a call yet; try again", nil
+			return nil, notYet, nil
 		}
 	}
 }

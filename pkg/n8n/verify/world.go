@@ -126,8 +126,10 @@ func (*world) Conversation(string) node.Conversation { return nil }
 
 func (w *world) CallSubNode(node.SubCall) ([]item.Item, error) { return nil, w.refuse() }
 
-func (*world) Progress() node.Progress  { return node.NothingDone }
-func (*world) Alongside()               {}
+func (*world) Progress() node.Progress { return node.NothingDone }
+func (*world) Alongside()              {}
+func (*world) WakeURL() string         { return "" }
+
 func (*world) IsPaused(string) bool     { return false }
 func (*world) Respond(node.Response)    {}
 func (*world) Conceal(...string)        {}

@@ -40,3 +40,16 @@ func (s *step) subNodeMayHaveReadLink() bool {
 	signature := s.env.signLink(s.state.Link.Id, s.state.Link.Number)
 	return s.state.Mask.Hide(signature) != signature
 }
+
+// wakePrefix stands where a resume URL has its link's number.
+const wakePrefix = "wake."
+
+// wakeToken is signed apart from every link, so whoever holds a wake URL can end no wait.
+func (e *Environment) wakeToken(linkID uint64) string {
+	return wakePrefix + e.Keyring.Sign(fmt.Sprintf("wake %d", linkID))
+}
+
+// IsWakeToken reports whether the part of a URL that follows its id is that of a wake URL.
+func (e *Environment) IsWakeToken(linkID uint64, token string) bool {
+	return strings.HasPrefix(token, wakePrefix) && hmac.Equal([]byte(token), []byte(e.wakeToken(linkID)))
+}

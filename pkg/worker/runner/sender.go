@@ -138,7 +138,7 @@ func (s *sender) outcome(intent *pb.Operation, result []byte, err error) (*pb.Op
 		return engine.Succeeded(intent, sealed), nil
 	}
 	if postponed, ok := errors.AsType[*node.Postponed](err); ok {
-		_ = o.suspend(engine.Hold{Kind: engine.HoldForTime, Due: postponed.Until})
+		_ = o.suspend(engine.HoldForPostponed(postponed))
 		cause := fault.From(postponed.Cause)
 		// A 429 behind it still holds the fleet back from that host.
 		return engine.Postponed(intent, o.recorder.encodeError(cause)), &fault.Error{Delivery: fault.Unsent, Status: cause.Status, RetryAfter: cause.RetryAfter}

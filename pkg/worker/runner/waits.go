@@ -57,3 +57,14 @@ func (w *waits) Wait(wait node.Wait) ([]item.Item, error) {
 	})
 	return nil, nil
 }
+
+// WakeURL implements node.Host. Like a resume URL, it leads to the latest replay and stays out of history.
+func (w *waits) WakeURL() (url string) {
+	o := w.ops
+	o.recorder.locked(func() {
+		token := o.env.wakeToken(o.state.Link.Id)
+		url = fmt.Sprintf("%s%s%d/%s", o.env.Catalog.PublicURL(), ResumePath, o.state.Link.Id, token)
+		o.state.RecordSecrets(strings.TrimPrefix(token, wakePrefix))
+	})
+	return url
+}
