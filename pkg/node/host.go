@@ -68,6 +68,8 @@ type Operation struct {
 	Pretend  func(idempotencyKey string, reply Reply) ([]byte, error)
 	// Internal says that Send reaches only Belay's own stores. A test has those too, so it stands in for nothing.
 	Internal bool
+	// FollowsUp says that it only asks what came of an earlier operation, and does not reach the node's service. No limit or breaker holds it.
+	FollowsUp bool
 }
 
 type keyHeaderKey struct{}

@@ -144,7 +144,7 @@ func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
 	for _, n := range family {
 		switch {
 		case n.Disabled:
-		case nodetype.Has(n, nodetype.WaitsForPerson):
+		case nodetype.Has(n, nodetype.WaitsForPerson|nodetype.AwaitsAnswer):
 			return nil, node.Unsupported("delegating %q (%s), which waits for a person,", n.Name, n.Type)
 		case n.Type == nodetype.AI+"memoryBufferWindow" && slices.ContainsFunc(n.Serves, outside):
 			return nil, node.Unsupported("sharing %q, a Simple Memory, between delegated nodes", n.Name)

@@ -24,8 +24,10 @@ const (
 	Clock
 	// ActsOnExecution starts, steers or ends the execution itself, so it cannot run in another.
 	ActsOnExecution
-	// WaitsForPerson goes on only once someone has answered.
+	// WaitsForPerson talks to someone through its execution's own page, or in the middle of an agent's turn.
 	WaitsForPerson
+	// AwaitsAnswer sends one message for all its items, and goes on once a link in that is called.
+	AwaitsAnswer
 	// Script runs the user's code.
 	Script
 	// Condition chooses where each item goes.
@@ -75,8 +77,8 @@ func traitsByName(name string) Trait {
 }
 
 func traitsByParameters(n *workflow.Node) (traits Trait) {
-	if n.Parameters.Text("operation") == "sendAndWait" {
-		traits |= WaitsForPerson
+	if operation := n.Parameters.Text("operation"); operation == "sendAndWait" || operation == "dispatchAndWait" {
+		traits |= AwaitsAnswer | TakesBatch
 	}
 	if mode := n.Parameters.Text("responseMode"); mode == "lastNode" || mode == "responseNode" {
 		traits |= AnswersCaller

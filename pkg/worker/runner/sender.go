@@ -56,6 +56,9 @@ func (s *sender) Do(op node.Operation) ([]byte, error) {
 	if op.Remote != nil {
 		return s.doRemote(request, op, rules)
 	}
+	if op.FollowsUp {
+		rules = nil
+	}
 	return s.carryOut(request, request.Decide(), rules, op.Send)
 }
 
