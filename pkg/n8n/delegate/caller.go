@@ -96,6 +96,25 @@ func firstItem(_ *node.Context, items []item.Item) (node.Response, error) {
 	return node.Response{Status: http.StatusOK, Body: item.AppendJSON(nil, first)}, nil
 }
 
+func relayFor(trigger *workflow.Node) func(node.Response) node.Response {
+	if !nodetype.Is(trigger, "formTrigger") {
+		return relay
+	}
+	return func(answer node.Response) node.Response { return relay(forFormPage(answer)) }
+}
+
+// forFormPage turns a redirect into the instruction that a form's page follows. Its script would otherwise fetch the target, and the browser stay.
+func forFormPage(answer node.Response) node.Response {
+	target := answer.Header.Get("Location")
+	if target == "" || answer.Status < http.StatusMultipleChoices || answer.Status >= http.StatusBadRequest {
+		return answer
+	}
+	header := answer.Header.Clone()
+	header.Del("Location")
+	header.Set("Content-Type", "application/json; charset=utf-8")
+	return node.Response{Status: http.StatusOK, Header: header, Body: item.AppendJSON(nil, object("redirectURL", target))}
+}
+
 // relay puts an execution's answer inside a 200, so that the forwarder tries again only when there is none.
 func relay(answer node.Response) node.Response {
 	headers := item.Array{}

@@ -52,7 +52,7 @@ func (d *Delegator) forwarded(w *workflow.Workflow, n *workflow.Node) (node.Prog
 	accept := func(c *node.Context, call *node.Call) node.Admission { return d.accept(c, call, b.slot) }
 	webhook := &node.Webhook{Methods: []string{http.MethodPost}, Path: ingressPath(b), Mode: mode, Accept: accept}
 	if mode != node.OnReceived {
-		webhook.Answer, webhook.Relay = firstItem, relay
+		webhook.Answer, webhook.Relay = firstItem, relayFor(n)
 	}
 	return node.Program{Inputs: 1, Outputs: 1, Delegated: true, Trigger: node.OnWebhook, Webhook: webhook}, nil
 }
