@@ -18,6 +18,7 @@ type Workflow struct {
 	Active    bool      `json:"active"`
 	Archived  bool      `json:"isArchived"`
 	CreatedAt time.Time `json:"createdAt"`
+	Tags      []Tag     `json:"tags"`
 	// Source is all that n8n said, as workflow.FromValue takes it. Its nodes are
 	// the latest saved; those that triggers run are under "activeVersion".
 	Source *item.Object `json:"-"`

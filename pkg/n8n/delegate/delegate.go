@@ -46,6 +46,8 @@ type Delegator struct {
 	created atomic.Bool
 	// unsettled asks for a sweep, after a refused version may have displaced a forwarder.
 	unsettled atomic.Bool
+	// untagged warns once of a key that may not set tags.
+	untagged sync.Once
 	// creating guards credential, the one that this process made.
 	creating   sync.Mutex
 	credential n8n.Credential

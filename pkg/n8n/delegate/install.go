@@ -133,6 +133,7 @@ func (d *Delegator) create(ctx context.Context, b *blueprint) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("creating its %s in n8n: %w", b.role, err)
 	}
+	d.tag(ctx, created, b.role)
 	return created.ID, nil
 }
 

@@ -63,6 +63,9 @@ func (d *Delegator) Sweep(ctx context.Context, executions *history.History, grac
 		return err
 	}
 	steering := d.steerForwarders(ctx, existing, live)
+	for _, w := range existing {
+		d.tag(ctx, w.Workflow, w.role) // its creator may have died first, or set no tags
+	}
 
 	unneeded := slices.DeleteFunc(slices.Clone(existing), func(w owned) bool { return live[w.digest] != nil || time.Since(w.CreatedAt) < grace })
 	if len(unneeded) == 0 {
