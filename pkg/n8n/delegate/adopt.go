@@ -29,7 +29,7 @@ func (d *Delegator) adopt(config *node.Config, native node.Program, refusal erro
 	if err != nil {
 		return native, err
 	}
-	program := node.Program{Inputs: max(len(n.Inputs), 1), Outputs: h.outputs, Delegated: true}
+	program := node.Program{Inputs: max(len(n.Inputs), 1), Outputs: h.outputs, Delegated: true, Wakeable: h.awaits}
 	if modeOf(n) == whole {
 		program.All = d.runner(h, true)
 	} else {
@@ -56,7 +56,7 @@ func (d *Delegator) adoptSubNode(config *node.Config, native node.Program) node.
 		return program
 	}
 	if service := serviceOf(config, h, native); service != nil {
-		program.Service, program.Each = service, d.runner(h, false)
+		program.Service, program.Each, program.Wakeable = service, d.runner(h, false), h.awaits
 	}
 	return program
 }

@@ -105,6 +105,9 @@ func (a answer) hasOutput() bool {
 
 // outcomes returns the outcome of each part of the call, from the helper's answer.
 func (c *call) outcomes(body []byte, receipt *node.Receipt) ([]node.Outcome, error) {
+	if c.readTicket(body) != nil {
+		return []node.Outcome{{Result: body}}, nil
+	}
 	a, err := c.readAnswer(body)
 	if err != nil {
 		return nil, err

@@ -29,6 +29,8 @@ type call struct {
 	values      item.Array
 	readFailure error
 	body        []byte
+	// wakeURL is set if the node awaits an answer.
+	wakeURL string
 	// joined are the calls that this one is made of, if there are several.
 	joined []*call
 }
@@ -57,6 +59,9 @@ func (c *call) run() error {
 	if err := c.encode(); err != nil {
 		return err
 	}
+	if c.awaits {
+		c.wakeURL = c.context.Host.WakeURL()
+	}
 	// Whoever has room in memory may be waiting for this call's place.
 	c.context.Ctx = capacity.WithoutWaiting(c.context.Ctx)
 	recorded, err := c.context.Do(node.Operation{
@@ -64,6 +69,9 @@ func (c *call) run() error {
 		Host: c.callees.hostFor(c.context), Along: c.callees.along,
 		Remote: c, Joins: c.joins, SeveralEffects: c.severalEffects, Pretend: c.pretend, Delegated: true,
 	})
+	if ticket := c.readTicket(recorded); ticket != nil && err == nil {
+		recorded, err = c.await(ticket)
+	}
 	if err != nil {
 		return err
 	}

@@ -10,14 +10,6 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/node"
-	"github.com/belay-engine/belay/pkg/store/streams"
-)
-
-// A webhook answers a failure with no more than a 500, so the cause is read from
-// n8n's record of the execution, which may be written just after that answer.
-const (
-	looks        = 4
-	betweenLooks = 250 * time.Millisecond
 )
 
 // The times between looks at a long call. The shortest is long enough for its execution to park.
@@ -42,15 +34,9 @@ func (c *call) Collect(ctx context.Context, receipt *node.Receipt, parts []node.
 
 // recover gets from n8n's record what a call's connection did not give, for the reason that lost tells.
 func (c *call) recover(ctx context.Context, record *search, lost string) ([]byte, error) {
-	c.distrust()
-	var execution n8n.Execution
-	var err error
-	for look := range looks {
-		streams.Pause(ctx, time.Duration(look)*betweenLooks)
-		if execution, err = record.look(ctx); !errors.Is(err, node.ErrNoRecord) && !isUnderWay(execution) {
-			break
-		}
-	}
+	execution, err := record.lookUntil(ctx, func(execution n8n.Execution, err error) bool {
+		return c.hasAsked(execution) || !errors.Is(err, node.ErrNoRecord) && !isUnderWay(execution)
+	})
 	body, err := c.readRecord(execution, err, record.receipt)
 	if errors.Is(err, node.ErrNoRecord) {
 		return nil, c.inDoubt("%s", lost)
@@ -65,15 +51,17 @@ func (c *call) readRecord(execution n8n.Execution, lookErr error, receipt *node.
 	switch {
 	case errors.Is(lookErr, node.ErrNoRecord), isRefusal && isFinal(refusal.Status):
 		return nil, node.ErrNoRecord
+	case c.hasAsked(execution):
+		return ticketFor(receipt), nil
 	case lookErr != nil && overdue && c.context.Ctx.Err() == nil:
 		return nil, c.inDoubt("n8n has not told how the call ended within BELAY_N8N_TIMEOUT: %v", lookErr)
 	case lookErr != nil, isUnderWay(execution) && !overdue:
 		return nil, c.pending(receipt)
 	}
-	link, result := c.api.ExecutionURL(execution.WorkflowID, execution.ID), item.At(execution.Source, "data", "resultData")
-	if packed := item.At(outputOf(result, packNode), "json"); packed != nil {
-		return item.AppendJSON(nil, packed), nil
+	if answer := answerIn(execution); answer != nil {
+		return answer, nil
 	}
+	link, result := c.api.ExecutionURL(execution.WorkflowID, execution.ID), item.At(execution.Source, "data", "resultData")
 	switch {
 	case isUnderWay(execution):
 		return nil, linked(c.inDoubt("the call has taken longer than BELAY_N8N_TIMEOUT"), link)
@@ -83,15 +71,24 @@ func (c *call) readRecord(execution n8n.Execution, lookErr error, receipt *node.
 	return nil, linked(c.inDoubt("its execution there ended as %q, with no answer", execution.Status), link)
 }
 
+// answerIn returns the helper's answer from n8n's record, or nil.
+func answerIn(execution n8n.Execution) []byte {
+	if packed := item.At(outputOf(item.At(execution.Source, "data", "resultData"), packNode), "json"); packed != nil {
+		return item.AppendJSON(nil, packed)
+	}
+	return nil
+}
+
 // pending spaces the looks at a call so that they add about a tenth to its time.
 func (c *call) pending(receipt *node.Receipt) error {
 	return &node.Pending{Until: time.Now().Add(min(max(time.Since(receipt.Sent)/10, shortestWatch), longestWatch))}
 }
 
 // Forget implements node.Remote. What it fails to delete, n8n prunes in time.
+// The record of a question stays, since the links in its message lead there.
 func (c *call) Forget(receipt *node.Receipt) {
 	d, id := c.Delegator, receipt.Record
-	if id != "" {
+	if id != "" && !c.awaits {
 		time.AfterFunc(forgetAfter, func() { _ = d.api.DeleteExecution(d.life, id) })
 	}
 }

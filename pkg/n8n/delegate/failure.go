@@ -39,7 +39,7 @@ func (c *call) executionFailure(result item.Value) *fault.Error {
 	switch {
 	case c.failedBeforeItsTools(result):
 		failure.Delivery = fault.Refused
-	case c.count > 1:
+	case c.count > 1 && !c.awaits: // a question is sent once for all its items
 		return c.partWay(failure)
 	}
 	return failure

@@ -34,7 +34,7 @@ const (
 )
 
 func isReserved(name string) bool {
-	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, answerNode, respondNode, executorNode}
+	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, answerNode, respondNode, executorNode, wakeNode}
 	return slices.Contains(added, name) || strings.HasPrefix(name, inputNode)
 }
 
@@ -52,14 +52,16 @@ type helper struct {
 	joins, hasBatchCopy bool
 	reads               []read
 	callees             callees
+	// awaits is true if the node sends a question, and n8n then waits for the answer.
+	awaits bool
 	// copies names the node and its sub-nodes as the user wrote them. A call to other copies is another request.
 	copies string
 	// tool is set if the node is run through the executor.
 	tool *packagedTool
 }
 
-// carriesOn reports whether the node's own On Error lets it go on after an item fails.
-func (h *helper) carriesOn() bool { return h.runs.OnError != workflow.Stop }
+// carriesOn reports whether the node's own On Error lets it go on after an item fails. A question fails as a whole.
+func (h *helper) carriesOn() bool { return h.runs.OnError != workflow.Stop && !h.awaits }
 
 // helperFor returns the helper of a node, or of a tool that is called by itself.
 func helperFor(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
@@ -76,7 +78,7 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 		return nil, err
 	}
 	h := &helper{runs: n, outputs: nodetype.Outputs(n), effect: effectOf(n), severalEffects: hasSeveralEffects(n)}
-	h.callees = calleesOf(own, family)
+	h.callees, h.awaits = calleesOf(own, family), nodetype.Has(n, nodetype.AwaitsAnswer)
 	h.joins = own == n && SendsItemsTogether(n)
 	h.hasBatchCopy = h.joins && !h.carriesOn() && !nodetype.Has(n, nodetype.Computes)
 	c, written := newCanvas(w), []string{}
@@ -144,7 +146,7 @@ func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
 	for _, n := range family {
 		switch {
 		case n.Disabled:
-		case nodetype.Has(n, nodetype.WaitsForPerson|nodetype.AwaitsAnswer):
+		case nodetype.Has(n, nodetype.WaitsForPerson), n != root && nodetype.Has(n, nodetype.AwaitsAnswer):
 			return nil, node.Unsupported("delegating %q (%s), which waits for a person,", n.Name, n.Type)
 		case n.Type == nodetype.AI+"memoryBufferWindow" && slices.ContainsFunc(n.Serves, outside):
 			return nil, node.Unsupported("sharing %q, a Simple Memory, between delegated nodes", n.Name)
@@ -191,6 +193,9 @@ func (h *helper) surround(c *canvas) {
 	c.script(collectNode, fill.Replace(collectScript), 2, bottom)
 	c.script(packNode, packScript, 3, bottom)
 	c.chain(collectNode, packNode)
+	if h.awaits {
+		addWake(c, packNode, 4, bottom)
+	}
 }
 
 func inputScript(input int) string {

@@ -23,6 +23,12 @@ const (
 	mostRead   = 256
 )
 
+// n8n may write its record of an execution just after it has answered the call.
+const (
+	looks        = 4
+	betweenLooks = 250 * time.Millisecond
+)
+
 // search finds n8n's record of one call.
 type search struct {
 	*Delegator
@@ -50,6 +56,17 @@ func (s *search) awaitRunning(ctx context.Context) bool {
 		}
 	}
 	return false
+}
+
+// lookUntil looks a few times in quick succession, until it has seen enough.
+func (s *search) lookUntil(ctx context.Context, enough func(n8n.Execution, error) bool) (execution n8n.Execution, err error) {
+	for look := range looks {
+		streams.Pause(ctx, time.Duration(look)*betweenLooks)
+		if execution, err = s.look(ctx); enough(execution, err) {
+			break
+		}
+	}
+	return execution, err
 }
 
 // look returns the call's execution, or node.ErrNoRecord. It notes the execution's id in the receipt.

@@ -74,11 +74,14 @@ func (c *call) send(ctx context.Context, receipt *node.Receipt) ([]byte, error) 
 		case ctx.Err() != nil || receipt.Record != "":
 			return nil, c.pending(receipt)
 		}
+		c.distrust()
 		return c.recover(ctx, record, failure.Message)
 	}
 	switch status := response.Status; {
 	case status == http.StatusNotFound || isStarting(response):
 		return nil, c.postpone(fmt.Errorf("n8n does not serve the helper's webhook yet: it answered %d", status))
+	case status == http.StatusOK && c.awaits:
+		return c.recover(ctx, record, "n8n took the call, and shows no execution for it")
 	case status == http.StatusOK:
 		return response.Body, nil
 	case status == http.StatusRequestEntityTooLarge && c.joined != nil:
@@ -89,6 +92,8 @@ func (c *call) send(ctx context.Context, receipt *node.Receipt) ([]byte, error) 
 	case status < http.StatusInternalServerError && status != http.StatusRequestTimeout:
 		return nil, &fault.Error{Code: Unavailable, Message: fmt.Sprintf("n8n turned the call away with %d: %.200s", status, response.Body), Delivery: fault.Refused}
 	}
+	// A webhook answers a failure with no more than a 500, so the cause is in the record.
+	c.distrust()
 	return c.recover(ctx, record, fmt.Sprintf("n8n answered %d: %.200s", response.Status, response.Body))
 }
 
@@ -106,9 +111,14 @@ func (c *call) post(ctx context.Context, record *search) (*outbound.Response, er
 		hangUp()
 		<-watched
 	}()
+	header := http.Header{"Content-Type": {"application/json"}}
+	header.Set(callHeader, record.receipt.Call)
+	if c.awaits {
+		header.Set(wakeHeader, c.wakeURL)
+	}
 	return c.http.Send(ctx, c.context, &outbound.Request{
 		Method: http.MethodPost, URL: c.webhooks.JoinPath(c.pathOf(&c.blueprint)), Body: c.body, Timeout: c.allowedTime(), AnyStatus: true,
-		Header:     http.Header{"Content-Type": {"application/json"}, http.CanonicalHeaderKey(callHeader): {record.receipt.Call}},
+		Header:     header,
 		Credential: outbound.Credential{Header: http.Header{tokenHeader: {c.token}}},
 	}, record.receipt.Call)
 }

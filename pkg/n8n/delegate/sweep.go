@@ -79,7 +79,9 @@ func (d *Delegator) Sweep(ctx context.Context, executions *history.History, grac
 	if err != nil {
 		return err
 	}
-	return errors.Join(steering, d.remove(ctx, slices.DeleteFunc(unneeded, func(w owned) bool { return kept[w.digest] != nil || holdsCursor(w, existing, kept) })))
+	unneeded = slices.DeleteFunc(unneeded, func(w owned) bool { return kept[w.digest] != nil || holdsCursor(w, existing, kept) })
+	// An upgrade or a new key gives a node another helper, while a call to the old one may still be open.
+	return errors.Join(steering, d.remove(ctx, unneeded, "running", "waiting"))
 }
 
 // RemoveAll deletes all that the installation created. It is for one that ends with its process.
@@ -153,9 +155,11 @@ func (d *Delegator) steerForwarders(ctx context.Context, existing []owned, live 
 	return errors.Join(problems...)
 }
 
-func (d *Delegator) remove(ctx context.Context, workflows []owned) error {
+// remove deletes workflows, except for a forwarder that holds undelivered events and a helper with an execution of one of the statuses.
+func (d *Delegator) remove(ctx context.Context, workflows []owned, sparingHelper ...string) error {
+	sparing := map[role][]string{helperRole: sparingHelper, forwarderRole: {"running", "waiting", "error", "crashed"}}
 	for _, w := range workflows {
-		keep, err := d.holdsEvents(ctx, w)
+		keep, err := d.hasExecution(ctx, w, sparing[w.role])
 		if err == nil && !keep {
 			err = d.api.DeleteWorkflow(ctx, w.ID)
 		}
@@ -166,12 +170,8 @@ func (d *Delegator) remove(ctx context.Context, workflows []owned) error {
 	return nil
 }
 
-// holdsEvents reports whether deleting a forwarder would take undelivered events with it.
-func (d *Delegator) holdsEvents(ctx context.Context, w owned) (bool, error) {
-	if w.role != forwarderRole {
-		return false, nil
-	}
-	for _, status := range []string{"running", "waiting", "error", "crashed"} {
+func (d *Delegator) hasExecution(ctx context.Context, w owned, statuses []string) (bool, error) {
+	for _, status := range statuses {
 		for _, err := range d.api.Executions(ctx, w.ID, status) {
 			return true, err
 		}
