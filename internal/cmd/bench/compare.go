@@ -74,6 +74,8 @@ func (e engine) measure(r *rig, j job, api *shop) float64 {
 	}
 	j.width = min(j.width, e.bestWidth)
 	r.drive(j, path, api, *jobTime/2)
+	report := r.meterCosts(fmt.Sprint(e.name, ", ", j))
+	defer report()
 	return r.drive(j, path, api, *jobTime)
 }
 

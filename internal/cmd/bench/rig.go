@@ -214,13 +214,3 @@ func (r *rig) metric(p *fleet.Process, name string) float64 {
 	_, text := r.send(http.MethodGet, "http://"+p.Address+"/metrics", "")
 	return numberAfter(name, text)
 }
-
-// procMB reads a figure of a process, such as "status" and "VmRSS", in megabytes.
-func procMB(p *fleet.Process, file, label string) float64 {
-	pid := strings.TrimSpace(string(must(os.ReadFile(p.PidFile()))))
-	figure := numberAfter(label+":", string(must(os.ReadFile(filepath.Join("/proc", pid, file)))))
-	if file == "status" {
-		figure *= 1024
-	}
-	return figure / 1e6
-}
