@@ -145,13 +145,15 @@ func (c *Client) DeadLetter(ctx context.Context, id ID) (DeadLetterDetails, erro
 type SettleRequest struct {
 	// Keys names the writes. With none, the word covers all that the letter has.
 	Keys []string `json:"keys,omitempty"`
+	// Remaining, in place of Keys, covers those that have no word yet, and leaves earlier words as they are.
+	Remaining bool `json:"remaining,omitempty"`
 	// Done is required.
 	Done *bool `json:"done"`
 }
 
 // Settle records an operator's word. The next replay acts on it.
 func (c *Client) Settle(ctx context.Context, id ID, keys []string, done bool) (DeadLetter, error) {
-	return call[DeadLetter](ctx, c, http.MethodPost, letterPath(id)+"/settle", SettleRequest{keys, &done})
+	return call[DeadLetter](ctx, c, http.MethodPost, letterPath(id)+"/settle", SettleRequest{Keys: keys, Done: &done})
 }
 
 // DiscardRequest selects the dead letters to close without a replay.

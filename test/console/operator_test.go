@@ -52,7 +52,7 @@ func TestAnOperatorFindsAFailedRunReadsItsCauseAndReplaysIt(t *testing.T) {
 	b.sees("#cause", "<img src=x")
 	b.sees(".node.error", "Ship")
 	b.sees(".node.success", markup)
-	b.sees("#timeline", "Item 0, try 2")
+	b.sees("#timeline", "Ship, item 0, try 2")
 	b.click("#node-0 .body", "")
 	b.sees("#inspector .items", "<b>fragile</b>")
 

@@ -29,8 +29,11 @@ func TestALargeExecutionIsShownAPageAtATime(t *testing.T) {
 
 	expect(t, "the page is small", len(v.page(path+"?node=Rows", "20,000 items", "1,000 runs", "1–25 of 2,003")) < 100_000, true)
 	v.page(path+"?node=Rows&out0=19990", `data-index="19999"`, "&#34;last&#34;")
-	v.page(path+"?node=Each&run=999&steps=99999999&in0=-4", "1,000 of 1,000", "2,003 of 2,003")
+	v.page(path+"?node=Each&run=99999&item=-7&try=9&steps=99999999&in0=-4", "1,000 of 1,000", "2,003 of 2,003")
 	v.page(path+"?node=Nobody", "no finished run")
+	for _, bad := range []string{"executions?since=yesterday", "executions?status=odd", "dead-letters?where=order", "access?until=1"} {
+		expect(t, bad, v.get("/console/"+bad).Status, http.StatusBadRequest)
+	}
 	for _, missing := range []string{"/console/executions/404", "/console/executions/x", "/console/dead-letters/404", "/console/workflows/x", "/console/x"} {
 		expect(t, missing, v.get(missing).Status, http.StatusNotFound)
 	}
@@ -109,7 +112,7 @@ func TestAWaitingExecutionShowsWhereItIsAndCanBeStopped(t *testing.T) {
 	served.Send(http.MethodPost, "/webhook/ask", "{}")
 	testbed.Eventually(t, "the wait", func() bool { return len(served.List("executions?status=waiting")) == 1 })
 	path, v := "executions/"+served.List("executions?status=waiting")[0].Text("id"), visit(served.Client, testbed.Key)
-	v.page("/console/"+path, "Approval (wait): Under way", "data-live", `data-path="`+path+`/stop"`)
+	v.page("/console/"+path, "Approval (wait): Waiting", "Approval waits for a call", "data-live", `data-path="`+path+`/stop"`)
 	v.Send(http.MethodPost, "/console/api/"+path+"/stop", "{}", "Cookie", v.cookie, "X-Belay-Token", v.token)
 	testbed.Eventually(t, "the stop", func() bool { return strings.Contains(v.page("/console/"+path), "Canceled") })
 }

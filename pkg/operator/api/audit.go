@@ -69,7 +69,7 @@ func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), 
 func safeOptions(body []byte) string {
 	safe := []string{
 		"all", "code", "confirm", "deadLetter", "done", "dryRun", "from", "ids", "keys", "loadWorkflow", "name", "node", "publish", "rate",
-		"reason", "role", "since", "skipChanged", "startedAfter", "startedBefore", "status", "type", "undo", "until", "versionId", "workflowId",
+		"reason", "remaining", "role", "since", "skipChanged", "startedAfter", "startedBefore", "status", "type", "undo", "until", "versionId", "workflowId",
 	}
 	given, _ := item.Parse(string(body)) // what is not JSON, or is too long, has no options to show
 	options := item.NewObject(0)

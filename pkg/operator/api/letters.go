@@ -53,11 +53,35 @@ func (a *api) settleLetter(r *http.Request) (body client.DeadLetter, err error) 
 	if request.Done == nil {
 		return body, badRequest("done must say whether the writes took effect: true or false")
 	}
+	if request.Remaining {
+		if request.Keys != nil {
+			return body, badRequest("give either keys or remaining")
+		}
+		if request.Keys, err = a.remainingDoubts(r.Context(), id); err != nil {
+			return body, err
+		}
+	}
 	settled, err := a.Settle(r.Context(), id, request.Keys, *request.Done)
 	if err != nil {
 		return body, err
 	}
 	return view.Letter(settled), nil
+}
+
+// remainingDoubts fails if there are none, as an empty list of keys would stand for all.
+func (a *api) remainingDoubts(ctx context.Context, id uint64) ([]string, error) {
+	letter, err := a.Letters.Get(ctx, id, true)
+	if err != nil {
+		return nil, err
+	}
+	contents, err := a.reader().LetterContents(ctx, letter.Record)
+	if err != nil {
+		return nil, err
+	}
+	if contents == nil || len(contents.RemainingDoubts()) == 0 {
+		return nil, badRequest("the dead letter has no write in doubt that remains to be settled")
+	}
+	return contents.RemainingDoubts(), nil
 }
 
 func (a *api) discardLetter(r *http.Request) (body client.DeadLetter, err error) {

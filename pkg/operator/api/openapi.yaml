@@ -1688,6 +1688,7 @@ components:
       required: [done]
       properties:
         keys: {type: array, items: {type: string}, description: "With none, all of the letter's writes in doubt."}
+        remaining: {type: boolean, description: "In place of keys: those that have not been settled yet."}
         done: {type: boolean}
     Credential:
       type: object

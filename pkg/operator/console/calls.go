@@ -4,8 +4,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/model/workflow"
@@ -14,7 +16,10 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-const callsShown = 25
+const (
+	callsShown     = 25
+	approvalsShown = 20
+)
 
 // callList is a page of turns and tools' calls.
 type callList struct {
@@ -24,26 +29,34 @@ type callList struct {
 
 type shownCall struct {
 	client.SubCall
-	state
 	// Number is its place in the list.
 	Number int
 	// Earlier is true if an execution before this replay made it.
 	Earlier bool
 	Gist    string
+	Cause   *shownCause
 }
 
 // callsOf returns all the calls, or those of one sub-node. It gives nil for none.
-func callsOf(r *http.Request, parameter string, s *journal.State, subNode string) *callList {
+// The list opens on the first call for the item in focus, or for a sub-node on the first that failed.
+func callsOf(r *http.Request, parameter string, s *journal.State, subNode string, focus place) *callList {
 	calls := slices.DeleteFunc(view.Calls(s), func(call client.SubCall) bool { return subNode != "" && call.SubNode != subNode })
 	if len(calls) == 0 {
 		return nil
 	}
-	list := &callList{Shown: windowOf(r, parameter, callsShown, len(calls), 0)}
+	notable := slices.IndexFunc(calls, func(call client.SubCall) bool {
+		if subNode != "" {
+			return call.Error != nil
+		}
+		return call.Node == focus.Node && call.Run == focus.Run && call.Item == focus.Item
+	})
+	list := &callList{Shown: windowAround(r, parameter, callsShown, len(calls), notable)}
 	for i, call := range calls[list.Shown.Start:list.Shown.End] {
-		row := shownCall{call, state{"success", "Succeeded"}, list.Shown.Start + i, call.ExecutionID != client.ID(s.Start.Id), view.Gist(call, call.Output)}
+		row := shownCall{SubCall: call, Number: list.Shown.Start + i, Earlier: call.ExecutionID != client.ID(s.Start.Id), Gist: view.Gist(call, call.Output)}
 		switch {
 		case call.Error != nil:
-			row.state, row.Gist = state{"error", "Failed"}, call.Error.Message
+			row.Cause = causeOf(&fault.Error{Code: fault.Code(call.Error.Code), Message: call.Error.Message, Description: call.Error.Description})
+			row.Gist = row.Cause.Line
 		case call.Kind == client.MemoryCall:
 			row.Gist = "Keeps the exchange"
 		}
@@ -58,11 +71,14 @@ func indented(value []byte) string {
 	if err != nil {
 		return string(value)
 	}
-	return item.EscapeUnseen(string(item.Encoder{Indent: "  "}.Append(nil, parsed)))
+	return laidOut(parsed)
 }
 
 // subNodeUse is how a sub-node's calls have gone.
-type subNodeUse struct{ calls, failed, handled, waiting, asking int }
+type subNodeUse struct{ calls, failed, stopped, handled, waiting, asking int }
+
+// stateOfOperation is for one that has failed.
+func stateOfOperation(op *pb.Operation) state { return stateOfFailure(fault.Code(op.Error.GetCode())) }
 
 // markSubNodes goes by operations, as history leaves some calls out and has none that is under way.
 func (d drawing) markSubNodes(s *journal.State) {
@@ -83,6 +99,8 @@ func (d drawing) markSubNodes(s *journal.State) {
 			use.waiting++
 		case op.Handled:
 			use.handled++
+		case op.State == pb.Operation_STATE_FAILED && stateOfOperation(op).Class == "canceled":
+			use.stopped++
 		case op.State == pb.Operation_STATE_FAILED:
 			use.failed++
 		}
@@ -94,7 +112,7 @@ func (d drawing) markSubNodes(s *journal.State) {
 		}
 	}
 	for _, drawn := range d.Nodes {
-		if drawn.Runs+drawn.Calls > 0 || drawn.Class == "open" {
+		if drawn.Runs+drawn.Calls > 0 {
 			d.markUnrecorded(drawn, drawn.Delegated || inN8n[drawn.Name])
 		}
 	}
@@ -106,14 +124,14 @@ func (u subNodeUse) state(ended bool) state {
 		return state{"open", "Awaits approval"}
 	case u.failed > 0:
 		return state{"error", "Failed"}
+	case u.stopped > 0:
+		return state{"canceled", "Stopped"}
 	case u.waiting > 0 && ended:
 		return state{"canceled", "Cut short"}
 	case u.waiting > 0:
 		return state{"open", "Under way"}
-	case u.handled > 0:
-		return state{"handled", counted(u.handled, "failure") + " handled"}
 	}
-	return state{"success", "Succeeded"}
+	return stateOfHandled(u.handled)
 }
 
 // markUnrecorded marks those sub-nodes of a node that has run, of which the journal cannot tell: a parser, and all that n8n runs.
@@ -142,7 +160,7 @@ type approvalList struct {
 }
 
 func (c *console) approvals(r *http.Request) (page, error) {
-	query := url.Values{"limit": {"20"}}
+	query := url.Values{"limit": {strconv.Itoa(approvalsShown)}}
 	if after := r.URL.Query().Get("after"); after != "" {
 		query.Set("cursor", after)
 	}

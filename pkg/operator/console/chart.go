@@ -47,6 +47,9 @@ type block struct {
 	Y, Height float64
 }
 
+// Since is where a stretch begins.
+func (s stretch) Since() client.Time { return client.Time{Time: s.since} }
+
 // Step is the time that a column covers.
 func (c chart) Step() string {
 	return map[string]string{"hour": "minute", "day": "half hour", "fortnight": "6 hours"}[c.Name]

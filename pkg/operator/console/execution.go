@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -24,18 +23,27 @@ type executionView struct {
 	// Letter is the open dead letter of the execution's replay chain, or nil.
 	Letter *client.DeadLetter
 	// LetterClosed says how the letter was closed, if it was.
-	LetterClosed string
+	LetterClosed client.LetterState
+	// HeldLines are those in which the letter keeps a place.
+	HeldLines []line
+	Wait      wait
 	// Chain is empty unless there has been a replay.
 	Chain    []chainLink
 	TraceURL string
 	Drawing  drawing
 
 	// The rest is set only if the execution's data is kept.
-	Cause     *client.Failure
-	Doubts    []client.Doubt
-	Undos     []client.Undo
+	Cause *shownCause
+	// CauseAt words where in its node the execution failed, and CauseLink opens the page there.
+	CauseAt   []string
+	CauseLink string
+	Failures  *pager
+	Doubts    *doubtList
+	Undos     *undoList
+	Children  *childList
 	Leftovers []journal.Leftover
 	Approvals []client.Approval
+	Asking    window
 	Calls     *callList
 	Tokens    client.Tokens
 	Timeline  *timeline
@@ -85,30 +93,26 @@ func (c *console) letter(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	letter, err := c.Operator.Letters.Get(r.Context(), id, true)
-	if errors.Is(err, deadletter.ErrNoLetter) { // it has been closed, and history may know how
-		return c.execution(r)
-	} else if err != nil {
+	if err == nil {
+		return c.executionPage(r, letter.Record, true)
+	}
+	if !errors.Is(err, deadletter.ErrNoLetter) {
 		return page{}, err
 	}
-	return c.executionPage(r, letter.Record, true)
+	// If it has been closed, history may have its latest execution. Otherwise the error says how it was closed.
+	record, historyErr := c.History.Get(r.Context(), cmp.Or(letter.GetSummary().GetId(), id), true)
+	if errors.Is(historyErr, history.ErrNotFound) {
+		return page{}, err
+	} else if historyErr != nil {
+		return page{}, historyErr
+	}
+	return c.executionPage(r, record, false)
 }
 
 func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter bool) (page, error) {
-	ctx, shown := r.Context(), executionView{Execution: view.Execution(record.Summary)}
-	letter, err := c.Operator.Letters.Read(ctx, record.Summary.Origin, false)
-	switch {
-	case err != nil:
+	ctx, shown := r.Context(), &executionView{Execution: view.Execution(record.Summary)}
+	if err := c.addRelatives(r, shown, record.Summary); err != nil {
 		return page{}, err
-	case letter.Closed:
-		shown.LetterClosed = letter.Summary.LetterState.Name()
-	case letter.Record != nil:
-		shown.Letter = new(view.Letter(letter.Summary))
-	}
-	if shown.Chain, err = c.chainOf(ctx, record.Summary); err != nil {
-		return page{}, err
-	}
-	if trace := shown.TracingContext; trace != nil {
-		shown.TraceURL = strings.ReplaceAll(c.TraceURL, "{traceId}", trace.TraceID)
 	}
 	reader := view.Reader{Catalog: c.Catalog, Settled: c.Operator.Settled}
 	section, read := "executions", reader.ExecutionContents
@@ -119,23 +123,64 @@ func (c *console) executionPage(r *http.Request, record *pb.Record, fromLetter b
 	if err != nil {
 		return page{}, err
 	}
-	if shown.WorkflowVersionID != "" {
-		if shown.Drawing, err = c.draw(ctx, shown.WorkflowVersionID, contents); err != nil {
-			return page{}, err
-		}
-	}
 	if contents != nil {
-		shown.Cause, shown.Doubts = contents.Cause(), contents.Doubts[:min(len(contents.Doubts), rowsShown)]
-		shown.Undos = undosShown(contents.State)
-		shown.Leftovers = contents.State.Leftovers()
-		shown.Approvals = contents.Approvals()
-		shown.Approvals = shown.Approvals[:min(len(shown.Approvals), rowsShown)]
-		shown.Calls, shown.Tokens = callsOf(r, "calls", contents.State, ""), view.Tokens(contents.State)
-		shown.Timeline = timelineOf(r, shown.Execution, contents.State)
-		shown.Inspected = inspect(r, shown.Status, contents.State, shown.Drawing)
+		err = c.addContents(r, shown, record.Summary, contents)
+	} else if shown.Wait, err = c.waitOf(r, shown.Execution, nil); err == nil && shown.WorkflowVersionID != "" {
+		shown.Drawing, err = c.draw(ctx, shown.WorkflowVersionID, nil)
 	}
 	title := cmp.Or(shown.WorkflowName, "Execution "+shown.ID.String())
-	return page{template: "execution", Section: section, Title: title, Live: !shown.Status.Ended(), Data: shown}, nil
+	isReplaying := shown.Letter != nil && shown.Letter.State == client.LetterReplaying
+	return page{template: "execution", Section: section, Title: title, Live: !shown.Status.Ended() || isReplaying, Data: shown}, err
+}
+
+// addRelatives adds the execution's trace, its replay chain and its dead letter.
+func (c *console) addRelatives(r *http.Request, shown *executionView, summary *pb.Summary) (err error) {
+	if trace := shown.TracingContext; trace != nil {
+		shown.TraceURL = strings.ReplaceAll(c.TraceURL, "{traceId}", trace.TraceID)
+	}
+	if shown.Chain, err = c.chainOf(r.Context(), summary); err != nil {
+		return err
+	}
+	letter, err := c.Operator.Letters.Read(r.Context(), summary.Origin, false)
+	if err != nil || letter.Record == nil {
+		return err
+	}
+	described := view.Letter(letter.Summary)
+	if letter.Closed {
+		shown.LetterClosed = described.State
+		return nil
+	}
+	if shown.Letter = &described; letter.Summary.Ordered {
+		shown.HeldLines, err = c.linesHeldBy(r, described.ID)
+	}
+	return err
+}
+
+func (c *console) addContents(r *http.Request, shown *executionView, summary *pb.Summary, contents *view.Contents) (err error) {
+	s, ran := contents.State, courseOf(shown.Execution, contents)
+	if shown.Drawing, err = c.draw(r.Context(), shown.WorkflowVersionID, ran); err != nil {
+		return err
+	}
+	if shown.Wait, err = c.waitOf(r, shown.Execution, s); err != nil {
+		return err
+	}
+	shown.Cause = causeOf(s.Mask.DecodeError(s.End.GetError()))
+	if own := ran.byNode[shown.Node]; len(own) > 0 {
+		run := notableRun(own)
+		cause := ran.focusOn(run, ran.notableItem(run))
+		shown.CauseAt, shown.CauseLink = ran.describe(cause), cause.Link()
+	}
+	shown.Doubts, shown.Undos, shown.Leftovers, shown.Tokens = doubtsOf(r, contents), undosOf(r, s), s.Leftovers(), view.Tokens(s)
+	approvals := contents.Approvals()
+	shown.Asking = windowOf(r, "approvals", approvalsShown, len(approvals), 0)
+	shown.Approvals = approvals[shown.Asking.Start:shown.Asking.End]
+
+	opened := ran.focusOf(r)
+	shown.Drawing.Current = opened.Node
+	shown.Failures, shown.Inspected, shown.Timeline = ran.failureStepper(opened), ran.inspect(r, opened, shown.Drawing), ran.timelineOf(r, opened)
+	shown.Calls = callsOf(r, "calls", s, "", opened.place)
+	shown.Children, err = c.childrenOf(r, summary, s.Operations())
+	return err
 }
 
 func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []chainLink, err error) {
@@ -158,11 +203,4 @@ func (c *console) chainOf(ctx context.Context, summary *pb.Summary) (chain []cha
 		return nil, nil
 	}
 	return chain, nil
-}
-
-// undosShown puts those first that need an operator.
-func undosShown(s *journal.State) []client.Undo {
-	undos := s.AllUndos()
-	slices.SortStableFunc(undos, func(a, b *pb.Undo) int { return cmp.Compare(b.State, a.State) })
-	return view.Each(undos[:min(len(undos), rowsShown)], view.Undo)
 }

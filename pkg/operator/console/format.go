@@ -11,19 +11,25 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/belay-engine/belay/pkg/client"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/operator/view"
+	"github.com/belay-engine/belay/pkg/store/history"
 )
 
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"number": number, "counted": counted, "percent": percent, "span": span, "shorten": shorten, "outcome": outcome, "took": took,
+		"abridge":      abridge,
 		"at":           view.Time,
 		"doubtState":   view.DoubtState,
 		"tokens":       view.TokensInWords,
 		"decision":     view.DecisionInWords,
 		"indented":     indented,
-		"milliseconds": func(count int64) time.Duration { return time.Duration(count) * time.Millisecond },
+		"milliseconds": milliseconds,
+		"readable":     readable,
+		"total":        total,
 		"next":         func(index int) int { return index + 1 },
+		"json":         func(text string) string { return item.JSON(item.String(text)) },
 		"join":         strings.Join,
 		"segment":      url.PathEscape,
 	}
@@ -40,6 +46,16 @@ func counted(count any, noun string) string {
 	}
 	return number(count) + " " + noun
 }
+
+// total words a count that may have stopped short.
+func total(count history.Count, noun string) string {
+	if count.Partial {
+		return "at least " + counted(count.Found, noun)
+	}
+	return counted(count.Found, noun)
+}
+
+func milliseconds(count int64) time.Duration { return time.Duration(count) * time.Millisecond }
 
 // percent never rounds a part to nothing or to the whole.
 func percent(part, whole int64) string {
@@ -59,7 +75,15 @@ func span(d time.Duration) string {
 	case d < time.Minute:
 		return humanize.FtoaWithDigits(d.Seconds(), 1) + " s"
 	}
-	return d.Round(time.Second).String()
+	// Two units are enough.
+	unit, name, part, partName := time.Minute, "min", time.Second, "s"
+	if d >= time.Hour-time.Second/2 {
+		unit, name, part, partName = time.Hour, "h", time.Minute, "min"
+	}
+	if d = d.Round(part); d%unit == 0 {
+		return fmt.Sprintf("%d %s", d/unit, name)
+	}
+	return fmt.Sprintf("%d %s %d %s", d/unit, name, d%unit/part, partName)
 }
 
 func took(e client.Execution) string { return span(endOf(e).Sub(e.StartedAt.Time)) }
@@ -81,6 +105,16 @@ func shorten(most int, text string) string {
 	return text
 }
 
+// abridge cuts a name in its middle, since long names often differ only in how they end.
+func abridge(most int, name string) string {
+	letters := []rune(name)
+	if len(letters) <= most {
+		return name
+	}
+	tail := most / 3
+	return string(letters[:most-tail-1]) + "…" + string(letters[len(letters)-tail:])
+}
+
 // state is how something went: a class of the style sheet, and the word for it.
 type state struct{ Class, Word string }
 
@@ -96,6 +130,10 @@ func outcome(e client.Execution) state {
 		return state{"canceled", "Canceled"}
 	case e.AwaitingApproval > 0:
 		return state{"open", "Awaits approval"}
+	case e.PausedBy != "":
+		return state{"open", "Paused"}
+	case e.WaitsFor != nil:
+		return state{"open", "In line"}
 	case e.Status == client.Waiting:
 		return state{"open", "Waiting"}
 	case e.Status == client.Queued:

@@ -23,13 +23,15 @@ const (
 )
 
 type overview struct {
-	Chart           chart
-	Failing         []failingWorkflow
-	Queues          []queue
-	Workers         []*pb.Presence
-	Limits          limits
-	Queued, Letters int
-	Waiting         uint64
+	Chart   chart
+	Failing []failingWorkflow
+	Queues  []queue
+	Workers []*pb.Presence
+	Limits  limits
+	// Tasks counts those that are queued or running.
+	Tasks, Letters int
+	Waiting        history.Count
+	HasWorkflows   bool
 }
 
 type failingWorkflow struct {
@@ -45,12 +47,12 @@ type queue struct {
 }
 
 func (c *console) overview(r *http.Request) (page, error) {
-	var seen overview
+	seen := overview{HasWorkflows: len(c.Catalog.Workflows()) > 0}
 	reads, ctx := errgroup.WithContext(r.Context())
 	reads.Go(func() error { return c.readFleet(ctx, &seen) })
 	reads.Go(func() error { return c.readOutcomes(ctx, &seen, stretchNamed(r.URL.Query().Get("range"))) })
 	reads.Go(func() (err error) {
-		seen.Waiting, err = c.Streams.CountParked(ctx)
+		seen.Waiting, err = c.History.Count(ctx, history.Filter{Statuses: []pb.Status{pb.Status_STATUS_WAITING}})
 		return err
 	})
 	reads.Go(func() error {
@@ -122,7 +124,7 @@ func (c *console) readFleet(ctx context.Context, seen *overview) (err error) {
 				return err
 			}
 		}
-		seen.Queues, seen.Queued = append(seen.Queues, q), seen.Queued+q.Tasks
+		seen.Queues, seen.Tasks = append(seen.Queues, q), seen.Tasks+q.Tasks
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -30,6 +29,8 @@ type page struct {
 	Data any
 
 	template string
+	// redirect, if set, is the address to go to in place of a template.
+	redirect string
 	Caller   access.Caller
 	Token    string
 	url      *url.URL
@@ -56,41 +57,8 @@ func (p page) With(parameters ...any) string {
 	return "?" + query.Encode()
 }
 
-// Pager is the links around part of a list, for the template of that name.
-func (p page) Pager(w window) (links pager) {
-	links.window = w
-	if w.Start > 0 {
-		links.First, links.Previous = p.With(w.parameter, 0), p.With(w.parameter, max(w.Start-w.size, 0))
-	}
-	if w.End < w.Total {
-		links.Next, links.Last = p.With(w.parameter, w.End), p.With(w.parameter, (w.Total-1)/w.size*w.size)
-	}
-	return links
-}
-
-// window is the part of a list that a page shows, which a parameter of its address chooses.
-type window struct {
-	Start, End, Total int
-	parameter         string
-	size              int
-}
-
-type pager struct {
-	window
-	First, Previous, Next, Last string
-}
-
-// Name makes the links' ids unique, so that focus stays on them.
-func (w window) Name() string { return w.parameter }
-
-func windowOf(r *http.Request, parameter string, size, total, fallback int) window {
-	start, err := strconv.Atoi(r.URL.Query().Get(parameter))
-	if err != nil {
-		start = fallback
-	}
-	start = max(min(start, total-1), 0)
-	return window{start, min(start+size, total), total, parameter, size}
-}
+// Filtered reports whether the address narrows a list.
+func (p page) Filtered() bool { return p.With("after", "", "groups", "") != "?" }
 
 func (c *console) show(build builder) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -106,6 +74,10 @@ func (c *console) show(build builder) http.HandlerFunc {
 		if err == nil {
 			p, err = build(r.WithContext(access.WithCaller(ctx, caller)))
 		}
+		if p.redirect != "" {
+			http.Redirect(w, r, p.redirect, http.StatusSeeOther)
+			return
+		}
 		status := http.StatusOK
 		if err != nil {
 			status = statusOf(err)
@@ -118,6 +90,10 @@ func (c *console) show(build builder) http.HandlerFunc {
 
 func notFound(message string) error {
 	return &client.Error{Status: http.StatusNotFound, Message: message}
+}
+
+func badAddress(format string, args ...any) error {
+	return &client.Error{Status: http.StatusBadRequest, Message: fmt.Sprintf(format, args...)}
 }
 
 func missing(*http.Request) (page, error) { return page{}, notFound("there is no such page") }

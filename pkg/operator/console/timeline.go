@@ -6,14 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-engine/belay/pkg/client"
-	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/operator/view"
 )
 
 const barsShown = 25
 
-// timeline is the node runs and their attempts, in the order in which they began.
+// timeline is the node runs in order, each followed by its tries.
 type timeline struct {
 	Bars  []bar
 	Shown window
@@ -21,67 +19,59 @@ type timeline struct {
 
 type bar struct {
 	state
-	Node string
-	Run  int
-	// Attempt is nil for a whole run.
-	Attempt *client.Attempt
-	// Kept marks a run that a replay took over from the execution before it.
-	Kept        bool
-	Took, Delay time.Duration
-	// These are shares of the execution's time, as SVG lengths.
+	// Number is its place in the whole timeline.
+	Number  int
+	Run     *view.Run
+	Link    string
+	Current bool
+	// Numbered is true if the node has other runs.
+	Numbered bool
+	// Try is nil for a whole run.
+	Try  *shownTry
+	Took time.Duration
+	// These are shares of the execution's time, as SVG lengths. DelayEnd is set if a wait followed.
 	Start, Width, DelayEnd string
-
-	began time.Time
 }
 
-func stateOfRun(run *journal.Run) state {
-	switch {
-	case run.Error != nil:
-		return state{"error", "Failed"}
-	case run.Handled > 0:
-		return state{"handled", counted(run.Handled, "failure") + " handled"}
-	}
-	return state{"success", "Succeeded"}
-}
-
-func barOfAttempt(attempt client.Attempt) bar {
-	b := bar{
-		state: state{"success", "Succeeded"}, Node: attempt.Node, Run: attempt.Run, Attempt: &attempt,
-		Took: attempt.StoppedAt.Sub(attempt.StartedAt.Time), began: attempt.StartedAt.Time,
-	}
-	if attempt.DelayMillis != nil {
-		b.Delay = time.Duration(*attempt.DelayMillis) * time.Millisecond
-	}
-	if attempt.Error != nil {
-		b.state = state{"error", attempt.Error.Message}
-	}
-	return b
-}
-
-func timelineOf(r *http.Request, e client.Execution, s *journal.State) *timeline {
-	bars := make([]bar, 0, len(s.Runs.All())+len(s.Attempts))
-	for _, run := range s.Runs.All() {
-		if run.IsUndoInput() {
-			continue
+// timelineOf opens on the try in focus, or else on its run.
+func (c *course) timelineOf(r *http.Request, opened focus) *timeline {
+	steps := make([]focus, 0, len(c.runs)+len(c.journal.Attempts))
+	for _, run := range c.runs {
+		steps = append(steps, focus{place: placeOfRun(run), run: run})
+		for _, item := range run.Items {
+			for try := range item.Tries {
+				steps = append(steps, focus{place{run.Node, run.Index, item.Index, try}, run, item})
+			}
 		}
-		kept := run.Seq < int(s.Start.Replay.GetKeptRuns())
-		bars = append(bars, bar{state: stateOfRun(run), Node: run.Node, Run: run.Index, Kept: kept, Took: run.Took, began: run.Started})
 	}
-	for _, attempt := range view.Attempts(s) {
-		bars = append(bars, barOfAttempt(attempt))
-	}
-	slices.SortStableFunc(bars, func(a, b bar) int { return a.began.Compare(b.began) })
-
-	t := &timeline{Shown: windowOf(r, "steps", barsShown, len(bars), 0)}
-	t.Bars = bars[t.Shown.Start:t.Shown.End]
-	whole := float64(max(endOf(e).Sub(e.StartedAt.Time), 1))
-	share := func(d time.Duration) float64 { return min(max(99*float64(d)/whole, 0), 99) }
-	length := func(share float64) string { return fmt.Sprintf("%.2f%%", share) }
-	for i := range t.Bars {
-		b := &t.Bars[i]
-		offset := b.began.Sub(e.StartedAt.Time)
-		b.Start, b.Width = length(share(offset)), length(max(share(b.Took), 1))
-		b.DelayEnd = length(share(offset + b.Took + b.Delay))
+	current := slices.IndexFunc(steps, func(step focus) bool {
+		return step.run == opened.run && step.item == opened.item && step.Try == opened.Try
+	})
+	t := &timeline{Shown: windowAround(r, "steps", barsShown, len(steps), current)}
+	for at := t.Shown.Start; at < t.Shown.End; at++ {
+		b := c.barOf(steps[at])
+		b.Number, b.Current = at, at == current
+		t.Bars = append(t.Bars, b)
 	}
 	return t
+}
+
+func (c *course) barOf(step focus) bar {
+	run, started, end := step.run, c.execution.StartedAt.Time, endOf(c.execution)
+	b := bar{state: c.stateOfRun(run), Run: run, Link: step.Link(), Numbered: len(c.byNode[run.Node]) > 1, Took: run.Took}
+	share := func(d time.Duration) float64 { return min(max(99*float64(d)/float64(max(end.Sub(started), 1)), 0), 99) }
+	length := func(share float64) string { return fmt.Sprintf("%.2f%%", share) }
+	began := run.Started
+	if step.item != nil {
+		try := c.showTry(step.place, step.item.Tries[step.Try], place{})
+		b.state, b.Try, began = try.state, &try, try.StartedAt.Time
+		b.Took = try.StoppedAt.Sub(began)
+		if try.DelayMillis != nil {
+			b.DelayEnd = length(share(try.StoppedAt.Add(milliseconds(*try.DelayMillis)).Sub(started)))
+		}
+	} else if run.Unfinished {
+		b.Took = end.Sub(began)
+	}
+	b.Start, b.Width = length(share(began.Sub(started))), length(max(share(b.Took), 1))
+	return b
 }

@@ -16,10 +16,16 @@ import (
 type workflowRow struct {
 	*pb.Workflow
 	// Day counts the executions of the last 24 hours.
-	Day      history.Counts
-	Letters  int
-	Paused   bool
+	Day     history.Counts
+	Letters int
+	// Pauses holds its own, and one of every workflow.
+	Pauses   []client.Pause
 	Webhooks []webhook
+}
+
+// HasOwnPause is false if only the pause of every workflow holds it.
+func (w workflowRow) HasOwnPause() bool {
+	return slices.ContainsFunc(w.Pauses, func(p client.Pause) bool { return p.Target == w.Id })
 }
 
 type webhook struct{ Methods, URL string }
@@ -27,6 +33,12 @@ type webhook struct{ Methods, URL string }
 type workflows struct {
 	Rows  []workflowRow
 	Shown window
+}
+
+func (c *console) workflowsByName() []*pb.Workflow {
+	return slices.SortedStableFunc(slices.Values(c.Catalog.Workflows()), func(a, b *pb.Workflow) int {
+		return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+	})
 }
 
 func (c *console) workflowRows(r *http.Request, stored ...*pb.Workflow) ([]workflowRow, error) {
@@ -37,7 +49,11 @@ func (c *console) workflowRows(r *http.Request, stored ...*pb.Workflow) ([]workf
 	rows := make([]workflowRow, len(stored))
 	for i, w := range stored {
 		rows[i] = workflowRow{Workflow: w, Day: outcomes.ByWorkflow[w.Id], Letters: letters[w.Id]}
-		rows[i].Paused = slices.ContainsFunc(pauses, func(p client.Pause) bool { return p.Kind == client.PauseWorkflow && p.Target == w.Id })
+		for _, p := range pauses {
+			if p.Kind == client.PauseWorkflow && (p.Target == w.Id || p.Target == client.EveryWorkflow) {
+				rows[i].Pauses = append(rows[i].Pauses, p)
+			}
+		}
 		if w.Published == "" {
 			continue
 		}
@@ -65,6 +81,9 @@ type workflowView struct {
 	Drawn   string
 	Drawing drawing
 	History []*pb.Version
+	Holding []countedPause
+	// DaySince is where the day begins that it counts.
+	DaySince client.Time
 }
 
 func (c *console) workflow(r *http.Request) (page, error) {
@@ -77,6 +96,10 @@ func (c *console) workflow(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	view := workflowView{workflowRow: rows[0], Drawn: cmp.Or(r.URL.Query().Get("version"), stored.Published, catalog.Saved(stored))}
+	if view.Holding, err = c.countPauses(r, view.Pauses); err != nil {
+		return page{}, err
+	}
+	view.DaySince = stretchNamed("day").Since()
 	view.History = slices.Clone(stored.Versions)
 	slices.Reverse(view.History)
 	view.Drawing, err = c.draw(r.Context(), view.Drawn, nil)

@@ -117,20 +117,3 @@ func (c *Contents) Details() client.Details {
 	}
 	return details
 }
-
-// Cause is why the execution failed, at full length, or nil.
-func (c *Contents) Cause() *client.Failure { return failureOf(c.State.End.GetError()) }
-
-// NodeUnderWay gives "" unless the journal names it, which it does once the node has made a call or waits for one.
-func (c *Contents) NodeUnderWay() string {
-	s := c.State
-	if s.End != nil {
-		return ""
-	}
-	if operations := s.Operations(); len(operations) > 0 {
-		if slot := operations[len(operations)-1].Slot; int(slot.Run) == len(s.Runs.Of(slot.Node)) {
-			return slot.Node
-		}
-	}
-	return s.Park.GetCallNode()
-}

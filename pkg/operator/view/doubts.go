@@ -22,6 +22,16 @@ func settle(doubts []client.Doubt, settled map[string]bool) {
 	}
 }
 
+// RemainingDoubts returns the keys of the writes in doubt on which no operator has given a word.
+func (c *Contents) RemainingDoubts() (keys []string) {
+	for _, doubt := range c.Doubts {
+		if doubt.Done == nil {
+			keys = append(keys, doubt.Key)
+		}
+	}
+	return keys
+}
+
 // DoubtState says in words where a write in doubt stands.
 func DoubtState(d client.Doubt) string {
 	switch {

@@ -12,7 +12,7 @@ import (
 )
 
 func resultData(state *journal.State) client.ResultData {
-	children := SubExecutions(state)
+	children := subExecutions(state)
 	result := client.ResultData{RunData: client.RunData{}}
 	for _, run := range state.Runs.All() {
 		if run.IsUndoInput() {
@@ -32,8 +32,8 @@ func resultData(state *journal.State) client.ResultData {
 	return result
 }
 
-// SubExecutions lists the sub-workflows that each node's run has started. The places name no item.
-func SubExecutions(state *journal.State) map[client.Place][]client.ID {
+// subExecutions lists the sub-workflows that each node's run has started. The places name no item.
+func subExecutions(state *journal.State) map[client.Place][]client.ID {
 	children := map[client.Place][]client.ID{}
 	for _, op := range state.Operations() {
 		if op.Child != 0 {

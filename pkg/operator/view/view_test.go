@@ -29,3 +29,23 @@ func TestOutputNames(t *testing.T) {
 		}
 	}
 }
+
+func TestCausesAreReadable(t *testing.T) {
+	for _, c := range []struct {
+		message, line string
+		hasBody       bool
+	}{
+		{`no such "order"`, `no such "order"`, false},
+		{`503 - "closed for \"stocktaking\"\n"`, `503 - closed for "stocktaking"`, false},
+		{`503 - ""`, `503`, false},
+		{`402 - "{\"error\":{\"message\":\"card declined\"}}"`, `402 - card declined`, true},
+		{`the model said 400 - {"errors":[{"detail":"too long"}]}`, `the model said 400 - too long`, true},
+		{`409 - "{\"order\":7}"`, `409 - {"order":7}`, true},
+		{`500 - "{\"trace\":\"a\u00…`, `500 - {"trace":"a…`, false},
+		{`500 - {"trace":"a…`, `500 - {"trace":"a…`, false},
+	} {
+		if line, body := view.ReadableCause(c.message); line != c.line || (body != nil) != c.hasBody {
+			t.Errorf("%s reads %s, with the body %v", c.message, line, body)
+		}
+	}
+}

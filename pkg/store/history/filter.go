@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -26,6 +27,14 @@ type Filter struct {
 	Statuses                          []pb.Status
 	// Since and Until bound a position's time, and both count as inside.
 	Since, Until int64
+	// EndedSince and EndedUntil bound an execution's end in the same way. With either, no open execution is selected.
+	EndedSince, EndedUntil int64
+	// Text, if set, is an id, or part of a workflow's name, a label or a cause. Case does not count.
+	Text string
+	// Handled, if set, says whether the execution has handled a failure.
+	Handled *bool
+	// PausedBy, if set, selects those that the pause with this key holds.
+	PausedBy string
 	// Label, if set, selects those that have it.
 	Label journal.Label
 	// Trees, if set, selects the sub-workflows that descend from these executions, which triggers started.
@@ -37,7 +46,25 @@ type Filter struct {
 }
 
 func (f Filter) takes(status pb.Status) bool {
+	if f.boundsEnd() && !status.Ended() {
+		return false
+	}
 	return f.Statuses == nil || slices.Contains(f.Statuses, status)
+}
+
+func (f Filter) boundsEnd() bool { return f.EndedSince != 0 || f.EndedUntil != 0 }
+
+func (f Filter) takesOpen() bool { return f.takesQueued() || f.takes(pb.Status_STATUS_WAITING) }
+
+// withStartsFor adds the bounds on the start that follow from those on the end, if no execution took longer than longest.
+func (f Filter) withStartsFor(longest int64) Filter {
+	if f.EndedSince != 0 {
+		f.Since = max(f.Since, f.EndedSince-longest)
+	}
+	if f.EndedUntil != 0 {
+		f.Until = min(cmp.Or(f.Until, math.MaxInt64), f.EndedUntil)
+	}
+	return f
 }
 
 // takesQueued reports whether it can select an execution that only its task speaks for. One that a worker has just taken is running.
@@ -75,7 +102,26 @@ func (f Filter) matches(s *pb.Summary) bool {
 	labelled := agrees(f.Label.Value, s.Labels[f.Label.Name])
 	inTree := f.Trees == nil || len(s.Ancestors) > 0 && f.Trees[s.Tree()]
 	asking := !f.AwaitsApproval || s.Approvals > 0
-	return labelled && inTree && asking && f.takes(s.Status) && agrees(f.WorkflowID, s.WorkflowId) && agrees(f.VersionID, s.VersionId) && agrees(f.Node, s.Node) && agrees(f.Code, s.ErrorCode)
+	inWorkflow := agrees(f.WorkflowID, s.WorkflowId) && agrees(f.VersionID, s.VersionId)
+	sameCause := agrees(f.Node, s.Node) && agrees(f.Code, s.ErrorCode)
+	handled := f.Handled == nil || *f.Handled == (s.Handled > 0)
+	inState := f.takes(s.Status) && asking && handled && agrees(f.PausedBy, s.PausedBy)
+	endedInRange := s.Stopped >= f.EndedSince && s.Stopped <= cmp.Or(f.EndedUntil, math.MaxInt64)
+	return labelled && inTree && inWorkflow && sameCause && inState && endedInRange && mentions(s, f.Text)
+}
+
+func mentions(s *pb.Summary, text string) bool {
+	if text == "" || text == journal.FormatID(s.Id) || text == journal.FormatID(s.Origin) {
+		return true
+	}
+	text = strings.ToLower(text)
+	holds := func(field string) bool { return strings.Contains(strings.ToLower(field), text) }
+	for name, value := range s.Labels {
+		if holds(name + "=" + value) {
+			return true
+		}
+	}
+	return holds(s.WorkflowName) || holds(s.Node) || holds(s.ErrorCode) || holds(s.ErrorMessage)
 }
 
 // Page is part of a list, newest first. Next is zero on the last page.

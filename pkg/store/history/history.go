@@ -66,7 +66,7 @@ func (h *History) Close() {
 // List returns a page of executions, by their start.
 func (h *History) List(ctx context.Context, filter Filter, limit int) (Page, error) {
 	var open []*pb.Summary
-	if filter.takesQueued() || filter.takes(pb.Status_STATUS_WAITING) {
+	if filter.takesOpen() {
 		var err error
 		if open, err = h.Open(ctx, filter, limit+1); err != nil {
 			return Page{}, err

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -42,6 +43,8 @@ type index struct {
 	letters bool
 	codec   rowCodec
 	seed    maphash.Seed
+	// longest is the most time that any execution has taken, so a search by end knows how far back their starts can lie.
+	longest atomic.Int64
 
 	mu      sync.Mutex
 	pending []streams.Stored
@@ -174,6 +177,7 @@ func (x *index) apply(b buckets, stored streams.Stored) error {
 		err = b.links.Put(idKey(s.RetryOf), idKey(s.Id))
 	}
 	err = cmp.Or(err, x.remove(b, key)) // a record that is stored twice counts once
+	x.longest.Store(max(x.longest.Load(), s.Stopped-s.Started))
 	b.tally.add(s, 1)
 	b.terms.note(x.termPrefixes(s), key, true)
 	row := x.codec.encode(stored.Revision, s)

@@ -18,7 +18,7 @@ func (x *index) scan(ctx context.Context, filter Filter, visit func(*pb.Summary)
 	if err = cmp.Or(err, x.flush()); err != nil {
 		return err
 	}
-	return x.walk(ctx, filter, oldest, visit)
+	return x.walk(ctx, filter.withStartsFor(x.longest.Load()), oldest, visit)
 }
 
 // walk is scan for the rows that the file has now, from a revision on.

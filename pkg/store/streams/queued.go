@@ -19,6 +19,9 @@ import (
 // queuedLasts is how long what has been read of the queues is kept after its last use.
 const queuedLasts = time.Minute
 
+// deliveredLasts is how long it is trusted that no worker has been given a task.
+const deliveredLasts = 100 * time.Millisecond
+
 // Queued finds the executions whose first tasks are on TASKS, or on their way there through WAKEUPS.
 // It reads the queues only when it is asked, and then only what is new, so admitting work costs nothing more.
 type Queued struct {
@@ -31,6 +34,8 @@ type Queued struct {
 	read map[*stream]uint64
 	// delivered is how far workers have been given each lane of TASKS.
 	delivered map[string]uint64
+	// refreshed is when all this was last brought up to date.
+	refreshed time.Time
 }
 
 // queuedStart is a first task, with its execution's encoded summary.
@@ -88,7 +93,9 @@ func (q *Queued) Find(ctx context.Context, id uint64) (*pb.Summary, error) {
 func (q *Queued) find(ctx context.Context, id uint64) (start queuedStart, taken bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if _, known := q.byID[id]; !known {
+	start, known := q.byID[id]
+	mayBeTaken := start.sequence > q.delivered[start.lane] && time.Since(q.refreshed) > deliveredLasts
+	if !known || mayBeTaken {
 		err = q.refresh(ctx)
 	}
 	q.used, start = time.Now(), q.byID[id]
@@ -119,6 +126,7 @@ func (q *Queued) FirstTask(ctx context.Context, id uint64) (first *pb.Task, err 
 
 func (q *Queued) refresh(ctx context.Context) error {
 	q.used = time.Now()
+	defer func() { q.refreshed = time.Now() }()
 	if q.byID == nil {
 		q.byID, q.read = map[uint64]queuedStart{}, map[*stream]uint64{}
 	}

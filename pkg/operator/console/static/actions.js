@@ -5,49 +5,13 @@
 //   data-follow              open the execution that the answer names
 //   data-progress            show a bulk replay's reports as they come
 
+import { Dialog } from "./dialog.js";
 import { refresh } from "./page.js";
+import { watch } from "./progress.js";
 
-const dialog = document.getElementById("action");
-const form = dialog.querySelector("form");
-const [status, notes, progress, go, close] = [".status", ".notes", "progress", ".primary", ".close"].map((part) => form.querySelector(part));
 const token = document.querySelector("meta[name=token]").content;
-const notesShown = 100;
 
-// action is what the open dialog is about.
-let action = null;
-
-function begin(button) {
-  action = { ...button.dataset, body: JSON.parse(button.dataset.body ?? "{}"), stop: new AbortController() };
-  form.reset();
-  form.querySelector("h2").textContent = action.ask;
-  form.querySelector(".detail").textContent = action.detail;
-  for (const label of form.querySelectorAll("[data-field]")) {
-    label.hidden = label.control.disabled = !action.fields?.split(" ").includes(label.dataset.field);
-  }
-  const dangerous = button.classList.contains("danger");
-  go.textContent = button.textContent;
-  go.classList.toggle("danger", dangerous);
-  go.hidden = go.disabled = false;
-  close.textContent = "Cancel";
-  progress.hidden = true;
-  progress.removeAttribute("value");
-  say("");
-  dialog.showModal();
-  (form.querySelector("input:enabled:not([type=checkbox])") ?? (dangerous ? close : go)).focus();
-}
-
-function say(text, isProblem = false) {
-  status.textContent = text;
-  status.className = isProblem ? "status error ink" : "status";
-  notes.replaceChildren();
-}
-
-function note(text) {
-  if (notes.children.length < notesShown) notes.appendChild(document.createElement("li")).textContent = text;
-}
-
-function send() {
-  const { host, reason, loadWorkflow } = Object.fromEntries(new FormData(form));
+function send(action, { host, reason, loadWorkflow }) {
   return fetch("/console/api/" + action.path + encodeURIComponent(host ?? ""), {
     method: action.method ?? "POST",
     headers: { "X-Belay-Token": token, "Content-Type": "application/json", Accept: "application/x-ndjson, application/json" },
@@ -56,86 +20,50 @@ function send() {
   });
 }
 
-async function explain(response) {
+async function explain(action, dialog, response) {
   const isJSON = response.headers.get("Content-Type")?.startsWith("application/json");
-  const refusal = isJSON ? await response.json() : { message: await response.text() };
-  say(refusal.message, true);
-  if (!refusal.replay?.needsConfirmation || refusal.replay.unsettled.length > 0) return;
-  for (const effect of refusal.replay.repeats) note(`${effect.subNode ?? effect.node}, item ${effect.item}: ${effect.summary}`);
-  for (const effect of refusal.replay.mayRepeat) note(`${effect.subNode ?? effect.node}, item ${effect.item}: ${effect.summary}, only if its request now differs`);
+  const { message, replay } = isJSON ? await response.json() : { message: await response.text() };
+  dialog.fail(message);
+  if (!replay?.needsConfirmation || replay.unsettled.length > 0) return;
+  const describe = (effect) => `${effect.subNode ?? effect.node}, item ${effect.item}: ${effect.summary}`;
+  for (const effect of replay.repeats) dialog.note(describe(effect));
+  for (const effect of replay.mayRepeat) dialog.note(describe(effect) + ", only if its request now differs");
   action.body.confirm = true;
-  go.textContent = "Repeat them";
-  go.classList.add("danger");
-  close.focus();
+  dialog.offerDanger(replay.repeats.length + replay.mayRepeat.length > 0 ? "Repeat them" : "Confirm");
 }
 
-async function* reports(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = (rest + chunk.value).split("\n");
-    rest = lines.pop();
-    yield* lines.map((line) => JSON.parse(line));
-  }
-}
-
-async function watch(response) {
-  go.hidden = true;
-  close.textContent = "Stop";
-  close.focus();
-  for await (const { total, resolved, failed, waiting, skipped, outcomes, done, stopped } of reports(response)) {
-    progress.max = total;
-    progress.value = resolved + failed + waiting + skipped;
-    status.textContent = `${resolved} of ${total} resolved, ${failed} failed, ${waiting} waiting, ${skipped} skipped.`;
-    for (const { id, result, reason } of outcomes) {
-      if (reason) note(`${id} ${result}: ${reason}`);
-    }
-    if (done) {
-      status.append(stopped ? ` Stopped: ${stopped}` : " Done.");
-      close.textContent = "Close";
-      return;
-    }
-  }
-  throw new Error("the answer was cut off");
-}
-
-async function perform() {
-  const response = await send();
+async function perform(action, dialog) {
+  const response = await send(action, dialog.values());
   if (!response.ok) {
-    progress.hidden = true;
-    await explain(response);
+    await explain(action, dialog, response);
   } else if ("progress" in action) {
-    await watch(response);
+    await watch(response, dialog, action.stop);
   } else if ("follow" in action) {
-    location.assign("/console/executions/" + (await response.json()).id);
+    const { id } = await response.json();
+    if (dialog.isOpen()) location.assign("/console/executions/" + id);
   } else {
     dialog.close();
   }
 }
 
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const current = action;
-  current.sent = go.disabled = true;
-  progress.hidden = false;
-  close.textContent = "Close";
-  say("");
-  try {
-    await perform();
-  } catch (error) {
-    if (current.stop.signal.aborted) return;
-    progress.hidden = true;
-    say(`The scheduler did not answer (${error.message}). The change may have been made.`, true);
-  }
-  go.disabled = false;
-});
-
-close.addEventListener("click", () => dialog.close());
-
-dialog.addEventListener("close", () => {
-  if ("progress" in action) action.stop.abort();
-  if (action.sent) refresh();
-});
+function begin(button) {
+  const action = { ...button.dataset, body: JSON.parse(button.dataset.body ?? "{}"), stop: new AbortController() };
+  const dialog = new Dialog({ ...action, verb: button.textContent, dangerous: button.classList.contains("danger") });
+  let sent = false;
+  dialog.onSubmit(async () => {
+    sent = true;
+    try {
+      await perform(action, dialog);
+    } catch (error) {
+      if (!action.stop.signal.aborted) dialog.fail(`The scheduler did not answer (${error.message}). The change may have been made.`);
+    }
+    if (!dialog.element.isConnected) refresh();
+  });
+  dialog.onClose(() => {
+    if ("progress" in action) action.stop.abort();
+    if (sent) refresh();
+  });
+}
 
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button[data-path]");

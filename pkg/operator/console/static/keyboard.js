@@ -10,6 +10,8 @@ function move(step) {
 const commands = new Map([
   ["j", () => move(1)],
   ["k", () => move(-1)],
+  ["[", () => document.getElementById("failure-previous")?.click()],
+  ["]", () => document.getElementById("failure-next")?.click()],
   ["/", () => document.querySelector(".filters :is(select, input)")?.focus()],
   ["?", () => shortcuts.showModal()],
 ]);

@@ -14,8 +14,8 @@ function ago(date) {
 
 const formats = { ago, tick: tick.format, moment: moment.format };
 
-export function showTimes() {
-  for (const time of document.querySelectorAll("time[data-show]")) {
+export function showTimes(root = document) {
+  for (const time of root.querySelectorAll("time[data-show]")) {
     const date = new Date(time.dateTime);
     if (Number.isNaN(date.getTime())) continue;
     time.title = time.dateTime;
