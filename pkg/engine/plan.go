@@ -109,9 +109,6 @@ func (t Types) Compile(w *workflow.Workflow, versionID string) (*Plan, error) {
 		}
 	}
 	plan.markPathsToStaticData()
-	if problems == nil {
-		problems = plan.splitSessions()
-	}
 	if problems != nil {
 		return plan, problems
 	}

@@ -15,6 +15,8 @@ type Credential struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	Type string `json:"type"`
+	// Projects is given only in a list.
+	Projects []Project `json:"shared"`
 }
 
 // Credentials lists the credentials. Only an owner's or an admin's key may.
@@ -22,10 +24,14 @@ func (c *Client) Credentials(ctx context.Context) iter.Seq2[Credential, error] {
 	return client.List[Credential](ctx, c.api, "/credentials", nil)
 }
 
+// NewCredential is the definition of a credential.
+func NewCredential(name, credentialType string, data *item.Object) *item.Object {
+	return item.NewObject(3).SetText("name", name).SetText("type", credentialType).Set("data", data)
+}
+
 // CreateCredential adds a credential.
-func (c *Client) CreateCredential(ctx context.Context, name, credentialType string, data *item.Object) (Credential, error) {
-	body := item.NewObject(3).SetText("name", name).SetText("type", credentialType).Set("data", data)
-	return client.Call[Credential](ctx, c.api, http.MethodPost, "/credentials", body)
+func (c *Client) CreateCredential(ctx context.Context, definition *item.Object) (Credential, error) {
+	return client.Call[Credential](ctx, c.api, http.MethodPost, "/credentials", definition)
 }
 
 // DeleteCredential removes a credential. Some releases of n8n refuse with 405.

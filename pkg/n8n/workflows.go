@@ -49,6 +49,12 @@ func (c *Client) CreateWorkflow(ctx context.Context, definition *item.Object) (W
 	return client.Call[Workflow](ctx, c.api, http.MethodPost, "/workflows", definition)
 }
 
+// UpdateWorkflow replaces a workflow's definition, which is as CreateWorkflow takes it.
+func (c *Client) UpdateWorkflow(ctx context.Context, id string, definition *item.Object) error {
+	_, err := client.Call[struct{}](ctx, c.api, http.MethodPut, workflowPath(id), definition)
+	return err
+}
+
 // Activate turns a workflow's triggers on. It fails with client.ErrConflict if one of its webhooks is taken.
 func (c *Client) Activate(ctx context.Context, id string) (Workflow, error) {
 	return client.Call[Workflow](ctx, c.api, http.MethodPost, workflowPath(id)+"/activate", struct{}{})

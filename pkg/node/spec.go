@@ -99,8 +99,6 @@ type Program struct {
 	Script Script
 	// Service is set for a sub-node that a native node can call.
 	Service Service
-	// SessionKey is set for a memory that keeps its sessions wherever it runs, in Belay or in n8n. It is their key, as the node's parameter has it.
-	SessionKey string
 	// Children are the ids of the workflows that the node is known to run.
 	Children []string
 }

@@ -3,19 +3,21 @@
 package delegation
 
 import (
+	"context"
 	"net/http"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/standin"
 	"github.com/belay-engine/belay/internal/testbed"
-	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/n8n"
+	"github.com/belay-engine/belay/pkg/n8n/delegate"
 )
 
 // interrupted is a delegated write of three items, with a kill while the API holds the second.
@@ -57,55 +59,61 @@ func (run interrupted) expectSent(want ...string) {
 	}
 }
 
-// expectDoubt returns the dead letter's id and the key of its write in doubt.
-func (run interrupted) expectDoubt() (letter, key string) {
-	run.t.Helper()
-	ended := run.belay.Ended(run.id, 1)[0]
-	if ended.Text("code") != "outcome_unknown" || ended.Text("inDoubt") != "1" {
-		run.t.Fatalf("ended with code %q and %s in doubt: %s", ended.Text("code"), ended.Text("inDoubt"), ended.Text("message"))
-	}
-	run.expectSent("ann", "bob")
-	letter = "dead-letters/" + ended.Text("id")
-	testbed.Eventually(run.t, "the dead letter", func() bool { return run.belay.Ask(http.MethodGet, letter, "").Status == http.StatusOK })
-	return letter, item.AsObject(item.AsArray(ended.Get("doubts"))[0]).Text("key")
+// program is `belay serve` as a process, which can be killed.
+type program struct {
+	*fleet.Process
+	testbed.Client
 }
 
-// settleAndReplay says that the write took effect, after which a replay must succeed.
-func (run interrupted) settleAndReplay(letter, key string) {
-	run.t.Helper()
-	run.belay.API(http.MethodPost, letter+"/settle", `{"keys":["`+key+`"],"done":true}`)
-	replay := run.belay.API(http.MethodPost, letter+"/replay", `{"wait":true}`)
-	if item.Text(item.At(replay, "execution", "status")) != "success" {
-		run.t.Fatalf("the replay gave %s", item.JSON(replay))
-	}
-}
-
-func TestKillingTheWorker(t *testing.T) {
-	peer, processes := newPeer(t), &fleet.Fleet{Dir: t.TempDir()}
-	defer processes.Close()
-	program := filepath.Join(t.TempDir(), "belay")
-	if output, err := exec.Command("go", "build", "-o", program, "../../cmd/belay").CombinedOutput(); err != nil {
+// build compiles the belay command of a source folder.
+func build(t *testing.T, source string) string {
+	path := filepath.Join(t.TempDir(), "belay")
+	if output, err := exec.Command("go", "build", "-C", source, "-o", path, "./cmd/belay").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	env := []string{"BELAY_API_KEY=" + testbed.Key, "BELAY_N8N_URL=" + peer.URL, "BELAY_N8N_API_KEY=" + peer.key}
-	process := must(processes.Belay("belay", "", env, program, "serve", "--data", processes.DataDir("belay")))
-	start := func() {
-		if err := process.Start(); err != nil {
-			t.Fatal(err)
+	return path
+}
+
+// launch starts a Belay that delegates to the peer, and afterwards removes the workflows that it made there.
+func (p peer) launch(t *testing.T, path string) program {
+	processes, began := fleet.ForTest(t), time.Now()
+	env := []string{"BELAY_API_KEY=" + testbed.Key, "BELAY_N8N_URL=" + p.URL, "BELAY_N8N_API_KEY=" + p.key}
+	process := must(processes.Belay("belay", "", env, path, "serve", "--data", processes.DataDir("belay")))
+	belay := program{process, testbed.Client{T: t, URL: "http://" + process.Address}}
+	process.Env = append(process.Env, "WEBHOOK_URL="+belay.URL)
+	t.Cleanup(func() {
+		process.Kill()
+		for _, w := range p.madeSince(began) {
+			_ = p.DeleteWorkflow(context.Background(), w.ID)
+		}
+	})
+	belay.start()
+	return belay
+}
+
+func (p program) start() {
+	p.T.Helper()
+	if err := p.Start(); err != nil {
+		p.T.Fatal(err)
+	}
+}
+
+// madeSince lists the helpers and forwarders of tests' workflows.
+func (p peer) madeSince(began time.Time) (made []n8n.Workflow) {
+	for w, err := range p.Workflows(context.Background(), ": Sketch / ") {
+		if delegate.IsOwnName(must(w, err).Name) && w.CreatedAt.After(began) {
+			made = append(made, w)
 		}
 	}
-	start()
-	belay := testbed.Client{T: t, URL: "http://" + process.Address}
-	run := interrupt(t, belay, process.Kill)
-	defer func() {
-		// Only this run's helper names its stand-in.
-		for w, err := range peer.Workflows(t.Context(), "Belay helper: Sketch / Node") {
-			if strings.Contains(item.JSON(must(w, err).Source), run.api.URL+"/") {
-				_ = peer.DeleteWorkflow(t.Context(), w.ID)
-			}
-		}
-	}()
-	start()
-	run.settleAndReplay(run.expectDoubt())
+	return made
+}
+
+func TestAKilledWorkersCallIsReadFromN8n(t *testing.T) {
+	belay := newPeer(t).launch(t, build(t, "../.."))
+	run := interrupt(t, belay.Client, belay.Kill)
+	belay.start()
+	ended := belay.Ended(run.id, 1)[0]
+	expect(t, "the end", ended.Text("status")+" "+ended.Text("inDoubt"), "success 0")
+	expect(t, "the items", len(lastOutput(ended, "Node")), 3)
 	run.expectSent("ann", "bob", "cy")
 }

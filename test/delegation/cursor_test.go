@@ -3,18 +3,13 @@
 package delegation
 
 import (
-	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/model/item"
-	"github.com/belay-engine/belay/pkg/n8n/delegate"
 )
 
 // lastOutput returns the JSON of the items that a node's last run gave.
@@ -30,22 +25,19 @@ func lastOutput(execution *item.Object, name string) (items item.Array) {
 	return items
 }
 
+// afterFirstPost gives an export the cursor of a trigger named Feed that has seen one post.
+func afterFirstPost(export string) string {
+	cursor := must(item.Parse(`{"node:Feed":{"lastItemDate":"2020-01-01T12:00:00.000Z"}}`))
+	return item.JSON(item.AsObject(must(item.Parse(export))).Set("staticData", cursor))
+}
+
 func TestAnEditedPollingTriggerRunsEachEventOnce(t *testing.T) {
 	belay := newPeer(t).serve(t)
-	var posts atomic.Int32
-	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `<rss version="2.0"><channel><title>Feed</title>`)
-		for post := posts.Load(); post > 0; post-- {
-			fmt.Fprintf(w, `<item><title>%d</title><pubDate>%s</pubDate></item>`, post, time.Date(2020, 1, int(post), 12, 0, 0, 0, time.UTC).Format(time.RFC1123Z))
-		}
-		fmt.Fprint(w, `</channel></rss>`)
-	}))
-	defer feed.Close()
+	feed, posts, _ := growingFeed(t)
 	// n8n polls once as it activates a trigger, and this one not again for a month.
 	version := func(query string) string {
-		trigger := sketch.New("Feed", "rssFeedReadTrigger", 1, `{"pollTimes":{"item":[{"mode":"everyMonth"}]},"feedUrl":"`+feed.URL+`/?`+query+`"}`)
-		export := must(item.Parse(sketch.Chain(trigger, sketch.NoOp("Done")).Setting(delegate.ForwardSetting, item.Bool(true)).JSON()))
-		return item.JSON(item.AsObject(export).Set("staticData", must(item.Parse(`{"node:Feed":{"lastItemDate":"2020-01-01T12:00:00.000Z"}}`))))
+		trigger := sketch.New("Feed", "rssFeedReadTrigger", 1, `{"pollTimes":{"item":[{"mode":"everyMonth"}]},"feedUrl":"`+feed+`/?`+query+`"}`)
+		return afterFirstPost(forwarding(trigger, sketch.NoOp("Done")))
 	}
 	posts.Store(2)
 	id := belay.Deploy(version("a"))

@@ -20,7 +20,6 @@ import (
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/nodes"
-	"github.com/belay-engine/belay/pkg/server"
 )
 
 // desk is someone who edits in n8n and runs Belay's commands.
@@ -34,7 +33,7 @@ type desk struct {
 
 func newDesk(t *testing.T) desk {
 	p := newPeer(t)
-	belay := p.serve(t, func(o *server.Options) { o.PublicURL = "http://" + o.Listener.Addr().String() })
+	belay := p.serve(t, reachable)
 	t.Setenv("BELAY_URL", belay.URL)
 	t.Setenv("BELAY_API_KEY", testbed.Key)
 	t.Setenv("BELAY_N8N_URL", p.URL)

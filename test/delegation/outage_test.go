@@ -7,8 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"testing"
-	"time"
 
+	"github.com/belay-engine/belay/internal/sketch"
+	"github.com/belay-engine/belay/internal/testbed"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
@@ -21,23 +22,34 @@ func shell(t *testing.T, variable string) {
 
 // N8N_KILL and N8N_START are commands that kill the n8n under test and start it again in the background.
 func TestKillingN8n(t *testing.T) {
-	belay := newPeer(t).serve(t)
+	peer := newPeer(t)
+	belay, post := peer.serve(t), newPostOffice(t, peer)
+	asking := belay.Deploy(sketch.Chain(sketch.Webhook("ask", "onReceived"), post.ask(`{}`)).JSON())
+	belay.Send(http.MethodPost, "/webhook/ask", rows)
+	link := post.link()
+	awaitPark(belay.Client, asking)
+
+	feed := testbed.NewUpstream(t)
+	reading := belay.Deploy(sketch.Chain(sketch.Webhook("read", "onReceived"), sketch.New("Node", "rssFeedRead", 1.2, `{"url":"`+feed.URL+`/slow/60000"}`)).JSON())
+	belay.Send(http.MethodPost, "/webhook/read", rows)
+	testbed.Eventually(t, "the read", func() bool { return len(feed.Calls()) > 0 })
 	run := interrupt(t, belay.Client, func() { shell(t, "N8N_KILL") })
-	letter, key := run.expectDoubt()
 
 	// What arrives meanwhile waits, through n8n's whole start, and has no try to spend.
-	waiting := belay.Send(http.MethodPost, run.path, `{"rows":[{"name":"dee"}]}`).Header.Get("Belay-Execution-Id")
+	belay.Send(http.MethodPost, run.path, `{"rows":[{"name":"dee"}]}`)
 	shell(t, "N8N_START")
-	var execution *item.Object
-	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
-		execution = belay.API(http.MethodGet, "executions/"+waiting+"?includeData=true", "")
-		if status := execution.Text("status"); status != "running" && status != "waiting" {
-			break
-		}
-	}
-	if execution.Text("status") != "success" || len(item.AsArray(execution.Get("attempts"))) > 0 {
-		t.Fatalf("the execution is %s, after %s", execution.Text("status"), item.JSON(execution.Get("attempts")))
-	}
-	run.settleAndReplay(letter, key)
+	ended := belay.Ended(run.id, 2)
+	expect(t, "the call that waited", ended[1].Text("status")+" "+item.JSON(ended[1].Get("attempts")), "success []")
+	expect(t, "the read's doubts", belay.Ended(reading, 1)[0].Text("inDoubt"), "0")
+
+	// n8n has lost how far it got, so an operator looks at the service and tells Belay.
+	expect(t, "the call that was cut", ended[0].Text("code")+" "+ended[0].Text("inDoubt"), "outcome_unknown 3")
+	letter, doubts := awaitLetter(belay.Client, ended[0]), item.AsArray(ended[0].Get("doubts"))
+	belay.API(http.MethodPost, letter+"/settle", `{"keys":[`+item.JSON(item.At(doubts[2], "key"))+`],"done":false}`)
+	belay.API(http.MethodPost, letter+"/settle", `{"remaining":true,"done":true}`)
+	expect(t, "the replay", replay(belay.Client, letter), "success")
 	run.expectSent("ann", "bob", "dee", "cy")
+
+	click(t, link)
+	expectApproved(t, belay.Ended(asking, 1)[0])
 }

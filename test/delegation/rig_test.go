@@ -5,6 +5,7 @@ package delegation
 import (
 	"context"
 	"crypto/rand"
+	"net/http"
 	"os"
 	"testing"
 
@@ -54,7 +55,7 @@ func (p peer) serve(t *testing.T, configure ...func(*server.Options)) testbed.Se
 // credential creates one in n8n, and returns a node's setting for it.
 func (p peer) credential(t *testing.T, credentialType, data string) string {
 	name := "Belay test " + credentialType
-	id := must(p.CreateCredential(t.Context(), name, credentialType, item.AsObject(must(item.Parse(data))))).ID
+	id := must(p.CreateCredential(t.Context(), n8n.NewCredential(name, credentialType, item.AsObject(must(item.Parse(data)))))).ID
 	t.Cleanup(func() { _ = p.DeleteCredential(context.Background(), id) }) // not every release of n8n allows it
 	return `{"credentials":{"` + credentialType + `":{"id":"` + id + `","name":"` + name + `"}}}`
 }
@@ -75,3 +76,29 @@ func hook() (trigger sketch.Node, path string) {
 }
 
 func quote(text string) string { return item.JSON(item.String(text)) }
+
+func expect[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// reachable gives Belay the public address that it listens on.
+func reachable(o *server.Options) { o.PublicURL = "http://" + o.Listener.Addr().String() }
+
+func awaitPark(belay testbed.Client, workflowID string) {
+	testbed.Eventually(belay.T, "the park", func() bool { return len(belay.List("executions?status=waiting&workflowId="+workflowID)) > 0 })
+}
+
+// awaitLetter returns the path of an execution's dead letter.
+func awaitLetter(belay testbed.Client, execution *item.Object) string {
+	letter := "dead-letters/" + execution.Text("id")
+	testbed.Eventually(belay.T, "the dead letter", func() bool { return belay.Ask(http.MethodGet, letter, "").Status == http.StatusOK })
+	return letter
+}
+
+// replay returns the status with which a letter's replay ends.
+func replay(belay testbed.Client, letter string) string {
+	return item.Text(item.At(belay.API(http.MethodPost, letter+"/replay", `{"wait":true}`), "execution", "status"))
+}

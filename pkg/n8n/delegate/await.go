@@ -72,12 +72,12 @@ func (c *call) lookForAnswer(ctx context.Context, ticket *node.Receipt) ([]byte,
 	execution, err := c.newSearch(ticket).lookUntil(ctx, func(execution n8n.Execution, err error) bool {
 		return err != nil || !isUnderWay(execution) || c.hasAsked(execution)
 	})
-	refusal, isRefusal := errors.AsType[*client.Error](err)
+	refusal, isAnswer := errors.AsType[*client.Error](err)
 	vigil := min(max(time.Since(ticket.Sent)/10, holdFor), longestVigil)
 	switch {
 	case errors.Is(err, node.ErrNoRecord):
 		return nil, unanswerable("n8n no longer has its execution %s", ticket.Record)
-	case isRefusal && isFinal(refusal.Status):
+	case isAnswer && isFinal(refusal.Status):
 		return nil, &fault.Error{Code: Unavailable, Message: "asking n8n for the answer: " + err.Error(), Delivery: fault.Refused}
 	case err != nil:
 		return nil, &node.Postponed{Until: time.Now().Add(min(vigil, longestPause)), Cause: err, ForWake: true}

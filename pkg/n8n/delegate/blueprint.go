@@ -37,11 +37,13 @@ type blueprint struct {
 	definition *item.Object
 	// slot is the same for every version of the node, and content for those that n8n would run alike.
 	slot, content string
+	// remembers is true if n8n keeps a memory under the id of its workflow.
+	remembers bool
 }
 
 func newBlueprint(r role, w *workflow.Workflow, n *workflow.Node, c *canvas) blueprint {
 	definition := c.definition()
-	return blueprint{r, w, n, definition, digest(w.ID, n.Name), digest(w.ID, item.JSON(definition))}
+	return blueprint{role: r, workflow: w, node: n, definition: definition, slot: digest(w.ID, n.Name), content: digest(w.ID, item.JSON(definition))}
 }
 
 // digestOf tells a blueprint's workflow from the installation's others. It starts with that of the slot.

@@ -46,10 +46,10 @@ func (c *call) recover(ctx context.Context, record *search, lost string) ([]byte
 
 // readRecord returns the helper's answer from what a look has given.
 func (c *call) readRecord(execution n8n.Execution, lookErr error, receipt *node.Receipt) ([]byte, error) {
-	refusal, isRefusal := errors.AsType[*client.Error](lookErr)
+	refusal, isAnswer := errors.AsType[*client.Error](lookErr)
 	overdue := time.Since(receipt.Sent) > c.allowedTime()
 	switch {
-	case errors.Is(lookErr, node.ErrNoRecord), isRefusal && isFinal(refusal.Status):
+	case errors.Is(lookErr, node.ErrNoRecord), isAnswer && isFinal(refusal.Status):
 		return nil, node.ErrNoRecord
 	case c.hasAsked(execution):
 		return ticketFor(receipt), nil

@@ -48,9 +48,9 @@ type Delegator struct {
 	unsettled atomic.Bool
 	// untagged warns once of a key that may not set tags.
 	untagged sync.Once
-	// creating guards credential, the one that this process made.
-	creating   sync.Mutex
-	credential n8n.Credential
+	// creating guards credentials, those that this process made, by project.
+	creating    sync.Mutex
+	credentials map[string]n8n.Credential
 
 	mu sync.Mutex
 	// sightings holds, by content, the helpers that were in place when last seen.
@@ -84,7 +84,7 @@ func New(config Config) (*Delegator, error) {
 	return &Delegator{
 		life: life, end: end,
 		api: api, webhooks: webhooks, timeout: config.Timeout, token: hex.EncodeToString(signer.Sum(nil)),
-		places: newPlaces(config.Calls), sightings: map[string]sighting{},
+		places: newPlaces(config.Calls), sightings: map[string]sighting{}, credentials: map[string]n8n.Credential{},
 	}, nil
 }
 

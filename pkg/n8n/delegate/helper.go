@@ -73,7 +73,7 @@ func helperFor(w *workflow.Workflow, n *workflow.Node) (*helper, error) {
 
 // newHelper returns a helper that runs n, and is named for one of the user's nodes. The two differ only for a tool.
 func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
-	family, err := familyOf(n)
+	family, err := familyOf(w, n)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,8 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 		// In n8n a sub-node sees the first item, which a call for another item does not hold.
 		r.ofFirst = member != n && (own != n || modeOf(n) == alone) && !seesCurrentItem(member)
 		r.inputOfFirst = r.ofFirst && !getsOwnInput(member, n)
-		copied := c.copyNode(member, r.rewrite("", member.Parameters), 2+max(i-1, 0), min(i, 1))
+		runs := withSharedStore(w, member)
+		copied := c.copyNode(runs, r.rewrite("", runs.Parameters), 2+max(i-1, 0), min(i, 1))
 		written = append(written, member.Type, item.JSON(member.Parameters))
 		switch {
 		case member.Disabled:
@@ -118,6 +119,7 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 	}
 	h.surround(c)
 	h.blueprint, h.reads, h.copies = newBlueprint(helperRole, w, own, c), r.list, digest(written...)
+	h.remembers = slices.ContainsFunc(family, nodetype.IsSimpleMemory)
 	return h, nil
 }
 
@@ -133,7 +135,7 @@ func keepSubNodeSettings(copied *item.Object, n *workflow.Node) {
 }
 
 // familyOf returns a node and all its sub-nodes, or why they cannot run apart from the workflow.
-func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
+func familyOf(w *workflow.Workflow, root *workflow.Node) ([]*workflow.Node, error) {
 	family := []*workflow.Node{root}
 	for i := 0; i < len(family); i++ {
 		for _, sub := range family[i].SubNodes {
@@ -142,16 +144,17 @@ func familyOf(root *workflow.Node) ([]*workflow.Node, error) {
 			}
 		}
 	}
-	outside := func(n *workflow.Node) bool { return !n.Disabled && !slices.Contains(family, n) }
 	for _, n := range family {
 		switch {
 		case n.Disabled:
+			continue
 		case nodetype.Has(n, nodetype.WaitsForPerson), n != root && nodetype.Has(n, nodetype.AwaitsAnswer):
 			return nil, node.Unsupported("delegating %q (%s), which waits for a person,", n.Name, n.Type)
-		case n.Type == nodetype.AI+"memoryBufferWindow" && slices.ContainsFunc(n.Serves, outside):
-			return nil, node.Unsupported("sharing %q, a Simple Memory, between delegated nodes", n.Name)
 		case isReserved(n.Name) && n.Type != executorType:
 			return nil, node.Unsupported("the name %q for a delegated node", n.Name)
+		}
+		if err := checkMemory(w, family, n); err != nil {
+			return nil, err
 		}
 	}
 	return family, nil

@@ -11,7 +11,6 @@ import (
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/engine"
-	"github.com/belay-engine/belay/pkg/n8n"
 	"github.com/belay-engine/belay/pkg/node"
 )
 
@@ -93,6 +92,11 @@ func (d *Delegator) installOnce(ctx context.Context, b *blueprint) (string, erro
 	if err != nil {
 		return "", err
 	}
+	if b.remembers {
+		if id, err := d.inheritMemory(ctx, b, versions); id != "" || err != nil {
+			return id, err
+		}
+	}
 	id := ""
 	for _, w := range versions {
 		switch same := w.digest == d.digestOf(b); {
@@ -122,41 +126,6 @@ func (d *Delegator) activate(ctx context.Context, b *blueprint, id string, fresh
 	}
 	return "", fmt.Errorf("activating its %s in n8n: %w", b.role, err)
 }
-
-func (d *Delegator) create(ctx context.Context, b *blueprint) (string, error) {
-	access, err := d.access(ctx)
-	if err != nil {
-		return "", fmt.Errorf("creating Belay's credential in n8n: %w", err)
-	}
-	d.created.Store(true)
-	created, err := d.api.CreateWorkflow(ctx, d.build(b, access))
-	if err != nil {
-		return "", fmt.Errorf("creating its %s in n8n: %w", b.role, err)
-	}
-	d.tag(ctx, created, b.role)
-	return created.ID, nil
-}
-
-// access returns the credential that holds the token. n8n's API cannot delete
-// one, so it is looked for first; a key that may not list them gets one for each process.
-func (d *Delegator) access(ctx context.Context) (n8n.Credential, error) {
-	d.creating.Lock()
-	defer d.creating.Unlock()
-	name := accessName(d.token)
-	for credential, err := range d.api.Credentials(ctx) {
-		if err == nil && credential.Name == name && credential.Type == accessType {
-			return credential, nil
-		}
-		if err != nil && d.credential.ID != "" {
-			return d.credential, nil
-		}
-	}
-	var err error
-	d.credential, err = d.api.CreateCredential(ctx, name, accessType, object("name", tokenHeader, "value", d.token))
-	return d.credential, err
-}
-
-func accessName(token string) string { return "Belay token " + digest(token)[:installationLength] }
 
 // sighting is when a helper was last known to be in place.
 type sighting struct {

@@ -79,7 +79,9 @@ func (d *Delegator) Sweep(ctx context.Context, executions *history.History, grac
 	if err != nil {
 		return err
 	}
-	unneeded = slices.DeleteFunc(unneeded, func(w owned) bool { return kept[w.digest] != nil || holdsCursor(w, existing, kept) })
+	unneeded = slices.DeleteFunc(unneeded, func(w owned) bool {
+		return kept[w.digest] != nil || holdsCursor(w, existing, kept) || holdsMemory(w, existing, kept)
+	})
 	// An upgrade or a new key gives a node another helper, while a call to the old one may still be open.
 	return errors.Join(steering, d.remove(ctx, unneeded, "running", "waiting"))
 }

@@ -50,7 +50,10 @@ func reasonOfPark(s *journal.State) string {
 	case pb.Park_KIND_TIMER:
 		return reasonOfTimer(s)
 	case pb.Park_KIND_CALL:
-		return s.Park.CallNode + " waits for a call to its resume URL."
+		if slices.ContainsFunc(s.Operations(), waitsForResume) {
+			return s.Park.CallNode + " waits for a call to its resume URL."
+		}
+		return s.Park.CallNode + " has sent its question, and waits for the answer."
 	case pb.Park_KIND_APPROVAL:
 		return "It waits for an operator to approve or decline a tool's call."
 	case pb.Park_KIND_TURN:
@@ -59,6 +62,10 @@ func reasonOfPark(s *journal.State) string {
 		return "It waits for a worker that can run its workflow."
 	}
 	return ""
+}
+
+func waitsForResume(op *pb.Operation) bool {
+	return op.ForCall && op.State == pb.Operation_STATE_WAITING
 }
 
 // reasonOfTimer tells the three things apart that set a timer, by what is due when it ends.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
 	"github.com/belay-engine/belay/pkg/nodes/postgres"
 )
@@ -90,15 +91,12 @@ func withoutFiles(exchange []chat.Message) []chat.Message {
 
 var errNoSession = errors.New("there is no session: the memory needs a sessionId in the item, or a key of its own that is not empty")
 
-// scopedSince is the version from which a key that is taken from the item holds the node's name.
-const scopedSince = 1.4
-
 // keyOf reads a session's key, and reports through c.Fail.
 func keyOf(c *node.Context, since float64) string {
 	key, suffix := c.Item().Object().Get("sessionId"), ""
 	if c.Node.Version < since || c.Text("sessionIdType") == "customKey" {
 		key = c.Value("sessionKey")
-	} else if c.Node.Version >= scopedSince {
+	} else if c.Node.Version >= nodetype.SessionScopedSince {
 		suffix = "__" + scopeOf(c.Node.Name)
 	}
 	if _, isObject := key.(*item.Object); isObject { // as text, all objects are alike, and strangers would share a session

@@ -10,36 +10,24 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/nodetype"
 	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
 )
 
 func simpleSpec() node.Spec {
-	const keySince, windowSince = 1.2, 0
+	const keySince, windowSince = nodetype.SessionChoiceSince, 0
 	return node.Spec{
 		Type: "@n8n/n8n-nodes-langchain.memoryBufferWindow", Name: "Simple Memory", Versions: []float64{1, 1.1, 1.2, 1.3, 1.4},
 		Doc: "Keeps an agent's conversations in Belay's own store. A workflow's nodes share a session if they have the same key.\n\n" +
 			"Unlike n8n: every worker sees the same sessions, and they survive restarts. [Agents](agents.md#memory) has their limits.",
 		Parameters: slices.Concat([]node.Parameter{
-			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("chat_history"), Before: 1.1},
-			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("={{ $json.sessionId }}"), Since: 1.1, Before: keySince},
+			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("chat_history"), Before: nodetype.SessionFromItemSince},
+			{Path: "sessionKey", Doc: "The session's key.", Default: item.String("={{ $json.sessionId }}"), Since: nodetype.SessionFromItemSince, Before: keySince},
 		}, sessionParameters(keySince, windowSince)),
-		Compile: func(config *node.Config) (node.Program, error) {
-			compiled := program(simple{}, keySince, windowSince)
-			compiled.SessionKey = writtenKey(config, keySince)
-			return compiled, nil
+		Compile: func(*node.Config) (node.Program, error) {
+			return program(simple{}, keySince, windowSince), nil
 		},
 	}
-}
-
-// writtenKey is the key that keyOf evaluates, or "" if the sessions are this node's alone.
-func writtenKey(config *node.Config, since float64) string {
-	switch version := config.Node.Version; {
-	case version < since || config.Literal("sessionIdType") != "fromInput":
-		return item.Text(config.Param("sessionKey").Raw())
-	case version < scopedSince:
-		return "={{ $json.sessionId }}"
-	}
-	return ""
 }
 
 // simple is the store of Simple Memory.

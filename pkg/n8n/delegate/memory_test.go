@@ -1,4 +1,4 @@
-package agents
+package delegate_test
 
 import (
 	"strings"
@@ -10,7 +10,7 @@ import (
 	"github.com/belay-engine/belay/pkg/nodes"
 )
 
-func TestASessionIsNotSplitBetweenBelayAndN8n(t *testing.T) {
+func TestASessionIsNeverSplit(t *testing.T) {
 	keyed := func(key string) string { return `{"sessionIdType":"customKey","sessionKey":"` + key + `"}` }
 	for _, c := range []struct {
 		version       float64
@@ -27,7 +27,7 @@ func TestASessionIsNotSplitBetweenBelayAndN8n(t *testing.T) {
 		{1.4, keyed("=chat {{ $json.who }}"), keyed("=notes {{ $json.who }}"), false},
 		{1.4, keyed("={{ $json.who }} chat"), keyed("={{ $json.who }} notes"), false},
 	} {
-		export := behindHook(sketch.Agent("Go.", `{}`), sketch.AI("Manager", "memoryManager", 1.1, `{}`)).
+		export := over(sketch.Agent("Go.", `{}`), sketch.AI("Manager", "memoryManager", 1.1, `{}`)).
 			Attach(sketch.Model("Model", "1"), "ai_languageModel", "Agent").
 			Attach(sketch.AI("Own", "memoryBufferWindow", c.version, c.own), "ai_memory", "Agent").
 			Attach(sketch.AI("Other", "memoryBufferWindow", c.version, c.managers), "ai_memory", "Manager")
@@ -36,7 +36,7 @@ func TestASessionIsNotSplitBetweenBelayAndN8n(t *testing.T) {
 			t.Fatal(err)
 		}
 		problems := delegate.Assess(nodes.All(), w).Problems
-		isRefused := problems.Unsupported() && strings.Contains(problems.Error(), `node "Own": sharing a session with "Other"`)
+		isRefused := problems.Unsupported() && strings.Contains(problems.Error(), `delegating "Other", which may share a session with "Own"`)
 		if isRefused != c.isRefused || !isRefused && problems != nil {
 			t.Errorf("%+v: the problems are %q", c, problems)
 		}
