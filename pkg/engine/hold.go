@@ -35,6 +35,8 @@ type Hold struct {
 	Unit int
 	// Due is when it can go on, or the zero time if only a signal can end the wait.
 	Due time.Time
+	// ForWake is true if the call is one to the wake URL, and Due only the time to look without it.
+	ForWake bool
 	// SubNode names the sub-node that waits, if the node itself does not.
 	SubNode string
 	// Child is the encoded first task of the sub-workflow that it awaits.

@@ -40,7 +40,7 @@ func (w *Work) Idle(at Moment) (park *pb.Park, over bool) {
 	case at.Interrupted:
 		return nil, true
 	case next != nil && next.Kind == HoldForCall:
-		return &pb.Park{Kind: pb.Park_KIND_CALL, CallNode: cmp.Or(next.SubNode, w.Node.Name), Until: UnixNano(next.Due)}, true
+		return &pb.Park{Kind: pb.Park_KIND_CALL, CallNode: cmp.Or(next.SubNode, w.Node.Name), Until: UnixNano(next.Due), ForWake: next.ForWake}, true
 	case w.pausedBy != "":
 		return &pb.Park{Kind: pb.Park_KIND_PAUSED, PausedBy: w.pausedBy}, true
 	case at.Draining:

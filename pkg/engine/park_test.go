@@ -69,8 +69,8 @@ func TestWhatAParkMeansForTheCallerAndTheDeadline(t *testing.T) {
 
 func TestAPauseHoldsTheSubWorkflowsBelowIt(t *testing.T) {
 	inForce := policy.InForce{Pauses: []string{"workflow top"}}
-	same(t, "a grandchild", engine.PauseOf(inForce, &pb.Start{Ancestors: []*pb.Ancestor{{WorkflowId: "top"}, {WorkflowId: "middle"}}}, ""), "workflow top")
-	same(t, "another's child", engine.PauseOf(inForce, &pb.Start{Ancestors: []*pb.Ancestor{{WorkflowId: "middle"}}}, ""), "")
+	same(t, "a grandchild", engine.PauseOf(inForce, &pb.Start{Ancestors: []*pb.Ancestor{{WorkflowId: "top"}, {WorkflowId: "middle"}}}), "workflow top")
+	same(t, "another's child", engine.PauseOf(inForce, &pb.Start{Ancestors: []*pb.Ancestor{{WorkflowId: "middle"}}}), "")
 }
 
 func TestAnUnrunnableWorkflowIsGivenUpInTheEnd(t *testing.T) {

@@ -37,7 +37,7 @@ func HoldForWait(op *pb.Operation, now time.Time) (*Hold, time.Duration) {
 // HoldForPostponed returns the hold of a unit whose operation is to be tried again later.
 func HoldForPostponed(postponed *node.Postponed) Hold {
 	if postponed.ForWake {
-		return Hold{Kind: HoldForCall, Due: postponed.Until}
+		return Hold{Kind: HoldForCall, Due: postponed.Until, ForWake: true}
 	}
 	return Hold{Kind: HoldForTime, Due: postponed.Until}
 }

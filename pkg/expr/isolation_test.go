@@ -57,7 +57,7 @@ func TestLimitsCannotBeCaught(t *testing.T) {
 		`for (;;);`:                           "time",
 		`/(a+)+$/.test('a'.repeat(64) + '!')`: "time",
 		`Array.prototype.indexOf.call({ length: 2 ** 53 - 1 }, 1)`:                     "time",
-		`'a'.repeat(2e6).lastIndexOf('a'.repeat(1e6) + 'b')`:                               "time",
+		`'a'.repeat(2e6).lastIndexOf('a'.repeat(1e6) + 'b')`:                           "time",
 		`const a = []; for (;;) a.push({ a })`:                                         "memory",
 		`new ArrayBuffer(1e9)`:                                                         "memory",
 		`let a = ['x'.repeat(1e5)]; for (let i = 0; i < 40; i++) a = [a, a]; return a`: "memory",

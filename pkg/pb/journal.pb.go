@@ -3633,8 +3633,10 @@ type Park struct {
 	ChildPausedBy string `protobuf:"bytes,10,opt,name=child_paused_by,json=childPausedBy,proto3" json:"child_paused_by,omitempty"`
 	// Since when no worker has been able to run its workflow.
 	UnrunnableSince int64 `protobuf:"varint,11,opt,name=unrunnable_since,json=unrunnableSince,proto3" json:"unrunnable_since,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The call is one to the wake URL, and until is only when to look for the answer without it.
+	ForWake       bool `protobuf:"varint,12,opt,name=for_wake,json=forWake,proto3" json:"for_wake,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Park) Reset() {
@@ -3749,6 +3751,13 @@ func (x *Park) GetUnrunnableSince() int64 {
 		return x.UnrunnableSince
 	}
 	return 0
+}
+
+func (x *Park) GetForWake() bool {
+	if x != nil {
+		return x.ForWake
+	}
+	return false
 }
 
 // Unwind is an execution that has failed, and undoes its writes before it ends.
@@ -4533,7 +4542,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\aallowed\x18\t \x01(\rR\aallowed\x12\x1d\n" +
 	"\n" +
 	"caller_try\x18\n" +
-	" \x01(\rR\tcallerTry\"\x9c\x04\n" +
+	" \x01(\rR\tcallerTry\"\xb7\x04\n" +
 	"\x04Park\x12'\n" +
 	"\x04kind\x18\t \x01(\x0e2\x13.belay.v1.Park.KindR\x04kind\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x14\n" +
@@ -4547,7 +4556,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\tpaused_at\x18\b \x01(\x03R\bpausedAt\x12&\n" +
 	"\x0fchild_paused_by\x18\n" +
 	" \x01(\tR\rchildPausedBy\x12)\n" +
-	"\x10unrunnable_since\x18\v \x01(\x03R\x0funrunnableSince\"\xa7\x01\n" +
+	"\x10unrunnable_since\x18\v \x01(\x03R\x0funrunnableSince\x12\x19\n" +
+	"\bfor_wake\x18\f \x01(\bR\aforWake\"\xa7\x01\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eKIND_HAND_OVER\x10\x01\x12\x0e\n" +

@@ -95,7 +95,7 @@ func expectApproved(t *testing.T, execution *item.Object) {
 func TestSendAndWaitGoesOnOnceAndAReplayDoesNotAskAgain(t *testing.T) {
 	peer := newPeer(t)
 	belay, post, api := peer.launch(t, build(t, "../..")), newPostOffice(t, peer), testbed.NewUpstream(t)
-	refund := sketch.Request("Refund", http.MethodPost, "="+api.URL+"/flaky/1?for={{ $('Rows').item.json.name }}")
+	refund := sketch.Request("Refund", http.MethodPost, api.URL+"/flaky/1?for={{ $('Rows').item.json.name }}")
 	id := belay.Deploy(sketch.Chain(sketch.Webhook("ask", "onReceived"), sketch.Rows(), post.ask(`{}`), refund).JSON())
 	belay.Send(http.MethodPost, "/webhook/ask", rows)
 	link := post.link()

@@ -55,7 +55,7 @@ func TestHelpersShareAVectorStoreThroughEdits(t *testing.T) {
 	version := func(text string) *sketch.Workflow {
 		insert, load := ai("Insert", "vectorStoreInMemory", 1, `{"mode":"insert"}`), ai("Load", "vectorStoreInMemory", 1.1, `{"mode":"load","prompt":"`+text+`"}`)
 		w := sketch.Chain(sketch.Webhook("edited", "lastNode"), insert, load, sketch.New("All", "aggregate", 1, `{"aggregate":"aggregateAllItemData"}`))
-		w.Attach(embeddings, "ai_embedding", "Insert").Attach(embeddings, "ai_embedding", "Load")
+		w.Attach(embeddings, "ai_embedding", "Insert").Attach(embeddings.With(`{"name":"More vectors"}`), "ai_embedding", "Load")
 		return w.Attach(ai("Text", "documentDefaultDataLoader", 1.1, `{"jsonMode":"expressionData","jsonData":"`+text+`"}`), "ai_document", "Insert")
 	}
 	belay := editing{Served: peer.serve(t)}

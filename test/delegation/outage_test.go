@@ -34,6 +34,10 @@ func TestKillingN8n(t *testing.T) {
 	belay.Send(http.MethodPost, "/webhook/read", rows)
 	testbed.Eventually(t, "the read", func() bool { return len(feed.Calls()) > 0 })
 	run := interrupt(t, belay.Client, func() { shell(t, "N8N_KILL") })
+	testbed.Eventually(t, "n8n to be gone", func() bool {
+		_, err := belay.Try(http.MethodGet, peer.URL+"/healthz", "")
+		return err != nil
+	})
 
 	// What arrives meanwhile waits, through n8n's whole start, and has no try to spend.
 	belay.Send(http.MethodPost, run.path, `{"rows":[{"name":"dee"}]}`)

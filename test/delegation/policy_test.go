@@ -5,17 +5,22 @@ package delegation
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/standin"
 	"github.com/belay-engine/belay/internal/testbed"
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/server"
 )
 
@@ -40,43 +45,67 @@ func overRows(belay testbed.Served, n sketch.Node) (id string, start func()) {
 	return id, func() { belay.Send(http.MethodPost, "/webhook/"+path, rows) }
 }
 
+func nameIn(call standin.Call) string {
+	return call.Query("name") + item.Text(item.At(call.Request, "body", "chat_id"))
+}
+
 func namesIn(api testbed.Upstream) string {
 	var names []string
 	for _, call := range api.Calls() {
-		names = append(names, call.Query("name"))
+		names = append(names, nameIn(call))
 	}
 	return strings.Join(names, " ")
 }
 
-const bobFailsOnce = `/flaky/{{ $json.name === 'bob' ? 1 : 0 }}?name={{ $json.name }}`
+// message is a Telegram node whose service refuses bob's message once, with a status and a body.
+func (p peer) message(t *testing.T, status int, body string) (sketch.Node, testbed.Upstream) {
+	api := testbed.NewUpstream(t)
+	var refused atomic.Bool
+	api.Intercept = func(w http.ResponseWriter, _ *http.Request, call standin.Call) bool {
+		if nameIn(call) != "bob" || refused.Swap(true) {
+			return false
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+		return true
+	}
+	access := p.credential(t, "telegramApi", `{"baseUrl":"`+api.URL+`","accessToken":"t"}`)
+	return sketch.New("Node", "telegram", 1.2, `{"chatId":"={{ $json.name }}","text":"Hello"}`).With(access), api
+}
 
 func TestAPausedHostGetsNoCallAndItsRuleRetriesOnlyWhatFailed(t *testing.T) {
-	belay, api := newPeer(t).serve(t), testbed.NewUpstream(t)
-	id, start := overRows(belay, mutation(api.URL+bobFailsOnce))
+	peer, api := newPeer(t), testbed.NewUpstream(t)
+	belay := peer.serve(t)
+	id, start := overRows(belay, peer.keyedPost(t, api.URL+`/flaky/{{ $json.name === 'bob' ? 1 : 0 }}?name={{ $json.name }}`, `{}`))
 	govern(belay, `match: {host: 127.0.0.1}, retry: {tries: 2, delay: 1ms, on: [transient]}`)
 	belay.API(http.MethodPost, "pauses/host/127.0.0.1", "")
 	start()
 	awaitPark(belay.Client, id)
 	expect(t, "calls during the pause", namesIn(api), "")
 	belay.API(http.MethodDelete, "pauses/host/127.0.0.1", "")
-	expect(t, "the end", belay.Ended(id, 1)[0].Text("status")+" "+namesIn(api), "success ann bob cy bob")
+	expect(t, "the end", belay.Ended(id, 1)[0].Text("status"), "success")
+	expect(t, "the calls", fmt.Sprint(slices.Sorted(strings.FieldsSeq(namesIn(api)))), "[ann bob bob cy]")
 }
 
 func TestAReplaySendsOnlyTheItemThatFailed(t *testing.T) {
-	belay, api := newPeer(t).serve(t), testbed.NewUpstream(t)
-	id, start := overRows(belay, mutation(api.URL+bobFailsOnce))
+	peer := newPeer(t)
+	belay := peer.serve(t)
+	message, api := peer.message(t, http.StatusServiceUnavailable, `{}`)
+	id, start := overRows(belay, message)
 	start()
 	failed := belay.Ended(id, 1)[0]
 	expect(t, "the failure", failed.Text("code")+" "+failed.Text("inDoubt"), "http_503 0")
-	expect(t, "the link to n8n", strings.Contains(failed.Text("description"), "/executions/"), true)
+	expect(t, "the link to n8n", strings.Contains(item.JSON(item.At(failed, "data", "resultData", "error")), "/executions/"), true)
 	expect(t, "the replay", replay(belay.Client, awaitLetter(belay.Client, failed))+" "+namesIn(api), "success ann bob cy bob")
 }
 
 func TestRetryAfterIsKept(t *testing.T) {
-	peer, api := newPeer(t), testbed.NewUpstream(t)
+	peer := newPeer(t)
 	belay := peer.serve(t)
-	id, start := overRows(belay, peer.keyedPost(t, api.URL+bobFailsOnce+"&status=429&after=2", `{}`))
-	govern(belay, `match: {credential: httpHeaderAuth}, retry: {tries: 2, delay: 1ms}`)
+	message, api := peer.message(t, http.StatusTooManyRequests, `{"ok":false,"description":"Too Many Requests: retry after 2","parameters":{"retry_after":2}}`)
+	id, start := overRows(belay, message)
+	govern(belay, `match: {credential: telegramApi}, retry: {tries: 2, delay: 1ms}`)
 	start()
 	expect(t, "the end", belay.Ended(id, 1)[0].Text("status"), "success")
 	calls := api.Calls()

@@ -38,6 +38,8 @@ func summarizePark(summary *pb.Summary, park *pb.Park) {
 	case park.Kind == pb.Park_KIND_PAUSED:
 		summary.Status, summary.PausedBy, summary.PausedPark = pb.Status_STATUS_WAITING, park.PausedBy, park.Number
 	case park.Kind == pb.Park_KIND_HAND_OVER, park.Kind == pb.Park_KIND_CHILD && park.ChildPausedBy == "":
+	case park.ForWake:
+		summary.Status = pb.Status_STATUS_WAITING
 	default:
 		summary.Status, summary.WaitTill = pb.Status_STATUS_WAITING, park.Until
 	}

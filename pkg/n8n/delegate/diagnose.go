@@ -24,6 +24,7 @@ var (
 		"The resource you are requesting could not be found":      http.StatusNotFound,
 		"Method not allowed":                                      http.StatusMethodNotAllowed,
 		"The service is receiving too many requests from you":     http.StatusTooManyRequests,
+		"Too Many Requests":                                       http.StatusTooManyRequests,
 		"Try spacing your requests out":                           http.StatusTooManyRequests,
 		"The service was not able to process your request":        http.StatusInternalServerError,
 		"Bad gateway - the service failed to handle your request": http.StatusBadGateway,
@@ -31,6 +32,8 @@ var (
 		"Gateway timed out":                                       http.StatusGatewayTimeout,
 	}
 	statusInText = regexp.MustCompile(`(?i)^([45]\d\d) - |\bstatus(?: ?code)?:? ([45]\d\d)\b`)
+	// delayInText is in seconds. Many nodes keep the response's body only as text.
+	delayInText = regexp.MustCompile(`(?i)\bretry[ _-]after\W{1,3}(\d+(?:\.\d+)?)(?:$|[^\w\s.]|\.?\s*$|\s*s)`)
 
 	networkFailures = []struct {
 		words    *regexp.Regexp
@@ -52,6 +55,11 @@ func diagnose(message string, cause *item.Object) *fault.Error {
 	failure.Description = cause.Text("description")
 	if failure.Status = statusOf(message, cause); failure.Status != 0 {
 		failure.Code, failure.RetryAfter = fault.Code("http_"+strconv.Itoa(failure.Status)), delayIn(cause, 0)
+		for _, text := range append(item.Array{item.String(message), cause.Get("description")}, item.AsArray(cause.Get("messages"))...) {
+			if found := delayInText.FindStringSubmatch(item.Text(text)); found != nil && failure.RetryAfter == 0 {
+				failure.RetryAfter = outbound.RetryAfter(found[1], time.Now())
+			}
+		}
 		if failure.Status < http.StatusInternalServerError && failure.Status != http.StatusConflict {
 			failure.Delivery = fault.Refused
 		}

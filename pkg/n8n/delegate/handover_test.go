@@ -99,7 +99,9 @@ func TestANewAPIKeyLosesNeitherTheCursorNorAnEventUnderWay(t *testing.T) {
 		return belay.Send(http.MethodPost, ingress, `{"items":[{"json":{}}]}`, "Belay-Token", token).Status
 	}
 	expect(t, "the old token, with nothing under way", deliver(oldToken), http.StatusForbidden)
-	n8n.with(func() { n8n.executions = append(n8n.executions, item.AsObject(parse(`{"id":"1","workflowId":"1","status":"running"}`))) })
+	n8n.with(func() {
+		n8n.executions = append(n8n.executions, item.AsObject(parse(`{"id":"1","workflowId":"1","status":"running"}`)))
+	})
 	expect(t, "another token", deliver(strings.Repeat("0", len(oldToken))), http.StatusForbidden)
 	expect(t, "the old forwarder's event", deliver(oldToken), http.StatusOK)
 	expect(t, "executions", len(belay.Ended(id, 1)), 1)

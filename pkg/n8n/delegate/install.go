@@ -143,7 +143,8 @@ func (d *Delegator) reach(ctx context.Context, h *helper) (string, error) {
 	d.mu.Lock()
 	seen := d.sightings[h.content]
 	d.mu.Unlock()
-	if time.Since(seen.at) < trustedFor {
+	// One that remembers may have been rewritten into another version since.
+	if time.Since(seen.at) < trustedFor && !h.remembers {
 		return seen.id, nil
 	}
 	id, err := d.install(ctx, &h.blueprint)

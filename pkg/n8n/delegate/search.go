@@ -82,8 +82,8 @@ func (s *search) look(ctx context.Context) (n8n.Execution, error) {
 		if s.others[row.ID] {
 			continue
 		}
-		execution, err := s.api.Execution(ctx, row.ID)
-		if err != nil && !errors.Is(err, client.ErrNotFound) {
+		execution, err := s.read(ctx, row.ID)
+		if err != nil && !errors.Is(err, node.ErrNoRecord) {
 			return n8n.Execution{}, err
 		}
 		// Ids start again in an n8n that was restored, so even a known one must show the call.
@@ -95,6 +95,22 @@ func (s *search) look(ctx context.Context) (n8n.Execution, error) {
 		s.others[row.ID] = callID != ""
 	}
 	return n8n.Execution{}, node.ErrNoRecord
+}
+
+// read returns an execution, or node.ErrNoRecord. An n8n that is starting answers 404
+// to anything, and so do some proxies while it is away, so a 404 counts only once a list has worked.
+func (s *search) read(ctx context.Context, id string) (n8n.Execution, error) {
+	execution, err := s.api.Execution(ctx, id)
+	if !errors.Is(err, client.ErrNotFound) {
+		return execution, err
+	}
+	if _, err := s.own(ctx, s.blueprint.slot[:slotLength]); err != nil {
+		return execution, err
+	}
+	if execution, err = s.api.Execution(ctx, id); errors.Is(err, client.ErrNotFound) {
+		return execution, node.ErrNoRecord
+	}
+	return execution, err
 }
 
 func (s *search) candidates(ctx context.Context) (rows []n8n.Execution, err error) {

@@ -26,10 +26,20 @@ func (s *standIn) serveHelper(w http.ResponseWriter, r *http.Request) {
 	}
 	status, runs := "crashed", `"App":[]`
 	end := func() { s.with(func() { describeRun(record, status, r, runs) }) }
+	if wake := r.Header.Get("Belay-Wake"); wake != "" {
+		status = "waiting"
+		end()
+		s.questions <- func() string {
+			status, runs = "success", packRun(packed(record, []item.Array{paired(`[{"approved":true}]`, nil)}))
+			end()
+			return wake
+		}
+		return
+	}
 	defer end()
 	outputs, failure := s.runNode(helper, body)
 	answer := packed(record, outputs)
-	status, runs = "success", `"Belay pack":[{"data":{"main":[[{"json":`+answer+`}]]}}]`
+	status, runs = "success", packRun(answer)
 	if failure != "" {
 		status, runs = "error", fmt.Sprintf(`%s"App":[{"error":{"message":%q,"httpCode":"503"}}]`, s.otherRuns, failure)
 	}
@@ -103,6 +113,10 @@ func paired(list string, origin item.Value) (wrapped item.Array) {
 		wrapped = append(wrapped, wrapper)
 	}
 	return wrapped
+}
+
+func packRun(answer string) string {
+	return `"Belay pack":[{"data":{"main":[[{"json":` + answer + `}]]}}]`
 }
 
 func packed(record *item.Object, outputs []item.Array) string {

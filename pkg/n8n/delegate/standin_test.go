@@ -1,6 +1,7 @@
 package delegate_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -30,6 +31,8 @@ type standIn struct {
 	loseAnswers bool
 	// otherRuns goes before the node's own in the record of a failed execution.
 	otherRuns string
+	// statusWhileDown is 502 unless it is set.
+	statusWhileDown int
 
 	mu         sync.Mutex
 	down       bool
@@ -39,6 +42,8 @@ type standIn struct {
 	executions []*item.Object
 	token      string
 	calls      []item.Value
+	// questions get a function for each call that waits, which ends its execution and returns its wake URL.
+	questions chan func() string
 }
 
 func parse(text string) item.Value {
@@ -60,6 +65,7 @@ func firstOf(body item.Value) *item.Object {
 
 func newStandIn(t *testing.T) *standIn {
 	s := &standIn{run: func(body item.Value) ([]string, string) { return []string{"[" + item.JSON(firstOf(body)) + "]"}, "" }}
+	s.questions = make(chan func() string, 10)
 	mux := http.NewServeMux()
 	for pattern, handle := range s.routes() {
 		mux.HandleFunc(strings.Replace(pattern, " ", " /api/v1", 1), func(w http.ResponseWriter, r *http.Request) {
@@ -69,7 +75,7 @@ func newStandIn(t *testing.T) *standIn {
 			defer s.mu.Unlock()
 			if s.down {
 				s.turnedAway++
-				w.WriteHeader(http.StatusBadGateway)
+				w.WriteHeader(cmp.Or(s.statusWhileDown, http.StatusBadGateway))
 			} else if answer := handle(r, item.AsObject(given)); answer != nil {
 				_, _ = w.Write(item.AppendJSON(nil, answer))
 			} else {

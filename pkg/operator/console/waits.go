@@ -50,10 +50,10 @@ func reasonOfPark(s *journal.State) string {
 	case pb.Park_KIND_TIMER:
 		return reasonOfTimer(s)
 	case pb.Park_KIND_CALL:
-		if slices.ContainsFunc(s.Operations(), waitsForResume) {
-			return s.Park.CallNode + " waits for a call to its resume URL."
+		if s.Park.ForWake {
+			return s.Park.CallNode + " has sent its question, and waits for the answer."
 		}
-		return s.Park.CallNode + " has sent its question, and waits for the answer."
+		return s.Park.CallNode + " waits for a call to its resume URL."
 	case pb.Park_KIND_APPROVAL:
 		return "It waits for an operator to approve or decline a tool's call."
 	case pb.Park_KIND_TURN:
@@ -64,16 +64,18 @@ func reasonOfPark(s *journal.State) string {
 	return ""
 }
 
-func waitsForResume(op *pb.Operation) bool {
-	return op.ForCall && op.State == pb.Operation_STATE_WAITING
-}
-
-// reasonOfTimer tells the three things apart that set a timer, by what is due when it ends.
+// reasonOfTimer tells the things apart that set a timer, by what is due when it ends.
 func reasonOfTimer(s *journal.State) string {
 	isUnfinished := func(slot *pb.Slot) bool { return s.OwnRun(journal.SlotOf(slot)) == nil }
 	for _, op := range slices.Backward(s.Operations()) {
-		if op.Kind == pb.Operation_KIND_WAIT && op.State == pb.Operation_STATE_WAITING && isUnfinished(op.Slot) {
+		switch {
+		case !isUnfinished(op.Slot):
+		case op.Kind == pb.Operation_KIND_WAIT && op.State == pb.Operation_STATE_WAITING:
 			return op.Slot.Node + " waits for its time to pass."
+		case op.Receipt != nil:
+			return op.Slot.Node + " waits for n8n to tell how its call has ended."
+		case op.Delegated && op.State == pb.Operation_STATE_FAILED && op.Try == 0:
+			return op.Slot.Node + " waits until n8n can be reached."
 		}
 	}
 	for _, attempt := range slices.Backward(s.Attempts) {
