@@ -29,13 +29,13 @@ func BatchHost(rules policy.Rules, host string) string {
 // AwaitsOutcome reports whether the wanted operation has already been handed to a side that can tell how it ended.
 func (r Request) AwaitsOutcome() bool {
 	recorded := r.Recorded
-	return recorded.GetState() == pb.Operation_STATE_SENDING && recorded.Receipt != nil && bytes.Equal(recorded.Hash, r.Wanted.Hash)
+	return recorded.GetState() == pb.Operation_STATE_SENDING && recorded.Waybill != nil && bytes.Equal(recorded.Hash, r.Wanted.Hash)
 }
 
-// WithReceipt is the state of an intent that a receipt leads to. With none, it is a call that nobody can tell about.
-func WithReceipt(intent *pb.Operation, receipt *pb.CallReceipt) *pb.Operation {
+// WithWaybill is the state of an intent that a waybill leads to. With none, it is a call that nobody can tell about.
+func WithWaybill(intent *pb.Operation, waybill *pb.Waybill) *pb.Operation {
 	op := copyOf(intent)
-	op.Receipt = receipt
+	op.Waybill = waybill
 	return op
 }
 

@@ -55,7 +55,7 @@ func Abandoned(op *pb.Operation) *pb.Operation {
 		return copyOf(op)
 	}
 	message := "the worker was lost during " + op.Summary
-	if op.Receipt != nil {
+	if op.Waybill != nil {
 		message = "the execution did not wait for the end of " + op.Summary
 	}
 	abandoned := Failed(op, &pb.Error{Code: string(fault.OutcomeUnknown), Message: message, Delivery: int32(fault.InDoubt), Permanent: true})
@@ -81,7 +81,7 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode, RefusedBefore: op.RefusedBefore,
 		Undo: op.Undo, Reused: op.Reused, BusinessKeysBelow: op.BusinessKeysBelow, HasUndosBelow: op.HasUndosBelow, Completed: op.Completed,
 		KeepsPlace: op.KeepsPlace, ItemHash: op.ItemHash, ModelTurn: op.ModelTurn, Handled: op.Handled, Began: op.Began, Approval: op.Approval, SpanId: op.SpanId, Delegated: op.Delegated,
-		Receipt: op.Receipt, SeveralEffects: op.SeveralEffects,
+		Waybill: op.Waybill, SeveralEffects: op.SeveralEffects,
 	}
 }
 

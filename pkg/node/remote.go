@@ -15,16 +15,16 @@ type Remote interface {
 	// Reserve comes before the intent is journaled, so a call that waits here leaves no doubt. It may fail with a *Postponed.
 	Reserve(ctx context.Context) (giveBack func(), err error)
 	// Send makes the call. It may also fail with a *Pending, or with ErrTooMany.
-	Send(ctx context.Context, receipt *Receipt, parts []Remote) ([]Outcome, error)
+	Send(ctx context.Context, waybill *Waybill, parts []Remote) ([]Outcome, error)
 	// Collect looks for the outcomes of a call that may have been made. It may also fail with a *Pending, or with ErrNoRecord.
 	// A part is nil if its item no longer asks for it.
-	Collect(ctx context.Context, receipt *Receipt, parts []Remote) ([]Outcome, error)
+	Collect(ctx context.Context, waybill *Waybill, parts []Remote) ([]Outcome, error)
 	// Forget says that the outcomes are in the journal, so the other side need not keep its record. It must not block.
-	Forget(receipt *Receipt)
+	Forget(waybill *Waybill)
 }
 
-// Receipt leads to the other side's record of a call. It is journaled before the call leaves, and again when it has changed.
-type Receipt struct {
+// Waybill leads to the other side's record of a call. It is journaled before the call leaves, and again when it has changed.
+type Waybill struct {
 	// Call is unique to the call.
 	Call string
 	Sent time.Time

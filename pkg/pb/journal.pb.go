@@ -2637,7 +2637,7 @@ type Operation struct {
 	// It has n8n run the node, with all its sub-nodes.
 	Delegated bool `protobuf:"varint,162,opt,name=delegated,proto3" json:"delegated,omitempty"`
 	// Set while the outcome of a call that may have left can be collected from the other side.
-	Receipt *CallReceipt `protobuf:"bytes,170,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	Waybill *Waybill `protobuf:"bytes,170,opt,name=waybill,proto3" json:"waybill,omitempty"`
 	// It may have several effects, and a failure does not say which of them it had.
 	SeveralEffects bool `protobuf:"varint,171,opt,name=several_effects,json=severalEffects,proto3" json:"several_effects,omitempty"`
 	unknownFields  protoimpl.UnknownFields
@@ -2968,9 +2968,9 @@ func (x *Operation) GetDelegated() bool {
 	return false
 }
 
-func (x *Operation) GetReceipt() *CallReceipt {
+func (x *Operation) GetWaybill() *Waybill {
 	if x != nil {
-		return x.Receipt
+		return x.Waybill
 	}
 	return nil
 }
@@ -2982,8 +2982,8 @@ func (x *Operation) GetSeveralEffects() bool {
 	return false
 }
 
-// CallReceipt leads to the record that the other side keeps of a call.
-type CallReceipt struct {
+// Waybill leads to the record that the other side keeps of a call.
+type Waybill struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Call  string                 `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
 	Sent  int64                  `protobuf:"varint,2,opt,name=sent,proto3" json:"sent,omitempty"`
@@ -2996,20 +2996,20 @@ type CallReceipt struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CallReceipt) Reset() {
-	*x = CallReceipt{}
+func (x *Waybill) Reset() {
+	*x = Waybill{}
 	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CallReceipt) String() string {
+func (x *Waybill) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CallReceipt) ProtoMessage() {}
+func (*Waybill) ProtoMessage() {}
 
-func (x *CallReceipt) ProtoReflect() protoreflect.Message {
+func (x *Waybill) ProtoReflect() protoreflect.Message {
 	mi := &file_belay_v1_journal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -3021,40 +3021,40 @@ func (x *CallReceipt) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CallReceipt.ProtoReflect.Descriptor instead.
-func (*CallReceipt) Descriptor() ([]byte, []int) {
+// Deprecated: Use Waybill.ProtoReflect.Descriptor instead.
+func (*Waybill) Descriptor() ([]byte, []int) {
 	return file_belay_v1_journal_proto_rawDescGZIP(), []int{23}
 }
 
-func (x *CallReceipt) GetCall() string {
+func (x *Waybill) GetCall() string {
 	if x != nil {
 		return x.Call
 	}
 	return ""
 }
 
-func (x *CallReceipt) GetSent() int64 {
+func (x *Waybill) GetSent() int64 {
 	if x != nil {
 		return x.Sent
 	}
 	return 0
 }
 
-func (x *CallReceipt) GetPosition() uint32 {
+func (x *Waybill) GetPosition() uint32 {
 	if x != nil {
 		return x.Position
 	}
 	return 0
 }
 
-func (x *CallReceipt) GetCount() uint32 {
+func (x *Waybill) GetCount() uint32 {
 	if x != nil {
 		return x.Count
 	}
 	return 0
 }
 
-func (x *CallReceipt) GetRecord() string {
+func (x *Waybill) GetRecord() string {
 	if x != nil {
 		return x.Record
 	}
@@ -4409,7 +4409,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\x93\r\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\x8f\r\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -4463,8 +4463,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12/\n" +
 	"\bapproval\x18\xa0\x01 \x01(\v2\x12.belay.v1.ApprovalR\bapproval\x12\x18\n" +
 	"\aspan_id\x18\xa1\x01 \x01(\fR\x06spanId\x12\x1d\n" +
-	"\tdelegated\x18\xa2\x01 \x01(\bR\tdelegated\x120\n" +
-	"\areceipt\x18\xaa\x01 \x01(\v2\x15.belay.v1.CallReceiptR\areceipt\x12(\n" +
+	"\tdelegated\x18\xa2\x01 \x01(\bR\tdelegated\x12,\n" +
+	"\awaybill\x18\xaa\x01 \x01(\v2\x11.belay.v1.WaybillR\awaybill\x12(\n" +
 	"\x0fseveral_effects\x18\xab\x01 \x01(\bR\x0eseveralEffects\"k\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n" +
@@ -4479,8 +4479,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"KIND_CHILD\x10\x03\x12\x17\n" +
 	"\x13KIND_DETACHED_CHILD\x10\x04\x12\x11\n" +
-	"\rKIND_SUB_NODE\x10\x05\"\x7f\n" +
-	"\vCallReceipt\x12\x12\n" +
+	"\rKIND_SUB_NODE\x10\x05\"{\n" +
+	"\aWaybill\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\tR\x04call\x12\x12\n" +
 	"\x04sent\x18\x02 \x01(\x03R\x04sent\x12\x1a\n" +
 	"\bposition\x18\x03 \x01(\rR\bposition\x12\x14\n" +
@@ -4680,7 +4680,7 @@ var file_belay_v1_journal_proto_goTypes = []any{
 	(*Kept)(nil),         // 28: belay.v1.Kept
 	(*Slot)(nil),         // 29: belay.v1.Slot
 	(*Operation)(nil),    // 30: belay.v1.Operation
-	(*CallReceipt)(nil),  // 31: belay.v1.CallReceipt
+	(*Waybill)(nil),      // 31: belay.v1.Waybill
 	(*Approval)(nil),     // 32: belay.v1.Approval
 	(*SubCall)(nil),      // 33: belay.v1.SubCall
 	(*Resumption)(nil),   // 34: belay.v1.Resumption
@@ -4752,7 +4752,7 @@ var file_belay_v1_journal_proto_depIdxs = []int32{
 	4,  // 51: belay.v1.Operation.kind:type_name -> belay.v1.Operation.Kind
 	34, // 52: belay.v1.Operation.resumption:type_name -> belay.v1.Resumption
 	32, // 53: belay.v1.Operation.approval:type_name -> belay.v1.Approval
-	31, // 54: belay.v1.Operation.receipt:type_name -> belay.v1.CallReceipt
+	31, // 54: belay.v1.Operation.waybill:type_name -> belay.v1.Waybill
 	5,  // 55: belay.v1.Approval.state:type_name -> belay.v1.Approval.State
 	34, // 56: belay.v1.Approval.answer:type_name -> belay.v1.Resumption
 	29, // 57: belay.v1.SubCall.slot:type_name -> belay.v1.Slot

@@ -26,8 +26,8 @@ func answer(belay testbed.Served, path string) string {
 	return item.Text(item.At(belay.Send(http.MethodPost, "/webhook/"+path, "{}").JSON(), "word"))
 }
 
-func versions(belay testbed.Served, id string) int {
-	return len(belay.List("workflows/" + id + "/versions"))
+func versionsOfOrders(belay testbed.Served) int {
+	return len(belay.List("workflows/orders/versions"))
 }
 
 // syncs runs a sync by tag, checks its outcomes, and returns its entries.
@@ -64,8 +64,8 @@ func TestSyncShowsAndPublishesAnEdit(t *testing.T) {
 	if code != 0 || strings.Contains(stdout, "secret") || strings.Contains(stdout, "copy") {
 		t.Errorf("exit %d: %s%s", code, stdout, stderr)
 	}
-	if answer(belay, "orders") != "secret" || versions(belay, "orders") != 2 || n.changes != nil {
-		t.Errorf("%d versions, and changes in n8n: %v", versions(belay, "orders"), n.changes)
+	if answer(belay, "orders") != "secret" || versionsOfOrders(belay) != 2 || n.changes != nil {
+		t.Errorf("%d versions, and changes in n8n: %v", versionsOfOrders(belay), n.changes)
 	}
 }
 
@@ -175,8 +175,8 @@ func TestASyncThatGoesOn(t *testing.T) {
 	}
 	runs := func(when, want string, saved int) {
 		t.Helper()
-		if got := answer(belay, "orders"); got != want || versions(belay, "orders") != saved {
-			t.Errorf("%s: Belay answers %q, and has %d versions", when, got, versions(belay, "orders"))
+		if got := answer(belay, "orders"); got != want || versionsOfOrders(belay) != saved {
+			t.Errorf("%s: Belay answers %q, and has %d versions", when, got, versionsOfOrders(belay))
 		}
 	}
 

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/belay-engine/belay/internal/sketch"
+	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 var (
@@ -103,4 +106,28 @@ func printRates(engines []engine, jobs []job, rates map[job]map[string][]float64
 		}
 		fmt.Println()
 	}
+}
+
+// timeInTurn returns each engine's median for one call, in milliseconds. The engines take turns, and must give the same items.
+func timeInTurn(workflow *sketch.Workflow, path, body string, rounds int, engines ...*rig) []float64 {
+	var answers []string
+	for _, r := range engines {
+		r.deploy(workflow)
+		answers = append(answers, item.JSON(must(item.Parse(r.call(path, body)))))
+	}
+	if len(slices.Compact(answers)) > 1 {
+		panic(fmt.Sprintf("the engines disagree on %s: %.300q", path, answers))
+	}
+	took := make([][]time.Duration, len(engines))
+	for range rounds {
+		for i, r := range engines {
+			took[i] = append(took[i], timed(func() { r.call(path, body) }))
+		}
+	}
+	var medians []float64
+	for _, times := range took {
+		slices.Sort(times)
+		medians = append(medians, ms(times[len(times)/2]))
+	}
+	return medians
 }

@@ -32,6 +32,7 @@ func main() {
 		{"start", startUp}, {"workers", workers}, {"waiting", waiting}, {"order", order}, {"backlog", backlogAndHistory}, {"find", find},
 		{"agents", agents}, {"soak", soak},
 		{"undo", undo}, {"backup", backup}, {"test", testCases}, {"peers", besidePeers}, {"cloud", inACloud}, {"scripts", heavyScripts},
+		{"delegation", delegation},
 	}
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(scenarios, func(s scenario) bool { return s.name == name }) {

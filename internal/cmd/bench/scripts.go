@@ -5,11 +5,9 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay-engine/belay/internal/jobs"
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 // heavyScripts times heavy Code nodes on the fleet, one call at a time, and beside n8n if that is at hand.
@@ -43,7 +41,7 @@ func chosenScripts() []jobs.Job {
 	return slices.DeleteFunc(jobs.All(), func(job jobs.Job) bool { return *onlyJob != "" && job.Name != *onlyJob })
 }
 
-// timeScript returns each engine's median in milliseconds. The engines take turns, and must give the same items.
+// timeScript is timeInTurn for a job.
 func timeScript(job jobs.Job, engines ...*rig) []float64 {
 	nodes := []sketch.Node{sketch.New("In", "webhook", 2, `{"httpMethod":"POST","path":"`+job.Name+`","responseMode":"lastNode","responseData":"allEntries"}`)}
 	body := "{}"
@@ -51,27 +49,7 @@ func timeScript(job jobs.Job, engines ...*rig) []float64 {
 		nodes = append(nodes, sketch.Rows())
 		body = `{"rows":[` + strings.Join(jobs.Orders(), ",") + "]}"
 	}
-	workflow := sketch.Chain(append(nodes, sketch.Code("Job", job.Code))...)
-	var answers []string
-	for _, r := range engines {
-		r.deploy(workflow)
-		answers = append(answers, item.JSON(must(item.Parse(r.call(job.Name, body)))))
-	}
-	if len(slices.Compact(answers)) > 1 {
-		panic(fmt.Sprintf("the engines disagree on %s: %.300q", job.Name, answers))
-	}
-	took := make([][]time.Duration, len(engines))
-	for range *rounds {
-		for i, r := range engines {
-			took[i] = append(took[i], timed(func() { r.call(job.Name, body) }))
-		}
-	}
-	var medians []float64
-	for _, times := range took {
-		slices.Sort(times)
-		medians = append(medians, ms(times[len(times)/2]))
-	}
-	return medians
+	return timeInTurn(sketch.Chain(append(nodes, sketch.Code("Job", job.Code))...), job.Name, body, *rounds, engines...)
 }
 
 func geometricMean(ratios []float64) float64 {

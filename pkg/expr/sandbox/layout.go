@@ -32,9 +32,10 @@ type (
 		count    uint32
 	}
 	builtInPart struct {
-		realm, function    uintptr
-		length, convention uint8
-		magic              int16
+		_        uintptr // its realm
+		function uintptr
+		_, _     uint8 // its length and its calling convention
+		magic    int16
 	}
 	closurePart struct {
 		code, captured uintptr

@@ -104,15 +104,15 @@ func (a answer) hasOutput() bool {
 }
 
 // outcomes returns the outcome of each part of the call, from the helper's answer.
-func (c *call) outcomes(body []byte, receipt *node.Receipt) ([]node.Outcome, error) {
-	if c.readTicket(body) != nil {
+func (c *call) outcomes(body []byte, waybill *node.Waybill) ([]node.Outcome, error) {
+	if c.readWaybill(body) != nil {
 		return []node.Outcome{{Result: body}}, nil
 	}
 	a, err := c.readAnswer(body)
 	if err != nil {
 		return nil, err
 	}
-	receipt.Record = cmp.Or(a.execution, receipt.Record)
+	waybill.Record = cmp.Or(a.execution, waybill.Record)
 	if c.joined != nil {
 		return c.share(a)
 	}

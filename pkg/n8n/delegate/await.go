@@ -13,7 +13,7 @@ import (
 	"github.com/belay-engine/belay/pkg/node"
 )
 
-// A node such as Send and Wait is two operations. The first asks, and succeeds with a ticket
+// A node such as Send and Wait is two operations. The first asks, and succeeds with its waybill
 // once n8n waits, so nothing asks again. The second is a read of the answer, which is never in doubt.
 
 const (
@@ -40,43 +40,43 @@ func (h *helper) hasAsked(execution n8n.Execution) bool {
 	return h.awaits && execution.Status == "waiting"
 }
 
-func ticketFor(receipt *node.Receipt) []byte {
-	return item.AppendJSON(nil, object("call", receipt.Call, "record", receipt.Record, "sent", receipt.Sent.Format(time.RFC3339Nano)))
+func encodeWaybill(waybill *node.Waybill) []byte {
+	return item.AppendJSON(nil, object("call", waybill.Call, "record", waybill.Record, "sent", waybill.Sent.Format(time.RFC3339Nano)))
 }
 
-// readTicket returns nil if the result of an asking operation is already the answer.
-func (h *helper) readTicket(result []byte) *node.Receipt {
+// readWaybill returns nil if the result of an asking operation is already the answer.
+func (h *helper) readWaybill(result []byte) *node.Waybill {
 	if !h.awaits {
 		return nil
 	}
 	value, _ := item.Parse(string(result))
-	ticket := item.AsObject(value)
-	sent, err := time.Parse(time.RFC3339Nano, ticket.Text("sent"))
+	waybill := item.AsObject(value)
+	sent, err := time.Parse(time.RFC3339Nano, waybill.Text("sent"))
 	if err != nil {
 		return nil
 	}
-	return &node.Receipt{Call: ticket.Text("call"), Record: ticket.Text("record"), Sent: sent}
+	return &node.Waybill{Call: waybill.Text("call"), Record: waybill.Text("record"), Sent: sent}
 }
 
 // await returns the helper's answer once the person or the service has given theirs, or the node's time limit has come.
-func (c *call) await(ticket *node.Receipt) ([]byte, error) {
+func (c *call) await(waybill *node.Waybill) ([]byte, error) {
 	return c.context.Do(node.Operation{
-		Summary: fmt.Sprintf("the answer to %s in n8n", c.node.Type), Request: [][]byte{[]byte(ticket.Call)},
+		Summary: fmt.Sprintf("the answer to %s in n8n", c.node.Type), Request: [][]byte{[]byte(waybill.Call)},
 		Effect: node.Read, Delegated: true, FollowsUp: true,
-		Send: func(ctx context.Context, _ string) ([]byte, error) { return c.lookForAnswer(ctx, ticket) },
+		Send: func(ctx context.Context, _ string) ([]byte, error) { return c.lookForAnswer(ctx, waybill) },
 	})
 }
 
-func (c *call) lookForAnswer(ctx context.Context, ticket *node.Receipt) ([]byte, error) {
+func (c *call) lookForAnswer(ctx context.Context, waybill *node.Waybill) ([]byte, error) {
 	// The wake-up call comes just before n8n saves the answer.
-	execution, err := c.newSearch(ticket).lookUntil(ctx, func(execution n8n.Execution, err error) bool {
+	execution, err := c.newSearch(waybill).lookUntil(ctx, func(execution n8n.Execution, err error) bool {
 		return err != nil || !isUnderWay(execution) || c.hasAsked(execution)
 	})
 	refusal, isAnswer := errors.AsType[*client.Error](err)
-	vigil := min(max(time.Since(ticket.Sent)/10, holdFor), longestVigil)
+	vigil := min(max(time.Since(waybill.Sent)/10, holdFor), longestVigil)
 	switch {
 	case errors.Is(err, node.ErrNoRecord):
-		return nil, unanswerable("n8n no longer has its execution %s", ticket.Record)
+		return nil, unanswerable("n8n no longer has its execution %s", waybill.Record)
 	case isAnswer && isFinal(refusal.Status):
 		return nil, &fault.Error{Code: Unavailable, Message: "asking n8n for the answer: " + err.Error(), Delivery: fault.Refused}
 	case err != nil:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/internal/testbed"
+	"github.com/belay-engine/belay/pkg/worker/runner"
 )
 
 // asked is a Send and Wait that has parked.
@@ -29,7 +30,8 @@ func ask(t *testing.T, then ...sketch.Node) asked {
 }
 
 func (a asked) wake(url string) int {
-	return a.belay.Send(http.MethodPost, url[strings.Index(url, "/webhook-waiting/"):], "").Status
+	_, link, _ := strings.Cut(url, runner.ResumePath)
+	return a.belay.Send(http.MethodPost, runner.ResumePath+link, "").Status
 }
 
 func TestAnAnswerIsTakenOnceAndAReplayDoesNotAskAgain(t *testing.T) {

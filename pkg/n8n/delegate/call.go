@@ -69,8 +69,8 @@ func (c *call) run() error {
 		Host: c.callees.hostFor(c.context), Along: c.callees.along,
 		Remote: c, Joins: c.joins, SeveralEffects: c.severalEffects, Pretend: c.pretend, Delegated: true,
 	})
-	if ticket := c.readTicket(recorded); ticket != nil && err == nil {
-		recorded, err = c.await(ticket)
+	if waybill := c.readWaybill(recorded); waybill != nil && err == nil {
+		recorded, err = c.await(waybill)
 	}
 	if err != nil {
 		return err

@@ -22,14 +22,14 @@ const (
 const forgetAfter = 5 * time.Second
 
 // Collect implements node.Remote.
-func (c *call) Collect(ctx context.Context, receipt *node.Receipt, parts []node.Remote) ([]node.Outcome, error) {
+func (c *call) Collect(ctx context.Context, waybill *node.Waybill, parts []node.Remote) ([]node.Outcome, error) {
 	c = c.join(parts)
-	execution, err := c.newSearch(receipt).look(ctx)
-	body, err := c.readRecord(execution, err, receipt)
+	execution, err := c.newSearch(waybill).look(ctx)
+	body, err := c.readRecord(execution, err, waybill)
 	if err != nil {
 		return nil, err
 	}
-	return c.outcomes(body, receipt)
+	return c.outcomes(body, waybill)
 }
 
 // recover gets from n8n's record what a call's connection did not give, for the reason that lost tells.
@@ -37,7 +37,7 @@ func (c *call) recover(ctx context.Context, record *search, lost string) ([]byte
 	execution, err := record.lookUntil(ctx, func(execution n8n.Execution, err error) bool {
 		return c.hasAsked(execution) || !errors.Is(err, node.ErrNoRecord) && !isUnderWay(execution)
 	})
-	body, err := c.readRecord(execution, err, record.receipt)
+	body, err := c.readRecord(execution, err, record.waybill)
 	if errors.Is(err, node.ErrNoRecord) {
 		return nil, c.inDoubt("%s", lost)
 	}
@@ -45,18 +45,18 @@ func (c *call) recover(ctx context.Context, record *search, lost string) ([]byte
 }
 
 // readRecord returns the helper's answer from what a look has given.
-func (c *call) readRecord(execution n8n.Execution, lookErr error, receipt *node.Receipt) ([]byte, error) {
+func (c *call) readRecord(execution n8n.Execution, lookErr error, waybill *node.Waybill) ([]byte, error) {
 	refusal, isAnswer := errors.AsType[*client.Error](lookErr)
-	overdue := time.Since(receipt.Sent) > c.allowedTime()
+	overdue := time.Since(waybill.Sent) > c.allowedTime()
 	switch {
 	case errors.Is(lookErr, node.ErrNoRecord), isAnswer && isFinal(refusal.Status):
 		return nil, node.ErrNoRecord
 	case c.hasAsked(execution):
-		return ticketFor(receipt), nil
+		return encodeWaybill(waybill), nil
 	case lookErr != nil && overdue && c.context.Ctx.Err() == nil:
 		return nil, c.inDoubt("n8n has not told how the call ended within BELAY_N8N_TIMEOUT: %v", lookErr)
 	case lookErr != nil, isUnderWay(execution) && !overdue:
-		return nil, c.pending(receipt)
+		return nil, c.pending(waybill)
 	}
 	if answer := answerIn(execution); answer != nil {
 		return answer, nil
@@ -80,14 +80,14 @@ func answerIn(execution n8n.Execution) []byte {
 }
 
 // pending spaces the looks at a call so that they add about a tenth to its time.
-func (c *call) pending(receipt *node.Receipt) error {
-	return &node.Pending{Until: time.Now().Add(min(max(time.Since(receipt.Sent)/10, shortestWatch), longestWatch))}
+func (c *call) pending(waybill *node.Waybill) error {
+	return &node.Pending{Until: time.Now().Add(min(max(time.Since(waybill.Sent)/10, shortestWatch), longestWatch))}
 }
 
 // Forget implements node.Remote. What it fails to delete, n8n prunes in time.
 // The record of a question stays, since the links in its message lead there.
-func (c *call) Forget(receipt *node.Receipt) {
-	d, id := c.Delegator, receipt.Record
+func (c *call) Forget(waybill *node.Waybill) {
+	d, id := c.Delegator, waybill.Record
 	if id != "" && !c.awaits {
 		time.AfterFunc(forgetAfter, func() { _ = d.api.DeleteExecution(d.life, id) })
 	}

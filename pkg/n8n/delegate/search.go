@@ -33,15 +33,15 @@ const (
 type search struct {
 	*Delegator
 	blueprint *blueprint
-	receipt   *node.Receipt
+	waybill   *node.Waybill
 	// helperIDs are the workflows that may have run the call. If there are none, a look lists them.
 	helperIDs []string
 	// others holds the executions that are known to belong to other calls.
 	others map[string]bool
 }
 
-func (c *call) newSearch(receipt *node.Receipt, helperIDs ...string) *search {
-	return &search{c.Delegator, &c.blueprint, receipt, helperIDs, map[string]bool{}}
+func (c *call) newSearch(waybill *node.Waybill, helperIDs ...string) *search {
+	return &search{c.Delegator, &c.blueprint, waybill, helperIDs, map[string]bool{}}
 }
 
 func isUnderWay(execution n8n.Execution) bool {
@@ -69,10 +69,10 @@ func (s *search) lookUntil(ctx context.Context, enough func(n8n.Execution, error
 	return execution, err
 }
 
-// look returns the call's execution, or node.ErrNoRecord. It notes the execution's id in the receipt.
+// look returns the call's execution, or node.ErrNoRecord. It notes the execution's id in the waybill.
 func (s *search) look(ctx context.Context) (n8n.Execution, error) {
-	candidates := []n8n.Execution{{ID: s.receipt.Record}}
-	if s.receipt.Record == "" {
+	candidates := []n8n.Execution{{ID: s.waybill.Record}}
+	if s.waybill.Record == "" {
 		var err error
 		if candidates, err = s.candidates(ctx); err != nil {
 			return n8n.Execution{}, err
@@ -88,8 +88,8 @@ func (s *search) look(ctx context.Context) (n8n.Execution, error) {
 		}
 		// Ids start again in an n8n that was restored, so even a known one must show the call.
 		callID := callOf(execution)
-		if callID == s.receipt.Call || err == nil && callID == "" && row.ID == s.receipt.Record {
-			s.receipt.Record = row.ID
+		if callID == s.waybill.Call || err == nil && callID == "" && row.ID == s.waybill.Record {
+			s.waybill.Record = row.ID
 			return execution, nil
 		}
 		s.others[row.ID] = callID != ""
@@ -124,7 +124,7 @@ func (s *search) candidates(ctx context.Context) (rows []n8n.Execution, err erro
 			s.helperIDs = append(s.helperIDs, w.ID)
 		}
 	}
-	earliest := s.receipt.Sent.Add(-clockSlack)
+	earliest := s.waybill.Sent.Add(-clockSlack)
 	for _, id := range s.helperIDs {
 		// Running ones come first, so that one which ends meanwhile is in either list.
 		for _, status := range []string{"running", ""} {
@@ -133,7 +133,7 @@ func (s *search) candidates(ctx context.Context) (rows []n8n.Execution, err erro
 				if err != nil {
 					return nil, err
 				}
-				row.StartedAt = cmp.Or(row.StartedAt, s.receipt.Sent) // one that is queued has no start
+				row.StartedAt = cmp.Or(row.StartedAt, s.waybill.Sent) // one that is queued has no start
 				if listed++; listed > mostListed || listed > newest && row.StartedAt.Before(earliest) {
 					break
 				}
@@ -141,7 +141,7 @@ func (s *search) candidates(ctx context.Context) (rows []n8n.Execution, err erro
 			}
 		}
 	}
-	distance := func(row n8n.Execution) time.Duration { return row.StartedAt.Sub(s.receipt.Sent).Abs() }
+	distance := func(row n8n.Execution) time.Duration { return row.StartedAt.Sub(s.waybill.Sent).Abs() }
 	slices.SortStableFunc(rows, func(a, b n8n.Execution) int { return cmp.Compare(distance(a), distance(b)) })
 	return rows[:min(len(rows), mostRead)], nil
 }

@@ -35,18 +35,18 @@ func (c *call) Reserve(ctx context.Context) (giveBack func(), err error) {
 }
 
 // Send implements node.Remote.
-func (c *call) Send(ctx context.Context, receipt *node.Receipt, parts []node.Remote) ([]node.Outcome, error) {
+func (c *call) Send(ctx context.Context, waybill *node.Waybill, parts []node.Remote) ([]node.Outcome, error) {
 	c = c.join(parts)
 	if c.joined != nil {
 		if err := c.encodeBody(); err != nil {
 			return nil, unsent(err)
 		}
 	}
-	body, err := c.send(ctx, receipt)
+	body, err := c.send(ctx, waybill)
 	if err != nil {
 		return nil, err
 	}
-	return c.outcomes(body, receipt)
+	return c.outcomes(body, waybill)
 }
 
 func unsent(err error) *fault.Error {
@@ -56,7 +56,7 @@ func unsent(err error) *fault.Error {
 }
 
 // send returns the helper's answer.
-func (c *call) send(ctx context.Context, receipt *node.Receipt) ([]byte, error) {
+func (c *call) send(ctx context.Context, waybill *node.Waybill) ([]byte, error) {
 	helperID, err := c.reach(ctx, c.helper)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && isFinal(refusal.Status) {
 		return nil, &fault.Error{Code: Unavailable, Message: err.Error(), Delivery: fault.Unsent}
@@ -64,15 +64,15 @@ func (c *call) send(ctx context.Context, receipt *node.Receipt) ([]byte, error) 
 	if err != nil {
 		return nil, c.postpone(err)
 	}
-	record := c.newSearch(receipt, helperID)
+	record := c.newSearch(waybill, helperID)
 	response, err := c.post(ctx, record)
 	if err != nil {
 		failure := fault.From(err)
 		switch {
 		case failure.Delivery == fault.Unsent || failure.Permanent && ctx.Err() == nil:
 			return nil, c.networkFailure(failure)
-		case ctx.Err() != nil || receipt.Record != "":
-			return nil, c.pending(receipt)
+		case ctx.Err() != nil || waybill.Record != "":
+			return nil, c.pending(waybill)
 		}
 		c.distrust()
 		return c.recover(ctx, record, failure.Message)
@@ -112,7 +112,7 @@ func (c *call) post(ctx context.Context, record *search) (*outbound.Response, er
 		<-watched
 	}()
 	header := http.Header{"Content-Type": {"application/json"}}
-	header.Set(callHeader, record.receipt.Call)
+	header.Set(callHeader, record.waybill.Call)
 	if c.awaits {
 		header.Set(wakeHeader, c.wakeURL)
 	}
@@ -120,7 +120,7 @@ func (c *call) post(ctx context.Context, record *search) (*outbound.Response, er
 		Method: http.MethodPost, URL: c.webhooks.JoinPath(c.pathOf(&c.blueprint)), Body: c.body, Timeout: c.allowedTime(), AnyStatus: true,
 		Header:     header,
 		Credential: outbound.Credential{Header: http.Header{tokenHeader: {c.token}}},
-	}, record.receipt.Call)
+	}, record.waybill.Call)
 }
 
 // allowedTime gives each of the joined calls the time that it would have alone.

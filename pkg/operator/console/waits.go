@@ -72,7 +72,7 @@ func reasonOfTimer(s *journal.State) string {
 		case !isUnfinished(op.Slot):
 		case op.Kind == pb.Operation_KIND_WAIT && op.State == pb.Operation_STATE_WAITING:
 			return op.Slot.Node + " waits for its time to pass."
-		case op.Receipt != nil:
+		case op.Waybill != nil:
 			return op.Slot.Node + " waits for n8n to tell how its call has ended."
 		case op.Delegated && op.State == pb.Operation_STATE_FAILED && op.Try == 0:
 			return op.Slot.Node + " waits until n8n can be reached."

@@ -21,7 +21,7 @@ type parcel struct {
 	rules  policy.Rules
 	// recorded is what its slot held before, and may be nil.
 	recorded *pb.Operation
-	// intent has a receipt once the call may have left.
+	// intent has a waybill once the call may have left.
 	intent *pb.Operation
 	// outcome is set when its shipment ends, unless that leaves a hold on its unit.
 	outcome node.Outcome
@@ -32,7 +32,7 @@ type parcel struct {
 func (s *sender) doRemote(request request, op node.Operation, rules policy.Rules) ([]byte, error) {
 	o := s.ops
 	p := &parcel{sender: s, remote: op.Remote, rules: rules, recorded: request.Recorded, intent: request.Recorded}
-	joins := request.Recorded.GetReceipt().GetCount() > 1
+	joins := request.Recorded.GetWaybill().GetCount() > 1
 	if !request.AwaitsOutcome() || o.purpose != live {
 		verdict := request.Decide()
 		if err := o.admit(request, verdict); err != nil {
@@ -72,7 +72,7 @@ func (s *step) Ship(mayLeave bool) {
 	shipments := map[string]shipment{}
 	for _, p := range parcels {
 		p.sender.ops.hold = nil
-		call := cmp.Or(p.intent.Receipt.GetCall(), engine.BatchHost(p.sender.ops.rules, p.sender.ops.host))
+		call := cmp.Or(p.intent.Waybill.GetCall(), engine.BatchHost(p.sender.ops.rules, p.sender.ops.host))
 		if shipments[call] == nil {
 			calls = append(calls, call)
 		}
@@ -94,11 +94,11 @@ func (s shipment) ops() *operations { return s[0].sender.ops }
 
 func (s shipment) carryOut() {
 	way := passage{ops: s.ops()}
-	if s[0].intent.Receipt != nil {
+	if s[0].intent.Waybill != nil {
 		way.rejoin(s[0].intent, s[0].rules)
-		receipt := s.receipt()
-		outcomes, err := s[0].remote.Collect(s.ops().at.Ctx, receipt, s.parts())
-		s.conclude(&way, receipt, outcomes, err)
+		waybill := s.waybill()
+		outcomes, err := s[0].remote.Collect(s.ops().at.Ctx, waybill, s.parts())
+		s.conclude(&way, waybill, outcomes, err)
 		return
 	}
 	if err := s.send(&way); errors.Is(err, node.ErrTooMany) {
@@ -129,7 +129,7 @@ func (s shipment) send(way *passage) error {
 	defer way.close()
 	call, sent := rand.Text(), time.Now().UnixNano()
 	for i, p := range s {
-		p.intent = engine.WithReceipt(p.intent, &pb.CallReceipt{Call: call, Sent: sent, Position: uint32(i), Count: uint32(len(s))})
+		p.intent = engine.WithWaybill(p.intent, &pb.Waybill{Call: call, Sent: sent, Position: uint32(i), Count: uint32(len(s))})
 		o.record(p.intent)
 	}
 	err = ledgerFailure(o.recorder.commitIntent())
@@ -141,18 +141,18 @@ func (s shipment) send(way *passage) error {
 		s.shareHold()
 		return nil
 	}
-	receipt := s.receipt()
-	outcomes, err := s[0].remote.Send(o.span.sendContext(), receipt, s.parts())
+	waybill := s.waybill()
+	outcomes, err := s[0].remote.Send(o.span.sendContext(), waybill, s.parts())
 	if errors.Is(err, node.ErrTooMany) {
 		s.takeBack(nil)
 		return err
 	}
 	// A place under a limit or a business key lasts only while a worker renews it.
-	for pending := s.noteProgress(receipt, err); pending != nil && way.holdsPlaces() && way.sleep(time.Until(pending.Until)); {
-		outcomes, err = s[0].remote.Collect(o.at.Ctx, receipt, s.parts())
-		pending = s.noteProgress(receipt, err)
+	for pending := s.noteProgress(waybill, err); pending != nil && way.holdsPlaces() && way.sleep(time.Until(pending.Until)); {
+		outcomes, err = s[0].remote.Collect(o.at.Ctx, waybill, s.parts())
+		pending = s.noteProgress(waybill, err)
 	}
-	s.conclude(way, receipt, outcomes, err)
+	s.conclude(way, waybill, outcomes, err)
 	return err
 }
 
@@ -190,7 +190,7 @@ func (s shipment) turnBack(err error) {
 // takeBack returns the slots to what they were, as nothing has left.
 func (s shipment) takeBack(err error) {
 	for _, p := range s {
-		p.intent, p.outcome.Err = engine.WithReceipt(p.intent, nil), err
+		p.intent, p.outcome.Err = engine.WithWaybill(p.intent, nil), err
 		s.ops().recorder.recordSoon(cmp.Or(p.recorded, engine.Cleared(p.intent, p.intent.Generation)))
 	}
 }
@@ -204,26 +204,26 @@ func (s shipment) shareHold() {
 	}
 }
 
-func (s shipment) receipt() *node.Receipt {
-	receipt := s[0].intent.Receipt
-	return &node.Receipt{Call: receipt.Call, Sent: time.Unix(0, receipt.Sent), Record: receipt.Record}
+func (s shipment) waybill() *node.Waybill {
+	waybill := s[0].intent.Waybill
+	return &node.Waybill{Call: waybill.Call, Sent: time.Unix(0, waybill.Sent), Record: waybill.Record}
 }
 
 func (s shipment) parts() []node.Remote {
-	parts := make([]node.Remote, s[0].intent.Receipt.Count)
+	parts := make([]node.Remote, s[0].intent.Waybill.Count)
 	for _, p := range s {
-		parts[p.intent.Receipt.Position] = p.remote
+		parts[p.intent.Waybill.Position] = p.remote
 	}
 	return parts
 }
 
 // noteProgress journals what has been learnt of a call that is still under way. It returns nil for any other.
-func (s shipment) noteProgress(receipt *node.Receipt, err error) *node.Pending {
+func (s shipment) noteProgress(waybill *node.Waybill, err error) *node.Pending {
 	pending, _ := errors.AsType[*node.Pending](err)
 	for _, p := range s {
-		if known := p.intent.Receipt; pending != nil && known.Record != receipt.Record {
-			p.intent = engine.WithReceipt(p.intent, &pb.CallReceipt{
-				Call: known.Call, Sent: known.Sent, Position: known.Position, Count: known.Count, Record: receipt.Record,
+		if known := p.intent.Waybill; pending != nil && known.Record != waybill.Record {
+			p.intent = engine.WithWaybill(p.intent, &pb.Waybill{
+				Call: known.Call, Sent: known.Sent, Position: known.Position, Count: known.Count, Record: waybill.Record,
 			})
 			s.ops().recorder.recordSoon(p.intent)
 		}
@@ -232,9 +232,9 @@ func (s shipment) noteProgress(receipt *node.Receipt, err error) *node.Pending {
 }
 
 // conclude takes in what a call, or a look for its outcomes, has given.
-func (s shipment) conclude(way *passage, receipt *node.Receipt, outcomes []node.Outcome, err error) {
+func (s shipment) conclude(way *passage, waybill *node.Waybill, outcomes []node.Outcome, err error) {
 	o := s.ops()
-	pending := s.noteProgress(receipt, err)
+	pending := s.noteProgress(waybill, err)
 	switch {
 	case pending != nil:
 		_ = o.suspend(engine.Hold{Kind: engine.HoldForTime, Due: pending.Until})
@@ -242,7 +242,7 @@ func (s shipment) conclude(way *passage, receipt *node.Receipt, outcomes []node.
 		return
 	case errors.Is(err, node.ErrNoRecord): // the engine then decides as on any call that was lost
 		for _, p := range s {
-			o.record(engine.WithReceipt(p.intent, nil))
+			o.record(engine.WithWaybill(p.intent, nil))
 			_ = p.sender.ops.suspend(engine.Hold{Kind: engine.HoldForTime, Due: time.Now()})
 		}
 		return
@@ -250,15 +250,15 @@ func (s shipment) conclude(way *passage, receipt *node.Receipt, outcomes []node.
 	ended, failures := make([]*pb.Operation, len(s)), make([]*fault.Error, len(s))
 	for i, p := range s {
 		if p.outcome.Err = err; err == nil {
-			p.outcome = outcomes[p.intent.Receipt.Position]
+			p.outcome = outcomes[p.intent.Waybill.Position]
 		}
-		ended[i], failures[i] = p.sender.outcome(engine.WithReceipt(p.intent, nil), p.outcome.Result, p.outcome.Err)
+		ended[i], failures[i] = p.sender.outcome(engine.WithWaybill(p.intent, nil), p.outcome.Result, p.outcome.Err)
 	}
 	o.recorder.recordSoon(ended...)
 	way.finish(ended[0].SealedResult, engine.BatchFailure(failures))
 	// The record of a failure stays, for the operator whom it is shown to.
 	allSucceeded := !slices.ContainsFunc(failures, func(failure *fault.Error) bool { return failure != nil })
 	if allSucceeded && o.recorder.commit() == nil {
-		s[0].remote.Forget(receipt)
+		s[0].remote.Forget(waybill)
 	}
 }
