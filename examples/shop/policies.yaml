@@ -17,6 +17,8 @@ rules:
     retry: {tries: 5, delay: 2s}
     idempotency: {safe: true}
 
+  # A question that reaches the manager twice does no harm, since its link works only once.
   - name: chat
     match: {type: slack}
     retry: {tries: 5, delay: 10s}
+    idempotency: {safe: true}

@@ -89,7 +89,7 @@ func TestAMistakeIsRefusedWithItsLine(t *testing.T) {
 		"  retry:":                           "line 4: retry must be a mapping",
 		"  rate: 50":                         `line 4: rate: "50" is not a rate`,
 		"  rate: 1/s\n  rate: 2/s":           "line 5: rate is given twice",
-		"  breaker: {}":                      "line 4: a breaker guards a host",
+		"  breaker: {}":                      "line 4: a breaker guards a service",
 		"  deduplicate: {{ $json.id }}":      "line 4: deduplicate must be one expression in quotes",
 		"  deduplicate: a-{{ $json.id }}":    "line 4: deduplicate must be one expression",
 		"  idempotency: {header: a b}":       "line 4: header must be",
