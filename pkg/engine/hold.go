@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"container/heap"
+	"slices"
 	"time"
 )
 
@@ -61,7 +63,7 @@ const mostGated = 32
 type unitQueue struct {
 	count, begun, gated int
 	timed               holdHeap
-	// blockers hold back every other unit, and go on in their order.
+	// blockers hold back every other unit, and go on in the order of their units, however their tries raced.
 	blockers []*Hold
 }
 
@@ -96,7 +98,8 @@ func (n *Node) blocksOthers(hold *Hold) bool {
 
 func (q *unitQueue) put(hold *Hold, blocks bool) {
 	if blocks {
-		q.blockers = append(q.blockers, hold)
+		at, _ := slices.BinarySearchFunc(q.blockers, hold, func(a, b *Hold) int { return cmp.Compare(a.Unit, b.Unit) })
+		q.blockers = slices.Insert(q.blockers, at, hold)
 		return
 	}
 	if hold.isGated() {

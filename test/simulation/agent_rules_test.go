@@ -116,7 +116,8 @@ func (w *world) noteTurn(start *pb.Start, op *pb.Operation) {
 		// An item that runs beside this one may have had its answer since this turn was let through.
 		batchSize, _ := item.At(w.plans[start.VersionId].Node(op.Slot.Node).Parameters, "options", "batching", "batchSize").(item.Number)
 		before := w.spent[start.Id] - (int(batchSize)-1)*turnTokens
-		if start.WorkflowId == w.capped && before >= w.mostTokens && !w.wiped {
+		isUndoing := w.unwinding[start.Id] || start.ServesUndo
+		if start.WorkflowId == w.capped && before >= w.mostTokens && !w.wiped && !isUndoing {
 			w.breaks(tokenGuarantee, "execution %d began a turn after %d tokens, with a cap of %d", start.Id, w.spent[start.Id], w.mostTokens)
 		}
 	default:

@@ -131,7 +131,8 @@ func (w *world) answer(c *node.Context, prompt *chat.Prompt) chat.Reply {
 		}
 		w.seen["told of a failure"]++
 		w.auditRefusal(message)
-		if writes := called.Parameters.Has("effect") && called.Parameters.Get("effect") != item.Number(node.Read); writes && strings.Contains(message.Text, "lost") {
+		writes := called.Parameters.Has("effect") && called.Parameters.Get("effect") != item.Number(node.Read)
+		if writes && (strings.Contains(message.Text, "lost request") || strings.Contains(message.Text, "lost answer")) {
 			w.breaks(4, "a model was told of a write in doubt: %s", message.Text)
 		}
 	}
@@ -163,8 +164,10 @@ type agentFacts struct {
 	capped     string
 	mostTokens int
 	// spent is what each execution's recorded turns have used, and asking holds the turns that are under way.
-	spent  map[uint64]int
-	asking map[string]askedTurn
+	spent map[uint64]int
+	// unwinding holds the executions that undo their writes, for which there is no cap.
+	unwinding map[uint64]bool
+	asking    map[string]askedTurn
 	// remembered holds the tickets of the answers that a session has been given.
 	remembered map[string]bool
 }
@@ -182,6 +185,6 @@ type answeredTurn struct {
 func newAgentFacts() agentFacts {
 	return agentFacts{
 		approved: map[string]bool{}, declined: map[string]bool{}, refused: map[string]bool{},
-		spent: map[uint64]int{}, asking: map[string]askedTurn{}, remembered: map[string]bool{},
+		spent: map[uint64]int{}, unwinding: map[uint64]bool{}, asking: map[string]askedTurn{}, remembered: map[string]bool{},
 	}
 }

@@ -20,6 +20,9 @@ type clock struct {
 	mu sync.Mutex
 	// sleepers holds the names of those who wake at each instant.
 	sleepers map[int64][]string
+	// hadTwins is set once two of one name have woken together, as when a worker's heartbeat
+	// renews two leases on one execution. Nothing orders those, so the seed's runs may differ.
+	hadTwins bool
 }
 
 // longestDelay is about what a message takes.
@@ -40,6 +43,7 @@ func (c *clock) await(name string) {
 	delay := c.delay(name)
 	at := time.Now().Add(delay).UnixNano()
 	c.mu.Lock()
+	c.hadTwins = c.hadTwins || slices.Contains(c.sleepers[at], name)
 	c.sleepers[at] = append(c.sleepers[at], name)
 	c.mu.Unlock()
 	time.Sleep(delay)

@@ -78,6 +78,9 @@ func (w *world) noteCommitted(write ledger.Write) {
 		if op := entry.GetOperation(); op != nil {
 			w.noteOperation(start, op)
 		}
+		if entry.GetUnwind() != nil {
+			w.unwinding[write.ID] = true
+		}
 		if undo := entry.GetUndo(); undo != nil {
 			w.noteUndo(start, undo)
 		}

@@ -91,8 +91,10 @@ func (p *process) frozenFor() (left time.Duration) {
 // pause is the time that a message takes, and then for as long as the process is frozen.
 // Unless it fails, the caller has the present instant to itself.
 func (p *process) pause(what string) error {
+	// A thaw wakes like messages together, and only their ages tell them apart.
+	name := fmt.Sprint(p.name, what, detailMark, time.Now().UnixNano())
 	for p.ctx.Err() == nil {
-		p.world.clock.await(p.name + what)
+		p.world.clock.await(name)
 		left := p.frozenFor()
 		if left <= 0 && p.ctx.Err() == nil {
 			return nil

@@ -142,3 +142,21 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryChildOfItemsThatRanSideBySideIsAwaited(t *testing.T) {
+	state := begin()
+	record := func(index uint32, reached pb.Operation_State) {
+		state.RecordOperation(&pb.Operation{Slot: &pb.Slot{Node: "Agent", Item: index}, Kind: pb.Operation_KIND_CHILD, State: reached})
+	}
+	for _, index := range []uint32{1, 0, 2} {
+		record(index, pb.Operation_STATE_WAITING)
+	}
+	var order []uint32
+	for slot := state.Awaited(); slot != nil; slot = state.Awaited() {
+		order = append(order, slot.Item)
+		record(slot.Item, pb.Operation_STATE_SUCCEEDED)
+	}
+	if !slices.Equal(order, []uint32{0, 1, 2}) {
+		t.Errorf("the children of the items %v were awaited", order)
+	}
+}

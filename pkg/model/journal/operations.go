@@ -5,11 +5,7 @@ import "github.com/belay-engine/belay/pkg/pb"
 func (s *State) setOperation(op *pb.Operation) {
 	s.Bytes += recordOverhead + len(op.SealedResult) + len(op.Error.GetDetail()) + len(op.Approval.GetArguments())
 	slot := SlotOf(op.Slot)
-	if op.State == pb.Operation_STATE_WAITING && op.Kind == pb.Operation_KIND_CHILD {
-		s.Awaited = new(slot)
-	} else if s.Awaited != nil && *s.Awaited == slot {
-		s.Awaited = nil
-	}
+	s.noteChild(slot, op)
 	s.noteApproval(slot, op)
 	if op.Child != 0 && s.Operation(slot).GetChild() == 0 {
 		s.Children++

@@ -53,8 +53,8 @@ type State struct {
 	End   *pb.End
 	// NodeStarted is when the unfinished node began, if it has parked.
 	NodeStarted int64
-	// Awaited is the slot of the operation whose sub-workflow has yet to report, if any.
-	Awaited *Slot
+	// awaited holds the slots of the operations whose sub-workflows have yet to report, in the order of their items.
+	awaited []Slot
 	// Handled counts the items that failed and went on through On Error, and the sub-nodes' failures that their callers went on from.
 	Handled int
 	// Bytes estimates the memory that the execution holds.

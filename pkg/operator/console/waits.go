@@ -29,8 +29,8 @@ func (c *console) waitOf(r *http.Request, e client.Execution, s *journal.State) 
 	pausedBy := e.PausedBy
 	if s != nil {
 		w.Reason, pausedBy = cmp.Or(w.Reason, reasonOfPark(s)), cmp.Or(pausedBy, s.Park.GetChildPausedBy())
-		if s.Awaited != nil {
-			w.Child = client.ID(s.Operation(*s.Awaited).Child)
+		if awaited := s.Awaited(); awaited != nil {
+			w.Child = client.ID(s.Operation(*awaited).Child)
 		}
 	}
 	if pausedBy == "" {

@@ -90,7 +90,7 @@ func (s *step) run(ctx context.Context) (*pb.Park, error) {
 // and even if the execution was interrupted: the child is interrupted too, and
 // only its report says which of its writes took effect.
 func (s *step) goOnAwaiting(ctx context.Context) *pb.Park {
-	awaited := s.state.Awaited
+	awaited := s.state.Awaited()
 	if awaited == nil {
 		return nil
 	}
