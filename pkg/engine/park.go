@@ -144,10 +144,11 @@ type Visit struct {
 // Wakes reports whether the task has any business with the execution.
 func (v Visit) Wakes() bool {
 	switch {
+	case v.Task.Kind == pb.Task_KIND_CHILD_PAUSED:
+		// A stopped parent would pass its stop on again, and a child whose undo is paused would answer with this news, without end.
+		return v.Park.Kind == pb.Park_KIND_CHILD && v.Park.ChildPausedBy == "" && !v.Stopped
 	case v.Stopped, v.Task.Kind == pb.Task_KIND_CHILD_ENDED, v.Task.Kind == pb.Task_KIND_CALL:
 		return true
-	case v.Task.Kind == pb.Task_KIND_CHILD_PAUSED:
-		return v.Park.Kind == pb.Park_KIND_CHILD && v.Park.ChildPausedBy == ""
 	case v.Unrunnable && v.Park.Kind == pb.Park_KIND_CALL: // no call can be taken, so it would wait for good
 		return true
 	}

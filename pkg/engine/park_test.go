@@ -99,6 +99,7 @@ func TestWhatATaskDoesToAParkedExecution(t *testing.T) {
 		"any task after a stop":    {engine.Visit{Task: &pb.Task{Kind: pb.Task_KIND_WAKE, Park: 1}, Park: forChild, Stopped: true}, true, true},
 		"a child's end":            {engine.Visit{Task: &pb.Task{Kind: pb.Task_KIND_CHILD_ENDED}, Park: forPausedChild}, true, true},
 		"news of a pause":          {engine.Visit{Task: news, Park: forChild}, true, false},
+		"that news, after a stop":  {engine.Visit{Task: news, Park: forChild, Stopped: true}, false, false},
 		"the same news again":      {engine.Visit{Task: news, Park: forPausedChild}, false, false},
 		"that news, after a crash": {engine.Visit{Task: news, Park: forPausedChild, Redelivered: true}, false, true},
 	} {

@@ -39,7 +39,9 @@ func (r Request) DecideSubNode(state *journal.State) Verdict {
 func IsSurvivable(state *journal.State, call *pb.Operation, failure *fault.Error) bool {
 	needsOperator := func(op *pb.Operation) bool { return op.InDoubt || op.NeedsLetter }
 	below := state.OperationsUnder(journal.SlotOf(call.Slot).Into(call.SubNode))
-	return !failure.Fatal && !slices.ContainsFunc(below, needsOperator) && !stoppedAfterWrite(state, below)
+	// It failed its item once, and stays as it was although its write may have been settled as done since.
+	endedItem := call.Final && !call.Handled && !call.ModelTurn
+	return !failure.Fatal && !endedItem && !slices.ContainsFunc(below, needsOperator) && !stoppedAfterWrite(state, below)
 }
 
 // stoppedAfterWrite reports whether some work has had an effect, and has then failed in a node that asks a model.

@@ -24,6 +24,17 @@ func TestAgents(t *testing.T) {
 	})
 }
 
+func TestSeedsThatMeetAgentsInRareOrders(t *testing.T) {
+	for seed, order := range map[uint64]string{
+		6364: "a parent is stopped while its child's undo is paused",
+		6901: "a tool's write is settled as done, and its agent runs anew after an undo",
+	} {
+		if w := simulateWith(t, seed, true, (*world).playAgents); w.broken != nil {
+			t.Errorf("%s: %v", order, w.broken[0])
+		}
+	}
+}
+
 func TestASeedRepeatsItsAgents(t *testing.T) {
 	for seed := range uint64(50) {
 		wantSameRun(t, seed, simulateWith(t, seed, true, (*world).playAgents), simulateWith(t, seed, true, (*world).playAgents))
