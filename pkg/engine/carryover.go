@@ -87,6 +87,8 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 		return op, nil
 	case op.Undo != 0:
 		return Cleared(op, op.Generation+1), nil // a later undo is another one
+	case c.undone[slot.OfItem()] && next.InDoubt && !c.rewinds():
+		return c.forAnotherTry(op), nil // the undo took back the item's other writes, and this one may stand
 	case c.undone[slot.OfItem()], !inKeptRun && c.rewinds():
 		return c.rewind(op, next), nil
 	case !inKeptRun && c.Start.Replay.AfterUndo && c.hasFinished(slot):

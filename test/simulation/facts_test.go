@@ -100,7 +100,9 @@ func (w *world) noteOperation(start *pb.Start, op *pb.Operation) {
 	// A sub-workflow's retry makes a write anew that was undone, and each undo is a new one.
 	isAnew := w.undoneItems[journal.Key(start.Root, slot.OfItem(), 0)] || w.hasUndos() && (slot.Node == "Take back" || slot.Node == "Tell")
 	if isAnew && !engine.IsRecorded(op) {
-		delete(w.final, w.slots[key])
+		for earlier := slot.First(); earlier.Call <= slot.Call; earlier.Call++ { // nothing stands in for those any more
+			delete(w.final, journal.Key(start.Root, earlier, 0))
+		}
 	}
 	for generation := range op.Generation {
 		old := journal.Key(start.Root, slot, generation)
