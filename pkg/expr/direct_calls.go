@@ -76,6 +76,19 @@ func roundHalfUp(f float64) float64 {
 	return math.Copysign(rounded, f)
 }
 
+// stringified compiles the argument of JSON.stringify(argument).
+func (c directCompiler) stringified(n js.IExpr) direct {
+	call, isCall := n.(*js.CallExpr)
+	if !isCall {
+		return nil
+	}
+	args, _ := plainArguments(call)
+	if receiver, name := methodOf(call); len(args) != 1 || name != "stringify" || globalName(receiver) != "JSON" {
+		return nil
+	}
+	return c.value(args[0])
+}
+
 func stringify(s *Scope, values []item.Value) (item.Value, error) {
 	switch {
 	case values[0] == nil:

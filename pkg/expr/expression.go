@@ -27,6 +27,8 @@ type expression struct {
 	invalid error
 	// direct evaluates it in Go, if it is simple enough.
 	direct direct
+	// stringified, if set, evaluates the argument of an expression that is one call to JSON.stringify.
+	stringified direct
 	// function is the source of a JavaScript function that evaluates it.
 	function string
 	// pure is set if it can change nothing that another expression could see.
@@ -43,6 +45,9 @@ func compileExpression(source string) *expression {
 	}
 	helpers := realms.catalog().helpers
 	e.direct, e.pure = directCompiler{helpers}.value(tree), isPure(tree)
+	if e.direct != nil {
+		e.stringified = directCompiler{helpers}.stringified(tree)
+	}
 	e.function = withLastMatch(rewrite(tree, helpers))
 	return e
 }

@@ -12,6 +12,19 @@ import (
 // and arrays are JSON, and a value placed inside a string cannot end that string.
 func (t *Template) EvalJSON(scope *Scope) (item.Value, error) { return t.evalJSON(scope, false) }
 
+// EvalJSONToParse is EvalJSON for a caller that parses any text. It spares that caller the text of a lone JSON.stringify.
+func (t *Template) EvalJSONToParse(scope *Scope) (item.Value, error) {
+	if e := t.lone(); e != nil && e.stringified != nil {
+		value, err := e.stringified(scope)
+		_, isArray := value.(item.Array)
+		isComposite := err == nil && (isArray || item.AsObject(value) != nil)
+		if isComposite && !scope.tooLarge(item.Footprint(value, scope.Limits.ScriptBytes)) && item.SurvivesJSON(value) {
+			return value, nil
+		}
+	}
+	return t.evalJSON(scope, false)
+}
+
 // EvalSpelledJSON is EvalJSON as the Set node has it: null and undefined are
 // spelled out, and objects and arrays are JSON inside a string too.
 func (t *Template) EvalSpelledJSON(scope *Scope) (item.Value, error) { return t.evalJSON(scope, true) }

@@ -82,6 +82,22 @@ func TestEvalJSONKeepsTextInsideStrings(t *testing.T) {
 	}
 }
 
+func TestJSONToParseGivesWhatItsTextWould(t *testing.T) {
+	scope := scopeOver(t, `{"who": {"a": [1, null]}, "name": "ada", "long": 12345678901234567890}`)
+	for argument, sparesText := range map[string]bool{
+		`$json`: true, `{ 2: $json.who, 1: [$json.long] }`: true,
+		`$json.name`: false, `{ a: $json.nothing }`: false, `[0 / 0]`: false, `[-0]`: false, `[$json.long * 1]`: false,
+	} {
+		template := Compile(`{{ JSON.stringify(` + argument + `) }}`)
+		text, _ := template.EvalJSON(scope)
+		want, _ := item.Parse(item.Text(text))
+		got, err := template.EvalJSONToParse(scope)
+		if err != nil || sparesText && (!item.Equal(got, want) || item.JSON(got) != item.Text(text)) || !sparesText && got != text {
+			t.Errorf("%s gave %s, %v; its text is %s", argument, item.JSON(got), err, text)
+		}
+	}
+}
+
 func FuzzTemplate(f *testing.F) {
 	for _, seed := range []string{
 		`a {{ $json.tags[0] }} \{{ b`, `{{ $('Rows').item.json?.who.keys() }}`, "{{ `a${1}` + /}/.source }}", `{{ $if(1, {a: [2]}) }}{{`,

@@ -155,7 +155,7 @@ func (c *Context) Text(path string) string { return item.Text(c.Value(path)) }
 func (c *Context) JSON(path string) item.Value {
 	var value item.Value
 	if p := c.Config.Param(path); p.Template() != nil {
-		value = c.EvalWith(p, (*expr.Template).EvalJSON)
+		value = c.EvalWith(p, (*expr.Template).EvalJSONToParse)
 	} else {
 		value = c.Value(path)
 	}

@@ -11,6 +11,9 @@ import (
 // SharedFrom is the size from which data is referred to, and not copied.
 const SharedFrom = 64 << 10
 
+// joinedUpTo keeps the number of pieces small, without copying data again each time that it grows.
+const joinedUpTo = 8 << 10
+
 // Pieces is encoded data in several slices, which it may share with others and never changes.
 //
 // A copy of large data doubles its memory. It also stalls the whole process,
@@ -28,7 +31,7 @@ func (p Pieces) Len() (size int) {
 // Append adds data at the end. As with the built-in, the result takes the receiver's place.
 func (p Pieces) Append(more ...[]byte) Pieces {
 	for _, piece := range more {
-		if last := len(p) - 1; last >= 0 && len(p[last]) < SharedFrom && len(piece) < SharedFrom {
+		if last := len(p) - 1; last >= 0 && len(p[last])+len(piece) <= joinedUpTo {
 			p[last] = append(p[last], piece...)
 		} else if len(piece) > 0 {
 			p = append(p, slices.Clip(piece))

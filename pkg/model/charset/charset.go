@@ -24,10 +24,13 @@ var xmlDeclaration = regexp.MustCompile(`(?i)^\s*<\?xml\s[^>]*encoding\s*=\s*["'
 // A declared charset that cannot be read is an error. The text beside that error is fit only for a message.
 func Decode(data []byte, declared string) (text string, err error) {
 	// The library would judge UTF-8 by its first 1,024 bytes, and it reads no XML declaration.
-	const iso2022Shift = "\x1b$"
-	if known, _ := web.Lookup(declared); known == nil && utf8.Valid(data) && !bytes.Contains(data, []byte(iso2022Shift)) {
-		declared = "utf-8"
-	} else if match := xmlDeclaration.FindSubmatch(data); declared == "" && match != nil {
+	const iso2022Shift, byteOrderMark = "\x1b$", "\uFEFF"
+	known, name := web.Lookup(declared)
+	isUTF8 := (known == nil || name == "utf-8") && utf8.Valid(data) && !bytes.Contains(data, []byte(iso2022Shift))
+	if isUTF8 {
+		return strings.TrimPrefix(string(data), byteOrderMark), nil
+	}
+	if match := xmlDeclaration.FindSubmatch(data); declared == "" && match != nil {
 		declared = string(match[1])
 	}
 	found, name, isCertain := web.DetermineEncoding(data, "text/plain; charset="+strconv.Quote(declared))

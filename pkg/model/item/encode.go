@@ -2,8 +2,10 @@ package item
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -37,7 +39,16 @@ func appendNumber(out []byte, f float64) []byte {
 }
 
 // JSON is JavaScript's JSON.stringify(v); undefined gives "null".
-func JSON(v Value) string { return string(AppendJSON(nil, v)) }
+func JSON(v Value) string {
+	room := scratch.Get().(*[scratchSize]byte)
+	defer scratch.Put(room)
+	return string(new(Encoder).value(room[:0], v, 0))
+}
+
+const scratchSize = 256 << 10
+
+// scratch takes JSON whose length is not yet known. Growing a slice to fit would allocate five times that.
+var scratch = sync.Pool{New: func() any { return new([scratchSize]byte) }}
 
 // AppendJSON appends JSON(v) to out.
 func AppendJSON(out []byte, v Value) []byte { return Encoder{}.Append(out, v) }
@@ -51,7 +62,34 @@ type Encoder struct {
 }
 
 // Append appends the JSON of v to out.
-func (e Encoder) Append(out []byte, v Value) []byte { return e.value(out, v, 0) }
+func (e Encoder) Append(out []byte, v Value) []byte {
+	room := scratch.Get().(*[scratchSize]byte)
+	defer scratch.Put(room)
+	written := e.value(room[:0], v, 0)
+	if len(out) == 0 && len(written) > scratchSize { // it has outgrown the pool's room
+		return written
+	}
+	return append(out, written...)
+}
+
+// SurvivesJSON reports whether parsing JSON(v) would give v again.
+func SurvivesJSON(v Value) bool { return survivesJSON(v, 0) }
+
+func survivesJSON(v Value, depth int) bool {
+	switch v := v.(type) {
+	case String:
+		return utf8.ValidString(string(v))
+	case Number:
+		f := float64(v)
+		return math.Abs(f) < 1<<53 && (f != 0 || !math.Signbit(f))
+	case Array:
+		return depth < MaxDepth && !slices.ContainsFunc(v, func(element Value) bool { return !survivesJSON(element, depth+1) })
+	case *Object:
+		isLost := func(field Field) bool { return !utf8.ValidString(field.Key) || !survivesJSON(field.Value, depth+1) }
+		return v != nil && depth < MaxDepth && !slices.ContainsFunc(v.fields, isLost)
+	}
+	return v != nil
+}
 
 func (e *Encoder) value(out []byte, v Value, depth int) []byte {
 	switch v := v.(type) {
@@ -111,6 +149,9 @@ func (e *Encoder) text(out []byte, s string) []byte {
 	if e.Rewrite != nil {
 		s = e.Rewrite(s)
 	}
+	if isPlain(s) {
+		return append(append(append(out, '"'), s...), '"')
+	}
 	if !utf8.ValidString(s) {
 		s = strings.ToValidUTF8(s, "\uFFFD")
 	}
@@ -131,6 +172,16 @@ func (e *Encoder) text(out []byte, s string) []byte {
 		}
 	}
 	return append(append(out, s[start:]...), '"')
+}
+
+// isPlain reports whether text is ASCII that JSON writes as it is.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c-' ' >= utf8.RuneSelf-' ' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return true
 }
 
 // JSON writes escaped[i] as a backslash and escapes[i].

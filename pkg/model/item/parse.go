@@ -157,8 +157,18 @@ func (p *parser) object(depth int) Value {
 
 func (p *parser) array(depth int) Value {
 	p.at++
-	array := Array{}
+	var first [8]Value // most arrays are short, and are then allocated once
+	elements := first[:0]
 	for more := !p.take(']'); more; more = p.more(']') {
+		if elements = append(elements, p.value(depth)); len(elements) == len(first) {
+			return p.restOfArray(append(make(Array, 0, 4*len(first)), elements...), depth)
+		}
+	}
+	return append(make(Array, 0, len(elements)), elements...)
+}
+
+func (p *parser) restOfArray(array Array, depth int) Value {
+	for p.more(']') {
 		array = append(array, p.value(depth))
 	}
 	return array

@@ -11,11 +11,12 @@ import (
 // ErrClosed is returned for a request that came after Close.
 var ErrClosed = errors.New("closed")
 
-// A fast disk syncs so often that a busy process would spend its time on small
-// groups. So after a group of this size, the next flush keeps this distance.
+// A fast disk syncs so often that a busy process would spend its time on small groups.
+// So the next flush keeps a distance that grows with the last group, which shows how busy it is.
 const (
-	largeGroup        = 8
-	largeGroupSpacing = 4 * time.Millisecond
+	largeGroup     = 8
+	spacingPerCall = 25 * time.Microsecond
+	longestSpacing = 4 * time.Millisecond
 )
 
 // Call is one caller's request. The flush function sets Err.
@@ -93,7 +94,7 @@ func (c *Committer[T]) run() {
 		c.queue = nil
 		c.mu.Unlock()
 		if spacing = c.linger; len(queue) >= largeGroup {
-			spacing = max(spacing, largeGroupSpacing)
+			spacing = max(spacing, min(time.Duration(len(queue))*spacingPerCall, longestSpacing))
 		}
 		for len(queue) > 0 {
 			calls := queue[:min(len(queue), c.limit)]
