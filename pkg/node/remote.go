@@ -46,6 +46,6 @@ func (*Pending) Error() string { return "the call is still under way" }
 var (
 	// ErrNoRecord says that the other side knows nothing of a call. That is no proof that it never arrived.
 	ErrNoRecord = errors.New("there is no record of the call")
-	// ErrTooMany says that a call of several parts was turned away for its size, and that smaller ones may get through.
+	// ErrTooMany says that a call of several parts was too large, or has a part that must go alone. Nothing has run, and smaller ones may get through.
 	ErrTooMany = errors.New("the call is too large")
 )

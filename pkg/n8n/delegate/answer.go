@@ -2,6 +2,7 @@ package delegate
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
@@ -15,6 +16,8 @@ type answer struct {
 	outputs [][]given
 	// failed holds the items of the error output.
 	failed []given
+	// passedOn is true if the outputs may be the node's input, which n8n passes on when the node fails as a whole.
+	passedOn bool
 	// execution is the id of n8n's record, and link its address in the editor.
 	execution, link string
 }
@@ -44,6 +47,7 @@ func (c *call) readAnswer(body []byte) (a answer, err error) {
 	if a.execution = head.Text("execution"); a.execution != "" {
 		a.link = c.api.ExecutionURL(head.Text("workflow"), a.execution)
 	}
+	a.passedOn = item.Truthy(head.Get("passedOn"))
 	a.outputs = make([][]given, count)
 	for _, it := range items[1:] {
 		output := index(it.Object().Get("output"))
@@ -104,7 +108,7 @@ func (a answer) hasOutput() bool {
 }
 
 // outcomes returns the outcome of each part of the call, from the helper's answer.
-func (c *call) outcomes(body []byte, waybill *node.Waybill) ([]node.Outcome, error) {
+func (c *call) outcomes(ctx context.Context, body []byte, waybill *node.Waybill) ([]node.Outcome, error) {
 	if c.readWaybill(body) != nil {
 		return []node.Outcome{{Result: body}}, nil
 	}
@@ -113,6 +117,11 @@ func (c *call) outcomes(body []byte, waybill *node.Waybill) ([]node.Outcome, err
 		return nil, err
 	}
 	waybill.Record = cmp.Or(a.execution, waybill.Record)
+	if a.passedOn {
+		if err := c.recordedFailure(ctx, waybill); err != nil {
+			return nil, err
+		}
+	}
 	if c.joined != nil {
 		return c.share(a)
 	}

@@ -46,7 +46,7 @@ func (c *call) join(parts []node.Remote) *call {
 
 // share divides the answer to a joined call among its items.
 func (c *call) share(a answer) ([]node.Outcome, error) {
-	if c.runsBatchCopy() {
+	if c.runsBatchCopy() && !c.carriesOn() {
 		c.findDisguisedFailures(&a)
 	}
 	if c.failedAsAWhole(a) {
@@ -96,6 +96,16 @@ func (c *call) failedAsAWhole(a answer) bool {
 	}
 	places := a.failed[0].places
 	return len(places) != 1 || places[0] == 0
+}
+
+// holdsOnlyAnError reports whether js/collect.js would take an item for a failure.
+func holdsOnlyAnError(it item.Item) bool {
+	for key := range it.Object().All() {
+		if key != "error" && key != "message" && key != "details" {
+			return false
+		}
+	}
+	return item.Truthy(it.Object().Get("error"))
 }
 
 // findDisguisedFailures moves to the failures what some nodes give for one, and n8n takes for a success: the item itself, with an error added.

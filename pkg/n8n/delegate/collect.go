@@ -29,7 +29,7 @@ func (c *call) Collect(ctx context.Context, waybill *node.Waybill, parts []node.
 	if err != nil {
 		return nil, err
 	}
-	return c.outcomes(body, waybill)
+	return c.outcomes(ctx, body, waybill)
 }
 
 // recover gets from n8n's record what a call's connection did not give, for the reason that lost tells.
@@ -69,6 +69,21 @@ func (c *call) readRecord(execution n8n.Execution, lookErr error, waybill *node.
 		return nil, linked(c.executionFailure(result), link)
 	}
 	return nil, linked(c.inDoubt("its execution there ended as %q, with no answer", execution.Status), link)
+}
+
+// recordedFailure returns the failure of a node that failed as a whole, in an execution that went on. It is nil if the node did not.
+func (c *call) recordedFailure(ctx context.Context, waybill *node.Waybill) error {
+	execution, err := c.newSearch(waybill).lookUntil(ctx, func(execution n8n.Execution, err error) bool {
+		return err == nil && !isUnderWay(execution)
+	})
+	if _, err := c.readRecord(execution, err, waybill); err != nil {
+		return err
+	}
+	result := item.At(execution.Source, "data", "resultData")
+	if item.At(last(item.At(result, "runData", batchNode)), "error") == nil {
+		return nil
+	}
+	return linked(c.executionFailure(result), c.api.ExecutionURL(execution.WorkflowID, execution.ID))
 }
 
 // answerIn returns the helper's answer from n8n's record, or nil.

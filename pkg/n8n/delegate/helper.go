@@ -47,8 +47,8 @@ type helper struct {
 	effect  node.Effect
 	// severalEffects is true if an item that fails may have had some effects.
 	severalEffects bool
-	// joins is true if the calls for several items are joined into one. Under Stop Workflow, n8n would then
-	// end at the first failure and keep no item's result. So such calls go to a second copy, which carries on.
+	// joins is true if the calls for several items are joined into one. Such calls go to a second copy, under Continue. Under Stop Workflow,
+	// n8n would keep no item's result after a failure, and with an error output it would lose the places of items that name no origin.
 	joins, hasBatchCopy bool
 	reads               []read
 	callees             callees
@@ -80,7 +80,7 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 	h := &helper{runs: n, outputs: nodetype.Outputs(n), effect: effectOf(n), severalEffects: hasSeveralEffects(n)}
 	h.callees, h.awaits = calleesOf(own, family), nodetype.Has(n, nodetype.AwaitsAnswer)
 	h.joins = own == n && SendsItemsTogether(n)
-	h.hasBatchCopy = h.joins && !h.carriesOn() && !nodetype.Has(n, nodetype.Computes)
+	h.hasBatchCopy = h.joins && !nodetype.Has(n, nodetype.Computes)
 	c, written := newCanvas(w), []string{}
 	// The outcome of a call must outlast its connection. Belay deletes the record of a success once it has that.
 	c.settings.SetText("saveDataSuccessExecution", "all")
@@ -103,8 +103,9 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 		case h.carriesOn():
 			// Under Continue too, since only the error output tells failed items from others.
 			copied.SetText("onError", string(workflow.ErrorOutput))
-		case h.hasBatchCopy:
-			c.place(copied.Clone().SetText("name", batchNode).SetText("onError", string(workflow.ErrorOutput)), 2, -1)
+		}
+		if member == n && h.hasBatchCopy {
+			c.place(copied.Clone().SetText("name", batchNode).SetText("onError", string(workflow.Continue)), 2, -1)
 		}
 	}
 	if r.refusal != nil {
@@ -170,7 +171,7 @@ func (h *helper) surround(c *canvas) {
 	from, output := callNode, 0
 	if h.hasBatchCopy {
 		c.branch(routeNode, "={{ $json.body."+severalField+" === true }}", 1, -1)
-		c.script(inputNode+"batch", inputScript(0), 1, -2)
+		c.script(inputNode+"batch", batchInputScript, 1, -2)
 		c.chain(callNode, routeNode, inputNode+"batch", batchNode)
 		from, output = routeNode, 1
 	}
@@ -200,6 +201,9 @@ func (h *helper) surround(c *canvas) {
 		addWake(c, packNode, 4, bottom)
 	}
 }
+
+// batchInputScript marks each item, so that js/collect.js knows it again even if the node has changed its content.
+const batchInputScript = "return $input.first().json.body.inputs[0].map((it, index) => ({ ...it, index }));"
 
 func inputScript(input int) string {
 	return fmt.Sprintf("return $input.first().json.body.inputs[%d];", input)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
@@ -33,8 +34,18 @@ func modeOf(n *workflow.Node) mode {
 		return alone
 	case nodetype.Has(n, nodetype.TakesBatch):
 		return whole
+	case n.OnError == workflow.Stop && givesErrorsAsData(n):
+		return alone
 	}
 	return together
+}
+
+// givesErrorsAsData recognizes HTTP Request with Never Error, whose responses could not be told from
+// failures if its items went together. With a batching interval they must, and so they still do.
+func givesErrorsAsData(n *workflow.Node) bool {
+	options := n.Parameters.Get("options")
+	neverErrs := item.Truthy(item.At(options, "response", "response", "neverError"))
+	return nodetype.Is(n, "httpRequest") && neverErrs && item.At(options, "batching", "batch") == nil
 }
 
 // SendsItemsTogether reports whether a delegated node's items share a call and have each their own outcome.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -37,6 +38,9 @@ func (c *call) Reserve(ctx context.Context) (giveBack func(), err error) {
 // Send implements node.Remote.
 func (c *call) Send(ctx context.Context, waybill *node.Waybill, parts []node.Remote) ([]node.Outcome, error) {
 	c = c.join(parts)
+	if c.runsBatchCopy() && !c.carriesOn() && slices.ContainsFunc(c.inputs[0], holdsOnlyAnError) {
+		return nil, node.ErrTooMany // passed on by the node, that item would look like a failure unless it went alone
+	}
 	if c.joined != nil {
 		if err := c.encodeBody(); err != nil {
 			return nil, unsent(err)
@@ -46,7 +50,7 @@ func (c *call) Send(ctx context.Context, waybill *node.Waybill, parts []node.Rem
 	if err != nil {
 		return nil, err
 	}
-	return c.outcomes(body, waybill)
+	return c.outcomes(ctx, body, waybill)
 }
 
 func unsent(err error) *fault.Error {

@@ -90,7 +90,7 @@ func (s *standIn) runNode(helper *item.Object, body item.Value) (outputs []item.
 	outputs = make([]item.Array, 2)
 	for at, it := range itemsOf(body) {
 		given, failure := s.run(item.AsObject(body).Clone().Set("inputs", item.Array{item.Array{it}}))
-		if failure != "" && !strings.Contains(item.JSON(helper), "continueErrorOutput") {
+		if failure != "" && !item.Truthy(item.At(body, "several")) && !strings.Contains(item.JSON(helper), "continueErrorOutput") {
 			return nil, failure
 		}
 		if failure != "" {
