@@ -51,6 +51,7 @@ func oneExecutionIsFoundAmongThousands(s scene) {
 	s.visit("executions")
 	s.sees("h1", "Executions 2,000")
 	s.sees("#row-901990", "Charge 402 - The card was declined.")
+	s.holds(`$("#row-901990 time").textContent.includes("2026") === (new Date().getFullYear() !== 2026)`)
 	s.fits("executions")
 	s.search("a-1234")
 	s.sees("h1", "Executions 1")

@@ -2,7 +2,8 @@
 
 const day = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
 const tick = new Intl.DateTimeFormat("en", day);
-const moment = new Intl.DateTimeFormat("en", { ...day, second: "2-digit" });
+const withoutYear = new Intl.DateTimeFormat("en", { ...day, second: "2-digit" });
+const withYear = new Intl.DateTimeFormat("en", { ...day, second: "2-digit", year: "numeric" });
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
 const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
 
@@ -12,7 +13,13 @@ function ago(date) {
   return relative.format(Math.trunc(seconds / length), unit);
 }
 
-const formats = { ago, tick: tick.format, moment: moment.format };
+// A date without a year is read as this year's.
+function moment(date) {
+  const isThisYear = date.getFullYear() === new Date().getFullYear();
+  return (isThisYear ? withoutYear : withYear).format(date);
+}
+
+const formats = { ago, tick: tick.format, moment };
 
 export function showTimes(root = document) {
   for (const time of root.querySelectorAll("time[data-show]")) {
