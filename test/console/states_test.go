@@ -109,6 +109,9 @@ func heldKeysAndUndosAreShown(s scene) {
 	s.sees("#undos tbody tr:first-child", "The card was declined.")
 	s.sees("#inspector h2", "Ship")
 	s.fits("undos")
+	s.click(".title .replay", "Replay")
+	s.sees("#action[open]", "It would repeat 1 undone write, and asks you first.")
+	s.click("#action .close", "")
 	s.confirm("#undo", "Undo the rest", "of Shop (order=1)")
 	s.sees("#chain [aria-current]", "Replay 1")
 }
