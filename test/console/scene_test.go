@@ -54,6 +54,7 @@ func TestLargeAndUntidyExecutions(t *testing.T) {
 		{"a script", aRunningScriptIsUnderWayAndThenStopped},
 		{"a pause", aPauseSaysWhatItHolds},
 		{"held keys and undos", heldKeysAndUndosAreShown},
+		{"odd names", oddNamesStayTextAndOddAddressesOpen},
 		{"the audit log", theAuditLogIsReadableAndFiltered},
 	} {
 		t.Run(part.name, func(t *testing.T) {
