@@ -76,8 +76,16 @@ func (d *Delegator) withFallback(w *workflow.Workflow, n *workflow.Node, program
 		function = &program.Each
 	}
 	native, delegated := *function, d.runner(h, program.Each == nil)
-	if len(n.SubNodes) > 0 {
-		*function = d.wholeOrNative(membersOf(w, n), native, delegated)
+	// A node that is its own model, as OpenAI is, would miss its credential only inside a turn, and n8n cannot take a turn alone.
+	isOwnModel := program.Service != nil && !n.IsSubNode()
+	if len(n.SubNodes) > 0 || isOwnModel {
+		choose := d.wholeOrNative(membersOf(w, n), native, delegated)
+		*function = func(c *node.Context) error {
+			if isOwnModel && c.Request != nil {
+				return native(c)
+			}
+			return choose(c)
+		}
 		return program
 	}
 	*function = func(c *node.Context) error {

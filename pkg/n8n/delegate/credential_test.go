@@ -32,3 +32,12 @@ func TestNothingIsDelegatedToAnN8nOffTheAllowList(t *testing.T) {
 	expect(t, "code", runOnce(belay, over(app(`{}`))).Text("code"), "ERR_ADDRESS_FORBIDDEN")
 	expect(t, "sent to n8n", n8n.sent(), "")
 }
+
+func TestAModelsNodeWhoseCredentialIsInN8nSendsItsItemsThere(t *testing.T) {
+	t.Parallel()
+	n8n := newStandIn(t)
+	ask := sketch.New("App", "", 1.8, `{"modelId":{"value":"m"},"messages":{"values":[{"content":"={{ $json.name }}"}]}}`).
+		With(`{"type":"@n8n/n8n-nodes-langchain.openAi","credentials":{"openAiApi":{"name":"Shop"}}}`)
+	expect(t, "status", runOnce(n8n.serve(t), over(ask)).Text("status"), "success")
+	expect(t, "calls", n8n.sent(), "ann+bob+cy")
+}
