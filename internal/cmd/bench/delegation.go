@@ -17,7 +17,7 @@ func delegation(r *rig) {
 		n8n().start(peer)
 		r.env = append(r.env, "BELAY_N8N_URL=http://"+peer.front.Address, "BELAY_N8N_API_KEY="+peer.key)
 		belayFleet(0).start(r)
-		for _, latency := range []int{0, 20, 200} {
+		for _, latency := range []int{0, 20} {
 			path := fmt.Sprint("delegated-", latency)
 			nodes := []sketch.Node{sketch.Webhook(path, "lastNode"), sketch.Rows()}
 			for i := range 4 {

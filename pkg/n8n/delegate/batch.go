@@ -98,32 +98,40 @@ func (c *call) failedAsAWhole(a answer) bool {
 	return len(places) != 1 || places[0] == 0
 }
 
-// holdsOnlyAnError reports whether js/collect.js would take an item for a failure.
+// errorFields are the keys under which nodes that carry on describe a failure.
+var errorFields = []string{"error", "message", "details", "description", "reason", "name", "stack", "code", "status", "statusCode", "httpCode"}
+
+// holdsOnlyAnError reports whether an item of a joined call's answer would be taken for a failure.
 func holdsOnlyAnError(it item.Item) bool {
 	for key := range it.Object().All() {
-		if key != "error" && key != "message" && key != "details" {
+		if !slices.Contains(errorFields, key) {
 			return false
 		}
 	}
 	return item.Truthy(it.Object().Get("error"))
 }
 
-// findDisguisedFailures moves to the failures what some nodes give for one, and n8n takes for a success: the item itself, with an error added.
+// findDisguisedFailures moves to the failures what some nodes give for one, and n8n takes
+// for a success: an error with more than its message, or the item itself with an error added.
 func (c *call) findDisguisedFailures(a *answer) {
 	for output, items := range a.outputs {
 		a.outputs[output] = slices.DeleteFunc(items, func(g given) bool {
-			if len(g.places) != 1 || !item.Truthy(g.Object().Get("error")) {
-				return false
-			}
-			sent, rest := c.inputs[0][g.places[0]].Object(), g.Object().Clone()
-			rest.Delete("error")
-			disguised := item.Equal(sent, rest)
+			disguised := holdsOnlyAnError(g.Item) || c.isSentItemWithError(g)
 			if disguised {
 				a.failed = append(a.failed, g)
 			}
 			return disguised
 		})
 	}
+}
+
+func (c *call) isSentItemWithError(g given) bool {
+	if len(g.places) != 1 || !item.Truthy(g.Object().Get("error")) {
+		return false
+	}
+	rest := g.Object().Clone()
+	rest.Delete("error")
+	return item.Equal(c.inputs[0][g.places[0]].Object(), rest)
 }
 
 // pairByPosition gives items that name no origin the one that n8n would, if there is one for each item that did not fail.
@@ -160,7 +168,7 @@ func (c *call) pairByPosition(a answer) {
 	}
 }
 
-// failuresByItem returns each item's failure, or nil. Traced is false if an error names no item.
+// failuresByItem returns each item's failure, or nil. Traced is false if an error does not tell its item.
 func (c *call) failuresByItem(a answer) (failures []*fault.Error, traced bool) {
 	gave := make([]bool, c.count)
 	for _, g := range slices.Concat(a.outputs...) {
@@ -170,10 +178,11 @@ func (c *call) failuresByItem(a answer) (failures []*fault.Error, traced bool) {
 	}
 	failures, traced = make([]*fault.Error, c.count), true
 	for _, g := range a.failed {
-		traced = traced && len(g.places) > 0
+		// An error that names several items, beside outputs, does not say which of them have had their effect.
+		traced = traced && (len(g.places) == 1 || len(g.places) > 1 && !a.hasOutput())
 		for _, at := range g.places {
 			switch {
-			case failures[at] != nil:
+			case failures[at] != nil, len(g.places) > 1 && a.hasOutput():
 			case !gave[at]:
 				failures[at] = c.joined[at].itemFailure(g)
 			case !c.carriesOn(): // it has had a part of its effect

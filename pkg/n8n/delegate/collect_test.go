@@ -136,3 +136,22 @@ func TestAReplayOfANodeWithSeveralEffectsMustBeConfirmed(t *testing.T) {
 	expect(t, "once confirmed", belay.API(http.MethodPost, retry, `{"confirm":true}`).Text("status"), "success")
 	expect(t, "calls", n8n.sent(), "ann+bob+cy bob")
 }
+
+func TestAFailureThatN8nTakesForASuccessFailsItsItem(t *testing.T) {
+	t.Parallel()
+	n8n := newStandIn(t)
+	n8n.onBob(func() ([]string, string) { return []string{`[{"error":"full","description":"The table is full."}]`}, "" })
+	ended := runOnce(n8n.serve(t), over(app(`{}`)))
+	expect(t, "the end", ended.Text("status")+" "+ended.Text("message")+" "+ended.Text("inDoubt"), "error full 0")
+}
+
+func TestAnErrorThatNamesEveryItemLeavesThemInDoubt(t *testing.T) {
+	t.Parallel()
+	n8n := newStandIn(t)
+	n8n.takesAll = true
+	n8n.run = func(item.Value) ([]string, string) {
+		return []string{`[{"id":1,"from":[0,1,2]}]`, `[{"error":"full","from":[0,1,2]}]`}, ""
+	}
+	ended := runOnce(n8n.serve(t), over(app(`{}`)))
+	expect(t, "the end", ended.Text("status")+" "+ended.Text("inDoubt"), "error 3")
+}
