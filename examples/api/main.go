@@ -14,6 +14,9 @@ import (
 )
 
 func main() {
+	if len(os.Args) > 1 {
+		log.Fatal("this takes no arguments; EXAMPLE_API_LISTEN and EXAMPLE_MAIL_LISTEN set its addresses")
+	}
 	api := &exampleapi.API{Log: os.Stdout}
 	mail, err := net.Listen("tcp", cmp.Or(os.Getenv("EXAMPLE_MAIL_LISTEN"), exampleapi.MailAddress))
 	if err != nil {
