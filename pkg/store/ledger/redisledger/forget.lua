@@ -1,12 +1,20 @@
 #!lua flags=allow-oom
--- Replaces an entry with a tombstone.
--- KEYS: the entry, the shard's listings. ARGV: token, how long in ms, head, id.
--- Returns "" or "fenced".
-local e = redis.call('HMGET', KEYS[1], 'token', 'forgotten')
-if e[2] == ARGV[1] then return '' end
-if e[1] ~= ARGV[1] then return 'fenced' end
-redis.call('DEL', KEYS[1])
-redis.call('HSET', KEYS[1], 'forgotten', ARGV[1], 'head', ARGV[3])
-redis.call('PEXPIRE', KEYS[1], ARGV[2])
-redis.call('HDEL', KEYS[2], ARGV[4])
-return ''
+-- Replaces any number of entries with tombstones.
+-- KEYS, for each: the entry, the shard's listings. ARGV, for each: token, how long in ms, head, id.
+-- Returns, for each, "" or "fenced".
+local function forget(entry, listings, token, lasts, head, id)
+  local holder, forgotten = unpack(redis.call('HMGET', entry, 'token', 'forgotten'))
+  if forgotten == token then return '' end
+  if holder ~= token then return 'fenced' end
+  redis.call('DEL', entry)
+  redis.call('HSET', entry, 'forgotten', token, 'head', head)
+  redis.call('PEXPIRE', entry, lasts)
+  redis.call('HDEL', listings, id)
+  return ''
+end
+
+local replies = {}
+for i = 1, #KEYS / 2 do
+  replies[i] = forget(KEYS[2 * i - 1], KEYS[2 * i], unpack(ARGV, 4 * i - 3, 4 * i))
+end
+return replies

@@ -144,33 +144,34 @@ func decodeEntry(reply *redis.Cmd, err error) (ledger.Entry, error) {
 
 // Commit implements ledger.Ledger.
 func (l *Ledger) Commit(ctx context.Context, w ledger.Write) (string, error) {
-	s, key := l.locate(w.ID)
-	var reply *redis.Cmd
-	var err error
-	if w.Forget > 0 {
-		reply, err = l.run(ctx, l.forget, []string{key, s.listings}, w.Token, w.Forget.Milliseconds(), w.Head, w.ID)
-	} else {
-		args := append(make([]any, 0, 10), w.Token, w.Lease.Milliseconds(), w.Known, w.Part, w.Head, w.ID, w.Listing, w.Unfinished)
-		if w.Creation != nil && s.holder.Load().accepts(w.Creation) {
-			args = append(args, w.Creation.Epoch, w.Creation.NotAfter.UnixMilli())
-		}
-		l.memory.written.Add(int64(len(w.Part)))
-		script := l.commit
-		if w.CanWait && l.memory.mayRefuse(len(w.Part)) {
-			script = l.commitIfRoom
-		}
-		reply, err = l.run(ctx, script, []string{key, s.listings, s.epochKey}, args...)
-	}
-	if redis.IsOOMError(err) && w.CanWait {
+	stop, err := l.runMerged(ctx, l.callFor(w))
+	switch {
+	case redis.IsOOMError(err) && w.CanWait:
 		return "", ledger.ErrFull
-	}
-	if err != nil {
-		return "", err
-	}
-	if reply.Val() == "fenced" {
+	case stop == "fenced":
 		return "", ledger.ErrFenced
 	}
-	return reply.Text()
+	return stop, err
+}
+
+func (l *Ledger) callFor(w ledger.Write) *call {
+	s, key := l.locate(w.ID)
+	c := &call{merges: s, bytes: len(w.Part) + len(w.Head)}
+	if w.Forget > 0 {
+		c.script, c.keys, c.args = l.forget, []string{key, s.listings}, []any{w.Token, w.Forget.Milliseconds(), w.Head, w.ID}
+		return c
+	}
+	var epoch, notAfter string
+	if w.Creation != nil && s.holder.Load().accepts(w.Creation) {
+		epoch, notAfter = w.Creation.Epoch, strconv.FormatInt(w.Creation.NotAfter.UnixMilli(), 10)
+	}
+	c.script, c.keys = l.commit, []string{key, s.listings, s.epochKey}
+	c.args = []any{w.Token, w.Lease.Milliseconds(), w.Known, w.Part, w.Head, w.ID, w.Listing, w.Unfinished, epoch, notAfter}
+	l.memory.written.Add(int64(len(w.Part)))
+	if w.CanWait && l.memory.mayRefuse(len(w.Part)) {
+		c.script = l.commitIfRoom
+	}
+	return c
 }
 
 // RequestStop implements ledger.Ledger.

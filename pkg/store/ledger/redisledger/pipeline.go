@@ -40,15 +40,6 @@ type pass struct {
 	refused atomic.Bool
 }
 
-type call struct {
-	script *redis.Script
-	keys   []string
-	args   []any
-	// anyServer makes the call whether or not the server has been passed.
-	anyServer bool
-	reply     *redis.Cmd
-}
-
 func newPipeline(client redis.UniversalClient) *pipeline {
 	p := &pipeline{client: client, sources: map[*redis.Script]string{}}
 	p.acquire, p.peek, p.commit, p.forget, p.stop = p.read("acquire"), p.read("peek"), p.read("commit"), p.read("forget"), p.read("stop")
@@ -88,17 +79,32 @@ func (p *pipeline) do(ctx context.Context, c *call) (*redis.Cmd, error) {
 	if err := p.calls.Do(ctx, c); err != nil {
 		return nil, fmt.Errorf("redis: %w", err)
 	}
-	return c.reply, nil
+	return c.command.reply, nil
+}
+
+// runMerged is do for a script that takes many calls at once, and answers each with a text.
+func (p *pipeline) runMerged(ctx context.Context, c *call) (string, error) {
+	reply, err := p.do(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	replies, err := reply.Slice()
+	if err != nil {
+		return "", err
+	}
+	return replies[c.position].(string), nil
+}
+
+func (p *pipeline) isCluster() bool {
+	_, cluster := p.client.(*redis.ClusterClient)
+	return cluster
 }
 
 func (p *pipeline) flush(grouped []*group.Call[*call]) {
-	calls, pass := make([]*call, len(grouped)), p.pass.Load()
-	for i, c := range grouped {
-		calls[i] = c.Request
-	}
-	err := p.send(calls, pass)
+	pass := p.pass.Load()
+	err := p.send(commandsFor(grouped, p.isCluster()), pass)
 	for _, c := range grouped {
-		reply := c.Request.reply
+		reply := c.Request.command.reply
 		switch c.Err = reply.Err(); {
 		case c.Err == nil && reply.Val() == nil:
 			c.Err = errors.Join(errors.New("redis gave no reply"), err)
@@ -109,16 +115,16 @@ func (p *pipeline) flush(grouped []*group.Call[*call]) {
 	}
 }
 
-func (p *pipeline) send(calls []*call, pass *pass) error {
+func (p *pipeline) send(commands []*command, pass *pass) error {
 	ctx := context.Background()
-	copyFor := func(c *call) *redis.Script {
+	copyFor := func(c *command) *redis.Script {
 		if pass == nil || c.anyServer || pass.copies[c.script] == nil {
 			return c.script
 		}
 		return pass.copies[c.script]
 	}
 	sendAll := func(pipe redis.Pipeliner) error {
-		for _, c := range calls {
+		for _, c := range commands {
 			c.reply = copyFor(c).EvalSha(ctx, pipe, c.keys, c.args...)
 		}
 		_, err := pipe.Exec(ctx)
@@ -127,8 +133,7 @@ func (p *pipeline) send(calls []*call, pass *pass) error {
 	// Redis syncs after each 16 KiB that it reads, unless a transaction makes it read all first.
 	// A cluster has no transaction across shards, and a full Redis refuses one whatever is in it.
 	var err error
-	_, cluster := p.client.(*redis.ClusterClient)
-	together := !cluster && len(calls) > 1
+	together := !p.isCluster() && len(commands) > 1
 	if together {
 		err = sendAll(p.client.TxPipeline())
 	}
@@ -139,7 +144,7 @@ func (p *pipeline) send(calls []*call, pass *pass) error {
 		return nil
 	}
 	again := p.client.Pipeline()
-	for _, c := range calls {
+	for _, c := range commands {
 		if copyFor(c) == c.script && redis.HasErrorPrefix(c.reply.Err(), "NOSCRIPT") {
 			c.reply = c.script.Eval(ctx, again, c.keys, c.args...)
 		}
