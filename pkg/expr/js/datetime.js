@@ -1,11 +1,14 @@
 // Luxon's DateTime, over package datetime. Its ways of writing itself are in datetime_text.js.
 
-const { Duration, renamed } = belay.load('duration');
+const { Duration, amountsOf, renamed } = belay.load('duration');
 
 const CLOCK_FIELDS = ['year', 'month', 'day', 'hour', 'minute', 'second', 'millisecond'];
 const FIELDS = [...CLOCK_FIELDS, 'ordinal', 'weekYear', 'weekNumber', 'weekday'];
+const MACHINE_ZONES = ['local', 'system'];
+const NO_OPTIONS = Object.freeze({});
 
 function fieldOf(name) {
+  if (FIELDS.includes(name)) return name;
   const singular = name.toLowerCase().replace(/s$/, '');
   const field = FIELDS.find((known) => known.toLowerCase() === singular);
   if (singular.startsWith('localweek')) throw belay.failure(`setting ${name} is not supported`);
@@ -22,11 +25,11 @@ function zoneName(zone) {
     return `UTC${zone < 0 ? '-' : '+'}${Math.trunc(minutes / 60)}:${`${minutes % 60}`.padStart(2, '0')}`;
   }
   const name = `${zone.name ?? zone}`;
-  if (/^(local|system)$/i.test(name)) return 'UTC';
+  if (MACHINE_ZONES.includes(name.toLowerCase())) return 'UTC';
   return name === 'default' ? undefined : name;
 }
 
-function read(form, input, { zone, setZone, locale } = {}, format = '') {
+function read(form, input, { zone, setZone, locale } = NO_OPTIONS, format = '') {
   return new DateTime(host.read(form, input, zoneName(zone), setZone, format, locale), locale);
 }
 
@@ -40,6 +43,10 @@ function fromArguments(args, forced) {
 function extreme(dates, beats) {
   if (!dates.every(DateTime.isDateTime)) throw new TypeError('min and max take only DateTimes');
   return dates.reduce((best, date) => (beats(date.ts, best.ts) ? date : best), dates[0]);
+}
+
+function changed(date, operation, first, second) {
+  return date.isValid ? new DateTime(operation(date.ts, date.zoneName, first, second), date.locale) : date;
 }
 
 class DateTime {
@@ -165,20 +172,16 @@ class DateTime {
     };
   }
 
-  #change(operation, ...args) {
-    return this.isValid ? new DateTime(operation(this.ts, this.zoneName, ...args), this.locale) : this;
-  }
-
   get(field) {
     return this[field];
   }
 
   set(fields) {
-    return this.#change(host.set, renamed(fields, fieldOf));
+    return changed(this, host.set, renamed(fields, fieldOf));
   }
 
   plus(duration) {
-    return this.#change(host.add, Duration.fromDurationLike(duration).values);
+    return changed(this, host.add, amountsOf(duration));
   }
 
   minus(duration) {
@@ -186,16 +189,16 @@ class DateTime {
   }
 
   startOf(unit, { useLocaleWeeks } = {}) {
-    return this.#change(host.startOf, unit, useLocaleWeeks && weekOf(this).firstDay);
+    return changed(this, host.startOf, unit, useLocaleWeeks && weekOf(this).firstDay);
   }
 
   endOf(unit, { useLocaleWeeks } = {}) {
-    return this.#change(host.endOf, unit, useLocaleWeeks && weekOf(this).firstDay);
+    return changed(this, host.endOf, unit, useLocaleWeeks && weekOf(this).firstDay);
   }
 
-  setZone(zone, { keepLocalTime, keepCalendarTime } = {}) {
-    if (keepLocalTime || keepCalendarTime) return this.#change(host.keepClock, zoneName(zone));
-    return this.#change((ts) => host.at(ts, zoneName(zone)));
+  setZone(zone, { keepLocalTime, keepCalendarTime } = NO_OPTIONS) {
+    if (keepLocalTime || keepCalendarTime) return changed(this, host.keepClock, zoneName(zone));
+    return this.isValid ? new DateTime(host.at(this.ts, zoneName(zone)), this.locale) : this;
   }
 
   toUTC(offset = 0, options) {

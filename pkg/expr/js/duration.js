@@ -4,6 +4,7 @@ const UNITS = ['years', 'quarters', 'months', 'weeks', 'days', 'hours', 'minutes
 const INVALID = 'Invalid Duration';
 
 function unitOf(name) {
+  if (UNITS.includes(name)) return name;
   const unit = `${name}`.toLowerCase().replace(/s?$/, 's');
   if (!UNITS.includes(unit)) throw new Error(`"${name}" is not a unit of time`);
   return unit;
@@ -18,7 +19,10 @@ function amountOf(value) {
 // renamed copies an object of amounts under their proper names, leaving out those that are missing.
 function renamed(object, nameOf) {
   const amounts = {};
-  for (const [name, value] of Object.entries(object)) {
+  const names = Object.keys(object);
+  for (let i = 0; i < names.length; i++) {
+    const name = names[i];
+    const value = object[name];
     if (value !== undefined && value !== null) amounts[nameOf(name)] = amountOf(value);
   }
   return amounts;
@@ -202,4 +206,10 @@ for (const unit of UNITS) {
   });
 }
 
-return { Duration, renamed };
+// amountsOf is fromDurationLike for a caller that needs only the amounts.
+function amountsOf(value) {
+  const isPlain = typeof value === 'object' && value !== null && !Duration.isDuration(value);
+  return isPlain ? renamed(value, unitOf) : Duration.fromDurationLike(value).values;
+}
+
+return { Duration, amountsOf, renamed };
