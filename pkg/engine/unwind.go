@@ -141,9 +141,12 @@ func businessKeysOf(op *pb.Operation) []string {
 // undosBelow returns the undos of the sub-workflows that failed under an execution.
 func undosBelow(state *journal.State) (undos []*pb.Undo) {
 	for _, op := range state.Operations() {
+		if !op.HasUndosBelow || !isFailedChild(op) {
+			continue
+		}
 		var child pb.ChildResult
 		// A result that cannot be opened has failed its node already.
-		if op.HasUndosBelow && isFailedChild(op) && state.Keyring().OpenMessage(op.SealedResult, &child) == nil {
+		if state.Keyring().OpenMessage(op.SealedResult, &child) == nil {
 			undos = append(undos, child.Undos...)
 		}
 	}

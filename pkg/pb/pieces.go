@@ -11,8 +11,8 @@ import (
 // SharedFrom is the size from which data is referred to, and not copied.
 const SharedFrom = 64 << 10
 
-// joinedUpTo keeps the number of pieces small, without copying data again each time that it grows.
-const joinedUpTo = 8 << 10
+// joinedUpTo keeps a piece from costing more than its data. Anything larger is copied once, when it is joined.
+const joinedUpTo = 128
 
 // Pieces is encoded data in several slices, which it may share with others and never changes.
 //

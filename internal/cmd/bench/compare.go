@@ -16,6 +16,7 @@ var (
 	jobTime    = flag.Duration("job-time", 5*time.Second, "how long each job is measured, after a warm-up of half of that")
 	onlyEngine = flag.String("engines", "", "the `names` of the engines to compare, with commas between them")
 	onlyJob    = flag.String("job", "", "the `name` of the one workflow to compare on")
+	onlyWidth  = flag.Int("in-flight", 0, "compare only on the jobs that have this `number` of requests in flight")
 )
 
 var largeOrder = job{workflow: "large-order", width: 256, calls: 3, more: orderLines(), secure: true}
@@ -47,7 +48,9 @@ func compare(r *rig, engines []engine, jobs []job) {
 	engines = slices.DeleteFunc(engines, func(e engine) bool {
 		return e.program == "" || *onlyEngine != "" && !slices.Contains(strings.Split(*onlyEngine, ","), e.name)
 	})
-	jobs = slices.DeleteFunc(jobs, func(j job) bool { return *onlyJob != "" && j.workflow != *onlyJob })
+	jobs = slices.DeleteFunc(jobs, func(j job) bool {
+		return *onlyJob != "" && j.workflow != *onlyJob || *onlyWidth != 0 && j.width != *onlyWidth
+	})
 	api := openShop(r.Dir)
 	defer api.close()
 	rates := map[job]map[string][]float64{}

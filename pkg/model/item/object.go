@@ -28,7 +28,31 @@ type Object struct {
 }
 
 // NewObject returns an empty object with room for capacity fields.
-func NewObject(capacity int) *Object { return &Object{fields: make([]Field, 0, capacity)} }
+func NewObject(capacity int) *Object {
+	switch capacity {
+	case 1:
+		return withRoom(func(room *[1]Field) []Field { return room[:0] })
+	case 2:
+		return withRoom(func(room *[2]Field) []Field { return room[:0] })
+	case 3, 4:
+		return withRoom(func(room *[4]Field) []Field { return room[:0] })
+	case 5, 6:
+		return withRoom(func(room *[6]Field) []Field { return room[:0] })
+	case 7, 8:
+		return withRoom(func(room *[8]Field) []Field { return room[:0] })
+	}
+	return &Object{fields: make([]Field, 0, capacity)}
+}
+
+// withRoom allocates a small object and its fields together, which halves the work of the allocator and the collector.
+func withRoom[Room any](fieldsIn func(*Room) []Field) *Object {
+	both := &struct {
+		object Object
+		room   Room
+	}{}
+	both.object.fields = fieldsIn(&both.room)
+	return &both.object
+}
 
 // Len is the number of fields.
 func (o *Object) Len() int {
@@ -113,8 +137,9 @@ func (o *Object) Clone() *Object {
 	if o == nil {
 		return &Object{}
 	}
-	fields := append(make([]Field, 0, len(o.fields)+2), o.fields...)
-	clone := &Object{fields: fields, index: o.index, hasInteger: o.hasInteger, sharesIndex: o.sharesIndex}
+	clone := NewObject(len(o.fields) + 2)
+	clone.fields = append(clone.fields, o.fields...)
+	clone.index, clone.hasInteger, clone.sharesIndex = o.index, o.hasInteger, o.sharesIndex
 	if !o.sharesIndex {
 		clone.index = maps.Clone(o.index)
 	}

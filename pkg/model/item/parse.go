@@ -87,7 +87,7 @@ func (p *parser) expected(what string) {
 // peek skips white space and returns the next byte, or 0 at the end.
 func (p *parser) peek() byte {
 	for ; p.at < len(p.text); p.at++ {
-		if c := p.text[p.at]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+		if c := p.text[p.at]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c
 		}
 	}
@@ -184,21 +184,28 @@ func (p *parser) more(closer byte) bool {
 	return p.err == nil
 }
 
-func (p *parser) digits() {
+// digits returns their value, which is right for up to exactDigits of them.
+func (p *parser) digits() (whole int) {
 	start := p.at
-	for p.at < len(p.text) && p.text[p.at] >= '0' && p.text[p.at] <= '9' {
-		p.at++
+	for ; p.at < len(p.text) && p.text[p.at]-'0' <= 9; p.at++ {
+		whole = whole*10 + int(p.text[p.at]-'0')
 	}
 	if p.at == start {
 		p.expected("a digit")
 	}
+	return whole
 }
 
+// exactDigits is how many digits a float64 always holds.
+const exactDigits = 15
+
 func (p *parser) number() Value {
-	start := p.at
-	if p.word("-"); !p.word("0") {
-		p.digits()
+	start, whole := p.at, 0
+	negative := p.word("-")
+	if !p.word("0") {
+		whole = p.digits()
 	}
+	endOfWhole := p.at
 	if p.word(".") {
 		p.digits()
 	}
@@ -206,33 +213,42 @@ func (p *parser) number() Value {
 		_ = p.word("+") || p.word("-")
 		p.digits()
 	}
+	if !negative && p.at == endOfWhole && p.at-start <= exactDigits {
+		return Number(whole)
+	}
 	f, _ := strconv.ParseFloat(p.text[start:p.at], 64) // out of range gives an infinity, as in JavaScript
 	return Exactly(f, p.text[start:p.at])
 }
 
 func (p *parser) string() string {
-	p.at++
-	start := p.at
 	var unescaped []byte
-	for p.at < len(p.text) && p.text[p.at] >= ' ' && p.err == nil {
-		switch p.text[p.at] {
-		case '"':
-			rest := p.text[start:p.at]
-			p.at++
+	for p.at++; p.err == nil; {
+		run := p.text[p.at:]
+		run = run[:unescapedLength(run)]
+		p.at += len(run)
+		switch {
+		case p.word(`"`):
 			if unescaped == nil {
-				return rest
+				return run
 			}
-			return string(append(unescaped, rest...))
-		case '\\':
-			unescaped = append(unescaped, p.text[start:p.at]...)
-			unescaped = utf8.AppendRune(unescaped, p.escape())
-			start = p.at
+			return string(append(unescaped, run...))
+		case strings.HasPrefix(p.text[p.at:], `\`):
+			unescaped = utf8.AppendRune(append(unescaped, run...), p.escape())
 		default:
-			p.at++
+			p.expected("a closing double quote")
 		}
 	}
-	p.expected("a closing double quote")
 	return ""
+}
+
+// unescapedLength counts the bytes before the first that a JSON string cannot hold as it is.
+func unescapedLength(text string) int {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func (p *parser) escape() rune {

@@ -54,7 +54,7 @@ func encodeItems(items []item.Item, runs *Runs, mask *Mask) *pb.Items {
 			it.JSON = item.NewObject(0)
 		}
 		if !sharesJSON(it, parent) {
-			if cap(room) < itemRoom {
+			if cap(room) < itemRoom && len(items)-i > 1 {
 				room = make([]byte, 0, itemRoom*min(len(items)-i, 128))
 			}
 			out.Json = mask.appendJSON(room, it.JSON)

@@ -213,9 +213,14 @@ func (r *Rule) WatchesHosts() bool {
 func (r *Rule) PacesCalls() bool { return r.Rate != nil || r.Concurrency > 0 }
 
 func selects(patterns []string, names ...string) bool {
-	return patterns == nil || slices.ContainsFunc(patterns, func(pattern string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return fits(pattern, name) })
-	})
+	for _, pattern := range patterns {
+		for _, name := range names {
+			if fits(pattern, name) {
+				return true
+			}
+		}
+	}
+	return patterns == nil
 }
 
 // fits knows only *, so that brackets and slashes in a node's name stand for themselves.

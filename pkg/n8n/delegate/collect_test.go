@@ -140,7 +140,9 @@ func TestAReplayOfANodeWithSeveralEffectsMustBeConfirmed(t *testing.T) {
 func TestAFailureThatN8nTakesForASuccessFailsItsItem(t *testing.T) {
 	t.Parallel()
 	n8n := newStandIn(t)
-	n8n.onBob(func() ([]string, string) { return []string{`[{"error":"full","description":"The table is full."}]`}, "" })
+	n8n.onBob(func() ([]string, string) {
+		return []string{`[{"error":"full","description":"The table is full."}]`}, ""
+	})
 	ended := runOnce(n8n.serve(t), over(app(`{}`)))
 	expect(t, "the end", ended.Text("status")+" "+ended.Text("message")+" "+ended.Text("inDoubt"), "error full 0")
 }

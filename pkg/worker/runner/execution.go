@@ -21,6 +21,8 @@ type execution struct {
 	scope    expr.Execution
 	session  expr.Session
 	tracing  tracing
+	// spare is a settled try that made no operation, so nothing refers to it. The next unit takes its memory.
+	spare *try
 	// drain is closed when the worker wants the execution back.
 	drain <-chan struct{}
 	// life ends only when the worker lets go of everything. It is for what a timeout or a stop must not cut short.

@@ -44,7 +44,11 @@ type host struct {
 
 // newTry returns a try outside any node's run, where there are no operations.
 func newTry(ctx context.Context, x *execution, n *engine.Node) *try {
-	t := &try{node: n}
+	return new(try).reset(ctx, x, n)
+}
+
+func (t *try) reset(ctx context.Context, x *execution, n *engine.Node) *try {
+	*t = try{node: n}
 	t.Context = node.Context{Scope: expr.Scope{Execution: &x.scope, Ctx: ctx, Node: n.Node, World: &t.world}, Config: n.Config, Host: &t.host}
 	t.ops.execution, t.ops.at, t.ops.node = x, &t.Context, n
 	t.world.ops, t.world.keys = &t.ops, &t.host.keys
@@ -62,7 +66,13 @@ func (t *try) enter(s *step, unit int, slot journal.Slot, rules policy.Rules) {
 }
 
 // Settle implements UnitTry.
-func (t *try) Settle() { t.ops.step.settle(t) }
+func (t *try) Settle() {
+	s := t.ops.step
+	s.settle(t)
+	if t.ops.slot.Call == 0 && t.ops.hold == nil {
+		s.spare = t
+	}
+}
 
 // Run makes the unit's next try, if the journal says that one is due.
 func (t *try) Run() {
