@@ -88,8 +88,11 @@ func (c *call) recordedFailure(ctx context.Context, waybill *node.Waybill) error
 
 // answerIn returns the helper's answer from n8n's record, or nil.
 func answerIn(execution n8n.Execution) []byte {
-	if packed := item.At(outputOf(item.At(execution.Source, "data", "resultData"), packNode), "json"); packed != nil {
-		return item.AppendJSON(nil, packed)
+	result := item.At(execution.Source, "data", "resultData")
+	for _, name := range []string{packNode, packedNode} {
+		if packed := item.At(outputOf(result, name), "json"); packed != nil {
+			return item.AppendJSON(nil, packed)
+		}
 	}
 	return nil
 }

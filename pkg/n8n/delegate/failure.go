@@ -30,7 +30,7 @@ func (c *call) executionFailure(result item.Value) *fault.Error {
 		cause = own
 	} else if isReserved(at) && at != batchNode {
 		message := fmt.Sprintf("the helper failed at %q: %s", at, cause.Text("message"))
-		if at == collectNode || at == packNode {
+		if at == collectNode || at == packedNode || at == packNode {
 			return c.inDoubt("%s", message)
 		}
 		return &fault.Error{Code: Broken, Message: message, Delivery: fault.Unsent}

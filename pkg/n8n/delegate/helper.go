@@ -29,12 +29,13 @@ const (
 	batchNode    = "Belay batch"
 	gateNode     = "Belay gate"
 	collectNode  = "Belay collect"
+	packedNode   = "Belay packed"
 	packNode     = "Belay pack"
 	executorNode = "Belay executor"
 )
 
 func isReserved(name string) bool {
-	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packNode, deliverNode, giveUpNode, pauseNode, answerNode, respondNode, executorNode, wakeNode}
+	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packedNode, packNode, deliverNode, giveUpNode, pauseNode, answerNode, respondNode, executorNode, wakeNode}
 	return slices.Contains(added, name) || strings.HasPrefix(name, inputNode)
 }
 
@@ -195,10 +196,12 @@ func (h *helper) surround(c *canvas) {
 	}
 	fill := strings.NewReplacer("NODE", item.JSON(item.String(n.Name)), "HAS_ERROR_OUTPUT", strconv.FormatBool(h.carriesOn()))
 	c.script(collectNode, fill.Replace(collectScript), 2, bottom)
-	c.script(packNode, packScript, 3, bottom)
-	c.chain(collectNode, packNode)
+	c.branch(packedNode, "={{ $json.items !== undefined }}", 3, bottom)
+	c.script(packNode, packScript, 4, bottom+1)
+	c.chain(collectNode, packedNode)
+	c.wire(packedNode, 1, packNode, 0)
 	if h.awaits {
-		addWake(c, packNode, 4, bottom)
+		addWake(c, 5, bottom, packedNode, packNode)
 	}
 }
 

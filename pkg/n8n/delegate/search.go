@@ -156,9 +156,12 @@ func callOf(execution n8n.Execution) string {
 	return item.Text(item.At(received, "json", "headers", callHeader))
 }
 
-// outputOf returns the last item that a node gave, or nil.
+// outputOf returns the last item on a node's first output, or nil.
 func outputOf(result item.Value, name string) item.Value {
-	return last(last(item.At(last(item.At(result, "runData", name)), "data", "main")))
+	if outputs := item.AsArray(item.At(last(item.At(result, "runData", name)), "data", "main")); len(outputs) > 0 {
+		return last(outputs[0])
+	}
+	return nil
 }
 
 func last(list item.Value) item.Value {

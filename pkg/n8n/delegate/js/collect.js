@@ -20,7 +20,8 @@ let passedOn = false;
 if (several) {
   // This copy has no error output, so only n8n's record tells that from a node that means to pass its input on.
   const sent = $('Belay input batch').all();
-  const isSent = (it, at) => it.index === at || JSON.stringify(it.json) === JSON.stringify(sent[at].json);
+  const areMarked = sent[0].index === 0;
+  const isSent = (it, at) => (areMarked ? it.index === at : JSON.stringify(it.json) === JSON.stringify(sent[at].json));
   passedOn = outputs[0]?.length === sent.length && outputs[0].some(isSent);
 
   // Failures are set apart only now, after n8n has paired items with their origins by position.
@@ -32,4 +33,8 @@ if (several) {
 const items = outputs.flatMap((items, output) =>
   items.map(({ json, binary, pairedItem, error }) => ({ json: { output, json, pairedItem, error }, binary })),
 );
-return [{ json: { outputs: outputs.length, passedOn, workflow: $workflow.id, execution: $execution.id } }, ...items];
+const all = [{ json: { outputs: outputs.length, passedOn, workflow: $workflow.id, execution: $execution.id } }, ...items];
+
+// Only a node that is given items can read their files. Without any, the cost of js/pack.js is saved.
+const hasFiles = items.some(({ binary }) => Object.keys(binary ?? {}).length > 0);
+return hasFiles ? all : [{ json: { items: all } }];
