@@ -1,7 +1,6 @@
 package localledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,19 +77,3 @@ func (f *file) update(write func(table)) error {
 }
 
 func (f *file) close() error { return f.db.Close() }
-
-type fileTable struct {
-	bucket *bbolt.Bucket
-	err    error
-}
-
-func (t *fileTable) get(key []byte) []byte { return t.bucket.Get(key) }
-func (t *fileTable) put(key, value []byte) { t.err = cmp.Or(t.err, t.bucket.Put(key, value)) }
-func (t *fileTable) delete(key []byte)     { t.err = cmp.Or(t.err, t.bucket.Delete(key)) }
-
-func (t *fileTable) scan(from []byte, visit func(key, value []byte) bool) {
-	cursor := t.bucket.Cursor()
-	for key, value := cursor.Seek(from); key != nil && key[0] == from[0] && visit(key, value); {
-		key, value = cursor.Next()
-	}
-}
