@@ -36,6 +36,7 @@ func (n *Node) Route(run *journal.Run, results []Result, runs *journal.Runs) {
 	if n.OnError == workflow.ErrorOutput {
 		run.Outputs = append(run.Outputs, nil)
 	}
+	makeRoom(run.Outputs, results)
 	succeeded := false
 	for _, result := range results {
 		if result.Err != nil {
@@ -52,6 +53,19 @@ func (n *Node) Route(run *journal.Run, results []Result, runs *journal.Runs) {
 			empty.From = append(empty.From, item.FromAll(result.Inputs...)...)
 		}
 		run.Outputs[0] = []item.Item{empty}
+	}
+}
+
+// makeRoom spares a long output from being copied again and again as it grows.
+func makeRoom(outputs [][]item.Item, results []Result) {
+	for output := range outputs {
+		count := 0
+		for _, result := range results {
+			if output < len(result.Outputs) {
+				count += len(result.Outputs[output])
+			}
+		}
+		outputs[output] = slices.Grow(outputs[output], count)
 	}
 }
 
@@ -101,7 +115,6 @@ func (n *Node) routeSuccess(run *journal.Run, result Result, runs *journal.Runs)
 		for len(run.Outputs) <= output {
 			run.Outputs = append(run.Outputs, nil)
 		}
-		run.Outputs[output] = slices.Grow(run.Outputs[output], len(items))
 		for i, it := range items {
 			if it.JSON == nil {
 				it.JSON = item.NewObject(0)

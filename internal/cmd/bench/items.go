@@ -72,6 +72,9 @@ func manyItems(r *rig) {
 	r.serve()
 	fmt.Printf("%-20s %25s %25s %25s   %s\n", "ms, MB allocated", "1,000", "10,000", "100,000", "last step")
 	for number, m := range dataNodes(r.api) {
+		if !strings.HasPrefix(m.title, *onlyJob) {
+			continue
+		}
 		path := fmt.Sprint("items", number)
 		w := sketch.Chain(slices.Concat([]sketch.Node{sketch.Webhook(path, "lastNode"), sketch.Rows()}, m.nodes, []sketch.Node{counted()})...)
 		if m.joins {
@@ -81,14 +84,23 @@ func manyItems(r *rig) {
 		fmt.Printf("%-20s", m.title)
 		var took, allocated [3]float64
 		for i, count := range []int{1000, 10_000, 100_000} {
-			const times = 3
-			body, before := rows(count), r.allocatedWhenIdle()
-			took[i] = ms(median(times, func() { r.call(path, body) }))
-			allocated[i] = (r.allocatedWhenIdle() - before) / times / 1e6
+			took[i], allocated[i] = r.costOfCall(path, rows(count))
 			fmt.Printf(" %15.1f %9.1f", took[i], allocated[i])
 		}
 		fmt.Printf("   %4.1fx %4.1fx\n", took[2]/took[1], allocated[2]/allocated[1])
 	}
+}
+
+// costOfCall returns the median time and the mean allocation. Each call starts on an idle process, whatever its size.
+func (r *rig) costOfCall(path, body string) (milliseconds, megabytes float64) {
+	var took [5]time.Duration
+	before := r.allocatedWhenIdle()
+	for i := range took {
+		took[i] = timed(func() { r.call(path, body) })
+		megabytes = (r.allocatedWhenIdle() - before) / float64(len(took)) / 1e6
+	}
+	slices.Sort(took[:])
+	return ms(took[len(took)/2]), megabytes
 }
 
 // allocatedWhenIdle waits for history to be written, which follows the answer.

@@ -135,7 +135,7 @@ func (o *output) elements(v value, depth int) (item.Value, bool) {
 	o.spend(count * valueCost)
 	array := make(item.Array, count)
 	for i := range array {
-		array[i], ok = o.take(lib.XJS_GetPropertyUint32(o.tls, o.context, v, uint32(i)), depth)
+		array[i], ok = o.take(o.elementAt(v, i), depth)
 		if mayBeRounded(array[i]) {
 			array[i], ok = o.restoreDigits(v, elementPlace(i, count), array[i])
 		}
@@ -147,6 +147,14 @@ func (o *output) elements(v value, depth int) (item.Value, bool) {
 		}
 	}
 	return array, true
+}
+
+// elementAt looks at the array each time, since a toJSON further in may change it.
+func (o *output) elementAt(array value, i int) value {
+	if elements, ok := elementsOf(array); ok && i < len(elements) {
+		return retain(elements[i])
+	}
+	return lib.XJS_GetPropertyUint32(o.tls, o.context, array, uint32(i))
 }
 
 func (o *output) fields(v value, depth int) (item.Value, bool) {

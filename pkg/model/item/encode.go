@@ -106,7 +106,7 @@ func (e *Encoder) value(out []byte, v Value, depth int) []byte {
 	case Array:
 		out = append(out, '[')
 		for i, element := range v {
-			out = e.value(e.separate(out, i, depth+1), element, depth+1)
+			out = e.value(e.separate(withHeadroom(out), i, depth+1), element, depth+1)
 		}
 		return e.close(out, len(v), depth, ']')
 	case *Object:
@@ -126,6 +126,15 @@ func (e *Encoder) value(out []byte, v Value, depth int) []byte {
 		return e.close(out, written, depth, '}')
 	}
 	return append(out, "null"...)
+}
+
+// withHeadroom doubles a buffer that is nearly full, as long as the unused half is no burden. Append would add only a quarter.
+func withHeadroom(out []byte) []byte {
+	const headroom, doubledUpTo = 4 << 10, 8 << 20
+	if cap(out)-len(out) < headroom && len(out) < doubledUpTo {
+		return slices.Grow(out, len(out))
+	}
+	return out
 }
 
 func (e *Encoder) separate(out []byte, written, depth int) []byte {

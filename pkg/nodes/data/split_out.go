@@ -2,6 +2,7 @@ package data
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/expr/field"
@@ -94,7 +95,9 @@ func (s *splitting) split(source int) {
 		name = s.destinations[source].String()
 	}
 	unwrap := s.include == "noOtherFields" && len(s.sources) == 1 && len(s.destinations) == 0
-	for i, element := range elements(s.sources[source].Get(s.in.JSON)) {
+	list := elements(s.sources[source].Get(s.in.JSON))
+	s.parts = slices.Grow(s.parts, max(len(list)-len(s.parts), 0))
+	for i, element := range list {
 		if unwrap && field.IsComposite(element) {
 			s.parts = append(s.parts, s.in.With(asObject(element)))
 		} else {

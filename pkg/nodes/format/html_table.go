@@ -69,6 +69,7 @@ func writeTable(c *node.Context) error {
 			if !spending.Spend(len(cell)) {
 				return spending.Err()
 			}
+			out.Grow(len(cell)) // this doubles the room, where writing alone would add a quarter
 			out.WriteString(cell)
 		}
 		out.WriteString("</tr>")
