@@ -36,6 +36,7 @@ func contract() map[string]func(subject) {
 		"unfinished writes":        unfinishedWrites,
 		"pages":                    pages,
 		"repeated writes":          repeatedWrites,
+		"writes at once":           writesAtOnce,
 		"creation by a write":      creationByWrite,
 		"copies":                   copies,
 		"tombstones":               tombstones,
