@@ -49,7 +49,7 @@ compare: build servers ## Measure Belay beside Restate, DBOS and n8n; needs Node
 	scripts/install-peers $(TOOLS)
 	go -C $(PEERS) build -o $(TOOLS)/peers .
 	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' -peers $(TOOLS)/peers -restate $(TOOLS)/restate-server -n8n $(TOOLS)/n8n-server \
-		$(or $(SCENARIOS),peers cloud scripts delegation)
+		$(or $(SCENARIOS),peers cloud scripts delegation agents)
 
 test-n8n: servers ## Compare delegated nodes with a real n8n on this machine (N8N_URL=, N8N_API_KEY=)
 	go test -tags n8n$(if $(N8N_KILL),$(comma)n8nkill) -count 1 -timeout 30m ./test/delegation

@@ -27,6 +27,18 @@ func questions(count int) string {
 	return `{"rows":[` + strings.TrimSuffix(strings.Repeat(`{"ask":"Charge order A7."},`, count), ",") + `]}`
 }
 
+func (r *rig) timeAgent(engine string, counts ...int) {
+	r.call("instant", questions(counts[0]))
+	for _, count := range counts {
+		before := r.calls.Load()
+		took := median(5, func() { r.call("instant", questions(count)) })
+		if made := r.calls.Load() - before; made != 5*int64(count) {
+			panic(fmt.Sprintf("%s: %d calls of the tool for five times %d items", engine, made, count))
+		}
+		fmt.Printf("%-6s %4d items through an agent with one tool: %.0f ms\n", engine, count, ms(took))
+	}
+}
+
 func agents(r *rig) {
 	var waiting, mostWaiting atomic.Int64
 	scripted := &standin.API{}
@@ -42,8 +54,13 @@ func agents(r *rig) {
 	worker := r.worker()
 
 	r.deployAgent("instant", "lastNode", model.URL, 0)
-	for _, count := range []int{50, 500, 5000} {
-		fmt.Printf("%d items through an agent with one tool: %.0f ms\n", count, ms(median(3, func() { r.call("instant", questions(count)) })))
+	r.timeAgent("fleet", 50, 500, 5000)
+	if *n8nProgram != "" {
+		withRig(func(peer *rig) {
+			n8n().start(peer)
+			peer.deployAgent("instant", "lastNode", model.URL, 0)
+			peer.timeAgent("n8n", 50, 500)
+		})
 	}
 
 	const count = 4000

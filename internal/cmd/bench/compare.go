@@ -23,7 +23,7 @@ var largeOrder = job{workflow: "large-order", width: 256, calls: 3, more: orderL
 
 // besidePeers runs small jobs and a large order on every engine that is at hand.
 func besidePeers(r *rig) {
-	compare(r, []engine{belayFleet(0), belayServe(), restate(0), dbos(), n8n()}, []job{
+	compare(r, []engine{belayFleet(0), belayServe(), restate(1, 0), restate(4, 0), dbos(), n8n()}, []job{
 		{workflow: "three-writes", width: 256, calls: 3},
 		{workflow: "three-writes", width: 64, calls: 3},
 		{workflow: "three-writes", width: 1, calls: 3},
@@ -40,7 +40,7 @@ func besidePeers(r *rig) {
 func inACloud(r *rig) {
 	alone := largeOrder
 	alone.width = 1
-	compare(r, []engine{belayFleet(time.Millisecond), restate(time.Millisecond)}, []job{largeOrder, alone})
+	compare(r, []engine{belayFleet(time.Millisecond), restate(1, time.Millisecond), restate(4, time.Millisecond)}, []job{largeOrder, alone})
 }
 
 // compare starts each engine afresh in each round, one at a time, so that a change in the machine's speed touches them alike.

@@ -63,10 +63,9 @@ func (r *rig) peer(args ...string) {
 	r.front = started(p, nil)
 }
 
-var restatePartitions = flag.Int("restate-partitions", 1, "Restate's partitions")
-
-func restate(delay time.Duration) engine {
-	return engine{name: "restate", program: *restateProgram, bestWidth: math.MaxInt, start: func(r *rig) {
+// restate is run with several numbers of partitions, since the best one depends on the load.
+func restate(partitions int, delay time.Duration) engine {
+	return engine{name: fmt.Sprint("restate-", partitions), program: *restateProgram, bestWidth: math.MaxInt, start: func(r *rig) {
 		r.delay = delay
 		server, fabric, admin, service := must(r.Program("restate")), must(r.Address()), must(r.Address()), must(r.Address())
 		server.Command = r.withSlowDisk([]string{*restateProgram})
@@ -74,7 +73,7 @@ func restate(delay time.Duration) engine {
 			"RESTATE_BASE_DIR=" + r.DataDir("restate"), "RESTATE_BIND_IP=127.0.0.1", "RESTATE_LISTEN_MODE=tcp",
 			"RESTATE_BIND_ADDRESS=" + fabric, "RESTATE_ADVERTISED_ADDRESS=http://" + fabric,
 			"RESTATE_INGRESS__BIND_ADDRESS=" + server.Address, "RESTATE_ADMIN__BIND_ADDRESS=" + admin,
-			"RESTATE_DISABLE_TELEMETRY=true", "RESTATE_LOG_FILTER=error", "RESTATE_DEFAULT_NUM_PARTITIONS=" + strconv.Itoa(*restatePartitions),
+			"RESTATE_DISABLE_TELEMETRY=true", "RESTATE_LOG_FILTER=error", "RESTATE_DEFAULT_NUM_PARTITIONS=" + strconv.Itoa(partitions),
 		}
 		check(server.Start())
 		// Restate is its own store and its own front, so the round trips that count are those between it and the code.
