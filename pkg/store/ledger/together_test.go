@@ -2,11 +2,16 @@ package ledger_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/belay-engine/belay/pkg/store/ledger"
+	"github.com/belay-engine/belay/pkg/store/ledger/redisledger"
 )
 
 // writesAtOnce has writes of every kind and size share their flushes. Each must get its own answer.
@@ -20,6 +25,34 @@ func writesAtOnce(s subject) {
 		})
 	}
 	executions.Wait()
+}
+
+// A worker repeats a failed write for as long as it takes, so a damaged entry is in one flush after another.
+func TestADamagedEntryInRedisFailsOnlyItsOwnWrites(t *testing.T) {
+	t.Parallel()
+	address := startRedis(t).Address
+	l, err := redisledger.Open("redis://"+address, "test", nil)
+	s := use(t, l, err)
+	client := redis.NewClient(&redis.Options{Addr: address})
+	defer client.Close()
+	const damaged = 1600
+	s.want(client.Set(t.Context(), fmt.Sprint("test:{0}:", damaged), "no hash", 0).Err(), nil)
+
+	var repeats sync.WaitGroup
+	ctx, stop := context.WithCancel(t.Context())
+	for _, write := range []ledger.Write{{ID: damaged, Token: owner, Lease: long}, {ID: damaged, Token: owner, Forget: long}} {
+		repeats.Go(func() {
+			for ctx.Err() == nil {
+				if _, err := s.Commit(t.Context(), write); !redis.HasErrorPrefix(err, "WRONGTYPE") {
+					t.Errorf("a write to the damaged entry gave %v", err)
+					return
+				}
+			}
+		})
+	}
+	writesAtOnce(s)
+	stop()
+	repeats.Wait()
 }
 
 func liveThrough(s subject, id uint64) error {

@@ -3,7 +3,7 @@
 -- KEYS, for each: the entry, the shard's listings, the shard's epoch.
 -- ARGV, for each: token, lease in ms, parts known, part, head, id, listing, "1" if the part is unfinished,
 -- and either two empty texts or, to create the entry, the epoch and the last time in ms.
--- Returns, for each, the entry's stop or "fenced".
+-- Returns, for each, the entry's stop, "fenced", or an error that leaves the other writes alone.
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
@@ -56,6 +56,7 @@ end
 
 local replies = {}
 for i = 1, #KEYS / 3 do
-  replies[i] = commit(KEYS[3 * i - 2], KEYS[3 * i - 1], KEYS[3 * i], unpack(ARGV, 10 * i - 9, 10 * i))
+  local ok, reply = pcall(commit, KEYS[3 * i - 2], KEYS[3 * i - 1], KEYS[3 * i], unpack(ARGV, 10 * i - 9, 10 * i))
+  replies[i] = ok and reply or {err = reply.err or reply}
 end
 return replies

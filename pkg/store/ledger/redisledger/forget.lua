@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Replaces any number of entries with tombstones.
 -- KEYS, for each: the entry, the shard's listings. ARGV, for each: token, how long in ms, head, id.
--- Returns, for each, "" or "fenced".
+-- Returns, for each, "", "fenced", or an error that leaves the other entries alone.
 local function forget(entry, listings, token, lasts, head, id)
   local holder, forgotten = unpack(redis.call('HMGET', entry, 'token', 'forgotten'))
   if forgotten == token then return '' end
@@ -15,6 +15,7 @@ end
 
 local replies = {}
 for i = 1, #KEYS / 2 do
-  replies[i] = forget(KEYS[2 * i - 1], KEYS[2 * i], unpack(ARGV, 4 * i - 3, 4 * i))
+  local ok, reply = pcall(forget, KEYS[2 * i - 1], KEYS[2 * i], unpack(ARGV, 4 * i - 3, 4 * i))
+  replies[i] = ok and reply or {err = reply.err or reply}
 end
 return replies

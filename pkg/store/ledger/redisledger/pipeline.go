@@ -82,7 +82,7 @@ func (p *pipeline) do(ctx context.Context, c *call) (*redis.Cmd, error) {
 	return c.command.reply, nil
 }
 
-// runMerged is do for a script that takes many calls at once, and answers each with a text.
+// runMerged is do for a script that takes many calls at once, and answers each with a text or an error.
 func (p *pipeline) runMerged(ctx context.Context, c *call) (string, error) {
 	reply, err := p.do(ctx, c)
 	if err != nil {
@@ -91,6 +91,9 @@ func (p *pipeline) runMerged(ctx context.Context, c *call) (string, error) {
 	replies, err := reply.Slice()
 	if err != nil {
 		return "", err
+	}
+	if err, failed := replies[c.position].(error); failed {
+		return "", fmt.Errorf("redis: %w", err)
 	}
 	return replies[c.position].(string), nil
 }
