@@ -81,6 +81,7 @@ func (r *Runner) Renew(lease Lease) error { return r.recorder.renew(lease) }
 func (r *Runner) Run(ctx context.Context) error {
 	defer r.session.Close()
 	defer r.recorder.stop()
+	defer func() { r.spare = nil }() // it holds on to its step
 	if err := r.turns.saveStaticData(); err != nil {
 		return err
 	}
