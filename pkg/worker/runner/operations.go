@@ -51,6 +51,8 @@ type operations struct {
 	// host is the one that the try last called, and along are the further callees of that call.
 	host  string
 	along []policy.Callee
+	// reused is true if the latest call's result came from the journal.
+	reused bool
 	// hasFallback is true in a sub-node whose caller has another to turn to.
 	hasFallback bool
 

@@ -78,7 +78,8 @@ func (s *sender) carryOut(request request, verdict engine.Verdict, rules policy.
 	if err := o.admit(request, verdict); err != nil {
 		return nil, err
 	}
-	if verdict.Action == engine.Reuse || verdict.Action == engine.Skip {
+	o.reused = verdict.Action == engine.Reuse
+	if o.reused || verdict.Action == engine.Skip {
 		return o.result(intent)
 	}
 	way := passage{ops: o}
