@@ -144,7 +144,7 @@ func (c *carryOver) carryPastUndo(op, settled *pb.Operation) (*pb.Operation, err
 	slot := journal.SlotOf(op.Slot)
 	run, failed := c.state.OwnRun(slot), op.State == pb.Operation_STATE_FAILED
 	// An item that now got through would take the place of another, whose write stands, in a later node.
-	keepsPlaces := failed && !op.InDoubt && run.Seq < c.lastStanding
+	keepsPlaces := failed && !op.InDoubt && run.Seq < c.lastStanding && !c.wasSurvived(op)
 	switch {
 	case !keepsPlaces && !slices.ContainsFunc(c.state.OperationsUnder(slot.OfItem()), IsWrite):
 		return c.rewind(op, settled), nil
@@ -162,6 +162,12 @@ func (c *carryOver) carryPastUndo(op, settled *pb.Operation) (*pb.Operation, err
 		return changed, nil
 	}
 	return c.forAnotherTry(settled), nil
+}
+
+// wasSurvived reports whether a node went on from the failure of a sub-node's call, or of an operation under that.
+func (c *carryOver) wasSurvived(op *pb.Operation) bool {
+	caller, nested := journal.SlotOf(op.GetSlot()).Caller()
+	return op.GetHandled() || nested && c.wasSurvived(c.state.Operation(caller))
 }
 
 // checkUndos refuses to go on from a write that neither stands nor is undone.

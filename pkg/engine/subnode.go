@@ -36,11 +36,12 @@ func (r Request) DecideSubNode(state *journal.State) Verdict {
 
 // IsSurvivable reports whether a node may go on from its sub-node's failure.
 // It may not if that has left something to an operator, or an agent half way: a model would only try the write again.
-func IsSurvivable(state *journal.State, call *pb.Operation, failure *fault.Error) bool {
+func IsSurvivable(state *journal.State, call *pb.Operation, failure *fault.Error, need node.Need) bool {
 	needsOperator := func(op *pb.Operation) bool { return op.InDoubt || op.NeedsLetter }
 	below := state.OperationsUnder(journal.SlotOf(call.Slot).Into(call.SubNode))
 	// It failed its item once, and stays as it was although its write may have been settled as done since.
-	endedItem := call.Final && !call.Handled && !call.ModelTurn
+	hasFallback := call.ModelTurn && need == node.Preferred
+	endedItem := call.Final && !call.Handled && !hasFallback
 	return !failure.Fatal && !endedItem && !slices.ContainsFunc(below, needsOperator) && !stoppedAfterWrite(state, below)
 }
 

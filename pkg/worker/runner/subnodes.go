@@ -188,7 +188,7 @@ func (c *subCall) result(op *pb.Operation) ([]item.Item, error) {
 	}
 	failure, survivable := fault.From(err), false
 	if o.diverged == nil && (c.Need == node.Optional || c.Need == node.Preferred) {
-		o.recorder.locked(func() { survivable = engine.IsSurvivable(o.state, op, failure) })
+		o.recorder.locked(func() { survivable = engine.IsSurvivable(o.state, op, failure, c.Need) })
 	}
 	if !survivable {
 		return nil, failure
