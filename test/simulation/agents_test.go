@@ -29,6 +29,7 @@ func TestSeedsThatMeetAgentsInRareOrders(t *testing.T) {
 		6364:  "a parent is stopped while its child's undo is paused",
 		6901:  "a tool's write is settled as done, and its agent runs anew after an undo",
 		7948:  "a replay after an undo takes a turn's answer from the journal, under a cap on tokens",
+		9324:  "a sub-workflow's replay asks a model before its first commit, while its parent's workflow is paused",
 		9355:  "an agent with a declined call runs anew after an undo, and makes another call in that place",
 		12958: "a sub-workflow is retried after an undo of the write that stood in for one in doubt",
 	} {

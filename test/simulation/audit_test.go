@@ -20,7 +20,7 @@ import (
 func (w *world) auditRequest(key string, log *keyLog, sent request) {
 	for _, pause := range w.pauses {
 		kind, _ := policy.SplitPauseKey(pause.Key)
-		holds := kind == policy.PauseHost || sent.workflowID == mainID || sent.workflowID == childID && !w.hasReplayedChild()
+		holds := kind == policy.PauseHost || sent.workflowID == mainID || sent.workflowID == childID && !w.hasReplayedChild
 		// A request that was being built when the pause began may still leave.
 		if holds && pause.Resumed == 0 && pause.Since < sent.built.UnixNano() {
 			w.breaks(5, "%s was sent during the pause %q", key, pause.Key)
@@ -45,14 +45,14 @@ func (w *world) auditRequest(key string, log *keyLog, sent request) {
 	}
 }
 
-// hasReplayedChild reports whether a sub-workflow has been replayed by itself, and so has nothing above it.
-func (w *world) hasReplayedChild() bool {
-	for _, start := range w.starts {
-		if start.WorkflowId == childID && start.Mode == journal.ModeRetry {
-			return true
-		}
+// noteReplay looks at a task that is enqueued. A replay may ask a model before its first commit.
+func (w *world) noteReplay(task *pb.Task) {
+	if task.WorkflowId != childID {
+		return
 	}
-	return false
+	if outline, err := journal.Outline(task.Journal); err == nil && outline.Start.GetMode() == journal.ModeRetry {
+		w.hasReplayedChild = true
+	}
 }
 
 // audit runs when no message is left, and no execution is open.

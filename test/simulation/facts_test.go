@@ -41,6 +41,8 @@ type facts struct {
 	// Each of these excuses some of the audit: the ledger was lost, an operator confirmed repeats
 	// or stopped something without a letter, requests may have been built anew, or static data clashed.
 	wiped, confirmed, canceled, requestsDiffer, clashed bool
+	// hasReplayedChild is true once a sub-workflow has been replayed by itself, and so has nothing above it.
+	hasReplayedChild bool
 	// skippedAfterUndo is true once a replay may have been told not to send an approval's new link.
 	skippedAfterUndo bool
 	// variableChanged lets a replay build other requests. A retry builds the same ones.

@@ -51,7 +51,10 @@ func (s stores) Wake(ctx context.Context, task *pb.Task) error {
 }
 
 func (s stores) WakeAt(_ context.Context, task *pb.Task, at time.Time) error {
-	return s.change(about("wake", task.Id), func(w *world) { w.enqueue(task, time.Until(at)) })
+	return s.change(about("wake", task.Id), func(w *world) {
+		w.noteReplay(task)
+		w.enqueue(task, time.Until(at))
+	})
 }
 
 func (s stores) KeepParked(_ context.Context, task *pb.Task) error {
