@@ -11,6 +11,9 @@ export PATH := $(TOOLS):$(PATH)
 PEERS       := internal/cmd/bench/peers
 GENERATED   := pkg/pb docs/nodes.md docs/settings.md
 
+# The nodes' tests that start PostgreSQL or OpenSSL.
+NEED_SERVERS := ^(TestPostgres|TestAServerMayRenegotiateBeforeItAnswers|TestAFailureSaysWhyTheServerCannotBeSpokenTo)$$
+
 VERSION    ?= $(shell git describe --tags --always --dirty)
 PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST_FLAGS ?= -trimpath
@@ -39,7 +42,7 @@ test: servers ## Run every test with the race detector, installing the servers t
 	go test -race -timeout 40m ./...
 
 test-quick: ## Run the tests of the engine, the expressions and the nodes, which need no server
-	go test ./pkg/engine/... ./pkg/model/... ./pkg/expr/... ./pkg/node/... ./pkg/nodes/... ./test/conformance
+	go test -skip '$(NEED_SERVERS)' ./pkg/engine/... ./pkg/model/... ./pkg/expr/... ./pkg/node/... ./pkg/nodes/... ./test/conformance
 
 bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
 	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' $(SCENARIOS)

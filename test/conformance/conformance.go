@@ -64,7 +64,7 @@ func runCase(t *testing.T, scheduler testbed.Client, path string) {
 	recorded := item.AsObject(value)
 	seen := observe(t, scheduler, recorded)
 	least, _ := recorded.Get("atLeastSeconds").(item.Number)
-	if took := seen.Get("secondsFromFirstToLastCall").(item.Number); took < least {
+	if took := seen.Get("secondsToLastCall").(item.Number); took < least {
 		t.Errorf("the calls took %v s, want at least %v s", took, least)
 	}
 	if problem := Difference(recorded.Get("expect"), seen); problem != "" {

@@ -60,9 +60,10 @@ func observe(t *testing.T, scheduler testbed.Client, recorded *item.Object) *ite
 		created(role, "workflows", ids.Text(role))
 	}
 
+	began := time.Now()
 	seen := item.NewObject(5).Set("response", callWebhook(scheduler, path, item.AsObject(recorded.Get("request"))))
 	seen.Set("executions", settle(scheduler, ids, item.At(recorded, "expect", "executions")))
-	describeCalls(seen, api.Calls())
+	describeCalls(seen, api.Calls(), began)
 	return names.restore(seen)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/belay-engine/belay/internal/standin"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -62,10 +63,11 @@ func outputs(run item.Value) item.Array {
 }
 
 // describeCalls sorts the calls, because items are sent side by side, and numbers their distinct idempotency keys.
-func describeCalls(seen *item.Object, calls []standin.Call) {
+// Their time counts from when the case began, since a busy machine can make the first call late.
+func describeCalls(seen *item.Object, calls []standin.Call, began time.Time) {
 	var seconds float64
 	if len(calls) > 0 {
-		seconds = calls[len(calls)-1].At.Sub(calls[0].At).Seconds()
+		seconds = calls[len(calls)-1].At.Sub(began).Seconds()
 	}
 	slices.SortStableFunc(calls, func(a, b standin.Call) int { return strings.Compare(sortKey(a.Request), sortKey(b.Request)) })
 	requests, numbers := item.Array{}, item.Array{}
@@ -76,7 +78,7 @@ func describeCalls(seen *item.Object, calls []standin.Call) {
 		}
 		requests, numbers = append(requests, call.Request), append(numbers, known[call.IdempotencyKey])
 	}
-	seen.Set("calls", requests).Set("idempotencyKeys", numbers).Set("secondsFromFirstToLastCall", item.Number(seconds))
+	seen.Set("calls", requests).Set("idempotencyKeys", numbers).Set("secondsToLastCall", item.Number(seconds))
 }
 
 // sortKey is JSON in ASCII with sorted keys, by which the recordings are ordered.
