@@ -114,10 +114,13 @@ func (r *rig) drive(j job, path string, api *shop, length time.Duration) float64
 	var runs atomic.Int64
 	began := time.Now()
 	r.loop(j.width, func() bool {
-		runs.Add(1)
 		n := r.orders.Add(1)
 		status, answer := r.send(http.MethodPost, "http://"+r.front.Address+"/webhook/"+path,
 			fmt.Sprintf(`{"n":%d,"name":"ada","upstream":%q%s}`, n, api.urlFor(j), j.more))
+		if status == http.StatusTooManyRequests { // it was not accepted, and the time that it took counts against the engine
+			return time.Since(began) < length
+		}
+		runs.Add(1)
 		right := status == http.StatusOK && strings.TrimSpace(answer) == fmt.Sprintf(`{"n":%d,"check":"ADA"}`, n)
 		if j.fails {
 			right = status == http.StatusInternalServerError
