@@ -44,7 +44,7 @@ test: servers ## Run every test with the race detector, installing the servers t
 test-quick: ## Run the tests of the engine, the expressions and the nodes, which need no server
 	go test -skip '$(NEED_SERVERS)' ./pkg/engine/... ./pkg/model/... ./pkg/expr/... ./pkg/node/... ./pkg/nodes/... ./test/conformance
 
-bench: build servers ## Measure how Belay scales; about half an hour (SCENARIOS= for some)
+bench: build servers ## Measure how Belay scales; over an hour (SCENARIOS= for some)
 	go run ./internal/cmd/bench -bin '$(CURDIR)/bin' $(SCENARIOS)
 
 compare: build servers ## Measure Belay beside Restate, DBOS and n8n; needs Node.js 24 and strace (SCENARIOS= for some)

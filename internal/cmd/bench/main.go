@@ -13,7 +13,7 @@ import (
 
 var (
 	bin      = flag.String("bin", "bin", "the `folder` that holds Belay's programs")
-	soakTime = flag.Duration("soak", 10*time.Minute, "how long the soak lasts")
+	soakTime = flag.Duration("soak", 30*time.Minute, "how long the soak lasts")
 	backlog  = flag.Int("backlog", 500_000, "how many tasks the backlog holds; history gets twice as many")
 
 	watchTime = flag.Duration("watch", 30*time.Second, "how long each load of the overload scenario is watched")
