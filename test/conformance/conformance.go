@@ -63,9 +63,11 @@ func runCase(t *testing.T, scheduler testbed.Client, path string) {
 	}
 	recorded := item.AsObject(value)
 	seen := observe(t, scheduler, recorded)
-	least, _ := recorded.Get("atLeastSeconds").(item.Number)
-	if took := seen.Get("secondsToLastCall").(item.Number); took < least {
-		t.Errorf("the calls took %v s, want at least %v s", took, least)
+	for _, bound := range []string{"atLeastSeconds", "atLeastSecondsFromStart"} {
+		least, _ := recorded.Get(bound).(item.Number)
+		if took := seen.Get(bound).(item.Number); took < least {
+			t.Errorf("the calls took %v s, and %s is %v", took, bound, least)
+		}
 	}
 	if problem := Difference(recorded.Get("expect"), seen); problem != "" {
 		t.Errorf("%s\n%s", recorded.Text("about"), problem)

@@ -63,12 +63,15 @@ func outputs(run item.Value) item.Array {
 }
 
 // describeCalls sorts the calls, because items are sent side by side, and numbers their distinct idempotency keys.
-// Their time counts from when the case began, since a busy machine can make the first call late.
 func describeCalls(seen *item.Object, calls []standin.Call, began time.Time) {
-	var seconds float64
+	var fromFirst, fromStart time.Duration
 	if len(calls) > 0 {
-		seconds = calls[len(calls)-1].At.Sub(began).Seconds()
+		last := calls[len(calls)-1].At
+		fromFirst, fromStart = last.Sub(calls[0].At), last.Sub(began)
 	}
+	seen.Set("atLeastSeconds", item.Number(fromFirst.Seconds()))
+	// Batches are due at times from the node's start, so a late first call says nothing about them.
+	seen.Set("atLeastSecondsFromStart", item.Number(fromStart.Seconds()))
 	slices.SortStableFunc(calls, func(a, b standin.Call) int { return strings.Compare(sortKey(a.Request), sortKey(b.Request)) })
 	requests, numbers := item.Array{}, item.Array{}
 	known := map[string]item.Value{"": item.Null{}}
@@ -78,7 +81,7 @@ func describeCalls(seen *item.Object, calls []standin.Call, began time.Time) {
 		}
 		requests, numbers = append(requests, call.Request), append(numbers, known[call.IdempotencyKey])
 	}
-	seen.Set("calls", requests).Set("idempotencyKeys", numbers).Set("secondsToLastCall", item.Number(seconds))
+	seen.Set("calls", requests).Set("idempotencyKeys", numbers)
 }
 
 // sortKey is JSON in ASCII with sorted keys, by which the recordings are ordered.

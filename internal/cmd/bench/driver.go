@@ -111,13 +111,14 @@ func (r *rig) install(j job, upstream string) string {
 // The time ends when the last call that the runs owe has reached the shop.
 func (r *rig) drive(j job, path string, api *shop, length time.Duration) float64 {
 	api.calls.Store(0)
-	var runs atomic.Int64
+	var runs, refusals atomic.Int64
 	began := time.Now()
 	r.loop(j.width, func() bool {
 		n := r.orders.Add(1)
 		status, answer := r.send(http.MethodPost, "http://"+r.front.Address+"/webhook/"+path,
 			fmt.Sprintf(`{"n":%d,"name":"ada","upstream":%q%s}`, n, api.urlFor(j), j.more))
 		if status == http.StatusTooManyRequests { // it was not accepted, and the time that it took counts against the engine
+			refusals.Add(1)
 			return time.Since(began) < length
 		}
 		runs.Add(1)
@@ -130,6 +131,9 @@ func (r *rig) drive(j job, path string, api *shop, length time.Duration) float64
 		}
 		return time.Since(began) < length
 	})
+	if refusals.Load() > 0 {
+		fmt.Printf("%v: %s refused %d requests with 429\n", j, r.front.Name, refusals.Load())
+	}
 	owed := runs.Load() * j.calls
 	await("the calls that are owed", func() bool { return api.calls.Load() >= owed })
 	if api.calls.Load() != owed {

@@ -41,11 +41,7 @@ func ReadBody(ctx context.Context, body io.Reader, contentEncoding string, lengt
 
 	// Room for one byte more shows where the body ends, or that it is too large.
 	expected := int(min(max(length, 0), int64(limit))) + 1
-	first := expected
-	if length <= 0 || contentEncoding != "" {
-		first = max(expected, bytes.MinRead)
-	}
-	data = make([]byte, 0, min(first, capacity.Step))
+	data = make([]byte, 0, min(max(expected, bytes.MinRead), capacity.Step))
 	for len(data) <= limit {
 		if len(data) == cap(data) {
 			size := min(2*len(data), limit+1)
