@@ -39,8 +39,8 @@ func (r Request) DecideSubNode(state *journal.State) Verdict {
 func IsSurvivable(state *journal.State, call *pb.Operation, failure *fault.Error, need node.Need) bool {
 	needsOperator := func(op *pb.Operation) bool { return op.InDoubt || op.NeedsLetter }
 	below := state.OperationsUnder(journal.SlotOf(call.Slot).Into(call.SubNode))
-	// It failed its item once, and stays as it was although its write may have been settled as done since.
 	hasFallback := call.ModelTurn && need == node.Preferred
+	// It failed its item once, and stays as it was although its write may have been settled as done since.
 	endedItem := call.Final && !call.Handled && !hasFallback
 	return !failure.Fatal && !endedItem && !slices.ContainsFunc(below, needsOperator) && !stoppedAfterWrite(state, below)
 }

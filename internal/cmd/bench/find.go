@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 var labelled = flag.Int64("labelled", 1_000_000, "how many executions the find scenario searches; one in fifty leaves a dead letter")
@@ -51,8 +50,6 @@ func (r *rig) placeOrders(after, last int64) {
 
 // failedAmong returns an order from the middle that has left a dead letter.
 func failedAmong(orders int64) int64 { return orders / 100 * 50 }
-
-func (r *rig) rowsAt(path string) int { return len(item.AsArray(item.At(r.get(path), "data"))) }
 
 func (r *rig) timeSearches(orders int64) {
 	failed := failedAmong(orders)

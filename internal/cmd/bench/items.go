@@ -95,12 +95,13 @@ func manyItems(r *rig) {
 func (r *rig) costOfCall(path, body string) (milliseconds, megabytes float64) {
 	var took [5]time.Duration
 	before := r.allocatedWhenIdle()
+	after := before
 	for i := range took {
 		took[i] = timed(func() { r.call(path, body) })
-		megabytes = (r.allocatedWhenIdle() - before) / float64(len(took)) / 1e6
+		after = r.allocatedWhenIdle()
 	}
 	slices.Sort(took[:])
-	return ms(took[len(took)/2]), megabytes
+	return ms(took[len(took)/2]), (after - before) / float64(len(took)) / 1e6
 }
 
 // allocatedWhenIdle waits for history to be written, which follows the answer.

@@ -161,6 +161,8 @@ func (r *rig) get(path string) item.Value {
 	return must(item.Parse(r.ask(http.MethodGet, "/api/v1/"+path, "")))
 }
 
+func (r *rig) rowsAt(path string) int { return len(item.AsArray(item.At(r.get(path), "data"))) }
+
 func (r *rig) deploy(w *sketch.Workflow) string { return r.publish(w.JSON()) }
 
 func (r *rig) publish(export string) string {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/belay-engine/belay/internal/sketch"
-	"github.com/belay-engine/belay/pkg/model/item"
 )
 
 func payloads(r *rig) {
@@ -50,7 +49,7 @@ func runaways(r *rig) {
 	took := timed(func() {
 		await("dead letters", func() bool {
 			slowest = max(slowest, timed(func() { r.call("healthy", "{}") }))
-			return len(item.AsArray(item.At(r.get("dead-letters?code=limit_exceeded"), "data"))) == each*len(workflows)
+			return r.rowsAt("dead-letters?code=limit_exceeded") == each*len(workflows)
 		})
 	})
 	fmt.Printf("%d runaways failed in %.1f s; worker peak %.0f MB; slowest healthy call %.0f ms\n",

@@ -198,7 +198,7 @@ class DateTime {
 
   setZone(zone, { keepLocalTime, keepCalendarTime } = NO_OPTIONS) {
     if (keepLocalTime || keepCalendarTime) return changed(this, host.keepClock, zoneName(zone));
-    return this.isValid ? new DateTime(host.at(this.ts, zoneName(zone)), this.locale) : this;
+    return changed(this, (ts) => host.at(ts, zoneName(zone)));
   }
 
   toUTC(offset = 0, options) {

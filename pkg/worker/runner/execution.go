@@ -29,6 +29,16 @@ type execution struct {
 	life context.Context
 }
 
+// takeSpare returns memory for a try.
+func (x *execution) takeSpare() *try {
+	spare := x.spare
+	if spare == nil {
+		return new(try)
+	}
+	x.spare = nil
+	return spare
+}
+
 func (x *execution) isDraining() bool { return isClosed(x.drain) }
 
 func isClosed(signal <-chan struct{}) bool {

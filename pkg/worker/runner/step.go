@@ -113,11 +113,7 @@ func (s *step) Stalled() (stalled time.Duration) {
 }
 
 func (s *step) newUnitTry(ctx context.Context, unit int) *try {
-	t := s.spare
-	if s.spare = nil; t == nil {
-		t = new(try)
-	}
-	t.reset(ctx, s.execution, s.Node)
+	t := s.takeSpare().reset(ctx, s.execution, s.Node)
 	t.RunIndex, t.Inputs, t.Sources, t.Index, t.Started = s.runIndex(), s.Inputs, s.Sources, int(s.Units[unit]), s.started
 	t.Afresh = s.Afresh
 	t.enter(s, unit, s.Slot(unit), s.rules)
