@@ -39,6 +39,20 @@ func TestALargeExecutionIsShownAPageAtATime(t *testing.T) {
 	}
 }
 
+func TestAListRefusesAPositionThatItDidNotGive(t *testing.T) {
+	t.Parallel()
+	v := visit(testbed.Serve(t).Client, testbed.Key)
+	for _, list := range []string{"executions", "dead-letters", "approvals", "access"} {
+		for _, after := range []string{"x", "12", "12-", "12-34x", "12-34-56", "12-99999999999999999999"} {
+			reply := v.get("/console/" + list + "?after=" + after)
+			if reply.Status != http.StatusBadRequest || !strings.Contains(reply.Text, "after must be") {
+				t.Errorf("%s after %s: got %d, and want a 400 that names the parameter", list, after, reply.Status)
+			}
+		}
+		v.page("/console/" + list + "?after=")
+	}
+}
+
 func TestOutcomesFollowHistory(t *testing.T) {
 	t.Parallel()
 	served := testbed.Serve(t)

@@ -55,6 +55,7 @@ func TestLargeAndUntidyExecutions(t *testing.T) {
 		{"a pause", aPauseSaysWhatItHolds},
 		{"held keys and undos", heldKeysAndUndosAreShown},
 		{"odd names", oddNamesStayTextAndOddAddressesOpen},
+		{"long names", aLongNameOnTheCanvasIsCutOnce},
 		{"the audit log", theAuditLogIsReadableAndFiltered},
 	} {
 		t.Run(part.name, func(t *testing.T) {

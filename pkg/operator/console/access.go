@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/belay-engine/belay/pkg/client"
@@ -64,7 +63,7 @@ func (c *console) access(r *http.Request) (page, error) {
 
 func (c *console) searchAudit(r *http.Request, filter auditFilter, cursor string) (found listing[auditEntry], err error) {
 	for read := 0; read < auditPagesRead && len(found.Rows) < rowsShown; read++ {
-		entries, err := ask[client.Page[client.AuditEntry]](c, r, "/audit?limit=50&cursor="+url.QueryEscape(cursor))
+		entries, err := askPage[client.AuditEntry](c, r, "/audit", rowsShown, cursor)
 		if err != nil {
 			return found, err
 		}

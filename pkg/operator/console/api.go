@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +47,16 @@ func ask[T any](c *console, r *http.Request, path string) (body T, err error) {
 		return body, errors.Join(refusal, json.Unmarshal(answer.Bytes(), refusal))
 	}
 	return body, json.Unmarshal(answer.Bytes(), &body)
+}
+
+// askPage reads a page of one of the API's lists. It words a refused cursor as the address's `after`, which is where people see it.
+func askPage[Row any](c *console, r *http.Request, path string, limit int, after string) (client.Page[Row], error) {
+	query := url.Values{"limit": {strconv.Itoa(limit)}, "cursor": {after}}
+	found, err := ask[client.Page[Row]](c, r, path+"?"+query.Encode())
+	if errors.Is(err, client.ErrInvalid) {
+		err = badAfter(after)
+	}
+	return found, err
 }
 
 // recording is an answer kept in memory.

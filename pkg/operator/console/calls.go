@@ -2,9 +2,7 @@ package console
 
 import (
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/model/fault"
@@ -160,11 +158,7 @@ type approvalList struct {
 }
 
 func (c *console) approvals(r *http.Request) (page, error) {
-	query := url.Values{"limit": {strconv.Itoa(approvalsShown)}}
-	if after := r.URL.Query().Get("after"); after != "" {
-		query.Set("cursor", after)
-	}
-	found, err := ask[client.Page[client.Approval]](c, r, "/approvals?"+query.Encode())
+	found, err := askPage[client.Approval](c, r, "/approvals", approvalsShown, r.URL.Query().Get("after"))
 	list := approvalList{Rows: found.Data}
 	if found.NextCursor != nil {
 		list.Older = *found.NextCursor

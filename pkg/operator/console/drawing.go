@@ -85,6 +85,21 @@ func (d drawing) mark(ran *course) {
 	d.markSubNodes(ran.journal)
 }
 
+// A name of more than longestName letters keeps its last nameEnding, which fit on one line however wide they are.
+const longestName, nameEnding = 40, 8
+
+// cutName is a long name without its middle. The style sheet gives Start two lines, and End the third.
+type cutName struct{ Start, End string }
+
+// CutName is nil for a name that is shown whole, or that the browser cuts at its end.
+func (n *drawnNode) CutName() *cutName {
+	letters := []rune(n.Name)
+	if len(letters) <= longestName {
+		return nil
+	}
+	return &cutName{string(letters[:longestName-nameEnding-1]), string(letters[len(letters)-nameEnding:])}
+}
+
 // Caption is the line under a node's name.
 func (n *drawnNode) Caption() string {
 	switch {

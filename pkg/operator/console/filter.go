@@ -50,9 +50,29 @@ func filterOf(query url.Values) (filter history.Filter, err error) {
 			return filter, badAddress("the label %v", err)
 		}
 	}
-	_, _ = fmt.Sscanf(query.Get("after"), "%d-%d", &filter.After.Time, &filter.After.ID) // without one, the list begins at its start
+	if filter.After, err = readAfter(query.Get("after")); err != nil {
+		return filter, err
+	}
 	filter.Since, filter.Until, err = rangeOf(query)
 	return filter, err
+}
+
+// readAfter reads an address's `after`. Without one, a list begins at its start.
+func readAfter(after string) (at history.Position, err error) {
+	if after == "" {
+		return at, nil
+	}
+	_, err = fmt.Sscanf(after, "%d-%d", &at.Time, &at.ID)
+	if err != nil || afterOf(at) != after { // Sscanf ignores what follows the numbers
+		return at, badAfter(after)
+	}
+	return at, nil
+}
+
+func afterOf(at history.Position) string { return fmt.Sprintf("%d-%d", at.Time, at.ID) }
+
+func badAfter(after string) error {
+	return badAddress("after must be a position from this list's Older link, not %.60q; leave it out to see the newest", after)
 }
 
 // rangeOf returns the first and the last nanosecond of a range, or 0 for an open side. The address's `until` lies outside it.
@@ -97,7 +117,7 @@ type listing[Row any] struct {
 func listingOf[Row any](found history.Page, row func(*pb.Summary) Row, choices []choice) listing[Row] {
 	list := listing[Row]{Rows: view.Each(found.Summaries, row), Choices: choices}
 	if found.Next != (history.Position{}) {
-		list.Older = fmt.Sprintf("%d-%d", found.Next.Time, found.Next.ID)
+		list.Older = afterOf(found.Next)
 	}
 	return list
 }
