@@ -14,7 +14,7 @@ func credentialsCommand() *cobra.Command {
 		remoteCommand("list", "List credentials", cobra.NoArgs, nil, listCredentials),
 		importCommand(),
 		remoteCommand("delete ID", "Delete a credential", cobra.ExactArgs(1), credentialIDs, deleteCredential),
-		remoteCommand("rotate-key", "Seal every credential with a fresh key, under the present BELAY_ENCRYPTION_KEY", cobra.NoArgs, nil, rotateKey),
+		remoteCommand("rotate-key", "Encrypt every credential with a fresh key, under the present BELAY_ENCRYPTION_KEY", cobra.NoArgs, nil, rotateKey),
 	)
 }
 
@@ -63,6 +63,6 @@ func rotateKey(r *remote, _ []string) error {
 		return err
 	}
 	return present(r, rotated, func() {
-		r.say("Sealed %s with a fresh key. BELAY_ENCRYPTION_KEY_PREVIOUS is no longer needed.", terminal.Counted(rotated.Credentials, "credential"))
+		r.say("Encrypted %s with a fresh key. BELAY_ENCRYPTION_KEY_PREVIOUS is no longer needed.", terminal.Counted(rotated.Credentials, "credential"))
 	})
 }

@@ -39,14 +39,14 @@ func printDetails(out io.Writer, details client.Details) {
 	})
 	printSection(out, "Turns and tool calls", "NODE,ITEM,CALL,TOOK,TOKENS,INPUT,RESULT", details.Calls, callCells)
 	printSection(out, "Waiting for approval", approvalHeading, details.Approvals, approvalCells)
-	printSection(out, "Attempts", "NODE,ITEM,TRY,AT,THEN WAITED,ERROR", details.Attempts, func(a client.Attempt) []string {
+	printSection(out, "Tries", "NODE,ITEM,TRY,AT,THEN WAITED,ERROR", details.Attempts, func(a client.Attempt) []string {
 		return []string{a.Who(), strconv.Itoa(a.Item), strconv.Itoa(a.Try), moment(a.StartedAt), millis(a.DelayMillis), messageOf(a.Error)}
 	})
 	printSection(out, "Handled failures", "NODE,ITEMS,TRIES,CAUSE", details.HandledFailures, func(h client.HandledFailure) []string {
 		return []string{h.Who(), strconv.Itoa(h.Items), strconv.Itoa(h.Tries), messageOf(h.Cause)}
 	})
-	printSection(out, "Writes in doubt", effectHeading+",STATE", details.Doubts, func(d client.Doubt) []string {
-		return append(effectCells(d.Effect), view.DoubtState(d))
+	printSection(out, "Writes in doubt", writeHeading+",STATE", details.Doubts, func(d client.Doubt) []string {
+		return append(writeCells(d.Effect), view.DoubtState(d))
 	})
 	printUndos(out, details.Undos)
 	printSection(out, "Hints", "NODE,MESSAGE", hints, slices.Clone)
@@ -67,9 +67,9 @@ func callCells(c client.SubCall) []string {
 	return []string{c.Node, strconv.Itoa(c.Item), called, millis(&c.TookMillis), positive(c.Tokens.Total()), cut(view.Gist(c, c.Input), gistWidth), result}
 }
 
-const effectHeading = "KEY,NODE,ITEM,REQUEST"
+const writeHeading = "KEY,NODE,ITEM,REQUEST"
 
-func effectCells(e client.Effect) []string {
+func writeCells(e client.Effect) []string {
 	return []string{e.Key, e.Who(), strconv.Itoa(e.Item), e.Summary}
 }
 

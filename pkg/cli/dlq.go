@@ -14,7 +14,7 @@ import (
 func dlqCommand() *cobra.Command {
 	return remoteGroup(&cobra.Command{Use: "dlq", Short: "List, replay, undo and discard dead letters"},
 		listLettersCommand(),
-		remoteCommand("show ID", "Show a dead letter's failed items, attempts and writes in doubt", cobra.ExactArgs(1), letterIDs, byID(showLetter)),
+		remoteCommand("show ID", "Show a dead letter's failed items, tries and writes in doubt", cobra.ExactArgs(1), letterIDs, byID(showLetter)),
 		replayCommand(), undoCommand(), discardCommand(), settleCommand(),
 	)
 }
@@ -54,7 +54,7 @@ func showLetter(r *remote, id client.ID) error {
 			{"Workflow", titled(l.WorkflowName, l.WorkflowID)}, {"Version", l.VersionID}, {"Labels", l.Labels.String()},
 			{"Latest execution", l.ExecutionID.String()}, {"Replays", positive(l.Replays)}, {"Failed", moment(l.FailedAt)},
 			{"Tokens", view.TokensInWords(l.Tokens)}, {"Node", l.Node}, {"Code", l.Code}, {"Message", l.Message}, {"Kept items", positive(l.Kept)},
-			{"Handled by", l.HandlerID.String()}, {"Handler problem", l.HandlerProblem},
+			{"Error workflow", l.HandlerID.String()}, {"Error workflow problem", l.HandlerProblem},
 		})
 		printSection(r.out, "Failed items", "NODE,ITEM,JSON,ERROR", l.FailedItems, func(f client.FailedItem) []string {
 			return []string{f.Node, strconv.Itoa(f.Item), string(f.JSON), messageOf(f.Error)}

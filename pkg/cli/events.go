@@ -33,7 +33,7 @@ An execution can be printed twice, so tell repeats by "id".`,
 	count := flags.Uint("count", 0, "stop after this `number` of lines")
 	flags.BoolVar(&wanted.Failures, "failed", false, "print only what becomes a dead letter")
 	flags.BoolVar(&wanted.FromStart, "all", false, "begin with the oldest that is kept")
-	flags.StringVar(&wanted.Durable, "durable", "", "go on from where the last run under this `name` stopped")
+	flags.StringVar(&wanted.Durable, "durable", "", "go on from where the last command with this `name` stopped")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		loaded, err := settings.Load(os.Getenv)
 		if err != nil {

@@ -21,7 +21,7 @@ func executionsCommand() *cobra.Command {
 		retryCommand(),
 		endWaitCommand(),
 		debugCommand(),
-		remoteCommand("delete ID", "Delete an execution; its dead letter stays", one, executionIDs(""), byID(deleteExecution)),
+		remoteCommand("delete ID", "Erase an execution; its dead letter stays", one, executionIDs(""), byID(deleteExecution)),
 	)
 }
 
@@ -40,7 +40,7 @@ func listExecutionsCommand() *cobra.Command {
 	return command
 }
 
-// statusOf does not let a run that succeeded through a fallback pass for a clean one.
+// statusOf does not let an execution that succeeded through a fallback pass for a clean one.
 func statusOf(e client.Execution) string {
 	if e.WaitsFor != nil {
 		return string(e.Status) + ", waits for " + e.WaitsFor.String()
@@ -73,7 +73,7 @@ func showExecution(r *remote, id client.ID) error {
 			{"Status", statusOf(e)}, {"Mode", e.Mode}, {"Started", moment(e.StartedAt)}, {"Took", took(e.StartedAt, e.StoppedAt)}, {"Waits until", moment(e.WaitTill)},
 			{"Tokens", tokens}, {"Node", e.Node}, {"Code", e.Code}, {"Message", e.Message},
 			{"Parent", e.ParentID.String()}, {"Replay of", e.RetryOf.String()}, {"Resolved by", e.RetrySuccessID.String()},
-			{"Handler of", e.HandlerOf.String()}, {"Handled by", e.HandlerID.String()}, {"Handler problem", e.HandlerProblem},
+			{"Error workflow of", e.HandlerOf.String()}, {"Error workflow", e.HandlerID.String()}, {"Error workflow problem", e.HandlerProblem},
 		})
 		if e.Details == nil {
 			r.note("Its data is not kept.")
@@ -134,7 +134,7 @@ func stopAll(r *remote, chosen choice, deadLetter, undo bool) error {
 func retryCommand() *cobra.Command {
 	var flags replayFlags
 	var dryRun bool
-	short := "Run an ended execution again, from its failed node unless told otherwise"
+	short := "Replay an ended execution, from its failed node unless told otherwise"
 	command := remoteCommand("retry ID", short, cobra.ExactArgs(1), executionIDs(""), byID(func(r *remote, id client.ID) error {
 		options, err := flags.options(r)
 		if err != nil {

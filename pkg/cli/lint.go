@@ -33,7 +33,7 @@ func lintCommand() *cobra.Command {
 
 A FILE may hold one workflow or a list, be a folder, or be "-" for standard input.
 Check workflows together with their error workflows. To accept a finding, write
-"belay:allow RULE" in the node's notes. A policies.yaml beside them counts too.
+"belay:allow CHECK" in the node's notes. A policies.yaml beside them counts too.
 
 Exit codes: 0 no findings, 1 some findings, 2 a file is broken.`,
 		Args: cobra.MinimumNArgs(1),
@@ -69,7 +69,7 @@ Exit codes: 0 no findings, 1 some findings, 2 a file is broken.`,
 	flags.StringVar(&policyPath, "policies", "", "the policy `file` (default the policies.yaml of each folder, or beside each file)")
 	flags.BoolVar(&options.Complete, "complete", false, "these are all the workflows, so report an error workflow that is not among them, and a rule that matches none")
 	flags.StringVar(&options.DefaultErrorWorkflow, "default-error-workflow", "", "the `id` of the installation's error workflow, for workflows that name none")
-	flags.DurationVar(&options.Timeout, "timeout", 0, "the instance's timeout for workflows that set none")
+	flags.DurationVar(&options.Timeout, "timeout", 0, "the installation's timeout for workflows that set none")
 	return command
 }
 

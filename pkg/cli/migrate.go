@@ -117,7 +117,7 @@ Exit codes: 0 done, 1 a workflow cannot run or was not moved, 2 the arguments ar
 	flags.BoolVar(&copying, "apply", false, "copy the workflows to Belay, unpublished")
 	flags.BoolVar(&switching, "switch", false, "copy them, deactivate the active ones in n8n, and publish those in Belay")
 	n8nCredentialsFlag(command, &mover)
-	flags.DurationVar(&mover.Patience, "patience", 30*time.Second, "how long a switch waits for n8n's running executions, and tries to undo a step")
+	flags.DurationVar(&mover.Patience, "patience", 30*time.Second, "how long a switch waits for n8n's running executions, and tries to reverse a step")
 	return remoteGroup(command)
 }
 

@@ -23,7 +23,7 @@ import (
 	"github.com/belay-engine/belay/pkg/server/settings"
 )
 
-// remote is one run of a command that talks to a server.
+// remote is one use of a command that talks to a server.
 type remote struct {
 	*client.Client
 	ctx context.Context

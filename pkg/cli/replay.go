@@ -22,7 +22,7 @@ func (f *replayFlags) add(command *cobra.Command) {
 	addVersionFlags(command, &f.ReplayOptions)
 	flags.StringVar(&f.From, "from", "", "start at the earlier node of this `name`")
 	flags.StringVar(&f.inputFile, "input", "", "start afresh, with the JSON in this `file` as the trigger's items")
-	flags.BoolVar(&f.Confirm, "confirm", false, "allow effects to be repeated")
+	flags.BoolVar(&f.Confirm, "confirm", false, "allow writes to be repeated")
 }
 
 func addVersionFlags(command *cobra.Command, options *client.ReplayOptions) {
@@ -82,17 +82,17 @@ func presentReplay(r *remote, replay client.Replay, err error) error {
 		case len(replay.Unsettled) > 0:
 			r.say("Not started. Its writes in doubt must be settled first, with belay dlq settle.")
 		case replay.ProgressLost:
-			r.say("Not started. Its progress was lost, so a replay may repeat any of its effects.")
+			r.say("Not started. Its progress was lost, so a replay may repeat any of its writes.")
 		default:
-			r.say("Not started. A replay would go on from execution %s, and repeat %s.", replay.RetryOf, terminal.Counted(len(replay.Repeats), "effect"))
+			r.say("Not started. A replay would go on from execution %s, and repeat %s.", replay.RetryOf, terminal.Counted(len(replay.Repeats), "write"))
 			if err == nil && replay.Skippable > 0 {
 				r.note("To start it, %s.", waysAhead(replay))
 			}
 		}
-		printSection(r.out, "Repeated effects", effectHeading, replay.Repeats, effectCells)
-		printSection(r.out, "Writes that stand, and are sent again only if their requests now differ", effectHeading, replay.MayRepeat, effectCells)
-		printSection(r.out, "Writes that are sent again only if their business keys change", effectHeading, replay.Keyed, effectCells)
-		printSection(r.out, "Writes in doubt, not sent until they are settled", effectHeading, replay.Unsettled, effectCells)
+		printSection(r.out, "Repeated writes", writeHeading, replay.Repeats, writeCells)
+		printSection(r.out, "Writes that stand, and are sent again only if their requests now differ", writeHeading, replay.MayRepeat, writeCells)
+		printSection(r.out, "Writes that are sent again only if their business keys change", writeHeading, replay.Keyed, writeCells)
+		printSection(r.out, "Writes in doubt, not sent until they are settled", writeHeading, replay.Unsettled, writeCells)
 		printSection(r.out, "Sub-workflows that are replayed with it", "ID", replay.Children, func(id client.ID) []string { return []string{id.String()} })
 	})
 	return errors.Join(err, unprinted, exitIf(replay.Execution != nil && replay.Execution.Code != ""))

@@ -23,8 +23,8 @@ func runCommand(nodes []node.Spec) *cobra.Command {
 The last node's items go to standard output as a JSON array, and progress to
 standard error. Any one file may be "-", for standard input.
 
-Exit codes: 0 the run succeeded, 1 it failed, 2 a file was unusable and nothing started.`,
-		Example: `  belay run report.json --error-workflow handler.json
+Exit codes: 0 the execution succeeded, 1 it failed, 2 a file was unusable and nothing started.`,
+		Example: `  belay run report.json --error-workflow alerts.json
   echo '{"order": 4471}' | belay run order.json --input - --dry-run`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {

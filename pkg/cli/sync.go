@@ -26,7 +26,7 @@ A workflow that is active in n8n is not newly published, since both would run.
 If it is published already, there is a warning.
 
 With --every it goes on until it is stopped. It then takes an edit once that has stood
-for a whole interval, and never undoes a rollback or an unpublishing in Belay.
+for a whole interval, and never reverses a rollback or an unpublishing in Belay.
 
 Exit codes: 0 done, 1 a workflow failed or was held, 2 the arguments are wrong.`,
 		RunE: func(command *cobra.Command, ids []string) (err error) {
@@ -57,7 +57,7 @@ Exit codes: 0 done, 1 a workflow failed or was held, 2 the arguments are wrong.`
 	return remoteGroup(command)
 }
 
-// syncRun is one run of belay sync.
+// syncRun is one use of belay sync.
 type syncRun struct {
 	*remote
 	from   origin

@@ -45,7 +45,7 @@ Exit codes: 0 every case passed, 1 one failed, 2 a file was unusable and nothing
 	flags.BoolVar(&request.Faults, "faults", false, "run each case again with each call failing in each way, and print what happens")
 	flags.BoolVar(&request.AllCalls, "all-calls", false, "as --faults, but try every call of a node, and not just a few")
 	flags.StringVar(&junit, "junit", "", "also write the results to a JUnit `file`")
-	flags.DurationVar(&request.Patience, "timeout", time.Minute, "the real `time` after which one run is given up")
+	flags.DurationVar(&request.Patience, "timeout", time.Minute, "the real `time` after which one test run is given up")
 	flags.StringVar(&from, "from", "", "print a case made from the execution or dead letter with this `id`, without its secrets")
 	urlFlag(command)
 	for _, flag := range []string{"run", "faults", "all-calls", "junit", "timeout"} {

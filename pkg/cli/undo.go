@@ -60,7 +60,7 @@ func presentUndo(r *remote, undo client.Replay) error {
 			r.say("Undo %s: %s.", e.ID, undoCounts(e.Undone, e.NotUndone))
 		}
 		printUndos(r.out, undo.Undos)
-		printSection(r.out, "Writes in doubt, not undone unless they are settled as done", effectHeading, undo.Unsettled, effectCells)
+		printSection(r.out, "Writes in doubt, not undone unless they are settled as done", writeHeading, undo.Unsettled, writeCells)
 	})
 	return errors.Join(err, exitIf(e != nil && e.NotUndone > 0))
 }

@@ -44,12 +44,12 @@ func (c *Client) DeleteCredential(ctx context.Context, id string) (Credential, e
 	return call[Credential](ctx, c, http.MethodDelete, "/credentials/"+url.PathEscape(id), nil)
 }
 
-// Rotated counts the credentials that were sealed again.
+// Rotated counts the credentials that were encrypted again.
 type Rotated struct {
 	Credentials int `json:"credentials"`
 }
 
-// RotateKey seals every credential, and all that is written from now on, with a fresh key.
+// RotateKey encrypts every credential, and all that is written from now on, with a fresh key.
 func (c *Client) RotateKey(ctx context.Context) (Rotated, error) {
 	return call[Rotated](ctx, c, http.MethodPost, "/credentials/rotate-key", nil)
 }

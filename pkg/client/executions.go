@@ -26,7 +26,7 @@ const (
 // Ended reports whether the status is final.
 func (s Status) Ended() bool { return s == Success || s == Failed || s == Canceled }
 
-// Execution is one run of a workflow.
+// Execution is one pass through a workflow.
 type Execution struct {
 	ID ID `json:"id"`
 	// Finished is true only on success.
@@ -207,7 +207,7 @@ type StopRequest struct {
 	Undo bool `json:"undo,omitempty"`
 }
 
-// Stop cancels an open execution and its sub-workflows.
+// Stop ends an open execution and its sub-workflows as canceled.
 func (c *Client) Stop(ctx context.Context, id ID, request StopRequest) (Execution, error) {
 	return call[Execution](ctx, c, http.MethodPost, executionPath(id)+"/stop", request)
 }

@@ -90,7 +90,7 @@ type FailedItem struct {
 	Error *Failure        `json:"error"`
 }
 
-// Effect is one operation on the outside world.
+// Effect is a write, as a replay or a dead letter lists it.
 type Effect struct {
 	// Key is its idempotency key, which the other side may be able to look up.
 	Key string `json:"key"`

@@ -24,7 +24,7 @@ type Rule struct {
 	Concurrency *ConcurrencyState `json:"concurrency,omitempty"`
 	// Executions is set if the rule bounds executions, or keeps a schedule's apart.
 	Executions *ExecutionsState `json:"executions,omitempty"`
-	// Hosts are those whose breaker is not closed, or that have asked for a pause.
+	// Hosts are those whose breaker is not closed, or that have sent a Retry-After that still holds.
 	Hosts []HostState `json:"hosts"`
 }
 

@@ -16,7 +16,7 @@ type ReplayOptions struct {
 	From string `json:"from,omitempty"`
 	// Input replaces the trigger's items: an object, or a list of them.
 	Input json.RawMessage `json:"input,omitempty"`
-	// Confirm allows effects to be repeated.
+	// Confirm allows writes to be repeated.
 	Confirm bool `json:"confirm,omitempty"`
 	// SkipChanged counts an item as done if it succeeded with a request that now differs.
 	SkipChanged bool `json:"skipChanged,omitempty"`
@@ -26,7 +26,7 @@ type ReplayOptions struct {
 type ReplayRequest struct {
 	ReplayOptions
 	DryRun bool `json:"dryRun,omitempty"`
-	// Wait holds the answer until the replay has ended or begun a long wait. A retry always does.
+	// Wait holds the answer until the replay has ended or begun a long wait. Client.Retry always waits.
 	Wait bool `json:"wait,omitempty"`
 }
 
@@ -37,7 +37,7 @@ type Replay struct {
 	RetryOf           ID   `json:"retryOf"`
 	Started           bool `json:"started"`
 	NeedsConfirmation bool `json:"needsConfirmation"`
-	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
+	// Repeats are the writes that would be made again. If ProgressLost, there may be others.
 	Repeats      []Effect `json:"repeats"`
 	ProgressLost bool     `json:"progressLost"`
 	// Skippable counts those of the Repeats that SkipChanged would count as done instead.
@@ -56,7 +56,7 @@ type Replay struct {
 	Execution *Execution `json:"execution,omitempty"`
 }
 
-// Replay replays one dead letter. If that needs confirmation, the error is an *Error that lists the effects.
+// Replay replays one dead letter. If that needs confirmation, the error is an *Error that lists the writes.
 func (c *Client) Replay(ctx context.Context, id ID, request ReplayRequest) (Replay, error) {
 	return call[Replay](ctx, c, http.MethodPost, letterPath(id)+"/replay", request)
 }

@@ -56,7 +56,7 @@ type NodeRun struct {
 	SubExecutions []ID     `json:"subExecutions,omitempty"`
 }
 
-// Hint is something to know about a run that did not fail, such as the items that a loop left.
+// Hint is something to know about a node run that did not fail, such as the items that a loop left.
 type Hint struct {
 	Message string `json:"message"`
 }

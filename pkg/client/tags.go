@@ -7,7 +7,7 @@ import (
 	"net/url"
 )
 
-// Tag is a label for workflows and executions.
+// Tag is a name by which workflows and executions are grouped.
 type Tag struct {
 	ID        string `json:"id"`
 	Name      string `json:"name"`

@@ -41,14 +41,14 @@ func (o *Operator) AwaitReplay(ctx context.Context, id uint64) (*pb.Record, erro
 	switch {
 	case err != nil:
 	case isForLetter(record):
-		_ = o.Letters.Record(ctx, record) // if this fails, the report on FAILURES does the same a little later
+		_ = o.Letters.Record(ctx, record) // if this fails, the failure report does the same a little later
 	case record.Journal == nil && record.Summary.Status.Ended():
 		o.awaitLetter(ctx, record.Summary)
 	}
 	return record, err
 }
 
-// awaitLetter gives the report on FAILURES a little time, as it alone has the journal of a workflow that saves no data.
+// awaitLetter gives the failure report a little time, as it alone has the journal of a workflow that saves no data.
 func (o *Operator) awaitLetter(ctx context.Context, ended *pb.Summary) {
 	ctx, cancel := context.WithTimeout(ctx, stopPatience)
 	defer cancel()
@@ -60,7 +60,7 @@ func (o *Operator) awaitLetter(ctx context.Context, ended *pb.Summary) {
 	}
 }
 
-// slowestLook is the pause from which await also searches the queues, which costs more.
+// slowestLook is the interval from which await also searches the queues, which costs more.
 const slowestLook = 250 * time.Millisecond
 
 // await also waits for an execution that is still queued.

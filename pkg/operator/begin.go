@@ -15,7 +15,7 @@ import (
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
-// begunReplay is a replay's state before it has run anything. Repeats are the effects that it has gone back past.
+// begunReplay is a replay's state before it has run anything. Repeats are the writes that it has gone back past.
 type begunReplay struct {
 	plan    *engine.Plan
 	state   *journal.State

@@ -15,9 +15,9 @@ import (
 	"github.com/belay-engine/belay/pkg/worker/gate"
 )
 
-// Forecast is what a replay would do about the effects of the executions before it.
+// Forecast is what a replay would do about the writes of the executions before it.
 type Forecast struct {
-	// Repeats are the effects that would happen again. If ProgressLost, there may be others.
+	// Repeats are the writes that would be made again. If ProgressLost, there may be others.
 	Repeats      []engine.Effect
 	ProgressLost bool
 	// Skippable counts those of the Repeats that succeeded with a request that now differs, and that can count as done instead.
@@ -54,11 +54,11 @@ func (f Forecast) objection(request ReplayRequest) string {
 	case f.harm != "":
 		return f.harm + ", so undoing it needs confirmation"
 	case f.ProgressLost:
-		return "the execution's progress was lost, so the replay may repeat any of its effects, and needs confirmation"
+		return "the execution's progress was lost, so the replay may repeat any of its writes, and needs confirmation"
 	case f.Repeats == nil:
 		return fmt.Sprintf("the replay would repeat %s if the corrected input changes its business key, and needs confirmation", f.Keyed[0].Summary)
 	}
-	repeated := fmt.Sprintf("%d effects", len(f.Repeats))
+	repeated := fmt.Sprintf("%d writes", len(f.Repeats))
 	if len(f.Repeats) == 1 {
 		repeated = f.Repeats[0].Summary
 	}
@@ -106,8 +106,8 @@ func (o *Operator) forecast(ctx context.Context, latest *pb.Record, request Repl
 // notRepeated leaves out the doubts that a confirmed repeat takes the place of.
 func (f *forecaster) notRepeated(doubts []engine.Effect) []engine.Effect {
 	repeated := map[string]bool{}
-	for _, effect := range f.Repeats {
-		repeated[effect.Key] = true
+	for _, write := range f.Repeats {
+		repeated[write.Key] = true
 	}
 	return slices.DeleteFunc(doubts, func(doubt engine.Effect) bool {
 		return repeated[doubt.Key] || slices.ContainsFunc(doubt.Within, func(key string) bool { return repeated[key] })
@@ -121,10 +121,10 @@ func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operatio
 		claim, err = gate.ReadClaim(ctx, f.Ledger, op.BusinessKey)
 		keyed = claim.Done && claim.Undo != pb.Claim_UNDO_DONE
 	}
-	if effect := engine.EffectOf(begun.state.Start.Root, op); keyed {
-		f.Keyed = append(f.Keyed, effect)
+	if write := engine.EffectOf(begun.state.Start.Root, op); keyed {
+		f.Keyed = append(f.Keyed, write)
 	} else {
-		f.Repeats = append(f.Repeats, effect)
+		f.Repeats = append(f.Repeats, write)
 	}
 	return keyed, err
 }

@@ -70,7 +70,7 @@ func NoteHandled(span trace.Span, item int, code, message string) {
 }
 
 // Event notes something on the span that ctx is in, if that is recorded: an
-// operation's attempt, a task on a worker, or a request on a scheduler.
+// operation's try, a task on a worker, or a request on a scheduler.
 func Event(ctx context.Context, name string, attributes ...attribute.KeyValue) {
 	if span := trace.SpanFromContext(ctx); span.IsRecording() {
 		span.AddEvent(name, trace.WithAttributes(attributes...))

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// Caller is the attempt on whose behalf an operation makes HTTP calls.
+// Caller is the try on whose behalf an operation makes HTTP calls.
 type Caller interface {
 	// TakeCallSpan reports whether one more call may have a span.
 	TakeCallSpan() bool

@@ -79,7 +79,7 @@ func TestAReplayAfterAnUndoMakesOnlyThoseWritesAnew(t *testing.T) {
 	r.govern(undoRules)
 	r.shop.fail("/ship 1", http.StatusServiceUnavailable, http.StatusServiceUnavailable)
 	id := r.start(oneRow)
-	r.says(r.refusal(id, "replay", `{}`), "would repeat 2 effects")
+	r.says(r.refusal(id, "replay", `{}`), "would repeat 2 writes")
 	equal(r, "the writes that may be repeated", count(r.API(http.MethodPost, "dead-letters/"+id+"/replay", `{"dryRun":true}`), "mayRepeat"), 1)
 	r.says(r.refusal(id, "replay", `{"from":"Ship","confirm":true}`), "was undone")
 

@@ -13,7 +13,7 @@ import (
 // accountLines is how many calls the account of a failed case lists. Half are its first, and half its last.
 const accountLines = 20
 
-// account tells what happened in a run, in lines whose cells tabs divide.
+// account tells what happened in a test run, in lines whose cells tabs divide.
 func account(result *trial.Result) (lines []string) {
 	for calls := result.Calls; len(calls) > 0; {
 		first, count := calls[0], 1

@@ -19,7 +19,7 @@ func TestAnswersComeInOrderAndInVirtualTime(t *testing.T) {
 	t.Parallel()
 	folder{
 		"main.json":     named("Main", hooked(sketch.Rows(), post("Send"), sketch.Wait("Pause", 3*24*3600), sketch.Code("Clock", `return [{at: $now.toUTC().toISO().slice(0, 19), region: $vars.region}]`)).HandledBy("Errors")),
-		"errors.json":   handler(),
+		"errors.json":   errorWorkflow(),
 		"policies.yaml": `rules: [{name: again, match: {host: api.example}, retry: {tries: 3, delay: 1h, maxDelay: 1d}}]`,
 		"main.test.yaml": `
 now: 2031-03-01T12:00:00Z

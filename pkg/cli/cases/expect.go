@@ -19,7 +19,7 @@ import (
 // mostDifferences is how many are shown for one expectation.
 const mostDifferences = 10
 
-// check returns how a run differs from what its case expects, in the order of the file.
+// check returns how a test run differs from what its case expects, in the order of the file.
 func check(c *casefile.Case, result *trial.Result) (problems []string) {
 	for _, expected := range withOutcome(c) {
 		path := string(expected.Subject)
@@ -259,7 +259,7 @@ func labelsOf(result *trial.Result) item.Value {
 	return labels
 }
 
-// withoutPlaceholders makes a masked secret read the same in every run.
+// withoutPlaceholders makes a masked secret read the same in every test run.
 func withoutPlaceholders(text string) string { return journal.ReplacePlaceholders(text, "[redacted]") }
 
 func errorOf(result *trial.Result) item.Value {

@@ -48,7 +48,7 @@ type finding struct {
 // mostSitesOfNode bounds how many different calls of one item are told apart, as a script may make any number.
 const mostSitesOfNode = 10
 
-// sitesOf groups a run's operations by their node, and by which of an item's different calls they are.
+// sitesOf groups a test run's operations by their node, and by which of an item's different calls they are.
 func sitesOf(calls []*trial.Call) (sites []*site) {
 	type siteKey struct {
 		trial.Place

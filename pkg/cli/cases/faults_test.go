@@ -39,7 +39,7 @@ func TestFaultsTellWhatWouldHappen(t *testing.T) {
 			sketch.Call("Child", "Child", "once"),
 		).Branch("Primary", 1, post("Backup"), post("Chat")).HandledBy("Errors")),
 		"child.json":     named("Child", sketch.Chain(sketch.Called(), post("Inner"))),
-		"errors.json":    handler(),
+		"errors.json":    errorWorkflow(),
 		"policies.yaml":  `rules: [{name: bare, match: {node: Bare}, idempotency: {header: none}}]`,
 		"main.test.yaml": `cases: [{name: no expectations, alertNodes: Chat, answers: {api.example: ok}}]`,
 	}.test(t, 0, "--faults").shows(
@@ -64,7 +64,7 @@ func TestFaultsSeeALoopThatTriesAgainAndAnAlertThatIsLost(t *testing.T) {
 		"loop.json": named("Loop", hooked(post("Send").ErrorOutput()).Branch("Send", 1, sketch.Wait("Pause", 60)).Wire("Pause", 0, "Send", 0)),
 		"bounded.json": named("Bounded", hooked(post("Send").ErrorOutput()).
 			Branch("Send", 1, sketch.Code("Count", `if ($runIndex == 2) throw new Error('enough'); return [{}]`)).Wire("Count", 0, "Send", 0)),
-		"fail.json": named("Fail", hooked(post("Send"), sketch.Fail("Stop", "no")).HandledBy("Errors")), "errors.json": handler(),
+		"fail.json": named("Fail", hooked(post("Send"), sketch.Fail("Stop", "no")).HandledBy("Errors")), "errors.json": errorWorkflow(),
 		"a.test.yaml": `{answers: {"*": ok}, cases: [{name: loop, workflow: Loop}, {name: bounded, workflow: Bounded}, {name: fail, workflow: Fail}]}`,
 	}.test(t, 0, "--faults").shows(
 		"ok loop", " once: 503 429 retried; succeeds\n", "! once: timeout dropped crash retried; may be repeated; succeeds; in doubt: Send; dead letter\n",

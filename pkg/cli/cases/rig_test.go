@@ -113,6 +113,6 @@ func uses(credentialType string) string {
 	return `{"credentials":{"` + credentialType + `":{"name":"` + credentialType + `"}}}`
 }
 
-func handler() string {
+func errorWorkflow() string {
 	return named("Errors", sketch.Chain(sketch.ErrorTrigger(), slack("Tell", "={{ $json.execution.error.message }}")))
 }

@@ -71,7 +71,7 @@ func TestANodeCanBeNamedWithItsWorkflowAnywhere(t *testing.T) {
 
 func TestCasesInAFolderBelowThePoliciesRunUnderThem(t *testing.T) {
 	t.Parallel()
-	dir := folder{"policies.yaml": `rules: [{name: again, match: {node: Send}, retry: {tries: 2}}]`, "errors.json": handler()}.write(t)
+	dir := folder{"policies.yaml": `rules: [{name: again, match: {node: Send}, retry: {tries: 2}}]`, "errors.json": errorWorkflow()}.write(t)
 	below := folder{
 		"main.json":     named("Main", hooked(post("Send")).HandledBy("Errors")),
 		"any.test.yaml": `cases: [{name: retried, answers: {Send: [503, 400], Tell: ok}, expect: {error: {code: http_400}, alerts: 1}}]`,

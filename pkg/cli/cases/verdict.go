@@ -16,7 +16,7 @@ type verdict struct {
 	risky bool
 }
 
-// judge reads the verdict off a run with a fault, beside the run without it. It decides nothing itself.
+// judge reads the verdict off a test run with a fault, beside the run without it. It decides nothing itself.
 func judge(before, after *trial.Result) verdict {
 	at := slices.IndexFunc(after.Calls, func(call *trial.Call) bool { return call.Injected })
 	if at < 0 {
@@ -34,7 +34,7 @@ func judge(before, after *trial.Result) verdict {
 		say(places != nil, risky, what+": "+strings.Join(distinct(nodes), ", "))
 	}
 	faulted := after.Calls[at]
-	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !isSameEffect(faulted, call) })
+	tries := slices.DeleteFunc(slices.Clone(after.Calls[at:]), func(call *trial.Call) bool { return !isSameOperation(faulted, call) })
 	recovered := slices.ContainsFunc(tries, func(call *trial.Call) bool { return call.Succeeded && !call.Injected })
 	repeated, keyed := repeatIn(after.Calls[at:])
 	fallback, outcome := firstNewNode(before, after), after.Outcome()
@@ -61,8 +61,8 @@ func judge(before, after *trial.Result) verdict {
 	list(true, "in doubt", after.InDoubt())
 	say(after.DeadLetters > 0, false, "dead letter")
 	if alert != nil {
-		say(alert.InHandler, false, "alerted")
-		say(!alert.InHandler, false, "alerted by "+alert.Node)
+		say(alert.InErrorWorkflow, false, "alerted")
+		say(!alert.InErrorWorkflow, false, "alerted by "+alert.Node)
 	}
 	say(unheard && after.DeadLetters > 0, true, "no alert")
 	say(unheard && after.DeadLetters == 0, true, "nobody hears of it")
@@ -70,8 +70,8 @@ func judge(before, after *trial.Result) verdict {
 	return v
 }
 
-// isSameEffect also knows a request that the workflow itself sends again, by a wire that leads back to its node.
-func isSameEffect(a, b *trial.Call) bool {
+// isSameOperation also knows a request that the workflow itself sends again, by a wire that leads back to its node.
+func isSameOperation(a, b *trial.Call) bool {
 	return a.Operation == b.Operation || a.Injected && (b.Injected || b.TriesAgain) || !a.Succeeded && b.Repeats(a)
 }
 
@@ -83,7 +83,7 @@ func repeatIn(calls []*trial.Call) (repeated, keyed bool) {
 			continue
 		}
 		for _, later := range calls[i+1:] {
-			if later.Arrived() && isSameEffect(first, later) {
+			if later.Arrived() && isSameOperation(first, later) {
 				repeated, keyed = true, keyed && first.CarriesKey && first.Key == later.Key
 			}
 		}
@@ -101,7 +101,7 @@ func firstNewNode(before, after *trial.Result) string {
 		usual[call.Place] = true
 	}
 	for _, call := range after.Calls {
-		if call.IsTurn && call.Slot.Node != call.Node && !usual[call.Place] && !call.InHandler { // a fallback model has no run
+		if call.IsTurn && call.Slot.Node != call.Node && !usual[call.Place] && !call.InErrorWorkflow { // a fallback model has no run
 			return call.Node
 		}
 	}
@@ -113,14 +113,14 @@ func firstNewNode(before, after *trial.Result) string {
 	return ""
 }
 
-// alertOfFailure returns an alert from an error workflow, or one that the run without the fault does not send, or nil.
+// alertOfFailure returns an alert from an error workflow, or one that the test run without the fault does not send, or nil.
 func alertOfFailure(before, after *trial.Result) *trial.Call {
 	usual := map[trial.Place]int{}
 	for _, alert := range before.Alerts() {
 		usual[alert.Place]++
 	}
 	for _, alert := range after.Alerts() {
-		if usual[alert.Place]--; !alert.Injected && (alert.InHandler || usual[alert.Place] < 0) {
+		if usual[alert.Place]--; !alert.Injected && (alert.InErrorWorkflow || usual[alert.Place] < 0) {
 			return alert
 		}
 	}

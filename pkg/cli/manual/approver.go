@@ -51,7 +51,7 @@ func readLines(in io.Reader) <-chan string {
 	return lines
 }
 
-// run answers until the run has ended or ctx has.
+// run answers until the execution has ended or ctx has.
 func (a *approver) run(ctx context.Context) error {
 	for {
 		select {

@@ -31,26 +31,26 @@ func role(start *pb.Start) string {
 	return "Workflow"
 }
 
-func describeTry(n *engine.Node, attempt *pb.Attempt, batch bool) string {
+func describeTry(n *engine.Node, try *pb.Attempt, batch bool) string {
 	var which []string
 	if batch && n.Program.Each != nil {
-		which = append(which, fmt.Sprintf("item %d", attempt.Slot.Item+1))
+		which = append(which, fmt.Sprintf("item %d", try.Slot.Item+1))
 	}
-	if attempt.Allowed > 1 {
-		which = append(which, fmt.Sprintf("try %d of %d", attempt.Try, attempt.Allowed))
-	} else if attempt.Allowed == 0 {
-		which = append(which, fmt.Sprintf("try %d", attempt.Try))
+	if try.Allowed > 1 {
+		which = append(which, fmt.Sprintf("try %d of %d", try.Try, try.Allowed))
+	} else if try.Allowed == 0 {
+		which = append(which, fmt.Sprintf("try %d", try.Try))
 	}
 	subject := n.Name
 	if which != nil {
 		subject += ": " + strings.Join(which, ", ")
 	}
-	message := shorten(attempt.Error.GetMessage(), longestMessage)
+	message := shorten(try.Error.GetMessage(), longestMessage)
 	switch {
-	case attempt.Error == nil:
+	case try.Error == nil:
 		return fmt.Sprintf("↻ %s succeeded", subject)
-	case attempt.Retried:
-		return fmt.Sprintf("↻ %s failed: %s; next try in %s", subject, message, rounded(time.Duration(attempt.Delay)))
+	case try.Retried:
+		return fmt.Sprintf("↻ %s failed: %s; next try in %s", subject, message, rounded(time.Duration(try.Delay)))
 	}
 	return fmt.Sprintf("✗ %s failed: %s", subject, message)
 }
@@ -173,7 +173,7 @@ func (e *watched) outcome(r *runner.Runner) string {
 
 // handledByNode adds up the runs of each node, and keeps the cause of its first.
 func handledByNode(state *journal.State) (nodes []client.HandledFailure) {
-	for _, run := range view.HandledFailures(state, view.Attempts(state)) {
+	for _, run := range view.HandledFailures(state, view.Tries(state)) {
 		at := slices.IndexFunc(nodes, func(known client.HandledFailure) bool { return known.Node == run.Node })
 		if at < 0 {
 			nodes = append(nodes, run)

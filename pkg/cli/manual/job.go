@@ -91,11 +91,11 @@ func (r *Request) prepare() (*job, error) {
 	}
 	j.workflows = []export{main}
 	if r.ErrorWorkflow != "" {
-		handler, err := r.readHandler(&library, main)
+		errorWorkflow, err := r.readErrorWorkflow(&library, main)
 		if err != nil {
 			return nil, err
 		}
-		j.workflows = []export{handledBy(main, handler.ID), handler}
+		j.workflows = []export{withErrorWorkflow(main, errorWorkflow.ID), errorWorkflow}
 	}
 	if j.workflows, err = r.addSubWorkflows(&library, j.workflows); err != nil {
 		return nil, err
@@ -153,35 +153,35 @@ func (r *Request) readMain(library *library) (export, error) {
 	return main, nil
 }
 
-func (r *Request) readHandler(library *library, main export) (export, error) {
+func (r *Request) readErrorWorkflow(library *library, main export) (export, error) {
 	all, err := r.readExports(r.ErrorWorkflow)
 	if err != nil {
 		return export{}, err
 	}
-	handler := all[0]
+	errorWorkflow := all[0]
 	if len(all) > 1 {
 		at := slices.IndexFunc(all, func(e export) bool { return e.ID != "" && e.ID == main.Settings.ErrorWorkflow })
 		if at < 0 {
-			return export{}, handler.refuse(fmt.Errorf("holds %d workflows, and none is the one that settings.errorWorkflow names", len(all)))
+			return export{}, errorWorkflow.refuse(fmt.Errorf("holds %d workflows, and none is the one that settings.errorWorkflow names", len(all)))
 		}
-		handler = all[at]
+		errorWorkflow = all[at]
 	}
-	plan, err := library.compile(handler)
+	plan, err := library.compile(errorWorkflow)
 	if err != nil {
 		return export{}, err
 	}
 	if !plan.HandlesFailures() {
-		return export{}, handler.refuse(errors.New("has no Error Trigger, so it cannot be an error workflow"))
+		return export{}, errorWorkflow.refuse(errors.New("has no Error Trigger, so it cannot be an error workflow"))
 	}
-	if handler.ID == "" || handler.ID == main.ID {
-		handler = handler.withID(main.ID + "-errors")
+	if errorWorkflow.ID == "" || errorWorkflow.ID == main.ID {
+		errorWorkflow = errorWorkflow.withID(main.ID + "-errors")
 	}
-	return handler.unpinned(), nil
+	return errorWorkflow.unpinned(), nil
 }
 
-func handledBy(e export, handlerID string) export {
+func withErrorWorkflow(e export, id string) export {
 	return e.edit(func(source *item.Object) {
-		source.Set("settings", item.AsObject(source.Get("settings")).Clone().SetText("errorWorkflow", handlerID))
+		source.Set("settings", item.AsObject(source.Get("settings")).Clone().SetText("errorWorkflow", id))
 	})
 }
 
@@ -252,10 +252,10 @@ func (j *job) deploy(ctx context.Context, into *catalog.Catalog, say func(format
 		}
 	}
 	for _, c := range j.credentials {
-		// An instance's export also holds credentials for nodes that Belay lacks.
+		// An export of all n8n's credentials also holds those for nodes that Belay lacks.
 		data, notes := credential.Adopt(c.Type, c.Data)
 		if notes != nil && !credential.HoldsSecret(c.Type, data) {
-			data = c.Data // the unknown field may be the secret, misspelt, and the run would send without it
+			data = c.Data // the unknown field may be the secret, misspelt, and the execution would send without it
 		}
 		_, err := into.SaveCredential(ctx, cmp.Or(c.ID, catalog.NewID()), c.Name, c.Type, data)
 		if err != nil && j.uses(c) {

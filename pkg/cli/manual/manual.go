@@ -1,5 +1,5 @@
 // Package manual runs one workflow from its file, on the engine and the worker
-// of a fleet, with stores that last as long as the run.
+// of a fleet, with stores that last as long as the command.
 package manual
 
 import (
@@ -54,14 +54,14 @@ type InputError struct {
 func (e *InputError) Error() string { return e.Path + ": " + e.Cause.Error() }
 func (e *InputError) Unwrap() error { return e.Cause }
 
-// ErrFailed means that the run failed or was canceled. The progress has said why.
-var ErrFailed = errors.New("the run did not succeed")
+// ErrFailed means that the execution failed or was canceled. The progress has said why.
+var ErrFailed = errors.New("the execution did not succeed")
 
-// stopsWithin is how long a canceled run has to say what it left in doubt.
+// stopsWithin is how long a stopped execution has to say what it left in doubt.
 const stopsWithin = 3 * time.Second
 
 // Run returns the JSON of the last node's items, once the execution and all that it
-// started have ended. If ctx ends first, it cancels them.
+// started have ended. If ctx ends first, it stops them.
 func Run(ctx context.Context, request Request) ([]byte, error) {
 	job, err := request.prepare()
 	if err != nil {
@@ -144,7 +144,7 @@ func (r *Request) hints(plan *engine.Plan, failedAt string) (hints []string) {
 		hints = append(hints, fmt.Sprintf("%q names a credential; give it with --credentials FILE.", failedAt))
 	}
 	if r.ErrorWorkflow == "" && plan.Settings.ErrorWorkflow != "" {
-		hints = append(hints, "A manual run starts no error workflow, unless you give --error-workflow FILE.")
+		hints = append(hints, "A manual execution starts no error workflow, unless you give --error-workflow FILE.")
 	}
 	return hints
 }

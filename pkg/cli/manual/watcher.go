@@ -19,11 +19,11 @@ import (
 // mostTries is how many tries of one node's run are shown, so that a large batch does not bury the rest.
 const mostTries = 100
 
-// watcher prints progress, and knows when a run and all that it started have ended. It is a runner.Observer.
+// watcher prints progress, and knows when an execution and all that it started have ended. It is a runner.Observer.
 type watcher struct {
 	out   io.Writer
 	quiet bool
-	// inputNote is set before the run starts.
+	// inputNote is set before the execution starts.
 	inputNote string
 	done      chan struct{}
 	// asking tells that there are questions.
@@ -92,20 +92,20 @@ func (w *watcher) Drafted(r *runner.Runner) {
 	w.showRun(e, r.Plan.Compiled(trigger.Node), trigger, r.State.Mask, note)
 }
 
-func (w *watcher) Attempted(start *pb.Start, n *engine.Node, attempt *pb.Attempt) {
+func (w *watcher) Attempted(start *pb.Start, n *engine.Node, try *pb.Attempt) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	e := w.executions[start.Id]
-	if attempt.Error != nil && !attempt.Retried {
-		if attempt.Slot.Path != "" {
+	if try.Error != nil && !try.Retried {
+		if try.Slot.Path != "" {
 			return // the line of the sub-node's call says it
 		}
-		if attempt.Try == 1 && n.Stops(new(journal.Mask).DecodeError(attempt.Error)) && !e.batch {
+		if try.Try == 1 && n.Stops(new(journal.Mask).DecodeError(try.Error)) && !e.batch {
 			return // the node's own line says it all
 		}
 	}
 	if e.tries++; e.tries <= mostTries {
-		w.step(start, "  %s", describeTry(n, attempt, e.batch))
+		w.step(start, "  %s", describeTry(n, try, e.batch))
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // pin returns a node's pinned items, or nil if it is to run.
 //
 // n8n pins one list of items for a node, which leaves by its first output on every run. Where that
-// is not all that happened, a node that only computes runs again, and any other is pinned all the same, lest it repeat an effect.
+// is not all that happened, a node that only computes runs again, and any other is pinned all the same, lest it repeat a write.
 func (c *Copy) pin(n *workflow.Node, runs []client.NodeRun, isStart bool) (item.Value, error) {
 	if len(runs) == 0 || !isStart && isSwitchedOff(n) {
 		return nil, nil

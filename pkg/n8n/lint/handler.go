@@ -9,7 +9,7 @@ import (
 	"github.com/belay-engine/belay/pkg/node/nodetype"
 )
 
-// errorWorkflow reports a missing handler at the workflow's trigger, and a silent one at its own Error Trigger.
+// errorWorkflow reports a missing error workflow at the workflow's trigger, and a silent one at its own Error Trigger.
 func (c *checker) errorWorkflow(n *workflow.Node) {
 	if n.Type == errorTrigger && !c.reachesSomeone(n, map[*workflow.Workflow]bool{}) {
 		c.report(n, SilentErrorWorkflow, "Connect a node that a person reads, such as Slack, Send Email or PagerDuty.",

@@ -51,7 +51,7 @@ type Finding struct {
 type Options struct {
 	// Complete says that there are no other workflows, so an error workflow that is not among them is missing.
 	Complete bool
-	// DefaultErrorWorkflow is the id of the handler for workflows that name none.
+	// DefaultErrorWorkflow is the id of the error workflow for workflows that name none.
 	DefaultErrorWorkflow string
 	// Timeout applies to workflows that set none.
 	Timeout time.Duration

@@ -16,7 +16,7 @@ func (c *checker) errorOutput(n *workflow.Node) {
 	}
 	if keep := c.keptBy(n); len(afterFailure(n)) == 0 && keep != policy.KeepAll && keep != policy.KeepUnconnected {
 		c.report(n, UnconnectedErrorOutput, "Connect the error output, or set On Error to Stop Workflow.",
-			"Failed items leave by an error output that leads nowhere, and the run counts as a success.")
+			"Failed items leave by an error output that leads nowhere, and the execution counts as a success.")
 	}
 	unbounded := walk(afterFailure(n), func(on *workflow.Node) []*workflow.Node {
 		// Loop Over Items goes on with other items, and a condition that counts ends the circle.

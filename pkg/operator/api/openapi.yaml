@@ -72,7 +72,7 @@ paths:
     delete:
       operationId: deleteWorkflow
       tags: [workflows]
-      summary: Delete a workflow with its ended and waiting executions
+      summary: Delete a workflow with its ended executions, and make dead letters of its waiting ones
       responses:
         '200': {$ref: '#/components/responses/Workflow'}
         default: {$ref: '#/components/responses/Refusal'}
@@ -349,7 +349,7 @@ paths:
     delete:
       operationId: deleteExecution
       tags: [executions]
-      summary: Delete an execution that is not running
+      summary: Erase an execution that is not running
       responses:
         '200': {$ref: '#/components/responses/DeletedExecution'}
         default: {$ref: '#/components/responses/Refusal'}
@@ -496,7 +496,7 @@ paths:
         content: {application/json: {schema: {$ref: '#/components/schemas/ReplayAllRequest'}}}
       responses:
         '200':
-          description: One report at the end or, to a caller that accepts JSON lines, a Progress on a line of its own for each letter.
+          description: One Progress at the end or, to a caller that accepts JSON lines, a Progress on a line of its own for each letter.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Progress'}}
             application/x-ndjson: {}
@@ -510,7 +510,7 @@ paths:
         content: {application/json: {schema: {$ref: '#/components/schemas/ReplayAllRequest'}}}
       responses:
         '200':
-          description: One report at the end or, to a caller that accepts JSON lines, a Progress on a line of its own for each letter.
+          description: One Progress at the end or, to a caller that accepts JSON lines, a Progress on a line of its own for each letter.
           content:
             application/json: {schema: {$ref: '#/components/schemas/Progress'}}
             application/x-ndjson: {}
@@ -617,7 +617,7 @@ paths:
     post:
       operationId: rotateKey
       tags: [credentials]
-      summary: Seal every credential, and all that is written from now on, with a fresh key
+      summary: Encrypt every credential, and all that is written from now on, with a fresh key
       responses:
         '200': {$ref: '#/components/responses/Rotated'}
         default: {$ref: '#/components/responses/Refusal'}
@@ -1115,7 +1115,7 @@ components:
             calls: {type: integer}
             perMs: {type: integer}
             used: {type: integer, description: "Calls in the latest period."}
-            waiting: {type: integer, description: "Calls whose turn is still to come."}
+            waiting: {type: integer, description: "Calls that wait for the limit."}
         concurrency: {type: object, required: [limit, inFlight], properties: {limit: {type: integer}, inFlight: {type: integer}}}
         executions:
           type: object
@@ -1124,7 +1124,7 @@ components:
           properties:
             open: {type: integer, description: "Executions that have their turn."}
             waiting: {type: integer}
-            heldKeys: {type: integer, description: "Keys in which a dead letter holds a place."}
+            heldKeys: {type: integer, description: "Lines in which a dead letter holds a place."}
             skippedTicks: {type: integer}
             lines: {type: array, description: "At most 100: the held ones, and then the longest.", items: {$ref: '#/components/schemas/Line'}}
         hosts: {type: array, items: {$ref: '#/components/schemas/HostState'}}
@@ -1140,7 +1140,7 @@ components:
         deadLetterId: {$ref: '#/components/schemas/Id'}
     HostState:
       type: object
-      description: A host whose breaker is not closed, or that has asked for a pause.
+      description: A host whose breaker is not closed, or whose Retry-After still holds.
       required: [host, breaker, probeAt, retryAt]
       properties:
         host: {type: string}
@@ -1376,7 +1376,7 @@ components:
         subNode: {type: string, description: "The sub-node whose failure that was."}
     Effect:
       type: object
-      description: One operation on the outside world.
+      description: A write, as a replay or a dead letter lists it.
       required: [key, node, run, item, summary, repeatable]
       properties:
         key: {type: string, description: "Its idempotency key."}
@@ -1385,9 +1385,9 @@ components:
         item: {type: integer}
         subNode: {type: string, description: "The sub-node that made it for the node."}
         summary: {type: string}
-        repeatable: {type: boolean, description: "A replay may send it again without an operator's word."}
+        repeatable: {type: boolean, description: "A replay may send it again although nobody has settled it."}
         final: {type: boolean, description: "No replay sends it again, because a later write went ahead on its failure."}
-        done: {type: boolean, nullable: true, description: "For a write in doubt, an operator's word."}
+        done: {type: boolean, nullable: true, description: "For a write in doubt that has been settled, whether it took effect."}
     Undo:
       type: object
       description: The taking back of what one item wrote in a node.
@@ -1557,7 +1557,7 @@ components:
         inDoubt: {type: integer}
         undone: {type: integer, description: "Writes that were taken back."}
         notUndone: {type: integer, description: "Undos that failed."}
-        unsettled: {type: integer, description: "Writes in doubt that need an operator's word."}
+        unsettled: {type: integer, description: "Writes in doubt that an operator must settle."}
         handlerId: {$ref: '#/components/schemas/Id'}
         handlerProblem: {type: string}
         labels: {$ref: '#/components/schemas/Labels'}
@@ -1600,10 +1600,10 @@ components:
         loadWorkflow: {type: boolean, description: "Use the published version."}
         from: {type: string, description: "Start at this earlier node."}
         input: {nullable: true, description: "Start afresh, with this object or list as the trigger's items."}
-        confirm: {type: boolean, description: "Allow effects to be repeated."}
+        confirm: {type: boolean, description: "Allow writes to be repeated."}
         skipChanged: {type: boolean, description: "Count an item as done if it succeeded with a request that now differs."}
         dryRun: {type: boolean}
-        wait: {type: boolean, description: "Answer once the replay has ended or begun a long wait. A retry always does."}
+        wait: {type: boolean, description: "Answer once the replay has ended or begun a long wait. POST /executions/{id}/retry always waits."}
     Replay:
       type: object
       required: [id, retryOf, started, needsConfirmation, repeats, progressLost, keyed, unsettled, children]
@@ -1636,7 +1636,7 @@ components:
         loadWorkflow: {type: boolean, description: "Use the published version."}
         from: {type: string, description: "Start at this earlier node."}
         input: {nullable: true, description: "Start afresh, with this object or list as the trigger's items."}
-        confirm: {type: boolean, description: "Allow effects to be repeated."}
+        confirm: {type: boolean, description: "Allow writes to be repeated."}
         skipChanged: {type: boolean, description: "Count an item as done if it succeeded with a request that now differs."}
         dryRun: {type: boolean}
         rate: {type: number, description: "Replays a second, 10 unless given."}
@@ -1652,7 +1652,7 @@ components:
         waiting: {type: integer}
         skipped: {type: integer}
         ready: {type: integer}
-        outcomes: {type: array, items: {$ref: '#/components/schemas/Outcome'}, description: "Those since the previous report."}
+        outcomes: {type: array, items: {$ref: '#/components/schemas/Outcome'}, description: "Those since the previous Progress."}
         done: {type: boolean}
         stopped: {type: string, description: "Why some letters were left alone."}
     Outcome:

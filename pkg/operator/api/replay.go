@@ -45,7 +45,7 @@ func replayRequest(request operator.ReplayRequest, options client.ReplayOptions,
 	return request, nil
 }
 
-// replay starts a replay, or refuses with the effects that must be confirmed first.
+// replay starts a replay, or refuses with the writes that must be confirmed first.
 func (a *api) replay(ctx context.Context, request operator.ReplayRequest, given client.ReplayRequest) (client.Replay, error) {
 	request, err := replayRequest(request, given.ReplayOptions, given.DryRun)
 	if err != nil {
@@ -57,9 +57,9 @@ func (a *api) replay(ctx context.Context, request operator.ReplayRequest, given 
 	}
 	body := client.Replay{
 		ID: client.ID(replay.ID), RetryOf: client.ID(replay.Of), Started: replay.Started,
-		NeedsConfirmation: replay.NeedsConfirmation(), Repeats: view.Each(replay.Repeats, view.Effect), ProgressLost: replay.ProgressLost,
-		Keyed: view.Each(replay.Keyed, view.Effect), Unsettled: view.Each(replay.Unsettled, view.Effect), Skippable: replay.Skippable,
-		MayRepeat: view.Each(replay.MayRepeat, view.Effect), Undos: view.Each(replay.Undos, view.Undo),
+		NeedsConfirmation: replay.NeedsConfirmation(), Repeats: view.Each(replay.Repeats, view.Write), ProgressLost: replay.ProgressLost,
+		Keyed: view.Each(replay.Keyed, view.Write), Unsettled: view.Each(replay.Unsettled, view.Write), Skippable: replay.Skippable,
+		MayRepeat: view.Each(replay.MayRepeat, view.Write), Undos: view.Each(replay.Undos, view.Undo),
 		Children: view.Each(replay.Children, func(id uint64) client.ID { return client.ID(id) }),
 	}
 	if replay.Objection != "" && !given.DryRun {

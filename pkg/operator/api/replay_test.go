@@ -32,7 +32,7 @@ func TestALetterHoldsAllThatAReplayNeedsAfterHistoryHasGone(t *testing.T) {
 	equal(t, "the failed items", len(held.FailedItems), 1)
 	equal(t, "the failed item", held.FailedItems[0].Place, client.Place{Node: "Charge", Item: 1})
 	equal(t, "it is the second row", strings.Contains(string(held.FailedItems[0].JSON), `"n":"2"`), true)
-	equal(t, "the attempts", len(held.Attempts), 2)
+	equal(t, "the tries", len(held.Attempts), 2)
 	equal(t, "the delays", []*int64{held.Attempts[0].DelayMillis, held.Attempts[1].DelayMillis}, []*int64{new(int64(10)), nil})
 
 	b.fail(nil)
@@ -69,7 +69,7 @@ func TestAFailedReplayUpdatesItsLetterAndAlertsAgain(t *testing.T) {
 	third := b.retry(first.ID, resume, client.Success)
 	equal(t, "what it went on from", third.RetryOf, second.ID)
 	equal(t, "retrySuccessId", must(b.api.Execution(t.Context(), second.ID)).RetrySuccessID, third.ID)
-	equal(t, "the chain's attempts", len(third.Attempts), 2)
+	equal(t, "the chain's tries", len(third.Attempts), 2)
 	equal(t, "the calls", b.calls(), []string{"/charge 1", "/charge 1", "/ship 1", "/ship 1"})
 	b.letters(0)
 	_, err := b.api.Retry(t.Context(), first.ID, resume)

@@ -78,10 +78,10 @@ func reasonOfTimer(s *journal.State) string {
 			return op.Slot.Node + " waits until n8n can be reached."
 		}
 	}
-	for _, attempt := range slices.Backward(s.Attempts) {
-		isLatest := s.Tries(journal.SlotOf(attempt.Slot)).Last == attempt
-		if attempt.Retried && isLatest && attempt.Ended+attempt.Delay >= s.Park.Until {
-			return attempt.Slot.Node + " has failed, and waits for its next try."
+	for _, try := range slices.Backward(s.Attempts) {
+		isLatest := s.Tries(journal.SlotOf(try.Slot)).Last == try
+		if try.Retried && isLatest && try.Ended+try.Delay >= s.Park.Until {
+			return try.Slot.Node + " has failed, and waits for its next try."
 		}
 	}
 	return "A limit or a breaker holds its calls back."

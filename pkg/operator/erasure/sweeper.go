@@ -16,7 +16,7 @@ import (
 const (
 	// roster names the scheduler that sweeps. Two at once would only do the same work.
 	roster, placeLasts = "erasing", 10 * time.Second
-	// restFactor keeps a run of deletions from having the stores rewritten more than a tenth of the time.
+	// restFactor keeps a series of deletions from having the stores rewritten more than a tenth of the time.
 	restFactor = 9
 )
 

@@ -24,9 +24,9 @@ type Reader struct {
 type Contents struct {
 	// State is for pages that show a few items of many.
 	State *journal.State
-	// Attempts are those of the whole replay chain.
-	Attempts []client.Attempt
-	Doubts   []client.Doubt
+	// Tries are those of the whole replay chain.
+	Tries  []client.Attempt
+	Doubts []client.Doubt
 
 	summary  *pb.Summary
 	bytes    int
@@ -92,7 +92,7 @@ func (r Reader) LetterContents(ctx context.Context, record *pb.Record) (c *Conte
 	if plan, err := r.Catalog.Plan(ctx, record.Summary.VersionId); err == nil {
 		c.plan = plan
 	}
-	if c.Attempts, err = chainAttempts(c.State, record.Journal); err != nil {
+	if c.Tries, err = chainTries(c.State, record.Journal); err != nil {
 		return nil, err
 	}
 	if c.Doubts, err = Doubts(c.State, r.Catalog.Keyring()); err != nil {
@@ -109,7 +109,7 @@ func (c *Contents) Details() client.Details {
 	details := client.Details{
 		Data: client.Data{Version: 1, ResultData: resultData(c.State)}, JSONSizeBytes: c.bytes,
 		WorkflowData: JSON(definition), CustomData: JSON(c.State.CustomData.Clone()),
-		Attempts: c.Attempts, HandledFailures: HandledFailures(c.State, c.Attempts), Doubts: c.Doubts, Undos: Each(c.State.AllUndos(), Undo),
+		Attempts: c.Tries, HandledFailures: HandledFailures(c.State, c.Tries), Doubts: c.Doubts, Undos: Each(c.State.AllUndos(), Undo),
 		Calls: Calls(c.State), Tokens: Tokens(c.State), Approvals: c.Approvals(),
 	}
 	if c.plan != nil {

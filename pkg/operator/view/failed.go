@@ -21,10 +21,10 @@ func (c *Contents) FailedItems() []client.FailedItem {
 		}
 	}
 	if last := c.State.LastOwnRun(); last != nil && last.Error != nil {
-		for _, attempt := range c.State.Attempts {
-			isOwn := attempt.Slot.Node == last.Node && attempt.Slot.Path == "" // the node may have gone on from a sub-node's failure
-			if isOwn && int(attempt.Slot.Run) == last.Index && attempt.Error != nil && !attempt.Retried {
-				add(last, int(attempt.Slot.Item), attempt.Error)
+		for _, try := range c.State.Attempts {
+			isOwn := try.Slot.Node == last.Node && try.Slot.Path == "" // the node may have gone on from a sub-node's failure
+			if isOwn && int(try.Slot.Run) == last.Index && try.Error != nil && !try.Retried {
+				add(last, int(try.Slot.Item), try.Error)
 			}
 		}
 		if len(failed) == 0 && !last.Redo {

@@ -32,7 +32,7 @@ type TriedItem struct {
 	Tries []*Try
 }
 
-// Try is an attempt, with its whole failure.
+// Try is a try as the API gives it, with its whole failure.
 type Try struct {
 	client.Attempt
 	Failure *fault.Error
@@ -112,14 +112,14 @@ func (l *runList) unfinishedOf(node string) *Run {
 
 func (l *runList) addTries() {
 	items, latest := map[*Run]map[int]*TriedItem{}, map[journal.Slot]*Try{}
-	for _, attempt := range l.State.Attempts {
-		try := &Try{Attempt: attemptOf(l.State.Start.Id, attempt), Failure: l.State.Mask.DecodeError(attempt.Error)}
-		slot := journal.SlotOf(attempt.Slot)
+	for _, recorded := range l.State.Attempts {
+		try := &Try{Attempt: tryOf(l.State.Start.Id, recorded), Failure: l.State.Mask.DecodeError(recorded.Error)}
+		slot := journal.SlotOf(recorded.Slot)
 		if before := latest[slot]; before != nil {
 			before.Followed = true
 		}
 		latest[slot] = try
-		run := l.runOf(attempt)
+		run := l.runOf(recorded)
 		if items[run] == nil {
 			items[run] = map[int]*TriedItem{}
 		}
@@ -131,11 +131,11 @@ func (l *runList) addTries() {
 	}
 }
 
-// runOf returns the run that an attempt was made in. Its slot names that run, unless a later one has taken the slot up.
-func (l *runList) runOf(attempt *pb.Attempt) *Run {
-	node, index := attempt.Slot.Node, int(attempt.Slot.Run)
+// runOf returns the run that a try was made in. Its slot names that run, unless a later one has taken the slot up.
+func (l *runList) runOf(recorded *pb.Attempt) *Run {
+	node, index := recorded.Slot.Node, int(recorded.Slot.Run)
 	redos := l.redos[node]
-	begun, _ := slices.BinarySearchFunc(redos, attempt.Started+1, func(run *journal.Run, at int64) int { return cmp.Compare(run.Started.UnixNano(), at) })
+	begun, _ := slices.BinarySearchFunc(redos, recorded.Started+1, func(run *journal.Run, at int64) int { return cmp.Compare(run.Started.UnixNano(), at) })
 	if begun > 0 {
 		index = max(index, redos[begun-1].Index)
 	}
@@ -144,7 +144,7 @@ func (l *runList) runOf(attempt *pb.Attempt) *Run {
 		return l.unfinishedOf(node)
 	}
 	run := l.runs[own[index].Seq]
-	if run.Kept && !l.State.Start.Replay.GetUndo() { // only a replay that undoes has the earlier attempts
+	if run.Kept && !l.State.Start.Replay.GetUndo() { // only a replay that undoes has the earlier tries
 		return l.unfinishedOf(node)
 	}
 	return run

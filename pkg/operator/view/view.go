@@ -64,9 +64,9 @@ func Group(g *history.Group) client.Group {
 	}
 }
 
-// Effect describes an operation.
-func Effect(effect engine.Effect) client.Effect {
-	return client.Effect{Key: effect.Key, Place: placeOf(effect.Slot), Summary: effect.Summary, Repeatable: effect.Repeatable, Final: effect.Final}
+// Write describes a write for the API.
+func Write(write engine.Effect) client.Effect {
+	return client.Effect{Key: write.Key, Place: placeOf(write.Slot), Summary: write.Summary, Repeatable: write.Repeatable, Final: write.Final}
 }
 
 func placeOf(slot *pb.Slot) client.Place {

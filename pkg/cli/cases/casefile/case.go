@@ -8,7 +8,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
-// Case is one run of a workflow, with what its file gives all cases filled in.
+// Case is one test run of a workflow, with what its file gives all cases filled in.
 type Case struct {
 	Name string
 	Line int
@@ -158,7 +158,7 @@ const (
 	Labels     Subject = "labels"
 )
 
-// Expectation is something that must be true of a run.
+// Expectation is something that must be true of a test run.
 type Expectation struct {
 	Line    int
 	Subject Subject

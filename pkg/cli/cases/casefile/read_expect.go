@@ -77,7 +77,7 @@ func (r *reader) record(n *yaml.Node, what string, keys ...string) item.Value {
 	return record
 }
 
-// Elapsed gives a time since the start of a run in whole seconds, since each wait may add a millisecond.
+// Elapsed gives a time since the start of a test run in whole seconds, since each wait may add a millisecond.
 func Elapsed(duration time.Duration) string {
 	if duration < time.Second {
 		return "0s"
@@ -85,7 +85,7 @@ func Elapsed(duration time.Duration) string {
 	return policy.FormatDuration(duration.Truncate(time.Second))
 }
 
-// part reads a field of a record, in the form in which a run reports it.
+// part reads a field of a record, in the form in which a test run reports it.
 func (r *reader) part(key string, n *yaml.Node) item.Value {
 	switch key {
 	case "after":

@@ -29,20 +29,20 @@ func makesCalls(n *engine.Node) bool {
 	return !n.Disabled && (isRequest(n) || n.Program.Delegated || nodetype.Has(n.Node, nodetype.Messenger|nodetype.Database))
 }
 
-// attemptsByPlace keeps, of each item, the tries of the latest execution that tried it.
-func (r *record) attemptsByPlace() map[client.Place][]client.Attempt {
-	attempts := map[client.Place][]client.Attempt{}
-	for _, attempt := range r.Attempts {
-		earlier := attempts[attempt.Place]
-		if len(earlier) > 0 && earlier[0].ExecutionID != attempt.ExecutionID {
+// triesByPlace keeps, of each item, the tries of the latest execution that tried it.
+func (r *record) triesByPlace() map[client.Place][]client.Attempt {
+	tries := map[client.Place][]client.Attempt{}
+	for _, try := range r.Attempts {
+		earlier := tries[try.Place]
+		if len(earlier) > 0 && earlier[0].ExecutionID != try.ExecutionID {
 			earlier = nil
 		}
-		attempts[attempt.Place] = append(earlier, attempt)
+		tries[try.Place] = append(earlier, try)
 	}
-	return attempts
+	return tries
 }
 
-func (w *writer) addAnswers(name string, r *record, run ran, attempts map[client.Place][]client.Attempt) {
+func (w *writer) addAnswers(name string, r *record, run ran, tries map[client.Place][]client.Attempt) {
 	if run.node.Program.Script.MayCall {
 		w.note("The script of %q may make calls, whose answers are not recorded. Add them under answers.", name)
 	}
@@ -57,9 +57,9 @@ func (w *writer) addAnswers(name string, r *record, run ran, attempts map[client
 	}
 	for index, given := range r.outputsByItem(run) {
 		succeeded := true
-		for _, attempt := range attempts[client.Place{Node: run.node.Name, Run: run.index, Item: index}] {
-			if succeeded = attempt.Error == nil; !succeeded {
-				w.addFailure(name, run.node, index, attempt.Error)
+		for _, try := range tries[client.Place{Node: run.node.Name, Run: run.index, Item: index}] {
+			if succeeded = try.Error == nil; !succeeded {
+				w.addFailure(name, run.node, index, try.Error)
 			}
 		}
 		if succeeded {

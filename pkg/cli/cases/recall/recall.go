@@ -26,8 +26,8 @@ const mostExecutions = 500
 // record is an execution with its data, and the version that it ran.
 type record struct {
 	client.Details
-	plan    *engine.Plan
-	handler client.ID
+	plan          *engine.Plan
+	errorWorkflow client.ID
 }
 
 // writer gathers one case.
@@ -81,7 +81,7 @@ func Case(ctx context.Context, server *client.Client, nodes []node.Spec, id clie
 	if len(w.replaced) > 0 {
 		w.note("These were taken for secrets, and now hold %s: %q.", casefile.MadeUpSecret, slices.Sorted(maps.Keys(w.replaced)))
 	}
-	heading := "Written from " + name + ". It holds that run's data, so read it before you commit it."
+	heading := "Written from " + name + ". It holds that execution's data, so read it before you commit it."
 	return casefile.Write(append([]string{heading}, w.notes...), c.Set("expect", expect))
 }
 
@@ -130,7 +130,7 @@ func (w *writer) expectation(status client.Status, node, code string) *item.Obje
 	return expect
 }
 
-func (w *writer) open(details client.Details, handler client.ID) (*record, error) {
+func (w *writer) open(details client.Details, errorWorkflow client.ID) (*record, error) {
 	if details.WorkflowData == nil {
 		return nil, errors.New("it has no data to make a case of, since no workflow ran")
 	}
@@ -142,7 +142,7 @@ func (w *writer) open(details client.Details, handler client.ID) (*record, error
 	if err != nil {
 		return nil, fmt.Errorf("the workflow %q cannot run here: %w", definition.Name, err)
 	}
-	return &record{details, plan, handler}, nil
+	return &record{details, plan, errorWorkflow}, nil
 }
 
 // ran is one run of a node.
@@ -173,15 +173,15 @@ func (r *record) firstRun() (*engine.Node, *client.NodeRun) {
 // gather takes the answers and the resumes of an execution, and of those that it led to.
 func (w *writer) gather(ctx context.Context, r *record) error {
 	w.plans = append(w.plans, r.plan)
-	attempts := r.attemptsByPlace()
+	tries := r.triesByPlace()
 	prefix := ""
 	if r.plan.ID != w.plans[0].ID {
 		prefix = r.plan.Name + "/"
 	}
 	for _, run := range r.runs() {
 		name := prefix + run.node.Name
-		w.addSubCalls(prefix, r, run, attempts)
-		w.addAnswers(name, r, run, attempts)
+		w.addSubCalls(prefix, r, run, tries)
+		w.addAnswers(name, r, run, tries)
 		w.addResume(name, r.plan, run)
 		for _, child := range run.SubExecutions {
 			if err := w.follow(ctx, child); err != nil {
@@ -189,10 +189,10 @@ func (w *writer) gather(ctx context.Context, r *record) error {
 			}
 		}
 	}
-	if r.handler == 0 {
+	if r.errorWorkflow == 0 {
 		return nil
 	}
-	return w.follow(ctx, r.handler)
+	return w.follow(ctx, r.errorWorkflow)
 }
 
 func (w *writer) follow(ctx context.Context, id client.ID) error {

@@ -12,7 +12,7 @@ import (
 )
 
 // addSubCalls takes the answers of a run's models and tools from what history keeps of their calls. Prefix names their workflow, if need be.
-func (w *writer) addSubCalls(prefix string, r *record, run ran, attempts map[client.Place][]client.Attempt) {
+func (w *writer) addSubCalls(prefix string, r *record, run ran, tries map[client.Place][]client.Attempt) {
 	byPlace := map[client.Place][]client.SubCall{}
 	var places []client.Place
 	for _, call := range r.Calls {
@@ -24,12 +24,12 @@ func (w *writer) addSubCalls(prefix string, r *record, run ran, attempts map[cli
 		}
 	}
 	for _, place := range places {
-		w.addCallsOf(prefix+place.SubNode, r.plan.Compiled(place.SubNode), byPlace[place], attempts[place])
+		w.addCallsOf(prefix+place.SubNode, r.plan.Compiled(place.SubNode), byPlace[place], tries[place])
 	}
 }
 
 // addCallsOf takes one sub-node's calls for one item, each with its failed tries before it.
-func (w *writer) addCallsOf(name string, n *engine.Node, calls []client.SubCall, attempts []client.Attempt) {
+func (w *writer) addCallsOf(name string, n *engine.Node, calls []client.SubCall, tries []client.Attempt) {
 	isModel := calls[0].Kind == client.ModelTurn
 	if !isModel && !makesCalls(n) {
 		if n.Program.Script.MayCall || nodetype.Has(n.Node, nodetype.Calls) {
@@ -43,11 +43,11 @@ func (w *writer) addCallsOf(name string, n *engine.Node, calls []client.SubCall,
 	for i, call := range calls {
 		// A replay has made good a turn that failed in an earlier execution.
 		isOutdated := call.ExecutionID != calls[len(calls)-1].ExecutionID && isModel
-		for len(attempts) > 0 && (i+1 == len(calls) || attempts[0].StartedAt.Before(calls[i+1].StartedAt.Time)) {
-			if cause := attempts[0].Error; cause != nil && !isOutdated {
+		for len(tries) > 0 && (i+1 == len(calls) || tries[0].StartedAt.Before(calls[i+1].StartedAt.Time)) {
+			if cause := tries[0].Error; cause != nil && !isOutdated {
 				w.addSubFailure(name, n, call, cause)
 			}
-			attempts = attempts[1:]
+			tries = tries[1:]
 		}
 		if call.Error == nil {
 			w.answers[name] = append(w.answers[name], answer{call.Item, w.subSuccess(name, n, call)})

@@ -10,7 +10,7 @@ import (
 
 // Fault is a way in which one operation goes wrong, in a case that is run again.
 type Fault struct {
-	// Before is the run without it. Other operations get the answers that they got there, in whatever order they now come.
+	// Before is the test run without it. Other operations get the answers that they got there, in whatever order they now come.
 	Before    *Result
 	Operation string
 	Answer    casefile.Answer

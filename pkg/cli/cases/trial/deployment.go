@@ -18,10 +18,10 @@ import (
 	"github.com/belay-engine/belay/pkg/store/catalog"
 )
 
-// publicURL is where the run's webhooks seem to be.
+// publicURL is where the test run's webhooks seem to be.
 const publicURL = "https://belay.test"
 
-// deployment is one run's catalog. A workflow has one version, with the workflow's id.
+// deployment is one test run's catalog. A workflow has one version, with the workflow's id.
 type deployment struct {
 	trial   *Trial
 	types   engine.Types
@@ -34,7 +34,7 @@ type deployment struct {
 	renewed    map[workflow.CredentialRef]*item.Object
 }
 
-// withoutJitter gives a type's own retries the same delays in every run.
+// withoutJitter gives a type's own retries the same delays in every test run.
 func withoutJitter(compile func(*node.Config) (node.Program, error)) func(*node.Config) (node.Program, error) {
 	return func(config *node.Config) (node.Program, error) {
 		program, err := compile(config)

@@ -22,7 +22,7 @@ type Bench struct {
 	Settings runner.Settings
 	// Nodes may add to the built-in types.
 	Nodes []node.Spec
-	// Patience is how much real time one run may take.
+	// Patience is how much real time one test run may take.
 	Patience time.Duration
 }
 
@@ -131,7 +131,7 @@ func (f *Folder) read(path string) error {
 
 func stemOf(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-// readPolicies leaves jitter out, so that every run has the same delays.
+// readPolicies leaves jitter out, so that every test run has the same delays.
 func (f *Folder) readPolicies(path string) error {
 	source, err := os.ReadFile(path)
 	if err != nil {

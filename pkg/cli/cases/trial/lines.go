@@ -14,7 +14,7 @@ import (
 	"github.com/belay-engine/belay/pkg/store/streams"
 )
 
-// usherTakes is how long a run goes on after a change to the lines, since the usher sees to some things only once a second.
+// usherTakes is how long a test run goes on after a change to the lines, since the usher sees to some things only once a second.
 const usherTakes = 2 * time.Second
 
 // lines is the stream LINES, and implements order.Store. The world's mu guards it.

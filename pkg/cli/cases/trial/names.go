@@ -131,7 +131,7 @@ func (t *Trial) namesHost(plans []*engine.Plan, pattern string) bool {
 			}
 			texts = append(texts, item.JSON(n.Parameters))
 			for credentialType, ref := range n.Credentials {
-				data, _ := t.credentialOf(ref, credentialType) // the run says what is wrong with it
+				data, _ := t.credentialOf(ref, credentialType) // the test run says what is wrong with it
 				texts = append(texts, item.JSON(data.Clone()))
 			}
 		}
@@ -140,7 +140,7 @@ func (t *Trial) namesHost(plans []*engine.Plan, pattern string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return policy.MatchesHost([]string{pattern}, word) })
 }
 
-// data returns all the texts from which a run could take an address.
+// data returns all the texts from which a test run could take an address.
 func (t *Trial) data() []string {
 	texts, contents := []string{item.JSON(t.Vars.Clone()), item.JSON(t.Input.Query.Clone())}, []casefile.Content{t.Input.Content}
 	for _, it := range t.Input.Items {
@@ -163,7 +163,7 @@ func (t *Trial) data() []string {
 	return texts
 }
 
-// strangersTo returns the unnamed hosts that none of a run's calls went to either.
+// strangersTo returns the unnamed hosts that none of a test run's calls went to either.
 func (t *Trial) strangersTo(calls []*Call) []casefile.Name {
 	return slices.DeleteFunc(slices.Clone(t.unnamedHosts), func(host casefile.Name) bool {
 		return slices.ContainsFunc(calls, func(call *Call) bool { return call.goesTo(host.Text) })

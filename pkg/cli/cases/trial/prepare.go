@@ -86,7 +86,7 @@ func (t *Trial) checkWorkflows() error {
 		if !anyChild && e.ID != t.folder.Settings.ErrorWorkflow {
 			continue
 		}
-		if plan, err := deployed.Runnable(context.Background(), e.ID); err == nil { // the run says so if it needs one that is broken
+		if plan, err := deployed.Runnable(context.Background(), e.ID); err == nil { // the test run says so if it needs one that is broken
 			plans = append(plans, plan)
 		}
 	}

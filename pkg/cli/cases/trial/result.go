@@ -16,7 +16,7 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// Result is what happened in a run.
+// Result is what happened in a test run.
 type Result struct {
 	// Executions are in the order in which they began, so the first is the case's own. There are none if its webhook refused the call.
 	// A sub-workflow that was tried again is there once, as it last stood.
@@ -34,7 +34,7 @@ type Result struct {
 	Ungiven []casefile.Script
 	// Strangers are the hosts of the case that no call went to, and that nothing in its workflows or its data names.
 	Strangers []casefile.Name
-	// Loops is true if a fault led to more than MostRounds of a loop, where the run was cut off.
+	// Loops is true if a fault led to more than MostRounds of a loop, where the test run was cut off.
 	Loops bool
 	// DeadLetters counts those that are left for an operator.
 	DeadLetters int
@@ -56,7 +56,7 @@ func (p Place) Is(name string) bool { return name == p.Node || name == p.Workflo
 type Call struct {
 	Place
 	Slot journal.Slot
-	// Operation names the effect that it belongs to, and Chain its execution. Both hold through retries, and from run to run.
+	// Operation names the operation that it belongs to, and Chain its execution. Both hold through retries, and from one test run to the next.
 	Operation, Chain string
 	// Via is the node that ran its sub-workflow, if it is in one.
 	Via           string
@@ -65,7 +65,7 @@ type Call struct {
 	// Key is the operation's idempotency key, and CarriesKey is true if the request holds it.
 	Key        string
 	CarriesKey bool
-	// After is the time since the start of the run.
+	// After is the time since the start of the test run.
 	After time.Duration
 	// Method and URL are set for HTTP. Body is otherwise a description of the request.
 	Method string
@@ -82,8 +82,8 @@ type Call struct {
 	IsTurn bool
 	// Succeeded is true if Belay took the operation for done.
 	Succeeded bool
-	// IsAlert is true if it is meant for a person, InHandler if an error workflow made it, and InUndo if an undo did.
-	IsAlert, InHandler, InUndo bool
+	// IsAlert is true if it is meant for a person, InErrorWorkflow if an error workflow made it, and InUndo if an undo did.
+	IsAlert, InErrorWorkflow, InUndo bool
 }
 
 // IsFor reports whether a case means this call by the name of a node or of a host.

@@ -2,7 +2,7 @@ package trial
 
 import "fmt"
 
-// MostRounds is how often a fault may make a workflow come round to the same call before the run is cut off.
+// MostRounds is how often a fault may make a workflow come round to the same call before the test run is cut off.
 const MostRounds = 100
 
 // rounds counts the runs of nodes that a fault adds, since a workflow that tries until it succeeds would never end.
@@ -19,7 +19,7 @@ type nodeRun struct {
 
 func runOf(call *Call) nodeRun { return nodeRun{call.Chain, call.Node, call.Slot.Run} }
 
-// newRounds returns nil, which has no limit, for a run with no fault.
+// newRounds returns nil, which has no limit, for a test run with no fault.
 func newRounds(fault *Fault) *rounds {
 	if fault == nil {
 		return nil

@@ -81,7 +81,7 @@ func (w *world) crash(s *shift) {
 	})
 }
 
-// haltIfCrashed holds a dead worker's call until the run is over, so that it records nothing and gives nothing back.
+// haltIfCrashed holds a dead worker's call until the test run is over, so that it records nothing and gives nothing back.
 func (w *world) haltIfCrashed(s *shift) {
 	var crashed bool
 	if w.locked(func() { crashed = s.crashed }); crashed {

@@ -62,10 +62,10 @@ func (s *standIn) newCall(key string) *Call {
 	call := &Call{
 		Place: Place{s.Plan.Name, s.Node.Name}, Slot: slot, Operation: journal.Key(root, slot, 0), Chain: root, Via: s.Start.Parent.GetSlot().GetNode(),
 		Summary: s.Summary, Host: s.Host, Effect: node.Effect(s.Wanted.Effect), Key: key,
-		InHandler: s.Start.HandlerDepth > 0, InUndo: s.Wanted.Undo != 0 || s.Start.ServesUndo, IsTurn: isModel(s.Node),
+		InErrorWorkflow: s.Start.HandlerDepth > 0, InUndo: s.Wanted.Undo != 0 || s.Start.ServesUndo, IsTurn: isModel(s.Node),
 	}
 	named := slices.ContainsFunc(s.world.trial.AlertNodes, func(name casefile.Name) bool { return call.Is(name.Text) })
-	tellsOfFailure := call.InHandler && !nodetype.Has(s.Node.Node, nodetype.Store|nodetype.Database)
+	tellsOfFailure := call.InErrorWorkflow && !nodetype.Has(s.Node.Node, nodetype.Store|nodetype.Database)
 	call.IsAlert = named || call.Effect != node.Read && (tellsOfFailure || nodetype.Has(s.Node.Node, nodetype.Messenger))
 	return call
 }

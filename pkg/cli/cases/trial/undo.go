@@ -52,7 +52,7 @@ func (r *Result) LeftDone() (nodes []Place) {
 	for _, call := range r.Calls {
 		ofItem := itemKey{call.Chain, call.Slot.OfItem()}
 		items[ofItem] = items[ofItem] || keys[call.Key] || keys[call.Chain]
-		isWork := call.Effect != node.Read && !call.IsAlert && !call.InHandler && !call.InUndo
+		isWork := call.Effect != node.Read && !call.IsAlert && !call.InErrorWorkflow && !call.InUndo
 		if isWork && call.Succeeded && !call.Injected && !items[ofItem] {
 			nodes = append(nodes, call.Place)
 		}

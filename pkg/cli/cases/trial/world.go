@@ -28,13 +28,13 @@ import (
 )
 
 const (
-	// horizon is how far a run looks ahead. What is due later is left waiting.
+	// horizon is how far a test run looks ahead. What is due later is left waiting.
 	horizon = 10 * 365 * 24 * time.Hour
 	// longWait is the time with nothing to do for which no worker is kept. Up to it, a worker spares a parked execution the reading of its journal.
 	longWait = 2 * time.Minute
 )
 
-// world is all that one run has.
+// world is all that one test run has.
 type world struct {
 	trial     *Trial
 	began     time.Time
@@ -46,7 +46,7 @@ type world struct {
 	scheduler http.Handler
 	// changed wakes the loop that decides what happens next.
 	changed chan struct{}
-	// lastNode can be read from outside the run.
+	// lastNode can be read from outside the test run.
 	lastNode *atomic.Pointer[string]
 
 	mu      sync.Mutex
@@ -62,7 +62,7 @@ type world struct {
 	chains map[string]int
 	linked map[string]bool
 	result Result
-	// problem ends the run early.
+	// problem ends the test run early.
 	problem error
 }
 
@@ -86,8 +86,8 @@ func (t *Trial) Run(ctx context.Context, fault *Fault) (*Result, error) {
 	return &result, problem
 }
 
-// ErrUnfinished means that a run was left to itself. It still takes up the process, so no other may follow.
-var ErrUnfinished = errors.New("the run was still busy")
+// ErrUnfinished means that a test run was left to itself. It still takes up the process, so no other may follow.
+var ErrUnfinished = errors.New("the test run was still busy")
 
 func (w *world) run() (Result, error) {
 	ctx, cancel := context.WithCancel(context.Background())

@@ -25,9 +25,9 @@ async function explain(action, dialog, response) {
   const { message, replay } = isJSON ? await response.json() : { message: await response.text() };
   dialog.fail(message);
   if (!replay?.needsConfirmation || replay.unsettled.length > 0) return;
-  const describe = (effect) => `${effect.subNode ?? effect.node}, item ${effect.item}: ${effect.summary}`;
-  for (const effect of replay.repeats) dialog.note(describe(effect));
-  for (const effect of replay.mayRepeat) dialog.note(describe(effect) + ", only if its request now differs");
+  const describe = (write) => `${write.subNode ?? write.node}, item ${write.item}: ${write.summary}`;
+  for (const write of replay.repeats) dialog.note(describe(write));
+  for (const write of replay.mayRepeat) dialog.note(describe(write) + ", only if its request now differs");
   action.body.confirm = true;
   dialog.offerDanger(replay.repeats.length + replay.mayRepeat.length > 0 ? "Repeat them" : "Confirm");
 }
