@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/transport"
 )
 
 // forbiddenError is the refusal to connect to an address.
@@ -80,7 +81,7 @@ func checkProxied(target *url.URL, stores []netip.AddrPort) error {
 	case "localhost":
 		host = "127.0.0.1"
 	}
-	if address, err := netip.ParseAddrPort(net.JoinHostPort(host, portOf(target))); err == nil {
+	if address, err := netip.ParseAddrPort(net.JoinHostPort(host, transport.PortOf(target))); err == nil {
 		return checkAddress(address, stores)
 	}
 	return nil

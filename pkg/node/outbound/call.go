@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptrace"
 	"slices"
 	"strings"
 	"time"
@@ -18,16 +17,13 @@ import (
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/transport"
 	"github.com/belay-engine/belay/pkg/node/wire"
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
-const (
-	// longestErrorBody bounds the part of a failure's body that goes into its message.
-	longestErrorBody = 256 << 10
-	// mostStaleConnections bounds the closed pooled connections that one request tries.
-	mostStaleConnections = 8
-)
+// longestErrorBody bounds the part of a failure's body that goes into its message.
+const longestErrorBody = 256 << 10
 
 // call is one try of a request, through its redirects and authentication challenges.
 type call struct {
@@ -136,43 +132,23 @@ func (c *call) authenticated(ctx context.Context) (*Response, *fault.Error) {
 	return c.exchange(ctx, answer.String())
 }
 
-func (c *call) roundTrip(parent context.Context, authorization string) (*Response, *fault.Error) {
-	ctx, cancel := context.WithCancelCause(parent)
-	defer cancel(nil)
-	timer := time.AfterFunc(c.request.Timeout, func() { cancel(errTimedOut) })
-	defer timer.Stop()
-	if standIn := standInOf(parent); standIn != nil {
-		return c.ask(ctx, standIn, authorization, timer)
+func (c *call) roundTrip(ctx context.Context, authorization string) (*Response, *fault.Error) {
+	if standIn := standInOf(ctx); standIn != nil {
+		return c.ask(ctx, standIn, authorization)
 	}
-	transport, err := c.client.pool(c.request.TLS, c.allowed)
+	way, err := c.transport(c.request.TLS, c.request.Timeout)
 	if err != nil {
 		return nil, coded("ERR_TLS_SETTINGS", fault.Unsent, "%v", err)
 	}
-	ctx = c.routed(ctx)
-
-	for stale := 0; ; stale++ {
-		attempt := attempt{abandon: cancel}
-		response, err := transport.RoundTrip(c.prepare(httptrace.WithClientTrace(ctx, attempt.trace()), authorization))
-		switch {
-		case err == nil:
-			defer response.Body.Close()
-			return c.read(ctx, response, timer)
-		case ctx.Err() == nil && stale < mostStaleConnections && attempt.metClosedConnection(err):
-		case attempt.sent():
-			return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.InDoubt)
-		case ctx.Err() == nil && attempt.handshakeFailed.Load():
-			return nil, c.networkFailure(handshakeError{err}, fault.Unsent)
-		default:
-			return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.Unsent)
-		}
+	response, err := way.RoundTrip(c.prepare(ctx, authorization))
+	if _, unsent := errors.AsType[transport.UnsentError](err); unsent {
+		return nil, c.networkFailure(err, fault.Unsent)
+	} else if err != nil {
+		return nil, c.networkFailure(err, fault.InDoubt)
 	}
+	defer response.Body.Close()
+	return c.read(ctx, response)
 }
-
-func (c *call) routed(ctx context.Context) context.Context {
-	return context.WithValue(ctx, routeKey{}, &route{proxy: c.request.Proxy, boundary: c.boundary})
-}
-
-func (c *call) boundary() Boundary { return Boundary{c.host.Stores(), c.allowed} }
 
 // prepare joins the request, its credential, its idempotency key and its trace. Only the first is in its hash.
 func (c *call) prepare(ctx context.Context, authorization string) *http.Request {
@@ -192,13 +168,10 @@ func (c *call) prepare(ctx context.Context, authorization string) *http.Request 
 	if !strings.Contains("&"+r.URL.RawQuery+"&", "&"+r.Credential.Query+"&") {
 		request.URL = wire.WithQuery(request.URL, r.Credential.Query)
 	}
-	// net/http repeats any request that has one of these under its canonical name.
-	respell(header, "Idempotency-Key", "idempotency-key")
-	respell(header, "X-Idempotency-Key", "x-idempotency-key")
 	for name, spelling := range r.Spelling {
 		switch name {
-		case "Host", "User-Agent", "Content-Length", "Transfer-Encoding", "Trailer":
-			// net/http writes these itself, and would write another spelling as well.
+		case "Host", "User-Agent", "Content-Length", "Transfer-Encoding", "Trailer", "Connection":
+			// These frame the message, and are found only under their canonical names.
 		default:
 			respell(header, name, spelling)
 		}
@@ -224,7 +197,7 @@ func bodyOf(data []byte) func() (io.ReadCloser, error) {
 	return func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 }
 
-func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) (*Response, *fault.Error) {
+func (c *call) read(ctx context.Context, raw *http.Response) (*Response, *fault.Error) {
 	_, reason, _ := strings.Cut(raw.Status, " ")
 	response := &Response{Status: raw.StatusCode, Reason: wire.HeaderText(reason), Header: raw.Header}
 	wanted := c.request.accepts(response.Status) && !c.request.follows(response)
@@ -232,12 +205,11 @@ func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) 
 	if !wanted {
 		limit = min(limit, longestErrorBody)
 	}
-	body := patientReader{raw.Body, timer, c.request.Timeout}
 	var err error
 	if wanted && c.request.streams(raw) {
-		err = c.request.Events(response, &boundedReader{body, limit})
+		err = c.request.Events(response, &boundedReader{raw.Body, limit})
 	} else {
-		response.Body, err = wire.ReadBody(ctx, body, raw.Header.Get("Content-Encoding"), raw.ContentLength, limit)
+		response.Body, err = wire.ReadBody(ctx, raw.Body, raw.Header.Get("Content-Encoding"), raw.ContentLength, limit)
 	}
 	raw.Header.Del("Content-Encoding")
 	switch {
@@ -254,17 +226,4 @@ func (c *call) read(ctx context.Context, raw *http.Response, timer *time.Timer) 
 		return nil, failure
 	}
 	return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), fault.InDoubt)
-}
-
-// patientReader runs a timer during each read, so that only the server's silence times out.
-type patientReader struct {
-	body    io.Reader
-	timer   *time.Timer
-	timeout time.Duration
-}
-
-func (p patientReader) Read(buffer []byte) (int, error) {
-	p.timer.Reset(p.timeout)
-	defer p.timer.Stop()
-	return p.body.Read(buffer)
 }

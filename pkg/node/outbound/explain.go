@@ -4,19 +4,15 @@ import (
 	"crypto/x509"
 	"errors"
 	"strings"
+
+	"github.com/belay-engine/belay/pkg/node/transport"
 )
-
-// handshakeError arose before a connection was secured.
-type handshakeError struct{ error }
-
-func (e handshakeError) Unwrap() error { return e.error }
 
 const tlsNeeds = "Belay needs TLS 1.2 or later, and a cipher suite with ECDHE"
 
 // reasons explain the errors of crypto/tls and net/http, which have no types, by a part of their text.
 var reasons = []struct{ text, reason string }{
 	{"does not look like a TLS handshake", "the server does not speak TLS on this port"},
-	{"HTTP response to HTTPS client", "the server does not speak TLS on this port"},
 	{"protocol version", "the server offers only a version of TLS that is too old; " + tlsNeeds},
 	{"handshake failure", "the server shares no cipher suite with Belay, or wants a client certificate; " + tlsNeeds},
 	{"insufficient security", "the server shares no cipher suite with Belay; " + tlsNeeds},
@@ -42,7 +38,7 @@ func whyGarbled(err error) string {
 }
 
 func whyClosed(err error) string {
-	if _, early := errors.AsType[handshakeError](err); early {
+	if _, early := errors.AsType[transport.HandshakeError](err); early {
 		return "the server closed the connection during the TLS handshake, as some do if they share no version or cipher suite with the caller; " + tlsNeeds
 	}
 	return "the connection closed before the response was complete"

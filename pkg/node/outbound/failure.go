@@ -13,12 +13,8 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/node/transport"
 	"github.com/belay-engine/belay/pkg/node/wire"
-)
-
-var (
-	errTimedOut = errors.New("timed out")
-	errDropped  = errors.New("connection dropped")
 )
 
 // coded returns a failure whose item has a code and no response.
@@ -76,10 +72,10 @@ func NetworkFailure(host string, timeout time.Duration, err error, delivery faul
 		failure.Permanent = true
 		return failure
 	}
-	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "proxyconnect" {
+	if _, atProxy := errors.AsType[transport.ProxyError](err); atProxy {
 		host = "the proxy for " + host
 	}
-	if errors.Is(err, errTimedOut) || errors.Is(err, os.ErrDeadlineExceeded) {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return coded("ETIMEDOUT", delivery, "timeout of %dms exceeded while waiting for %s", timeout.Milliseconds(), host)
 	}
 	code, cause := classify(err)
@@ -111,7 +107,7 @@ func classify(err error) (code fault.Code, cause string) {
 	case errors.Is(err, syscall.ENETUNREACH):
 		return "ENETUNREACH", "the network is unreachable"
 	}
-	for _, dropped := range []error{errDropped, io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, syscall.ECONNRESET, syscall.EPIPE} {
+	for _, dropped := range []error{io.EOF, io.ErrUnexpectedEOF, net.ErrClosed, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, dropped) {
 			return "ECONNRESET", whyClosed(err)
 		}

@@ -21,11 +21,11 @@ func (c *call) fetchTokens(ctx context.Context, data *item.Object) (*item.Object
 	if standInOf(ctx) != nil {
 		return item.NewObject(1).SetText("access_token", "made-up-renewed-token"), nil
 	}
-	transport, err := c.client.pool(TLS{Insecure: item.Truthy(data.Get("ignoreSSLIssues"))}, c.allowed)
+	transport, err := c.transport(TLS{Insecure: item.Truthy(data.Get("ignoreSSLIssues"))}, tokenTimeout)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(c.routed(ctx), tokenTimeout)
+	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{
 		Transport: plainLogin{transport, data.Text("clientId"), data.Text("clientSecret")},

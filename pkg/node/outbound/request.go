@@ -17,6 +17,7 @@ import (
 	"github.com/belay-engine/belay/pkg/model/credential"
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/node"
+	"github.com/belay-engine/belay/pkg/node/transport"
 )
 
 // Request is one HTTP call.
@@ -146,24 +147,14 @@ func SameOrigin(from, to *url.URL) bool {
 		return false
 	}
 	if from.Scheme == to.Scheme {
-		return portOf(from) == portOf(to)
+		return transport.PortOf(from) == transport.PortOf(to)
 	}
-	return to.Scheme == "https" && portOf(from) == "80" && portOf(to) == "443"
+	return to.Scheme == "https" && transport.PortOf(from) == "80" && transport.PortOf(to) == "443"
 }
 
 func hostOf(address *url.URL) string {
 	if address.Port() != "" {
 		return address.Host
 	}
-	return net.JoinHostPort(address.Hostname(), portOf(address))
-}
-
-func portOf(address *url.URL) string {
-	switch {
-	case address.Port() != "":
-		return address.Port()
-	case address.Scheme == "https":
-		return "443"
-	}
-	return "80"
+	return net.JoinHostPort(address.Hostname(), transport.PortOf(address))
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"os"
 	"syscall"
-	"time"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 )
@@ -37,11 +37,13 @@ func DeliveryOf(err error) fault.Delivery {
 	return fault.InDoubt
 }
 
-func (c *call) ask(ctx context.Context, standIn StandIn, authorization string, timer *time.Timer) (*Response, *fault.Error) {
+func (c *call) ask(ctx context.Context, standIn StandIn, authorization string) (*Response, *fault.Error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.request.Timeout, os.ErrDeadlineExceeded)
+	defer cancel()
 	response, err := standIn(c.prepare(ctx, authorization))
 	if err != nil {
 		return nil, c.networkFailure(cmp.Or(context.Cause(ctx), err), DeliveryOf(err))
 	}
 	defer response.Body.Close()
-	return c.read(ctx, response, timer)
+	return c.read(ctx, response)
 }
