@@ -12,8 +12,12 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// linger is how long an operation's result waits for the next commit to take it along.
-const linger = 20 * time.Millisecond
+const (
+	// linger is how long an operation's result waits for the next commit to take it along.
+	linger = 20 * time.Millisecond
+	// briefLinger is how much longer a write's result waits once a model's turn has begun, after which a commit is seldom near.
+	briefLinger = 2 * time.Millisecond
+)
 
 // recorder guards an execution's state, and commits it. Items that run side by side share one write to the ledger.
 type recorder struct {
@@ -28,7 +32,7 @@ type recorder struct {
 	drained   uint64
 	timer     *time.Timer
 	lingering bool
-	// holdsWrite is true while the outcome of a write lingers.
+	// holdsWrite is true while the outcome of a write has the whole linger before it.
 	holdsWrite bool
 
 	// writing is held for the length of a write, and guards the rest. Setting err takes mu as well.
@@ -147,7 +151,8 @@ func (r *recorder) recordBeside(intent *pb.Operation) error {
 	r.recordSoon(intent)
 	r.locked(func() {
 		if r.holdsWrite {
-			r.timer.Reset(0)
+			r.timer.Reset(briefLinger)
+			r.holdsWrite = false
 		}
 	})
 	return cmp.Or(r.failure(), r.ensureLease())
