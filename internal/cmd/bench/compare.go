@@ -43,11 +43,28 @@ func inACloud(r *rig) {
 	compare(r, []engine{belayFleet(time.Millisecond), restate(1, time.Millisecond), restate(4, time.Millisecond)}, []job{largeOrder, alone})
 }
 
-// compare starts each engine afresh in each round, one at a time, so that a change in the machine's speed touches them alike.
-func compare(r *rig, engines []engine, jobs []job) {
-	engines = slices.DeleteFunc(engines, func(e engine) bool {
+// chosen leaves out the engines that are not at hand, or not asked for.
+func chosen(engines ...engine) []engine {
+	return slices.DeleteFunc(engines, func(e engine) bool {
 		return e.program == "" || *onlyEngine != "" && !slices.Contains(strings.Split(*onlyEngine, ","), e.name)
 	})
+}
+
+// withEngines runs a measurement while all the engines are up, each in a rig of its own.
+func withEngines(engines []engine, run func([]engine, []*rig), rigs ...*rig) {
+	if len(rigs) == len(engines) {
+		run(engines, rigs)
+		return
+	}
+	withRig(func(r *rig) {
+		engines[len(rigs)].start(r)
+		withEngines(engines, run, append(rigs, r)...)
+	})
+}
+
+// compare starts each engine afresh in each round, one at a time, so that a change in the machine's speed touches them alike.
+func compare(r *rig, engines []engine, jobs []job) {
+	engines = chosen(engines...)
 	jobs = slices.DeleteFunc(jobs, func(j job) bool {
 		return *onlyJob != "" && j.workflow != *onlyJob || *onlyWidth != 0 && j.width != *onlyWidth
 	})
@@ -121,10 +138,14 @@ func timeInTurn(workflow *sketch.Workflow, path, body string, rounds int, engine
 	if len(slices.Compact(answers)) > 1 {
 		panic(fmt.Sprintf("the engines disagree on %s: %.300q", path, answers))
 	}
+	return mediansInTurn(rounds, engines, func(r *rig) { r.call(path, body) })
+}
+
+func mediansInTurn(rounds int, engines []*rig, do func(*rig)) []float64 {
 	took := make([][]time.Duration, len(engines))
 	for range rounds {
 		for i, r := range engines {
-			took[i] = append(took[i], timed(func() { r.call(path, body) }))
+			took[i] = append(took[i], timed(func() { do(r) }))
 		}
 	}
 	var medians []float64
