@@ -2,8 +2,10 @@ package transport
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 )
@@ -20,6 +22,8 @@ type conn struct {
 	stream net.Conn
 	socket *socket
 	reader *bufio.Reader
+	// spare saves isDrained an allocation.
+	spare [1]byte
 	// forwarder is set if a proxy reads the requests, and passes them on.
 	forwarder *forwarder
 	// idleSince is when the connection was last given back, and idleFor how long it then lay unused.
@@ -30,20 +34,42 @@ type conn struct {
 	headRead int
 	// patience is zero until then, and afterwards bounds each read.
 	patience time.Duration
+	// gaveUp is the limit that ended a read. net/http would report the half line before it as malformed.
+	gaveUp error
 }
 
 // Read is the source of the connection's reader.
-func (c *conn) Read(buffer []byte) (int, error) {
-	if c.patience > 0 {
-		_ = c.socket.SetReadDeadline(time.Now().Add(c.patience)) // the read reports a closed socket
-		return c.stream.Read(buffer)
+func (c *conn) Read(buffer []byte) (n int, err error) {
+	switch {
+	case c.patience > 0:
+		// Writes get the time too, as an upload may go on beside the response.
+		_ = c.socket.SetDeadline(time.Now().Add(c.patience)) // the read reports a closed socket
+		n, err = c.stream.Read(buffer)
+	case c.headRead > longestHead:
+		err, c.gaveUp = errLongHead, errLongHead
+	default:
+		n, err = c.stream.Read(buffer)
+		c.headRead += n
 	}
-	if c.headRead > longestHead {
-		return 0, errLongHead
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		c.gaveUp = err
 	}
-	n, err := c.stream.Read(buffer)
-	c.headRead += n
 	return n, err
+}
+
+// isDrained reports whether nothing has been read past the response, which the next request would take for its own.
+func (c *conn) isDrained() bool {
+	if c.reader.Buffered() > 0 {
+		return false
+	}
+	if c.stream == c.socket {
+		return true
+	}
+	// TLS reads ahead too, and only a read shows what it holds.
+	c.socket.isMuted = true
+	_, err := c.stream.Read(c.spare[:])
+	c.socket.isMuted = false
+	return errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // abort ends any read or write at once. Unlike the stream's Close it sends no farewell, which would count as sent.
@@ -53,9 +79,21 @@ func (c *conn) abort() { c.socket.Close() }
 type socket struct {
 	net.Conn
 	written atomic.Int64
+	// isMuted fails reads and writes with no system call.
+	isMuted bool
+}
+
+func (s *socket) Read(buffer []byte) (int, error) {
+	if s.isMuted {
+		return 0, os.ErrDeadlineExceeded // TLS survives a timeout
+	}
+	return s.Conn.Read(buffer)
 }
 
 func (s *socket) Write(data []byte) (int, error) {
+	if s.isMuted {
+		return 0, net.ErrClosed
+	}
 	n, err := s.Conn.Write(data)
 	s.written.Add(int64(n))
 	return n, err

@@ -10,7 +10,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/idna"
 )
 
 // ConnectTimeout bounds the opening of a connection, with its handshakes.
@@ -36,9 +36,11 @@ func PortOf(address *url.URL) string {
 
 // addressOf returns a URL's host and port as DNS and TLS know them.
 func addressOf(target *url.URL) string {
-	address := net.JoinHostPort(target.Hostname(), PortOf(target))
-	ascii, _ := httpguts.PunycodeHostPort(address) // a name with no such form fails in its lookup
-	return cmp.Or(ascii, address)
+	host, err := idna.Lookup.ToASCII(target.Hostname())
+	if err != nil { // an IPv6 address, or a name that DNS may know all the same
+		host = target.Hostname()
+	}
+	return net.JoinHostPort(host, PortOf(target))
 }
 
 func dial(ctx context.Context, to destination, route Route, config *tls.Config, deadline time.Time) (*conn, error) {

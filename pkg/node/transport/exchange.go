@@ -2,9 +2,11 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"sync"
@@ -17,9 +19,13 @@ import (
 // written while the response is awaited, as a server may answer without reading it.
 const smallBody = 32 << 10
 
+// uploadGrace is how long a write may go on after the response, as a server may also answer first and then read.
+const uploadGrace = 250 * time.Millisecond
+
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // exchange is one request on one connection. Once there is a response, it is that response's body.
+// It is for one goroutine: another ends it through the request's context, and not with Close.
 type exchange struct {
 	pool     *Pool
 	conn     *conn
@@ -44,7 +50,7 @@ type exchange struct {
 // run returns the response. After an error the connection is closed, and nothing writes to it any more.
 func (e *exchange) run() (*http.Response, error) {
 	c := e.conn
-	c.headRead, c.patience = 0, 0
+	c.headRead, c.patience, c.gaveUp = 0, 0, nil
 	e.writtenBefore = c.socket.written.Load()
 	e.disarm = context.AfterFunc(e.request.Context(), c.abort)
 	_ = c.socket.SetDeadline(e.deadline) // the write reports a closed socket
@@ -52,11 +58,14 @@ func (e *exchange) run() (*http.Response, error) {
 	response, err := e.ask()
 	if err != nil {
 		e.Close()
-		return nil, err
+		if errors.Is(err, net.ErrClosed) && !e.hasLeft() {
+			err = cmp.Or(e.writeErr, err) // writeLarge has closed the socket, and knows why
+		}
+		return nil, cmp.Or(c.gaveUp, err)
 	}
 	c.patience = e.patience
 	e.body, e.isWhole = response.Body, response.Body == http.NoBody
-	asksToClose := httpguts.HeaderValuesContainsToken(e.request.Header["Connection"], "close")
+	asksToClose := e.request.Close || httpguts.HeaderValuesContainsToken(e.request.Header["Connection"], "close")
 	e.isLast = asksToClose || response.Close || response.StatusCode == http.StatusSwitchingProtocols
 	response.Body = e
 	return response, nil
@@ -135,7 +144,11 @@ func (e *exchange) Read(buffer []byte) (int, error) {
 		return 0, http.ErrBodyReadAfterClose
 	}
 	n, err := e.body.Read(buffer)
-	e.isWhole = e.isWhole || err == io.EOF // a wrapped EOF is a body that was cut short
+	if err == io.EOF { // a wrapped EOF is a body that was cut short
+		e.isWhole = true
+	} else if err != nil {
+		return n, cmp.Or(context.Cause(e.request.Context()), e.conn.gaveUp, err)
+	}
 	return n, err
 }
 
@@ -145,9 +158,10 @@ func (e *exchange) Close() error {
 		return nil
 	}
 	e.isClosed = true
+	staysOpen := e.isWhole && !e.isLast
+	isWritten := e.finishWriting(staysOpen)
 	isIntact := e.disarm()
-	isWritten := e.finishWriting()
-	if isIntact && isWritten && e.isWhole && !e.isLast && e.conn.reader.Buffered() == 0 {
+	if staysOpen && isWritten && isIntact && e.conn.isDrained() {
 		e.pool.keep(e.conn)
 	} else {
 		e.conn.abort()
@@ -155,10 +169,14 @@ func (e *exchange) Close() error {
 	return nil
 }
 
-// finishWriting cuts short a write that is still under way, and reports whether the whole request has left.
-func (e *exchange) finishWriting() bool {
+// finishWriting ends a write that is still under way, and reports whether the whole request has left.
+func (e *exchange) finishWriting(withGrace bool) bool {
 	if e.writing != nil {
-		_ = e.conn.socket.SetWriteDeadline(time.Unix(1, 0)) // a closed socket has ended the write too
+		end := time.Unix(1, 0)
+		if withGrace {
+			end = time.Now().Add(uploadGrace)
+		}
+		_ = e.conn.socket.SetWriteDeadline(end) // a closed socket has ended the write too
 		e.writeErr = <-e.writing
 	}
 	return e.writeErr == nil

@@ -77,6 +77,10 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // checkHead refuses what would break out of its place in the request. It quotes no value, which may be a secret.
 func checkHead(request *http.Request) error {
+	// A mistyped https must not go out in the clear.
+	if scheme := request.URL.Scheme; scheme != "http" && scheme != "https" || request.URL.Host == "" {
+		return errors.New("the URL must start with http:// or https:// and a host")
+	}
 	if !httpguts.ValidHeaderFieldName(request.Method) {
 		return fmt.Errorf("%q is no HTTP method", request.Method)
 	}

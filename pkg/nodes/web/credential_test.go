@@ -163,3 +163,10 @@ func TestTLS(t *testing.T) {
 		SetText("key", onOneLine("ENCRYPTED PRIVATE KEY", key)).SetText("passphrase", "made-up")
 	b.mustGive("[1]", server.URL, `"provideSslCertificates":true`)
 }
+
+func TestAMistypedTokenURLGetsNoSecret(t *testing.T) {
+	b := newBench(t)
+	server := b.serve(func(http.ResponseWriter, *http.Request) { t.Error("the secret was sent in the clear") })
+	login := `{"grantType":"clientCredentials","accessTokenUrl":"` + strings.Replace(server.URL, "http", "htps", 1) + `","clientId":"app","clientSecret":"made-up"}`
+	b.mustFail("ERR_OAUTH2_TOKEN", fault.Unsent, server.URL, b.using("oAuth2Api", login))
+}
