@@ -74,7 +74,7 @@ func isLocal(address netip.Addr) bool {
 
 // checkProxied checks a URL that a proxy will resolve, as far as its text tells.
 func checkProxied(target *url.URL, stores []netip.AddrPort) error {
-	host := strings.TrimSuffix(target.Hostname(), ".")
+	host := strings.TrimSuffix(transport.NameOf(target), ".")
 	switch host {
 	case "metadata.google.internal":
 		return &forbiddenError{"a cloud metadata address"}

@@ -29,7 +29,9 @@ func TestCheckAddress(t *testing.T) {
 			t.Errorf("%s gave %v", address, err)
 		}
 	}
-	for host, allowed := range map[string]bool{"169.254.169.254": false, "metadata.google.internal.": false, "localhost:6379": false, "shop.example": true} {
+	for host, allowed := range map[string]bool{
+		"169.254.169.254": false, "metadata.google.internal.": false, "localhost:6379": false, "ｌｏｃａｌｈｏｓｔ:6379": false, "shop.example": true,
+	} {
 		if err := checkProxied(&url.URL{Scheme: "http", Host: host}, stores); (err == nil) != allowed {
 			t.Errorf("%s behind a proxy gave %v", host, err)
 		}

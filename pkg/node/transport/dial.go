@@ -34,14 +34,16 @@ func PortOf(address *url.URL) string {
 	return "80"
 }
 
-// addressOf returns a URL's host and port as DNS and TLS know them.
-func addressOf(target *url.URL) string {
-	host, err := idna.Lookup.ToASCII(target.Hostname())
+// NameOf returns a URL's host as DNS and TLS know it.
+func NameOf(target *url.URL) string {
+	name, err := idna.Lookup.ToASCII(target.Hostname())
 	if err != nil { // an IPv6 address, or a name that DNS may know all the same
-		host = target.Hostname()
+		return target.Hostname()
 	}
-	return net.JoinHostPort(host, PortOf(target))
+	return name
 }
+
+func addressOf(target *url.URL) string { return net.JoinHostPort(NameOf(target), PortOf(target)) }
 
 func dial(ctx context.Context, to destination, route Route, config *tls.Config, deadline time.Time) (*conn, error) {
 	ctx, cancel := context.WithDeadlineCause(ctx, deadline, os.ErrDeadlineExceeded)
@@ -79,7 +81,7 @@ func (c *conn) secure(peer *url.URL, config *tls.Config) error {
 		return nil
 	}
 	config = config.Clone()
-	config.ServerName, _, _ = net.SplitHostPort(addressOf(peer)) // addressOf has joined them
+	config.ServerName = NameOf(peer)
 	secured := tls.Client(c.stream, config)
 	if err := secured.Handshake(); err != nil {
 		return HandshakeError{err}
