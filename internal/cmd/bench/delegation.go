@@ -25,8 +25,11 @@ func delegation(r *rig) {
 				nodes = append(nodes, sketch.New(fmt.Sprint("Write ", i), "graphql", 1.1, parameters))
 			}
 			body := "{" + strings.TrimPrefix(list("rows", 50, func(i int) string { return fmt.Sprintf(`{"n":%d}`, i) }), ",") + "}"
-			rounds := max(*rounds, 15/(1+latency))
+			rounds := max(*rounds, 41/(1+latency))
 			took := timeInTurn(sketch.Chain(nodes...), path, body, rounds, r, peer)
+			if latency == 0 { // those rounds were a warm-up, in which Node.js has compiled n8n
+				took = mediansInTurn(rounds, []*rig{r, peer}, func(r *rig) { r.call(path, body) })
+			}
 			fmt.Printf("services that take %3d ms: %6.0f ms delegated, %6.0f ms on n8n alone, %.2f times\n", latency, took[0], took[1], took[0]/took[1])
 		}
 	})

@@ -27,14 +27,11 @@ const (
 var errNoAnswerYet = errors.New("nobody has answered yet")
 
 // addWake has the helper tell Belay that there is an answer to read.
-func addWake(c *canvas, column, row int, after ...string) {
+func addWake(c *canvas, column, row int) {
 	request := object("method", "POST", "url", "={{ $('"+callNode+"').first().json.headers['"+wakeHeader+"'] }}")
 	request.Set("options", item.NewObject(1).Set("timeout", item.Number(3000)))
 	c.add(wakeNode, "httpRequest", 4.2, request, column, row).SetText("onError", "continueRegularOutput").
 		Set("retryOnFail", item.Bool(true)).Set("maxTries", item.Number(3)).Set("waitBetweenTries", item.Number(3000))
-	for _, name := range after {
-		c.chain(name, wakeNode)
-	}
 }
 
 // hasAsked reports whether an execution of the helper has sent its question and waits.

@@ -57,6 +57,12 @@ func (c *canvas) script(name, code string, column, row int) {
 	c.add(name, "code", 2, object("jsCode", code), column, row)
 }
 
+// assign adds a Set node, which gives an item with one field, a list.
+func (c *canvas) assign(name, field, expression string, column, row int) *item.Object {
+	assignments := item.NewObject(1).Set("assignments", item.Array{object("name", field, "type", "array", "value", expression)})
+	return c.add(name, "set", 3.4, item.NewObject(1).Set("assignments", assignments), column, row)
+}
+
 // branch adds an If node, whose first output takes the items for which an expression is true.
 func (c *canvas) branch(name, expression string, column, row int) {
 	isTrue := object("leftValue", expression).Set("operator", object("type", "boolean", "operation", "true").Set("singleValue", item.Bool(true)))

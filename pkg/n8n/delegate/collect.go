@@ -89,7 +89,7 @@ func (c *call) recordedFailure(ctx context.Context, waybill *node.Waybill) error
 // answerIn returns the helper's answer from n8n's record, or nil.
 func answerIn(execution n8n.Execution) []byte {
 	result := item.At(execution.Source, "data", "resultData")
-	for _, name := range []string{packNode, packedNode} {
+	for _, name := range answerNodes() {
 		if packed := item.At(outputOf(result, name), "json"); packed != nil {
 			return item.AppendJSON(nil, packed)
 		}

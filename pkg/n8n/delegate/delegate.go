@@ -52,9 +52,7 @@ type Delegator struct {
 	creating    sync.Mutex
 	credentials map[string]n8n.Credential
 
-	mu sync.Mutex
-	// sightings holds, by content, the helpers that were in place when last seen.
-	sightings map[string]sighting
+	sightings sightings
 }
 
 // Config is the user's n8n, which runs the nodes that Belay cannot.
@@ -84,7 +82,7 @@ func New(config Config) (*Delegator, error) {
 	return &Delegator{
 		life: life, end: end,
 		api: api, webhooks: webhooks, timeout: config.Timeout, token: hex.EncodeToString(signer.Sum(nil)),
-		places: newPlaces(config.Calls), sightings: map[string]sighting{}, credentials: map[string]n8n.Credential{},
+		places: newPlaces(config.Calls), credentials: map[string]n8n.Credential{},
 	}, nil
 }
 

@@ -18,6 +18,8 @@ var (
 	collectScript string
 	//go:embed js/pack.js
 	packScript string
+	//go:embed js/peek.js
+	peekExpression string
 )
 
 // The names of the nodes that Belay adds.
@@ -28,6 +30,8 @@ const (
 	routeNode    = "Belay route"
 	batchNode    = "Belay batch"
 	gateNode     = "Belay gate"
+	peekNode     = "Belay peek"
+	peekedNode   = "Belay peeked"
 	collectNode  = "Belay collect"
 	packedNode   = "Belay packed"
 	packNode     = "Belay pack"
@@ -35,7 +39,10 @@ const (
 )
 
 func isReserved(name string) bool {
-	added := []string{noteNode, callNode, routeNode, batchNode, gateNode, collectNode, packedNode, packNode, deliverNode, giveUpNode, pauseNode, answerNode, respondNode, executorNode, wakeNode}
+	added := []string{
+		noteNode, callNode, routeNode, batchNode, gateNode, peekNode, peekedNode, collectNode, packedNode, packNode,
+		deliverNode, giveUpNode, pauseNode, answerNode, respondNode, executorNode, wakeNode,
+	}
 	return slices.Contains(added, name) || strings.HasPrefix(name, inputNode)
 }
 
@@ -166,7 +173,11 @@ func familyOf(w *workflow.Workflow, root *workflow.Node) ([]*workflow.Node, erro
 // branches from top to bottom, so the answer comes last, even if the node gave nothing.
 func (h *helper) surround(c *canvas) {
 	n := h.runs
-	call := object("httpMethod", "POST", "authentication", "headerAuth", "responseMode", "lastNode")
+	// A Respond node answers before n8n has saved the execution. A question is answered when n8n begins to wait.
+	call := object("httpMethod", "POST", "authentication", "headerAuth", "responseMode", "responseNode")
+	if h.awaits {
+		call.SetText("responseMode", "lastNode")
+	}
 	c.add(callNode, "webhook", 2, call, 0, 0)
 	inputs := max(len(n.Inputs), 1)
 	from, output := callNode, 0
@@ -187,23 +198,44 @@ func (h *helper) surround(c *canvas) {
 	}
 	bottom := inputs + 1
 	if inputs == 1 {
-		c.chain(callNode, collectNode)
+		c.chain(callNode, peekNode)
 	} else {
 		// A node with an empty input runs once nothing else can, so the answer must wait for it.
 		c.add(gateNode, "merge", 3, object(), 1, bottom)
 		c.wire(callNode, 0, gateNode, 1)
-		c.chain(n.Name, gateNode, collectNode)
+		c.chain(n.Name, gateNode, peekNode)
 	}
-	fill := strings.NewReplacer("NODE", item.JSON(item.String(n.Name)), "HAS_ERROR_OUTPUT", strconv.FormatBool(h.carriesOn()))
-	c.script(collectNode, fill.Replace(collectScript), 2, bottom)
-	c.branch(packedNode, "={{ $json.items !== undefined }}", 3, bottom)
-	c.script(packNode, packScript, 4, bottom+1)
+	h.addAnswer(c, bottom)
+}
+
+// addAnswer adds three ways to the answer. Each is tried if the cheaper one before it has given none.
+func (h *helper) addAnswer(c *canvas, row int) {
+	const hasAnswer = "={{ Array.isArray($json.items) }}"
+	fill := strings.NewReplacer("NODE", item.JSON(item.String(h.runs.Name)), "HAS_ERROR_OUTPUT", strconv.FormatBool(h.carriesOn()))
+	collect := fill.Replace(collectScript)
+	c.assign(peekNode, "items", "={{ "+strings.Replace(peekExpression, "COLLECT", collect, 1)+" }}", 2, row).SetText("onError", string(workflow.Continue))
+	c.branch(peekedNode, hasAnswer, 3, row)
+	c.script(collectNode, collect, 4, row+1)
+	c.branch(packedNode, hasAnswer, 5, row+1)
+	c.script(packNode, packScript, 6, row+2)
+	c.chain(peekNode, peekedNode)
+	c.wire(peekedNode, 1, collectNode, 0)
 	c.chain(collectNode, packedNode)
 	c.wire(packedNode, 1, packNode, 0)
+	end := respondNode
 	if h.awaits {
-		addWake(c, 5, bottom, packedNode, packNode)
+		end = wakeNode
+		addWake(c, 7, row)
+	} else {
+		c.add(respondNode, "respondToWebhook", 1.1, object("respondWith", "firstIncomingItem"), 7, row)
+	}
+	for _, name := range answerNodes() {
+		c.chain(name, end)
 	}
 }
+
+// answerNodes are those whose first output is the answer, if they give any.
+func answerNodes() []string { return []string{packNode, packedNode, peekedNode} }
 
 // batchInputScript marks each item, so that js/collect.js knows it again even if the node has changed its content.
 const batchInputScript = "return $input.first().json.body.inputs[0].map((it, index) => ({ ...it, index }));"

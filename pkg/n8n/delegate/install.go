@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"strings"
-	"time"
 
 	"github.com/belay-engine/belay/pkg/client"
 	"github.com/belay-engine/belay/pkg/engine"
@@ -125,41 +123,4 @@ func (d *Delegator) activate(ctx context.Context, b *blueprint, id string, fresh
 		_ = d.api.DeleteWorkflow(ctx, id) // or else a sweep will
 	}
 	return "", fmt.Errorf("activating its %s in n8n: %w", b.role, err)
-}
-
-// sighting is when a helper was last known to be in place.
-type sighting struct {
-	id string
-	at time.Time
-}
-
-// trustedFor is how long a sighting spares a look before a call. The look also
-// finds out that n8n is down while that is still harmless: a proxy's 502 to
-// the call itself would leave it in doubt.
-const trustedFor = 5 * time.Second
-
-// reach returns the id of a helper that is ready to be called.
-func (d *Delegator) reach(ctx context.Context, h *helper) (string, error) {
-	d.mu.Lock()
-	seen := d.sightings[h.content]
-	d.mu.Unlock()
-	// One that remembers may have been rewritten into another version since.
-	if time.Since(seen.at) < trustedFor && !h.remembers {
-		return seen.id, nil
-	}
-	id, err := d.install(ctx, &h.blueprint)
-	if err == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		maps.DeleteFunc(d.sightings, func(_ string, s sighting) bool { return time.Since(s.at) > trustedFor })
-		d.sightings[h.content] = sighting{id, time.Now()}
-	}
-	return id, err
-}
-
-// distrust makes every call look first, after one found n8n other than expected.
-func (d *Delegator) distrust() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	clear(d.sightings)
 }

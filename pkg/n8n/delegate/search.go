@@ -34,14 +34,14 @@ type search struct {
 	*Delegator
 	blueprint *blueprint
 	waybill   *node.Waybill
-	// helperIDs are the workflows that may have run the call. If there are none, a look lists them.
+	// helperIDs are the workflows that may have run the call, once a look has listed them.
 	helperIDs []string
 	// others holds the executions that are known to belong to other calls.
 	others map[string]bool
 }
 
-func (c *call) newSearch(waybill *node.Waybill, helperIDs ...string) *search {
-	return &search{c.Delegator, &c.blueprint, waybill, helperIDs, map[string]bool{}}
+func (c *call) newSearch(waybill *node.Waybill) *search {
+	return &search{c.Delegator, &c.blueprint, waybill, nil, map[string]bool{}}
 }
 
 func isUnderWay(execution n8n.Execution) bool {

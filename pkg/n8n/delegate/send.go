@@ -61,14 +61,14 @@ func unsent(err error) *fault.Error {
 
 // send returns the helper's answer.
 func (c *call) send(ctx context.Context, waybill *node.Waybill) ([]byte, error) {
-	helperID, err := c.reach(ctx, c.helper)
+	err := c.reach(ctx, c.helper)
 	if refusal, ok := errors.AsType[*client.Error](err); ok && isFinal(refusal.Status) {
 		return nil, &fault.Error{Code: Unavailable, Message: err.Error(), Delivery: fault.Unsent}
 	}
 	if err != nil {
 		return nil, c.postpone(err)
 	}
-	record := c.newSearch(waybill, helperID)
+	record := c.newSearch(waybill)
 	response, err := c.post(ctx, record)
 	if err != nil {
 		failure := fault.From(err)
@@ -78,7 +78,7 @@ func (c *call) send(ctx context.Context, waybill *node.Waybill) ([]byte, error) 
 		case ctx.Err() != nil || waybill.Record != "":
 			return nil, c.pending(waybill)
 		}
-		c.distrust()
+		c.sightings.distrust()
 		return c.recover(ctx, record, failure.Message)
 	}
 	switch status := response.Status; {
@@ -86,7 +86,10 @@ func (c *call) send(ctx context.Context, waybill *node.Waybill) ([]byte, error) 
 		return nil, c.postpone(fmt.Errorf("n8n does not serve the helper's webhook yet: it answered %d", status))
 	case status == http.StatusOK && c.awaits:
 		return c.recover(ctx, record, "n8n took the call, and shows no execution for it")
+	case status == http.StatusOK && len(response.Body) == 0:
+		return c.recover(ctx, record, "its execution there ended with no answer")
 	case status == http.StatusOK:
+		c.sightings.saw(c.helper)
 		return response.Body, nil
 	case status == http.StatusRequestEntityTooLarge && c.joined != nil:
 		return nil, node.ErrTooMany
@@ -97,7 +100,7 @@ func (c *call) send(ctx context.Context, waybill *node.Waybill) ([]byte, error) 
 		return nil, &fault.Error{Code: Unavailable, Message: fmt.Sprintf("n8n turned the call away with %d: %.200s", status, response.Body), Delivery: fault.Refused}
 	}
 	// A webhook answers a failure with no more than a 500, so the cause is in the record.
-	c.distrust()
+	c.sightings.distrust()
 	return c.recover(ctx, record, fmt.Sprintf("n8n answered %d: %.200s", response.Status, response.Body))
 }
 
@@ -153,7 +156,7 @@ func (c *call) networkFailure(failure *fault.Error) error {
 
 // postpone waits for n8n.
 func (c *call) postpone(cause error) error {
-	c.distrust()
+	c.sightings.distrust()
 	if time.Since(c.context.Started) > patience || c.context.Ctx.Err() != nil {
 		return &fault.Error{Code: Unavailable, Message: "n8n cannot be reached: " + cause.Error(), Delivery: fault.Unsent}
 	}
@@ -168,7 +171,7 @@ func (c *call) pause() time.Duration {
 
 // inDoubt is the failure of a call that may have run.
 func (c *call) inDoubt(format string, args ...any) *fault.Error {
-	c.distrust()
+	c.sightings.distrust()
 	failure := fault.New(Broken, format, args...)
 	if failure.Delivery = fault.InDoubt; c.effect == node.Write {
 		failure.Code, failure.Message = fault.OutcomeUnknown, "the node may or may not have run in n8n: "+failure.Message
