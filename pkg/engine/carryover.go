@@ -17,7 +17,7 @@ type carryOver struct {
 	releases bool
 
 	changed []*pb.Operation
-	// repeats are the effects that it has gone back past.
+	// repeats are the writes that it has gone back past.
 	repeats  []*pb.Operation
 	reopened map[journal.Slot]bool
 	// lastStanding is the seq of the latest run with a write that was not undone.
@@ -79,7 +79,7 @@ func (c *carryOver) carry(op *pb.Operation) (*pb.Operation, error) {
 	_, hasOutcome := c.state.Outcome(slot)
 	next := c.applyWord(op)
 	switch {
-	case c.releases && c.state.IsKept(slot) && op.KeepsPlace && !c.past(slot).LedToEffect(op):
+	case c.releases && c.state.IsKept(slot) && op.KeepsPlace && !c.past(slot).LedToWrite(op):
 		reopened := withoutTry(op)
 		reopened.Final, reopened.KeepsPlace = false, false
 		return c.forAnotherTry(reopened), nil
@@ -219,7 +219,7 @@ func (c *carryOver) closeDoubt(op *pb.Operation) (*pb.Operation, error) {
 		return op, nil
 	}
 	doubts, err := doubtsOf(op, c.state.Start.Root, c.state.Keyring())
-	lacksWord := func(doubt Effect) bool {
+	lacksWord := func(doubt Write) bool {
 		_, hasWord := c.Start.Replay.Settled[doubt.Key]
 		return !hasWord
 	}

@@ -77,7 +77,7 @@ func IsLost(state *journal.State) bool { return state.End.Error.GetCode() == str
 func ChildReplay(state *journal.State, op *pb.Operation, failed *pb.Start) *pb.Replay {
 	parent, asked := state.Start, state.Start.Replay
 	replay := &pb.Replay{Undo: state.Unwind != nil && op.Undo == 0, Of: failed.Id, OnChange: asked.GetOnChange(), Published: asked.GetPublished(), Settled: StandingWords(asked)}
-	if failed.Parent.GetId() != parent.Id { // an operator's other words are on earlier attempts only
+	if failed.Parent.GetId() != parent.Id { // an operator's other words are on earlier tries only
 		replay.Settled = asked.GetSettled()
 	}
 	return replay

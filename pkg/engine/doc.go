@@ -8,6 +8,6 @@
 //   - Whether an operation is sent: operation.go, by what past.go says that earlier tries have fixed.
 //   - Whether to wait or to park: park.go, wait.go and deadline.go.
 //   - What a replay keeps: replay.go, carryover.go and final.go.
-//   - What a failure undoes: unwind.go, with undo_input.go and undo_attempt.go for one write.
+//   - What a failure undoes: unwind.go, with undo_input.go and undo_try.go for one write.
 //   - What an end brings: end.go for the error workflow, letter.go for the dead letter, child.go for a parent.
 package engine

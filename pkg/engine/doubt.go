@@ -9,8 +9,8 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// Effect is an operation as an operator sees it.
-type Effect struct {
+// Write is a write as an operator sees it.
+type Write struct {
 	// Key is its idempotency key, which the other side may be able to look up.
 	Key     string
 	Slot    *pb.Slot
@@ -23,13 +23,13 @@ type Effect struct {
 	Within []string
 }
 
-// EffectOf describes an operation of the replay chain with that root.
-func EffectOf(root string, op *pb.Operation) Effect {
-	return Effect{Key: journal.KeyOf(root, op), Slot: op.Slot, Summary: op.Summary, Repeatable: op.Repeatable, Final: op.Final}
+// WriteOf describes an operation of the replay chain with that root.
+func WriteOf(root string, op *pb.Operation) Write {
+	return Write{Key: journal.KeyOf(root, op), Slot: op.Slot, Summary: op.Summary, Repeatable: op.Repeatable, Final: op.Final}
 }
 
 // Doubts returns an execution's writes in doubt, with those of the sub-workflows that failed under it.
-func Doubts(state *journal.State, keyring *credential.Keyring) (doubts []Effect, err error) {
+func Doubts(state *journal.State, keyring *credential.Keyring) (doubts []Write, err error) {
 	for _, op := range state.Operations() {
 		if !op.InDoubt {
 			continue
@@ -44,7 +44,7 @@ func Doubts(state *journal.State, keyring *credential.Keyring) (doubts []Effect,
 }
 
 // JournalDoubts is Doubts for a journal.
-func JournalDoubts(encoded []byte, keyring *credential.Keyring) ([]Effect, error) {
+func JournalDoubts(encoded []byte, keyring *credential.Keyring) ([]Write, error) {
 	state, err := journal.Load(encoded, nil)
 	if err != nil {
 		return nil, err
@@ -61,9 +61,9 @@ func StandingWords(replay *pb.Replay) map[string]bool {
 	return words
 }
 
-func doubtsOf(op *pb.Operation, root string, keyring *credential.Keyring) ([]Effect, error) {
+func doubtsOf(op *pb.Operation, root string, keyring *credential.Keyring) ([]Write, error) {
 	if op.Child == 0 || op.SealedResult == nil {
-		return []Effect{EffectOf(root, op)}, nil
+		return []Write{WriteOf(root, op)}, nil
 	}
 	var child pb.ChildResult
 	if err := keyring.OpenMessage(op.SealedResult, &child); err != nil {
@@ -81,8 +81,8 @@ func doubtsOf(op *pb.Operation, root string, keyring *credential.Keyring) ([]Eff
 }
 
 // Unsettled returns those of the doubts that still need an operator's word.
-func Unsettled(doubts []Effect, settled map[string]bool) []Effect {
-	return slices.DeleteFunc(slices.Clone(doubts), func(doubt Effect) bool {
+func Unsettled(doubts []Write, settled map[string]bool) []Write {
+	return slices.DeleteFunc(slices.Clone(doubts), func(doubt Write) bool {
 		_, hasWord := settled[doubt.Key]
 		return hasWord || doubt.Repeatable
 	})

@@ -38,31 +38,31 @@ func LooseEnds(plan *Plan, state *journal.State) (changed []*pb.Operation) {
 	return changed
 }
 
-// maxHandlerDepth lets a failing error workflow alert another one, and stops two from alerting each other for ever.
-const maxHandlerDepth = 2
+// maxErrorWorkflowDepth lets a failing error workflow alert another one, and stops two from alerting each other for ever.
+const maxErrorWorkflowDepth = 2
 
-// Handler is the error workflow that a failure starts. The zero value is none.
-type Handler struct {
+// ErrorWorkflow is the error workflow that a failure starts. The zero value is none.
+type ErrorWorkflow struct {
 	WorkflowID string
 	// Own is true if it is the failed workflow itself, in the version that failed.
 	Own bool
 }
 
-// HandlerOf chooses the error workflow of an execution that has failed. Fallback is the instance's, or "".
-func HandlerOf(plan *Plan, start *pb.Start, fallback string) Handler {
+// ErrorWorkflowOf chooses the error workflow of an execution that has failed. Fallback is the installation's, or "".
+func ErrorWorkflowOf(plan *Plan, start *pb.Start, fallback string) ErrorWorkflow {
 	awaited := start.Parent.GetSlot() != nil
-	if start.Manual && !start.Alert || awaited || start.HandlerDepth >= maxHandlerDepth {
-		return Handler{}
+	if start.Manual && !start.Alert || awaited || start.HandlerDepth >= maxErrorWorkflowDepth {
+		return ErrorWorkflow{}
 	}
 	id := plan.Settings.ErrorWorkflow
 	if id == "" && plan.HandlesFailures() {
 		id = start.WorkflowId
 	}
 	id = cmp.Or(id, fallback)
-	if id == start.WorkflowId && start.Handles != 0 { // a failing handler does not start itself
-		return Handler{}
+	if id == start.WorkflowId && start.Handles != 0 { // a failing error workflow does not start itself
+		return ErrorWorkflow{}
 	}
-	return Handler{WorkflowID: id, Own: id == start.WorkflowId && plan.HandlesFailures()}
+	return ErrorWorkflow{WorkflowID: id, Own: id == start.WorkflowId && plan.HandlesFailures()}
 }
 
 // FreesKey reports whether an ended execution gives up the de-duplication key of the call that started it.

@@ -17,21 +17,21 @@ func TestWhichErrorWorkflow(t *testing.T) {
 	for name, test := range map[string]struct {
 		plan  *engine.Plan
 		start *pb.Start
-		want  engine.Handler
+		want  engine.ErrorWorkflow
 	}{
-		"the instance's":             {plain, &pb.Start{}, engine.Handler{WorkflowID: "fallback"}},
-		"the one that it names":      {naming, &pb.Start{}, engine.Handler{WorkflowID: "named"}},
-		"its own Error Trigger":      {own, &pb.Start{}, engine.Handler{WorkflowID: "main", Own: true}},
-		"a handler not itself":       {own, &pb.Start{Handles: 7, HandlerDepth: 1}, engine.Handler{}},
-		"but another":                {naming, &pb.Start{Handles: 7, HandlerDepth: 1}, engine.Handler{WorkflowID: "named"}},
-		"and no third":               {naming, &pb.Start{Handles: 7, HandlerDepth: 2}, engine.Handler{}},
-		"a manual run none":          {naming, &pb.Start{Manual: true}, engine.Handler{}},
-		"unless it asks":             {naming, &pb.Start{Manual: true, Alert: true}, engine.Handler{WorkflowID: "named"}},
-		"an awaited child none":      {naming, &pb.Start{Parent: &pb.Parent{Slot: &pb.Slot{}}}, engine.Handler{}},
-		"a child that nobody awaits": {naming, &pb.Start{Parent: &pb.Parent{}}, engine.Handler{WorkflowID: "named"}},
+		"the installation's":         {plain, &pb.Start{}, engine.ErrorWorkflow{WorkflowID: "fallback"}},
+		"the one that it names":      {naming, &pb.Start{}, engine.ErrorWorkflow{WorkflowID: "named"}},
+		"its own Error Trigger":      {own, &pb.Start{}, engine.ErrorWorkflow{WorkflowID: "main", Own: true}},
+		"a handler not itself":       {own, &pb.Start{Handles: 7, HandlerDepth: 1}, engine.ErrorWorkflow{}},
+		"but another":                {naming, &pb.Start{Handles: 7, HandlerDepth: 1}, engine.ErrorWorkflow{WorkflowID: "named"}},
+		"and no third":               {naming, &pb.Start{Handles: 7, HandlerDepth: 2}, engine.ErrorWorkflow{}},
+		"a manual run none":          {naming, &pb.Start{Manual: true}, engine.ErrorWorkflow{}},
+		"unless it asks":             {naming, &pb.Start{Manual: true, Alert: true}, engine.ErrorWorkflow{WorkflowID: "named"}},
+		"an awaited child none":      {naming, &pb.Start{Parent: &pb.Parent{Slot: &pb.Slot{}}}, engine.ErrorWorkflow{}},
+		"a child that nobody awaits": {naming, &pb.Start{Parent: &pb.Parent{}}, engine.ErrorWorkflow{WorkflowID: "named"}},
 	} {
 		test.start.WorkflowId = "main"
-		same(t, name, engine.HandlerOf(test.plan, test.start, "fallback"), test.want)
+		same(t, name, engine.ErrorWorkflowOf(test.plan, test.start, "fallback"), test.want)
 	}
 }
 

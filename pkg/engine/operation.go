@@ -66,7 +66,7 @@ func (r Request) Decide() Verdict {
 	wanted.Reached, wanted.RefusedBefore = recorded.Reached || lost, wasRefused(recorded)
 	wanted.InDoubt = recorded.InDoubt || lost && IsWrite(recorded)
 	if r.repeatsUnknownPart() {
-		refusal := newRefusal(fault.RequestChanged, "%s failed after it may have had some of its effects, and would have them again; the replay must confirm a repeat", recorded)
+		refusal := newRefusal(fault.RequestChanged, "%s failed after it may have made some of its writes, and would make them again; the replay must confirm a repeat", recorded)
 		refusal.Fatal = true
 		return Verdict{Action: Diverge, Refusal: refusal}
 	}
@@ -96,7 +96,7 @@ func (r Request) repeatsUnknownPart() bool {
 	return !hasWord && r.Start.Replay.OnChange != pb.OnChange_ON_CHANGE_REPEAT
 }
 
-// failedPartWay reports whether an operation, which may be nil, failed after some of its several effects may have happened.
+// failedPartWay reports whether an operation, which may be nil, failed after it may have made some of its several writes.
 func failedPartWay(op *pb.Operation, nodeHasTools bool) bool {
 	if op.GetState() != pb.Operation_STATE_FAILED || op.Kind != pb.Operation_KIND_CALL || !IsWrite(op) {
 		return false

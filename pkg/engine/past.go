@@ -8,7 +8,7 @@ import (
 // HasEffect reports whether an operation has changed the outside world, or may have.
 func HasEffect(state *journal.State, op *pb.Operation) bool {
 	if op.Kind == pb.Operation_KIND_SUB_NODE {
-		return PastOf(state, journal.SlotOf(op.Slot).Into(op.SubNode)).LastEffect != nil
+		return PastOf(state, journal.SlotOf(op.Slot).Into(op.SubNode)).LastWrite != nil
 	}
 	childRan := op.Kind == pb.Operation_KIND_CHILD && op.Reached
 	return IsWrite(op) && (op.State == pb.Operation_STATE_SUCCEEDED || op.InDoubt || InFlight(op) || childRan)
@@ -16,8 +16,8 @@ func HasEffect(state *journal.State, op *pb.Operation) bool {
 
 // Past is what an item's recorded operations bind its next try to.
 type Past struct {
-	// LastEffect is the latest operation that has had an effect, or may have. It is nil if there is none.
-	LastEffect *pb.Operation
+	// LastWrite is the latest operation that has had an effect, or may have. It is nil if there is none.
+	LastWrite *pb.Operation
 	// finalBefore is the call before which all outcomes led to that effect.
 	finalBefore uint32
 	// sentBefore is the call before which all that the node read led to a write that the other side has seen.
@@ -40,7 +40,7 @@ func pastOf(state *journal.State, operations []*pb.Operation) (past Past) {
 		}
 		hasEffect := HasEffect(state, op)
 		if hasEffect {
-			past.LastEffect, past.finalBefore = op, unseenFrom
+			past.LastWrite, past.finalBefore = op, unseenFrom
 		}
 		if hasEffect || IsWrite(op) && op.Reached {
 			past.sentBefore, past.variables = op.Slot.Call, max(past.variables, op.Variables)
@@ -56,11 +56,11 @@ func pastOf(state *journal.State, operations []*pb.Operation) (past Past) {
 // outcome then stays as it was: a caught failure that is sent again would take effect beside its stand-in.
 func (p Past) IsFinal(op *pb.Operation) bool {
 	settledAsFinal := op.GetFinal() && !op.InDoubt
-	return op != nil && p.LedToEffect(op) || settledAsFinal
+	return op != nil && p.LedToWrite(op) || settledAsFinal
 }
 
-// LedToEffect reports whether the item had an effect after it had seen an operation's outcome.
-func (p Past) LedToEffect(op *pb.Operation) bool { return op.Slot.Call < p.finalBefore }
+// LedToWrite reports whether the item had an effect after it had seen an operation's outcome.
+func (p Past) LedToWrite(op *pb.Operation) bool { return op.Slot.Call < p.finalBefore }
 
 // Tape returns the time and chance that a try must read on its way to a recorded operation, or nil for fresh ones.
 // A read that failed binds no later try, unless it led to a write, or was a sub-node's call that the node has gone on from.
@@ -81,14 +81,14 @@ func (p Past) Variables(state *journal.State) uint32 {
 	switch {
 	case int(p.variables) > state.EarlierVariables:
 		return p.variables
-	case p.LastEffect != nil && !state.Start.Replay.GetPublished():
-		return p.LastEffect.Variables
+	case p.LastWrite != nil && !state.Start.Replay.GetPublished():
+		return p.LastWrite.Variables
 	}
 	return 0
 }
 
 // MissesSuccess reports whether a try that made so many calls stopped short of a write that has succeeded.
 func (p Past) MissesSuccess(calls uint32) bool {
-	last := p.LastEffect
+	last := p.LastWrite
 	return last.GetState() == pb.Operation_STATE_SUCCEEDED && calls <= last.Slot.Call
 }

@@ -44,7 +44,7 @@ func ReplayStart(before *pb.Start, after *Plan, choices *pb.Replay, now time.Tim
 func (r Replay) rewinds() bool { return r.From != "" || r.FromScratch }
 
 // Begin turns the state of an ended execution into that of its replay. It
-// returns the earlier effects that the replay may repeat, under new keys.
+// returns the earlier writes that the replay may repeat, under new keys.
 func (r Replay) Begin(state *journal.State) (repeats []*pb.Operation, err error) {
 	replay := r.Start.Replay
 	r.noteCompleted(state)
@@ -96,7 +96,7 @@ func (r Replay) keep(agenda *Agenda) {
 	replay.KeptRuns, replay.Ready, replay.Waiting = uint32(agenda.seen), encodeSteps(agenda.due()), encodeSteps(agenda.waiting)
 }
 
-// WritesAhead returns the effects of the runs that a replay which has begun will make again, past its first, and may repeat.
+// WritesAhead returns the writes of the runs that a replay which has begun will make again, past its first, and may repeat.
 // Only one that has gone back to a write that was undone has any.
 func WritesAhead(plan *Plan, state *journal.State, rules UndoRules) (ahead []*pb.Operation) {
 	first := journal.Slot{}

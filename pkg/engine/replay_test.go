@@ -47,7 +47,7 @@ func replay(t *testing.T, r engine.Replay, state *journal.State, status pb.Statu
 }
 
 func failAt(state *journal.State, name string) {
-	state.RecordAttempt(&pb.Attempt{Slot: &pb.Slot{Node: name}, Try: 1, Error: &pb.Error{}})
+	state.RecordTry(&pb.Attempt{Slot: &pb.Slot{Node: name}, Try: 1, Error: &pb.Error{}})
 	state.RecordRun(&journal.Run{Node: name, Sources: []journal.Source{{}}, Error: &fault.Error{}}, 0)
 }
 

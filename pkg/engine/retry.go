@@ -61,29 +61,29 @@ type Ending struct {
 	MissedSuccess bool
 }
 
-// Conclude decides between another try and giving up. It returns the attempt to record, without
+// Conclude decides between another try and giving up. It returns the try to record, without
 // its slot and error, or nil for a success that follows no failure. It may make the failure fatal.
 func (t Try) Conclude(ending Ending, retry policy.Retry, longestRetryAfter time.Duration) *pb.Attempt {
 	failure := ending.Failure
 	if failure == nil && (t.Earlier.Last == nil || t.Earlier.Recovered) {
 		return nil
 	}
-	attempt := &pb.Attempt{Try: t.Number, Started: ending.Started.UnixNano(), Ended: ending.Ended.UnixNano()}
+	try := &pb.Attempt{Try: t.Number, Started: ending.Started.UnixNano(), Ended: ending.Ended.UnixNano()}
 	if retry.Tries != policy.UntilBudget {
-		attempt.Allowed = uint32(max(retry.Tries, 1))
+		try.Allowed = uint32(max(retry.Tries, 1))
 	}
 	if failure == nil || ending.Interrupted {
-		return attempt
+		return try
 	}
-	spent := time.Duration(attempt.Ended - cmp.Or(t.Earlier.Since, attempt.Started))
+	spent := time.Duration(try.Ended - cmp.Or(t.Earlier.Since, try.Started))
 	delay, again := retry.Delay(int(t.Number-t.Earlier.Forgiven), spent, failure, longestRetryAfter)
-	attempt.Retried, attempt.Delay = again, int64(delay)
+	try.Retried, try.Delay = again, int64(delay)
 	if !again && ending.MissedSuccess && !failure.Fatal {
 		// On the error output it would pass for an item whose write was not made.
 		failure.Fatal = true
 		failure.Message = "the item's write has succeeded, but the node failed before it could pass the result on: " + failure.Message
 	}
-	return attempt
+	return try
 }
 
 // ReadsToRepeat returns the changes that let an item's next try read again. A try

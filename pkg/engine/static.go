@@ -46,17 +46,17 @@ func (w *Work) NeedsTurnFirst(state *journal.State) bool {
 // An unfinished item whose write has had its effect must build the same requests again.
 func (w *Work) FixedStaticData(state *journal.State) *pb.StaticData {
 	read := state.StaticRead(w.Node.Name, w.Run)
-	if read == nil || read.Execution != state.Start.Id && state.Start.Replay.GetPublished() || !w.IsBoundByEffects(state) {
+	if read == nil || read.Execution != state.Start.Id && state.Start.Replay.GetPublished() || !w.IsBoundByWrites(state) {
 		return nil
 	}
 	return read.Data
 }
 
-// IsBoundByEffects reports whether a unit that has yet to finish has had an effect, or may have.
-func (w *Work) IsBoundByEffects(state *journal.State) bool {
+// IsBoundByWrites reports whether a unit that has yet to finish has had an effect, or may have.
+func (w *Work) IsBoundByWrites(state *journal.State) bool {
 	for unit := range w.Units {
 		slot := w.Slot(unit)
-		hadEffect := PastOf(state, slot).LastEffect != nil || failedPartWay(state.Operation(slot), w.Node.HasTools())
+		hadEffect := PastOf(state, slot).LastWrite != nil || failedPartWay(state.Operation(slot), w.Node.HasTools())
 		if _, finished := state.Outcome(slot); !finished && hadEffect {
 			return true
 		}

@@ -89,19 +89,19 @@ func (e ToolEnding) WithSettledWrites(state *journal.State, slot journal.Slot) T
 	return e
 }
 
-// EffectsFrom returns the writes that an item has made in a call to a sub-node, and in the calls after that one.
-func EffectsFrom(state *journal.State, call *pb.Operation) (effects []*pb.Operation) {
+// WritesFrom returns the writes that an item has made in a call to a sub-node, and in the calls after that one.
+func WritesFrom(state *journal.State, call *pb.Operation) (writes []*pb.Operation) {
 	for _, op := range state.ItemOperations(journal.SlotOf(call.Slot).First()) {
 		if op.Slot.Call < call.Slot.Call || op.Kind != pb.Operation_KIND_SUB_NODE {
 			continue
 		}
 		for _, part := range state.OperationsUnder(journal.SlotOf(op.Slot).Into(op.SubNode)) {
 			if part.Kind != pb.Operation_KIND_SUB_NODE && HasEffect(state, part) {
-				effects = append(effects, part)
+				writes = append(writes, part)
 			}
 		}
 	}
-	return effects
+	return writes
 }
 
 // isOfMemory reports whether an operation is a memory's, which only notes what was said.
@@ -148,4 +148,10 @@ func turnsToRepeat(state *journal.State, operations []*pb.Operation) (cleared []
 		}
 	}
 	return cleared
+}
+
+// CountsTokens reports whether a call to a model counts its turn's tokens. Recorded is what the call's slot held before, and may be nil.
+// An answer that is reused has been counted by the call that got it, unless that call was cut off.
+func CountsTokens(recorded *pb.Operation, isAnswerReused bool) bool {
+	return !isAnswerReused || recorded.GetState() == pb.Operation_STATE_WAITING
 }

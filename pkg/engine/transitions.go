@@ -14,14 +14,14 @@ func IsRecorded(op *pb.Operation) bool { return op.GetState() != pb.Operation_ST
 // IsWrite reports whether an operation changes something.
 func IsWrite(op *pb.Operation) bool { return node.Effect(op.Effect) != node.Read }
 
-// wasRefused reports whether the other side turned away every attempt that left, and some did.
+// wasRefused reports whether the other side turned away every try that left, and some did.
 func wasRefused(op *pb.Operation) bool {
 	refused := op.RefusedBefore || fault.Delivery(op.Error.GetDelivery()) == fault.Refused
 	return op.State == pb.Operation_STATE_FAILED && !op.Reached && refused
 }
 
 // Succeeded is the state of an operation that gave a result. Its key makes
-// earlier attempts and this one the same effect, so no doubt remains.
+// earlier tries and this one the same effect, so no doubt remains.
 func Succeeded(intent *pb.Operation, sealedResult []byte) *pb.Operation {
 	op := copyOf(intent)
 	op.State, op.SealedResult, op.Error = pb.Operation_STATE_SUCCEEDED, sealedResult, nil
@@ -30,7 +30,7 @@ func Succeeded(intent *pb.Operation, sealedResult []byte) *pb.Operation {
 	return op
 }
 
-// Failed is the state of an operation after a failed attempt.
+// Failed is the state of an operation after a failed try.
 func Failed(intent *pb.Operation, failure *pb.Error) *pb.Operation {
 	op, delivery := copyOf(intent), fault.Delivery(failure.Delivery)
 	op.State, op.Error = pb.Operation_STATE_FAILED, failure

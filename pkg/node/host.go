@@ -37,7 +37,7 @@ const (
 	Read Effect = 2
 )
 
-// Operation is one effect on the outside world.
+// Operation is one exchange with the outside world.
 type Operation struct {
 	// Summary is one line for people, such as "POST https://api.example.com/orders".
 	Summary string
@@ -59,7 +59,7 @@ type Operation struct {
 	// Remote, if set, takes the place of Send. Joins lets it share one call with the operations of the node's other items.
 	Remote Remote
 	Joins  bool
-	// SeveralEffects says that a failure may come after some of its effects, and does not tell which.
+	// SeveralEffects says that a failure may come after some of its writes, and does not tell which.
 	SeveralEffects bool
 
 	// A test calls Send only if OverHTTP is set, which says that all its requests go through the package outbound.

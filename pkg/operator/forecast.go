@@ -18,16 +18,16 @@ import (
 // Forecast is what a replay would do about the writes of the executions before it.
 type Forecast struct {
 	// Repeats are the writes that would be made again. If ProgressLost, there may be others.
-	Repeats      []engine.Effect
+	Repeats      []engine.Write
 	ProgressLost bool
 	// Skippable counts those of the Repeats that succeeded with a request that now differs, and that can count as done instead.
 	Skippable int
 	// MayRepeat are the writes that stand, that a replay after an undo gets to again, and that it sends only if their requests then differ.
-	MayRepeat []engine.Effect
+	MayRepeat []engine.Write
 	// Keyed are the writes that the replay goes back past, and that are not sent again if their business keys come out the same.
-	Keyed []engine.Effect
+	Keyed []engine.Write
 	// Unsettled are the writes in doubt that need an operator's word first.
-	Unsettled []engine.Effect
+	Unsettled []engine.Write
 	// Undos are those that a request to undo would run.
 	Undos []*pb.Undo
 
@@ -104,12 +104,12 @@ func (o *Operator) forecast(ctx context.Context, latest *pb.Record, request Repl
 }
 
 // notRepeated leaves out the doubts that a confirmed repeat takes the place of.
-func (f *forecaster) notRepeated(doubts []engine.Effect) []engine.Effect {
+func (f *forecaster) notRepeated(doubts []engine.Write) []engine.Write {
 	repeated := map[string]bool{}
 	for _, write := range f.Repeats {
 		repeated[write.Key] = true
 	}
-	return slices.DeleteFunc(doubts, func(doubt engine.Effect) bool {
+	return slices.DeleteFunc(doubts, func(doubt engine.Write) bool {
 		return repeated[doubt.Key] || slices.ContainsFunc(doubt.Within, func(key string) bool { return repeated[key] })
 	})
 }
@@ -121,7 +121,7 @@ func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operatio
 		claim, err = gate.ReadClaim(ctx, f.Ledger, op.BusinessKey)
 		keyed = claim.Done && claim.Undo != pb.Claim_UNDO_DONE
 	}
-	if write := engine.EffectOf(begun.state.Start.Root, op); keyed {
+	if write := engine.WriteOf(begun.state.Start.Root, op); keyed {
 		f.Keyed = append(f.Keyed, write)
 	} else {
 		f.Repeats = append(f.Repeats, write)
@@ -132,7 +132,7 @@ func (f *forecaster) add(ctx context.Context, begun begunReplay, op *pb.Operatio
 // addFrom lists the writes that an agent may make again, once it has left its recorded path at a call to a sub-node.
 func (f *forecaster) addFrom(ctx context.Context, begun begunReplay, call *pb.Operation) (err error) {
 	before := len(f.Repeats)
-	for _, op := range engine.EffectsFrom(begun.state, call) {
+	for _, op := range engine.WritesFrom(begun.state, call) {
 		if _, err := f.add(ctx, begun, op); err != nil {
 			return err
 		}
@@ -177,7 +177,7 @@ func (f *forecaster) look(ctx context.Context, begun begunReplay, earlier []byte
 		}
 	}
 	for _, op := range engine.WritesAhead(begun.plan, state, f.Environment.UndoRules(begun.plan)) {
-		f.MayRepeat = append(f.MayRepeat, engine.EffectOf(state.Start.Root, op))
+		f.MayRepeat = append(f.MayRepeat, engine.WriteOf(state.Start.Root, op))
 	}
 	for _, op := range state.Operations() {
 		switch {
@@ -251,7 +251,7 @@ func (f *forecaster) rehearse(ctx context.Context, begun begunReplay, earlier []
 	if err != nil || agenda.Next() == nil {
 		return nil, err
 	}
-	if work := engine.NewWork(agenda.Next(), state.Runs); !work.IsBoundByEffects(state) {
+	if work := engine.NewWork(agenda.Next(), state.Runs); !work.IsBoundByWrites(state) {
 		return nil, nil
 	}
 	capacity.AccountOf(ctx).Yield() // the worker may be this process

@@ -2562,7 +2562,7 @@ func (x *Slot) GetPath() string {
 	return ""
 }
 
-// Operation is the whole state of one effect. It replaces any earlier entry for its slot.
+// Operation is the whole state of one exchange with the outside world. It replaces any earlier entry for its slot.
 type Operation struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Slot       *Slot                  `protobuf:"bytes,1,opt,name=slot,proto3" json:"slot,omitempty"`
@@ -2581,9 +2581,9 @@ type Operation struct {
 	// Dropped once the node's output has taken its place.
 	SealedResult []byte `protobuf:"bytes,10,opt,name=sealed_result,json=sealedResult,proto3" json:"sealed_result,omitempty"`
 	Error        *Error `protobuf:"bytes,11,opt,name=error,proto3" json:"error,omitempty"`
-	// Some attempt was neither refused nor left unsent.
+	// Some try was neither refused nor left unsent.
 	Reached bool `protobuf:"varint,12,opt,name=reached,proto3" json:"reached,omitempty"`
-	// Some attempt may have taken effect, and none is known to have.
+	// Some try may have taken effect, and none is known to have.
 	InDoubt bool `protobuf:"varint,13,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	// The workflow's author allows a repeat.
 	Repeatable bool `protobuf:"varint,14,opt,name=repeatable,proto3" json:"repeatable,omitempty"`
@@ -2605,7 +2605,7 @@ type Operation struct {
 	// For a sub-workflow that failed: it holds work that an operator is to replay.
 	NeedsLetter bool   `protobuf:"varint,24,opt,name=needs_letter,json=needsLetter,proto3" json:"needs_letter,omitempty"`
 	SubNode     string `protobuf:"bytes,25,opt,name=sub_node,json=subNode,proto3" json:"sub_node,omitempty"`
-	// An attempt before the latest was refused.
+	// A try before the latest was refused.
 	RefusedBefore bool `protobuf:"varint,26,opt,name=refused_before,json=refusedBefore,proto3" json:"refused_before,omitempty"`
 	// The ledger's epoch for the child when it was first asked for. Every copy of its first task carries it.
 	ChildEpoch string `protobuf:"bytes,30,opt,name=child_epoch,json=childEpoch,proto3" json:"child_epoch,omitempty"`
@@ -2638,7 +2638,7 @@ type Operation struct {
 	Delegated bool `protobuf:"varint,162,opt,name=delegated,proto3" json:"delegated,omitempty"`
 	// Set while the outcome of a call that may have left can be collected from the other side.
 	Waybill *Waybill `protobuf:"bytes,170,opt,name=waybill,proto3" json:"waybill,omitempty"`
-	// It may have several effects, and a failure does not say which of them it had.
+	// It may make several writes, and a failure does not say which of them it made.
 	SeveralEffects bool `protobuf:"varint,171,opt,name=several_effects,json=severalEffects,proto3" json:"several_effects,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -3855,7 +3855,7 @@ type Undo struct {
 	// The node that starts its branch, or else the failed sub-workflow that is resumed to undo its own writes.
 	Branch string `protobuf:"bytes,8,opt,name=branch,proto3" json:"branch,omitempty"`
 	Child  uint64 `protobuf:"varint,9,opt,name=child,proto3" json:"child,omitempty"`
-	// For each attempt that counts: the run that gave it the write's result.
+	// For each try that counts: the run that gave it the write's result.
 	Inputs []uint32 `protobuf:"varint,10,rep,packed,name=inputs,proto3" json:"inputs,omitempty"`
 	Error  *Error   `protobuf:"bytes,11,opt,name=error,proto3" json:"error,omitempty"`
 	// It failed after a write of its branch had taken effect, or may have.
@@ -3990,7 +3990,7 @@ type End struct {
 	HandlerWorkflowId string `protobuf:"bytes,5,opt,name=handler_workflow_id,json=handlerWorkflowId,proto3" json:"handler_workflow_id,omitempty"`
 	HandlerVersionId  string `protobuf:"bytes,6,opt,name=handler_version_id,json=handlerVersionId,proto3" json:"handler_version_id,omitempty"`
 	HandlerProblem    string `protobuf:"bytes,7,opt,name=handler_problem,json=handlerProblem,proto3" json:"handler_problem,omitempty"`
-	// The ledger's epoch for the handler's execution. Every copy of the failure event carries it.
+	// The ledger's epoch for the error workflow's execution. Every copy of the failure report carries it.
 	HandlerEpoch string `protobuf:"bytes,8,opt,name=handler_epoch,json=handlerEpoch,proto3" json:"handler_epoch,omitempty"`
 	// The undos of the sub-workflows that failed under it.
 	UndosBelow    []*Undo `protobuf:"bytes,140,rep,name=undos_below,json=undosBelow,proto3" json:"undos_below,omitempty"`

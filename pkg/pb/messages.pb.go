@@ -1367,7 +1367,7 @@ type Record struct {
 	Summary *Summary               `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
 	// An encoded Journal. In HISTORY it is empty if the workflow does not save its data.
 	Journal []byte `protobuf:"bytes,2,opt,name=journal,proto3" json:"journal,omitempty"`
-	// On FAILURES: the catalog that the handler needs.
+	// On FAILURES: the catalog that the error workflow needs.
 	CatalogRevision uint64 `protobuf:"varint,3,opt,name=catalog_revision,json=catalogRevision,proto3" json:"catalog_revision,omitempty"`
 	// On DEADLETTERS: an operator's word on writes in doubt, by idempotency key.
 	Settled map[string]bool `protobuf:"bytes,4,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`

@@ -38,7 +38,7 @@ func (s *Server) startWorker(ctx context.Context) error {
 		if err := errors.Join(alertsErr, reportsErr, add(journal.ErrorQueue, s.ErrorSlots)); err != nil {
 			return err
 		}
-		handlers := errorworkflow.Handlers{Environment: s.env, Ledger: s.ledger}
+		handlers := errorworkflow.Starter{Environment: s.env, Ledger: s.ledger}
 		sources = append(sources, worker.Source{Name: "FAILURES", Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
 		s.workersRun.Go(func() {
 			reports.Consume(s.life, s.working, letterWriters, deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)

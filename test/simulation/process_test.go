@@ -69,7 +69,7 @@ func (w *world) spawn() {
 		running.Run(p.ctx, p.draining,
 			worker.Source{Lanes: []worker.Lane{consumer{w.tasks, p}}, Slots: 64, Decode: worker.DecodeTask},
 			worker.Source{Lanes: []worker.Lane{consumer{w.errors, p}}, Slots: 64, Decode: worker.DecodeTask},
-			worker.Source{Lanes: []worker.Lane{consumer{w.alerts, p}}, Slots: 64, Decode: errorworkflow.Handlers{Environment: env, Ledger: stores}.Task})
+			worker.Source{Lanes: []worker.Lane{consumer{w.alerts, p}}, Slots: 64, Decode: errorworkflow.Starter{Environment: env, Ledger: stores}.Task})
 	})
 	letters := deadletter.Letters{Store: stores, Keyring: env.Keyring}
 	w.running.Go(func() {

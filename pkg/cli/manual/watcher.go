@@ -92,7 +92,7 @@ func (w *watcher) Drafted(r *runner.Runner) {
 	w.showRun(e, r.Plan.Compiled(trigger.Node), trigger, r.State.Mask, note)
 }
 
-func (w *watcher) Attempted(start *pb.Start, n *engine.Node, try *pb.Attempt) {
+func (w *watcher) Tried(start *pb.Start, n *engine.Node, try *pb.Attempt) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	e := w.executions[start.Id]

@@ -42,9 +42,9 @@ func derive(cause string) uint64 {
 	return binary.BigEndian.Uint64(sum[:])>>2 | 1<<62
 }
 
-// HandlerID is the id of the error workflow's execution for one that failed at a time.
+// ErrorWorkflowID is the id of the error workflow's execution for one that failed at a time.
 // The time counts because a ledger that is lost can take an end with it that was already reported.
-func HandlerID(failed uint64, at int64) uint64 {
+func ErrorWorkflowID(failed uint64, at int64) uint64 {
 	return derive(fmt.Sprintf("handler %d %d", failed, at))
 }
 

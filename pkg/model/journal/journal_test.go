@@ -126,7 +126,7 @@ func TestAncestors(t *testing.T) {
 // Stored journals and third parties hold keys and ids that were derived this way.
 func TestDerivationsDoNotChange(t *testing.T) {
 	got := fmt.Sprint(journal.Key("root", journal.Slot{Node: "Charge", Run: 1, Item: 2, Call: 3}, 4), " ",
-		journal.HandlerID(7, 1000), journal.ReplayID(7, 1), journal.ChildID("key", 7, 1), journal.TickID("workflow", "Tick", 1000))
+		journal.ErrorWorkflowID(7, 1000), journal.ReplayID(7, 1), journal.ChildID("key", 7, 1), journal.TickID("workflow", "Tick", 1000))
 	if want := "10fe4514-a773-4cf5-8b60-4293eba00598 5488503978519993939 6179145436455671525 6984370850699347976 8882869530934846814"; got != want {
 		t.Errorf("got %s", got)
 	}

@@ -23,9 +23,9 @@ func (s *State) RecordOperation(op *pb.Operation) {
 	s.record(&pb.Entry{Fact: &pb.Entry_Operation{Operation: op}})
 }
 
-// RecordAttempt adds a try.
-func (s *State) RecordAttempt(attempt *pb.Attempt) {
-	s.record(&pb.Entry{Fact: &pb.Entry_Attempt{Attempt: attempt}})
+// RecordTry adds a try.
+func (s *State) RecordTry(try *pb.Attempt) {
+	s.record(&pb.Entry{Fact: &pb.Entry_Attempt{Attempt: try}})
 }
 
 // RecordDeadline sets when the execution times out.

@@ -19,8 +19,8 @@ var ErrNewerFormat = errors.New("written by a newer release of Belay")
 type State struct {
 	Start *pb.Start
 	Runs  *Runs
-	// Attempts are in the order in which they ended.
-	Attempts []*pb.Attempt
+	// EndedTries are in the order in which they ended.
+	EndedTries []*pb.Attempt
 	// SubCalls are those of the whole replay chain, in the order in which they ended. Tokens counts this execution's own.
 	SubCalls []*pb.SubCall
 	Tokens   uint64
@@ -165,7 +165,7 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 	case *pb.Entry_SubCall:
 		s.addSubCall(fact.SubCall)
 	case *pb.Entry_Attempt:
-		s.addAttempt(fact.Attempt)
+		s.addTry(fact.Attempt)
 	case *pb.Entry_SealedSecrets:
 		if s.keyring != nil {
 			var secrets pb.Secrets
@@ -208,7 +208,7 @@ func (s *State) start(start *pb.Start) error {
 		return errDangling
 	}
 	if !start.Replay.Undo {
-		s.Runs, s.Attempts, s.undos = s.Runs.First(int(start.Replay.KeptRuns)), nil, undos{}
+		s.Runs, s.EndedTries, s.undos = s.Runs.First(int(start.Replay.KeptRuns)), nil, undos{}
 	}
 	s.End, s.Deadline, s.Parks, s.Calls, s.NodeStarted = nil, time.Time{}, 0, 0, 0
 	s.StaticChange, s.UnsharedStatic, s.Handled = nil, UnsharedStatic{}, 0

@@ -53,7 +53,7 @@ func (s *State) summarizeEnd(summary *pb.Summary) {
 	summary.Status, summary.Stopped, summary.HandlerProblem = end.Status, end.At, end.HandlerProblem
 	summary.Node, summary.ErrorCode, summary.ErrorMessage = shorten(end.Node), shorten(end.Error.GetCode()), shorten(end.Error.GetMessage())
 	if end.HandlerVersionId != "" {
-		summary.Handler = HandlerID(summary.Id, end.At)
+		summary.Handler = ErrorWorkflowID(summary.Id, end.At)
 	}
 	for _, op := range s.operations {
 		if !op.InDoubt {

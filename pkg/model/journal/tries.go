@@ -18,16 +18,16 @@ type Tries struct {
 	Recovered bool
 }
 
-func (s *State) addAttempt(attempt *pb.Attempt) {
-	s.Bytes += recordOverhead + len(attempt.Error.GetDetail())
-	s.Attempts = append(s.Attempts, attempt)
+func (s *State) addTry(try *pb.Attempt) {
+	s.Bytes += recordOverhead + len(try.Error.GetDetail())
+	s.EndedTries = append(s.EndedTries, try)
 	if s.tries == nil {
 		s.tries = map[Slot]Tries{}
 	}
-	slot := SlotOf(attempt.Slot)
-	tries := s.tries[slot].Under(attempt.CallerTry)
-	if tries.Recovered = attempt.Error == nil; !tries.Recovered {
-		tries.Failed, tries.Last, tries.Since = attempt.Try, attempt, cmp.Or(tries.Since, attempt.Started)
+	slot := SlotOf(try.Slot)
+	tries := s.tries[slot].Under(try.CallerTry)
+	if tries.Recovered = try.Error == nil; !tries.Recovered {
+		tries.Failed, tries.Last, tries.Since = try.Try, try, cmp.Or(tries.Since, try.Started)
 	}
 	s.tries[slot] = tries
 }

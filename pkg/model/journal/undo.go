@@ -72,7 +72,7 @@ func (u *undos) DueUndos() (due []*pb.Undo) {
 	return due
 }
 
-// OperationsOfUndo returns the operations that an undo's branch has made, in all its attempts.
+// OperationsOfUndo returns the operations that an undo's branch has made, in all its tries.
 func (s *State) OperationsOfUndo(undo *pb.Undo) (operations []*pb.Operation) {
 	for _, slot := range s.undoSlots[undo.Number] {
 		if op := s.Operation(slot); op.Undo == undo.Number {

@@ -17,7 +17,7 @@ import (
 
 // Retry is a node's Retry On Fail setting, or a rule's in its place. The zero value tries once.
 type Retry struct {
-	// Tries counts the first attempt too.
+	// Tries counts the first try too.
 	Tries int
 	Wait  time.Duration
 	// Backoff is set by rules only. Without it every failure is retried, after the same wait.

@@ -29,8 +29,8 @@ type Settings struct {
 	// DepthFirst is execution order v1; without it, branches run breadth first.
 	DepthFirst    bool
 	ErrorWorkflow string
-	Timezone      *time.Location // nil for the instance's
-	// Timeout is 0 for the instance's timeout, and negative for none.
+	Timezone      *time.Location // nil for the installation's
+	// Timeout is 0 for the installation's timeout, and negative for none.
 	Timeout time.Duration
 	// DiscardSuccess, DiscardError and DiscardManual keep node data out of history.
 	DiscardSuccess, DiscardError, DiscardManual bool
@@ -81,7 +81,7 @@ type Node struct {
 	Retry            policy.Retry
 	// NamesOnError is false if the export leaves On Error out. For a tool, n8n does not take that for Stop.
 	NamesOnError bool
-	// Pinned replaces the node's output in manual runs.
+	// Pinned replaces the node's output in manual executions.
 	Pinned []item.Item
 
 	// Outputs and Inputs hold the wires at each index, in the file's order.

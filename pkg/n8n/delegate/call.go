@@ -67,7 +67,7 @@ func (c *call) run() error {
 	recorded, err := c.context.Do(node.Operation{
 		Summary: fmt.Sprintf("%s in n8n", c.node.Type), Request: [][]byte{[]byte(c.copies), c.body}, Effect: c.effect,
 		Host: c.callees.hostFor(c.context), Along: c.callees.along,
-		Remote: c, Joins: c.joins, SeveralEffects: c.severalEffects, Pretend: c.pretend, Delegated: true,
+		Remote: c, Joins: c.joins, SeveralEffects: c.severalWrites, Pretend: c.pretend, Delegated: true,
 	})
 	if waybill := c.readWaybill(recorded); waybill != nil && err == nil {
 		recorded, err = c.await(waybill)

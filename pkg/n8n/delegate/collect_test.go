@@ -121,7 +121,7 @@ func TestASubWorkflowsReplaySendsOnlyItsFailedItem(t *testing.T) {
 	expect(t, "calls", n8n.sent(), "ann+bob+cy bob")
 }
 
-func TestAReplayOfANodeWithSeveralEffectsMustBeConfirmed(t *testing.T) {
+func TestAReplayOfANodeWithSeveralWritesMustBeConfirmed(t *testing.T) {
 	t.Parallel()
 	n8n := newStandIn(t)
 	n8n.onBob(func() ([]string, string) { return nil, "the second command failed" })

@@ -84,7 +84,7 @@ func (c *call) nodeFailure(message string, cause *item.Object) *fault.Error {
 		return unsent(c.readFailure)
 	}
 	failure := diagnose(cmp.Or(strings.TrimPrefix(message, executorPrefix), unexplained), cause)
-	if c.severalEffects && failure.Delivery != fault.InDoubt {
+	if c.severalWrites && failure.Delivery != fault.InDoubt {
 		failure.Delivery = fault.Answered // the request that failed may not have been its first
 	}
 	return failure

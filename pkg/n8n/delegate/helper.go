@@ -53,8 +53,8 @@ type helper struct {
 	runs    *workflow.Node
 	outputs int
 	effect  node.Effect
-	// severalEffects is true if an item that fails may have had some effects.
-	severalEffects bool
+	// severalWrites is true if an item that fails may have made some writes.
+	severalWrites bool
 	// joins is true if the calls for several items are joined into one. Such calls go to a second copy, under Continue. Under Stop Workflow,
 	// n8n would keep no item's result after a failure, and with an error output it would lose the places of items that name no origin.
 	joins, hasBatchCopy bool
@@ -85,7 +85,7 @@ func newHelper(w *workflow.Workflow, own, n *workflow.Node) (*helper, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &helper{runs: n, outputs: nodetype.Outputs(n), effect: effectOf(n), severalEffects: hasSeveralEffects(n)}
+	h := &helper{runs: n, outputs: nodetype.Outputs(n), effect: effectOf(n), severalWrites: makesSeveralWrites(n)}
 	h.callees, h.awaits = calleesOf(own, family), nodetype.Has(n, nodetype.AwaitsAnswer)
 	h.joins = own == n && SendsItemsTogether(n)
 	h.hasBatchCopy = h.joins && !nodetype.Has(n, nodetype.Computes)

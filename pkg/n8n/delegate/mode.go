@@ -67,8 +67,8 @@ func effectOf(n *workflow.Node) node.Effect {
 	return node.Write
 }
 
-// hasSeveralEffects reports whether one item can lead a node to any number of effects: through its tools, or through the user's code or commands.
-func hasSeveralEffects(n *workflow.Node) bool {
+// makesSeveralWrites reports whether one item can lead a node to any number of writes: through its tools, or through the user's code or commands.
+func makesSeveralWrites(n *workflow.Node) bool {
 	isTool := func(a workflow.Attachment) bool { return node.Role(a.Kind) == node.AsTool && !a.Node.Disabled }
 	runsCommands := nodetype.Is(n, "executeCommand") || nodetype.Is(n, "ssh") && n.Parameters.Text("resource") != "file"
 	return slices.ContainsFunc(n.Attachments, isTool) || nodetype.Has(n, nodetype.Script) || runsCommands || n.Type == nodetype.AI+"code"

@@ -35,7 +35,7 @@ type bar struct {
 
 // timelineOf opens on the try in focus, or else on its run.
 func (c *course) timelineOf(r *http.Request, opened focus) *timeline {
-	steps := make([]focus, 0, len(c.runs)+len(c.journal.Attempts))
+	steps := make([]focus, 0, len(c.runs)+len(c.journal.EndedTries))
 	for _, run := range c.runs {
 		steps = append(steps, focus{place: placeOfRun(run), run: run})
 		for _, item := range run.Items {

@@ -78,7 +78,7 @@ func reasonOfTimer(s *journal.State) string {
 			return op.Slot.Node + " waits until n8n can be reached."
 		}
 	}
-	for _, try := range slices.Backward(s.Attempts) {
+	for _, try := range slices.Backward(s.EndedTries) {
 		isLatest := s.Tries(journal.SlotOf(try.Slot)).Last == try
 		if try.Retried && isLatest && try.Ended+try.Delay >= s.Park.Until {
 			return try.Slot.Node + " has failed, and waits for its next try."

@@ -10,7 +10,7 @@ import (
 // Doubts returns an execution's writes in doubt, with those of the sub-workflows that failed under it.
 func Doubts(state *journal.State, keyring *credential.Keyring) ([]client.Doubt, error) {
 	writes, err := engine.Doubts(state, keyring)
-	return Each(writes, func(write engine.Effect) client.Doubt { return client.Doubt{Effect: Write(write)} }), err
+	return Each(writes, func(write engine.Write) client.Doubt { return client.Doubt{Effect: Write(write)} }), err
 }
 
 // settle adds an operator's word, which is given by key.

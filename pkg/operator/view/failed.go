@@ -21,7 +21,7 @@ func (c *Contents) FailedItems() []client.FailedItem {
 		}
 	}
 	if last := c.State.LastOwnRun(); last != nil && last.Error != nil {
-		for _, try := range c.State.Attempts {
+		for _, try := range c.State.EndedTries {
 			isOwn := try.Slot.Node == last.Node && try.Slot.Path == "" // the node may have gone on from a sub-node's failure
 			if isOwn && int(try.Slot.Run) == last.Index && try.Error != nil && !try.Retried {
 				add(last, int(try.Slot.Item), try.Error)

@@ -112,7 +112,7 @@ func (l *runList) unfinishedOf(node string) *Run {
 
 func (l *runList) addTries() {
 	items, latest := map[*Run]map[int]*TriedItem{}, map[journal.Slot]*Try{}
-	for _, recorded := range l.State.Attempts {
+	for _, recorded := range l.State.EndedTries {
 		try := &Try{Attempt: tryOf(l.State.Start.Id, recorded), Failure: l.State.Mask.DecodeError(recorded.Error)}
 		slot := journal.SlotOf(recorded.Slot)
 		if before := latest[slot]; before != nil {

@@ -10,7 +10,7 @@ import (
 
 // Tries returns those that an execution made itself, without the ones before a replay.
 func Tries(state *journal.State) []client.Attempt {
-	return Each(state.Attempts, func(try *pb.Attempt) client.Attempt { return tryOf(state.Start.Id, try) })
+	return Each(state.EndedTries, func(try *pb.Attempt) client.Attempt { return tryOf(state.Start.Id, try) })
 }
 
 func chainTries(state *journal.State, written []byte) ([]client.Attempt, error) {

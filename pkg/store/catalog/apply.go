@@ -94,7 +94,7 @@ func (c *Catalog) Stage(ctx context.Context, exports []*workflow.Workflow, publi
 	future := present.without(func(workflowID string) bool { return d.byID[workflowID] != nil })
 	for _, s := range d.staged {
 		if s.Problem == nil && s.Published {
-			s.Problem = cmp.Or(checkHandler(ctx, s.plan, d.runnable), d.checkChildren(ctx, s.plan), future.checkRoutes(s.plan))
+			s.Problem = cmp.Or(checkErrorWorkflow(ctx, s.plan, d.runnable), d.checkChildren(ctx, s.plan), future.checkRoutes(s.plan))
 			future.addRoutes(s.plan)
 		}
 	}

@@ -214,7 +214,7 @@ func (c *Catalog) checkPublishable(ctx context.Context, plan *engine.Plan, probl
 	if !canStart(plan) {
 		return refuse(ErrInvalid, "%v", errNoTrigger)
 	}
-	if err := checkHandler(ctx, plan, c.Runnable); err != nil {
+	if err := checkErrorWorkflow(ctx, plan, c.Runnable); err != nil {
 		return err
 	}
 	published, err := c.Published(ctx)
@@ -243,18 +243,18 @@ func canStart(plan *engine.Plan) bool {
 	return plan.Entry(node.OnWebhook, node.OnSchedule, node.OnFailure, node.OnParent) != nil
 }
 
-func checkHandler(ctx context.Context, plan *engine.Plan, runnable func(context.Context, string) (*engine.Plan, error)) (err error) {
-	handler, id := plan, plan.Settings.ErrorWorkflow
+func checkErrorWorkflow(ctx context.Context, plan *engine.Plan, runnable func(context.Context, string) (*engine.Plan, error)) (err error) {
+	named, id := plan, plan.Settings.ErrorWorkflow
 	if id == "" {
 		return nil
 	}
 	if id != plan.ID {
-		if handler, err = runnable(ctx, id); err != nil {
+		if named, err = runnable(ctx, id); err != nil {
 			return refuse(ErrInvalid, "settings.errorWorkflow: %v", err)
 		}
 	}
-	if !handler.HandlesFailures() {
-		return refuse(ErrInvalid, "settings.errorWorkflow: workflow %q has no Error Trigger", handler.Name)
+	if !named.HandlesFailures() {
+		return refuse(ErrInvalid, "settings.errorWorkflow: workflow %q has no Error Trigger", named.Name)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (l Letters) Settle(ctx context.Context, id uint64, keys []string, done bool
 	}
 }
 
-func settle(letter *pb.Record, doubts []engine.Effect, keys []string, done bool) error {
+func settle(letter *pb.Record, doubts []engine.Write, keys []string, done bool) error {
 	if len(doubts) == 0 {
 		return fmt.Errorf("%w: the dead letter has none", ErrNoDoubt)
 	}
@@ -75,7 +75,7 @@ func (l Letters) noteDoubts(letter *pb.Record) {
 	}
 }
 
-func countDoubts(letter *pb.Record, doubts []engine.Effect) {
+func countDoubts(letter *pb.Record, doubts []engine.Write) {
 	letter.Summary.InDoubt = uint32(len(doubts))
 	letter.Summary.Unsettled = uint32(len(engine.Unsettled(doubts, letter.Settled)))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/belay-engine/belay/pkg/store/ledger"
 )
 
-// Claim is a write's wish to be the one effect of a business key.
+// Claim is a write's wish to be the only one under a business key.
 //
 // The ledger holds a record for each key, written before the request leaves. A
 // place on a roster, which a dead worker loses, says that its sender is still

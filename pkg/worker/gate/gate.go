@@ -62,7 +62,7 @@ type Call struct {
 	HasFallback bool
 }
 
-// Pass is one attempt of a call to get through. It must be closed, however that went.
+// Pass is one try of a call to get through. It must be closed, however that went.
 type Pass struct {
 	Call
 	// Changed, if set, hears what the call's outcome did to a rule.
@@ -97,7 +97,7 @@ const (
 	unbounded  = math.MaxInt32
 )
 
-// Open begins an attempt.
+// Open begins a try.
 func Open(store ledger.Shared, call Call) *Pass {
 	return &Pass{Call: call, store: store, member: rand.Text()}
 }
@@ -149,7 +149,7 @@ func (p *Pass) Depart(ctx context.Context) error {
 }
 
 // Rejoin takes the place of Enter and Depart for a call that left under an earlier pass, so that Finish can follow.
-// InDoubt is true if an attempt before that call may have taken effect.
+// InDoubt is true if a try before that call may have taken effect.
 func (p *Pass) Rejoin(ctx context.Context, inDoubt bool) {
 	_ = p.checkHost(ctx) // it reads the breaker's marks, and has nothing left to hold back
 	p.findOwnClaim(ctx, inDoubt)

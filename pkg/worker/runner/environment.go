@@ -22,13 +22,13 @@ import (
 	"github.com/belay-engine/belay/pkg/telemetry"
 )
 
-// Settings are an instance's choices for all its executions.
+// Settings are an installation's choices for all its executions.
 type Settings struct {
 	Limits   policy.Limits
 	Timezone *time.Location
 	// Timeout applies to workflows that set none, and MaxTimeout caps those that do. 0 is no bound.
 	Timeout, MaxTimeout time.Duration
-	// ErrorWorkflow handles the failures of workflows that name no handler.
+	// ErrorWorkflow handles the failures of workflows that name none.
 	ErrorWorkflow string
 	// Env holds the environment variables that expressions may read.
 	Env *item.Object
@@ -85,11 +85,11 @@ type Catalog interface {
 	Remember(ctx context.Context, workflowID, key string, change func([]byte) ([]byte, error)) error
 }
 
-// Observer follows executions as they go. An attempt and a sub-node's call hold no secrets; a run does, until the mask hides them.
+// Observer follows executions as they go. A try and a sub-node's call hold no secrets; a run does, until the mask hides them.
 type Observer interface {
 	// Drafted comes before an execution's first task is published, and may come again for the same execution.
 	Drafted(*Runner)
-	Attempted(*pb.Start, *engine.Node, *pb.Attempt)
+	Tried(*pb.Start, *engine.Node, *pb.Attempt)
 	Called(*pb.Start, *pb.SubCall)
 	Ran(*pb.Start, *engine.Node, *journal.Run, *journal.Mask)
 	// Released follows the commit of a park or of the end.
@@ -129,8 +129,8 @@ func (s *Settings) timeout(plan *engine.Plan) time.Duration {
 	return max(timeout, 0)
 }
 
-// Handler returns the version of an error workflow that a failure would start.
-func (e *Environment) Handler(ctx context.Context, workflowID string) (*engine.Plan, error) {
+// ErrorWorkflowPlan returns the version of an error workflow that a failure would start.
+func (e *Environment) ErrorWorkflowPlan(ctx context.Context, workflowID string) (*engine.Plan, error) {
 	plan, err := e.Catalog.Runnable(ctx, workflowID)
 	if err == nil && !plan.HandlesFailures() {
 		err = errors.New("workflow " + workflowID + " has no Error Trigger")

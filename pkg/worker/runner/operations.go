@@ -34,7 +34,7 @@ type operations struct {
 	unit    int
 	rules   policy.Rules
 	purpose purpose
-	span    attemptSpan
+	span    trySpan
 	// shares holds the try's key under each rule that shares its limits.
 	shares map[*policy.Rule]string
 

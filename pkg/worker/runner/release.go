@@ -72,7 +72,7 @@ func (r *Runner) endWith(ctx context.Context, failure *fault.Error, at string, i
 	}
 	end := &pb.End{Status: engine.StatusOf(failure), At: time.Now().UnixNano(), Node: at}
 	if end.Status == pb.Status_STATUS_ERROR && engine.AlertsAfterUndo(r.State) {
-		r.nameHandler(ctx, end)
+		r.nameErrorWorkflow(ctx, end)
 	}
 	r.caller.answerFinally(ctx, failure)
 	firstAnswer := r.caller.firstAnswer()
@@ -83,22 +83,22 @@ func (r *Runner) endWith(ctx context.Context, failure *fault.Error, at string, i
 	})
 }
 
-// nameHandler fixes the version of the error workflow in the end, so that every copy of the failure report starts the same one.
-func (r *Runner) nameHandler(ctx context.Context, end *pb.End) {
-	chosen := engine.HandlerOf(r.Plan, r.State.Start, r.env.ErrorWorkflow)
+// nameErrorWorkflow fixes the version of the error workflow in the end, so that every copy of the failure report starts the same one.
+func (r *Runner) nameErrorWorkflow(ctx context.Context, end *pb.End) {
+	chosen := engine.ErrorWorkflowOf(r.Plan, r.State.Start, r.env.ErrorWorkflow)
 	if chosen.WorkflowID == "" {
 		return
 	}
-	handler, err := r.Plan, r.Problem
+	chosenPlan, err := r.Plan, r.Problem
 	if !chosen.Own {
-		handler, err = r.env.Handler(ctx, chosen.WorkflowID)
+		chosenPlan, err = r.env.ErrorWorkflowPlan(ctx, chosen.WorkflowID)
 	}
 	if err != nil {
 		end.HandlerProblem = "the error workflow could not run: " + err.Error()
 		return
 	}
-	end.HandlerWorkflowId, end.HandlerVersionId = chosen.WorkflowID, handler.VersionID
-	end.HandlerEpoch = r.env.Epoch(journal.HandlerID(r.State.Start.Id, end.At))
+	end.HandlerWorkflowId, end.HandlerVersionId = chosen.WorkflowID, chosenPlan.VersionID
+	end.HandlerEpoch = r.env.Epoch(journal.ErrorWorkflowID(r.State.Start.Id, end.At))
 }
 
 func (r *Runner) release(record func()) error {

@@ -63,7 +63,7 @@ func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 
 // Progress implements node.Host.
 func (s *subNodes) Progress() node.Progress {
-	switch last := s.caller.ops.past.LastEffect; {
+	switch last := s.caller.ops.past.LastWrite; {
 	case last == nil:
 		return node.NothingDone
 	case last.Kind == pb.Operation_KIND_SUB_NODE:

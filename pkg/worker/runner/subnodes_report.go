@@ -3,6 +3,7 @@ package runner
 import (
 	"time"
 
+	"github.com/belay-engine/belay/pkg/engine"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -55,16 +56,11 @@ func (c *subCall) describe(op *pb.Operation, t *try) (shown *pb.SubCall, output 
 	switch turn := t.Turn; {
 	case turn != nil:
 		shown.Provider, shown.Model, output = turn.Provider, c.ops.recorder.hide(turn.Model), turn.Shown
-		if !c.wasPaidBefore(t) {
+		if engine.CountsTokens(c.recorded, t.ops.reused) {
 			shown.InputTokens, shown.OutputTokens = uint64(max(turn.InputTokens, 0)), uint64(max(turn.OutputTokens, 0))
 		}
 	case t.failure == nil:
 		output = item.JSONOf(append(t.Outputs, nil)[0])
 	}
 	return shown, output
-}
-
-// wasPaidBefore reports whether a turn's answer is that of an earlier call, which has counted its tokens. A call that was cut off has not.
-func (c *subCall) wasPaidBefore(t *try) bool {
-	return t.ops.reused && c.recorded.GetState() != pb.Operation_STATE_WAITING
 }

@@ -20,7 +20,7 @@ const (
 	tracedRuns, tracedSeqs = 50, 1000
 	// tracedEach bounds a run's items, the further failed tries of its other items, an item's tries, and a try's calls.
 	tracedEach = 20
-	// spareSpans is shared by attempts, calls, sub-workflows, and the later runs that handle a failure.
+	// spareSpans is shared by tries, calls, sub-workflows, and the later runs that handle a failure.
 	spareSpans = 1000
 )
 

@@ -95,7 +95,7 @@ func (t *try) Run() {
 	case next.Due == engine.DueLater:
 		o.hold = &engine.Hold{Kind: engine.HoldForRetry, Unit: o.unit, Due: next.At}
 	default:
-		t.attempt(slot, next)
+		t.make(slot, next)
 	}
 }
 
@@ -121,7 +121,7 @@ func (t *try) outputsAgain() (outputs [][]item.Item, gave bool) {
 	return t.Outputs, err == nil && o.hold == nil
 }
 
-func (t *try) attempt(slot journal.Slot, next engine.Try) {
+func (t *try) make(slot journal.Slot, next engine.Try) {
 	o := &t.ops
 	ending := engine.Ending{Started: time.Now()}
 	t.host.keys.read(o)
@@ -150,13 +150,13 @@ func (t *try) attempt(slot journal.Slot, next engine.Try) {
 		return
 	}
 	ending.Ended = time.Now()
-	attempt := next.Conclude(ending, o.retryPolicy(), o.env.Limits.RetryAfter)
-	if attempt == nil {
+	ended := next.Conclude(ending, o.retryPolicy(), o.env.Limits.RetryAfter)
+	if ended == nil {
 		return
 	}
-	t.record(slot, attempt, ending.Failure)
-	if attempt.Retried {
-		t.failure, o.hold = nil, &engine.Hold{Kind: engine.HoldForRetry, Unit: o.unit, Due: engine.RetryAt(attempt)}
+	t.record(slot, ended, ending.Failure)
+	if ended.Retried {
+		t.failure, o.hold = nil, &engine.Hold{Kind: engine.HoldForRetry, Unit: o.unit, Due: engine.RetryAt(ended)}
 	}
 }
 
@@ -172,23 +172,23 @@ func (t *try) call(function func(*node.Context) error) error {
 	return err
 }
 
-func (t *try) record(slot journal.Slot, attempt *pb.Attempt, failure *fault.Error) {
+func (t *try) record(slot journal.Slot, ended *pb.Attempt, failure *fault.Error) {
 	o := &t.ops
-	attempt.Slot, attempt.CallerTry = slot.Encode(), t.callerTry
+	ended.Slot, ended.CallerTry = slot.Encode(), t.callerTry
 	if o.rules != nil {
-		attempt.Host = o.host
+		ended.Host = o.host
 	}
 	o.recorder.locked(func() {
-		attempt.Error = o.state.Mask.EncodeError(failure)
+		ended.Error = o.state.Mask.EncodeError(failure)
 		if failure != nil {
 			for _, cleared := range engine.ReadsToRepeat(o.state, slot, failure) {
 				o.state.RecordOperation(cleared)
 			}
 		}
-		o.state.RecordAttempt(attempt)
+		o.state.RecordTry(ended)
 	})
-	o.span.observe(attempt)
+	o.span.observe(ended)
 	if o.env.Observer != nil {
-		o.env.Observer.Attempted(o.state.Start, t.node, attempt)
+		o.env.Observer.Tried(o.state.Start, t.node, ended)
 	}
 }

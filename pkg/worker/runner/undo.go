@@ -116,12 +116,12 @@ func (r *Runner) resultOf(ctx context.Context, undo *pb.Undo, inputs *engine.Und
 
 // runUndo runs an undo's branch until it has ended, or returns the park that it needs.
 func (r *Runner) runUndo(ctx context.Context, undo *pb.Undo) (*pb.Park, error) {
-	attempt := engine.NewUndoAttempt(r.Plan, r.State, undo)
-	r.agenda, r.scope.Viewpoint = attempt.Agenda, r.State.ViewpointOf(undo)
+	undoTry := engine.NewUndoTry(r.Plan, r.State, undo)
+	r.agenda, r.scope.Viewpoint = undoTry.Agenda, r.State.ViewpointOf(undo)
 	for {
 		var next *engine.Step
 		var failure *fault.Error
-		if r.recorder.locked(func() { next, failure = attempt.Next() }); next == nil {
+		if r.recorder.locked(func() { next, failure = undoTry.Next() }); next == nil {
 			return nil, r.endUndo(undo, failure)
 		}
 		if park, err := r.advance(ctx, next); park != nil || err != nil {
@@ -178,7 +178,7 @@ func (r *Runner) abortUnwinding(ctx context.Context, failure *fault.Error) error
 		var next *engine.Step
 		outcome := failure
 		if r.Plan.Compiled(undo.Slot.Node) != nil {
-			r.recorder.locked(func() { next, outcome = engine.NewUndoAttempt(r.Plan, r.State, undo).Next() })
+			r.recorder.locked(func() { next, outcome = engine.NewUndoTry(r.Plan, r.State, undo).Next() })
 		}
 		if r.abandon(next, failure); next != nil {
 			outcome = failure

@@ -15,7 +15,7 @@ import (
 // observer implements runner.Observer.
 type observer struct{ *world }
 
-func (o observer) Attempted(*pb.Start, *engine.Node, *pb.Attempt) {}
+func (o observer) Tried(*pb.Start, *engine.Node, *pb.Attempt) {}
 
 func (o observer) Called(*pb.Start, *pb.SubCall) {}
 

@@ -43,7 +43,7 @@ func (w *world) beginShift() {
 	w.running.Go(func() {
 		running.Run(s.ctx, s.ctx,
 			worker.Source{Lanes: []worker.Lane{s.tasks}, Slots: math.MaxInt32, Decode: worker.DecodeTask},
-			worker.Source{Lanes: []worker.Lane{s.failures}, Slots: math.MaxInt32, Decode: errorworkflow.Handlers{Environment: w.env, Ledger: w.ledger}.Task})
+			worker.Source{Lanes: []worker.Lane{s.failures}, Slots: math.MaxInt32, Decode: errorworkflow.Starter{Environment: w.env, Ledger: w.ledger}.Task})
 	})
 	w.running.Go(func() { w.lines.usher(s.ctx) })
 	w.shift = s

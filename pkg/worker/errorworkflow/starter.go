@@ -29,15 +29,15 @@ func tallyKey(c deadletter.Cause) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Handlers starts error workflows.
-type Handlers struct {
+// Starter starts error workflows.
+type Starter struct {
 	Environment *runner.Environment
 	Ledger      ledger.Ledger
 }
 
 // Task turns a report on FAILURES into the first task of its error workflow.
 // The id derives from the failed execution's, so a repeated report runs it once.
-func (h Handlers) Task(ctx context.Context, report []byte) (*pb.Task, error) {
+func (s Starter) Task(ctx context.Context, report []byte) (*pb.Task, error) {
 	var record pb.Record
 	if err := pb.DecodeSharing(report, &record); err != nil {
 		return nil, err
@@ -52,27 +52,27 @@ func (h Handlers) Task(ctx context.Context, report []byte) (*pb.Task, error) {
 		return nil, errors.New("the failure report holds no ended execution")
 	}
 	// A version that no longer compiles is started all the same, so that its execution waits and ends like any other.
-	plan, err := h.Environment.Catalog.Plan(ctx, end.HandlerVersionId)
+	plan, err := s.Environment.Catalog.Plan(ctx, end.HandlerVersionId)
 	if plan == nil || !plan.HandlesFailures() {
 		return nil, fmt.Errorf("this worker cannot start the error workflow: %w", err)
 	}
-	count, err := h.Ledger.Tally(ctx, tallyKey(deadletter.CauseOf(failed)), failed.Id, recently)
+	count, err := s.Ledger.Tally(ctx, tallyKey(deadletter.CauseOf(failed)), failed.Id, recently)
 	if err != nil {
 		return nil, err
 	}
-	draft := h.Environment.Draft(plan, &pb.Start{
+	draft := s.Environment.Draft(plan, &pb.Start{
 		Id: failed.Handler, Mode: journal.ModeError, Queue: journal.ErrorQueue, Manual: start.Manual,
 		Handles: failed.Id, HandlerDepth: start.HandlerDepth + 1,
 	}, end.At)
-	draft.Start().Trace = h.Environment.Tracer.Follow(start, draft.Start())
-	draft.Trigger(ctx, plan.Entry(node.OnFailure), []item.Item{{JSON: h.triggerItem(failed, state, count)}}, 0)
+	draft.Start().Trace = s.Environment.Tracer.Follow(start, draft.Start())
+	draft.Trigger(ctx, plan.Entry(node.OnFailure), []item.Item{{JSON: s.triggerItem(failed, state, count)}}, 0)
 	task := draft.Task(nil)
 	task.Epoch, task.CatalogRevision = end.HandlerEpoch, record.CatalogRevision
 	return task, nil
 }
 
-// triggerItem is the Error Trigger's item. Secrets in the error stay masked, since handlers post it to chat.
-func (h Handlers) triggerItem(failed *pb.Summary, state *journal.State, count int) *item.Object {
+// triggerItem is the Error Trigger's item. Secrets in the error stay masked, since error workflows post it to chat.
+func (s Starter) triggerItem(failed *pb.Summary, state *journal.State, count int) *item.Object {
 	end := state.End
 	var masked *journal.Mask
 	cause := masked.DecodeError(end.Error)
@@ -87,7 +87,7 @@ func (h Handlers) triggerItem(failed *pb.Summary, state *journal.State, count in
 		return item.NewObject(2).Set("trigger", trigger).Set("workflow", workflow)
 	}
 	id := journal.FormatID(failed.Id)
-	run := item.NewObject(7).SetText("id", id).SetText("url", h.Environment.Catalog.ConsoleURL()+"/workflow/"+failed.WorkflowId+"/executions/"+id)
+	run := item.NewObject(7).SetText("id", id).SetText("url", s.Environment.Catalog.ConsoleURL()+"/workflow/"+failed.WorkflowId+"/executions/"+id)
 	if failed.RetryOf != 0 {
 		run.SetText("retryOf", journal.FormatID(failed.RetryOf))
 	}

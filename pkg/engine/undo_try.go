@@ -12,25 +12,25 @@ import (
 	"github.com/belay-engine/belay/pkg/pb"
 )
 
-// UndoAttempt is one go at an undo's branch. Its first run stands for the node that wrote, and holds that one item's result.
-type UndoAttempt struct {
+// UndoTry is one go at an undo's branch. Its first run stands for the node that wrote, and holds that one item's result.
+type UndoTry struct {
 	*Agenda
 	state *journal.State
 	undo  *pb.Undo
 	// made counts each node's runs after that one, up to counted.
 	counted int
 	made    map[string]int
-	// earlier holds each node's runs in the attempts before, as far as any of them got.
+	// earlier holds each node's runs in the tries before, as far as any of them got.
 	earlier map[string][]*journal.Run
 }
 
-// BeginUndo records the start of an undo's attempt, on the result of its write.
+// BeginUndo records the start of an undo's try, on the result of its write.
 // A resume URL that was given out for the execution's own work, or for another undo, does not end its waits.
 func BeginUndo(plan *Plan, state *journal.State, undo *pb.Undo, result []item.Item, now time.Time) {
 	if plan.takesCalls {
 		var earlier []*journal.Run
 		if len(undo.Inputs) > 0 {
-			earlier = runsOfAttempt(state, undo.Inputs[len(undo.Inputs)-1])
+			earlier = runsOfTry(state, undo.Inputs[len(undo.Inputs)-1])
 		}
 		state.RecordLink(linkAfter(plan, earlier, state.Link))
 	}
@@ -40,26 +40,26 @@ func BeginUndo(plan *Plan, state *journal.State, undo *pb.Undo, result []item.It
 	state.AddRun(&journal.Run{Node: undo.Slot.Node, Started: now, Outputs: [][]item.Item{result}, Undo: undo.Number, SlotRun: undo.Slot.Run})
 }
 
-// NewUndoAttempt takes up an undo that has begun. It keeps up with the state as runs are recorded.
-func NewUndoAttempt(plan *Plan, state *journal.State, undo *pb.Undo) *UndoAttempt {
+// NewUndoTry takes up an undo that has begun. It keeps up with the state as runs are recorded.
+func NewUndoTry(plan *Plan, state *journal.State, undo *pb.Undo) *UndoTry {
 	first := int(undo.Inputs[len(undo.Inputs)-1])
-	a := &UndoAttempt{
+	u := &UndoTry{
 		Agenda: &Agenda{plan: plan, runs: state.Runs, seen: first + 1, first: first}, state: state, undo: undo,
 		counted: first + 1, made: map[string]int{}, earlier: map[string][]*journal.Run{},
 	}
 	if undo.Child != 0 {
-		a.runNext(RepeatOf(plan, state, undo))
-		return a
+		u.runNext(RepeatOf(plan, state, undo))
+		return u
 	}
-	a.runNext(&Step{Node: plan.Compiled(undo.Branch), Sources: []journal.Source{{Run: first}}})
+	u.runNext(&Step{Node: plan.Compiled(undo.Branch), Sources: []journal.Source{{Run: first}}})
 	for _, input := range undo.Inputs[:len(undo.Inputs)-1] {
-		a.noteEarlier(runsOfAttempt(state, input))
+		u.noteEarlier(runsOfTry(state, input))
 	}
-	return a
+	return u
 }
 
-// runsOfAttempt returns the runs that followed an attempt's input.
-func runsOfAttempt(state *journal.State, input uint32) []*journal.Run {
+// runsOfTry returns the runs that followed a try's input.
+func runsOfTry(state *journal.State, input uint32) []*journal.Run {
 	runs := state.Runs.All()[input+1:]
 	if next := slices.IndexFunc(runs, (*journal.Run).IsUndoInput); next >= 0 {
 		return runs[:next]
@@ -67,13 +67,13 @@ func runsOfAttempt(state *journal.State, input uint32) []*journal.Run {
 	return runs
 }
 
-func (a *UndoAttempt) noteEarlier(runs []*journal.Run) {
+func (u *UndoTry) noteEarlier(runs []*journal.Run) {
 	made := map[string]int{}
 	for _, run := range runs {
-		if at := made[run.Node]; at < len(a.earlier[run.Node]) {
-			a.earlier[run.Node][at] = run
+		if at := made[run.Node]; at < len(u.earlier[run.Node]) {
+			u.earlier[run.Node][at] = run
 		} else {
-			a.earlier[run.Node] = append(a.earlier[run.Node], run)
+			u.earlier[run.Node] = append(u.earlier[run.Node], run)
 		}
 		made[run.Node]++
 	}
@@ -85,38 +85,38 @@ func RepeatOf(plan *Plan, state *journal.State, undo *pb.Undo) *Step {
 	return &Step{Node: plan.Compiled(slot.Node), Sources: state.OwnRun(slot).Sources, Redo: &pb.Redo{Run: slot.Run, Items: []uint32{slot.Item}}}
 }
 
-// Next returns the step to run. Without one the attempt is over, with its failure if it has one.
-// It records the runs that an earlier attempt had finished, which are not made again.
-func (a *UndoAttempt) Next() (*Step, *fault.Error) {
+// Next returns the step to run. Without one the try is over, with its failure if it has one.
+// It records the runs that an earlier try had finished, which are not made again.
+func (u *UndoTry) Next() (*Step, *fault.Error) {
 	for {
-		step, last := a.Agenda.Next(), a.runs.Last()
+		step, last := u.Agenda.Next(), u.runs.Last()
 		switch {
-		case a.undo.Child != 0 && last.Seq > a.first:
-			return nil, a.childFailure(last)
+		case u.undo.Child != 0 && last.Seq > u.first:
+			return nil, u.childFailure(last)
 		case last.Error != nil || step == nil:
 			return nil, last.Error
 		}
-		for ; a.counted <= last.Seq; a.counted++ {
-			a.made[a.runs.All()[a.counted].Node]++
+		for ; u.counted <= last.Seq; u.counted++ {
+			u.made[u.runs.All()[u.counted].Node]++
 		}
 		name := step.Node.Name
-		step.Undo, step.RunsInUndo, step.Afresh = a.undo, a.made[name], step.Afresh || a.made[name] == 0
-		if a.made[name] >= len(a.earlier[name]) {
+		step.Undo, step.RunsInUndo, step.Afresh = u.undo, u.made[name], step.Afresh || u.made[name] == 0
+		if u.made[name] >= len(u.earlier[name]) {
 			return step, nil
 		}
-		earlier := a.earlier[name][a.made[name]]
+		earlier := u.earlier[name][u.made[name]]
 		if earlier.Error != nil {
 			step.SlotRun = &earlier.SlotRun
 			return step, nil
 		}
-		a.state.AddRun(a.carried(earlier, step))
+		u.state.AddRun(u.carried(earlier, step))
 	}
 }
 
 // childFailure is nil if the sub-workflow was resumed. It then reports the failure that it had, and its undos with it.
-func (a *UndoAttempt) childFailure(last *journal.Run) *fault.Error {
-	switch op := a.state.Operation(journal.SlotOf(a.undo.Slot)); {
-	case isFailedChild(op) && op.Child != a.undo.Child:
+func (u *UndoTry) childFailure(last *journal.Run) *fault.Error {
+	switch op := u.state.Operation(journal.SlotOf(u.undo.Slot)); {
+	case isFailedChild(op) && op.Child != u.undo.Child:
 		return nil
 	case last.Error != nil:
 		return last.Error
@@ -125,13 +125,13 @@ func (a *UndoAttempt) childFailure(last *journal.Run) *fault.Error {
 }
 
 // carried makes a finished run the node's latest again, so that expressions read this item's data and not another undo's.
-func (a *UndoAttempt) carried(earlier *journal.Run, step *Step) *journal.Run {
+func (u *UndoTry) carried(earlier *journal.Run, step *Step) *journal.Run {
 	run := &journal.Run{
 		Node: earlier.Node, Sources: step.Sources, Started: earlier.Started, Outputs: earlier.Outputs, Note: earlier.Note,
 		Undo: earlier.Undo, SlotRun: earlier.SlotRun, Link: earlier.Link,
 	}
 	if cursor, isLoop := earlier.Cursor(); isLoop {
-		runs := a.runs.Of(run.Node)
+		runs := u.runs.Of(run.Node)
 		if cursor.FirstRun = len(runs); cursor.Pass > 0 {
 			before, _ := runs[len(runs)-1].Cursor()
 			cursor.FirstRun = before.FirstRun
