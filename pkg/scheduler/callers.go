@@ -57,6 +57,13 @@ func (c *callers) deliver(answer *pb.Answer) {
 	}
 }
 
+// Waiting returns how many callers wait for an answer.
+func (d *Dispatcher) Waiting() int {
+	d.callers.mu.Lock()
+	defer d.callers.mu.Unlock()
+	return len(d.callers.waiting)
+}
+
 // await returns the answer to a call that an execution took. Pick finds it in the execution's head.
 func (d *Dispatcher) await(ctx context.Context, id uint64, answered <-chan *pb.Answer, firstLook time.Duration, pick func(*pb.Head) *pb.Answer) (*pb.Answer, error) {
 	timer := time.NewTimer(firstLook)

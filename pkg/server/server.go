@@ -235,6 +235,7 @@ func (s *Server) startScheduler() error {
 	if err != nil {
 		return err
 	}
+	s.streams.PaceTasks(s.Scheduler.Waiting)
 	s.Operator = &operator.Operator{
 		Environment: s.env, Ledger: s.ledger, Executions: executions.Finder, Letters: deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring},
 		Dispatcher: s.Scheduler.Dispatcher, Workers: s.streams, Pauses: s.Catalog, Events: s.Scheduler, Lines: s.Scheduler.Lines,

@@ -53,6 +53,7 @@ func (s *Server) startWorker(ctx context.Context) error {
 		Healthy: func() bool { return s.health.MayWork() && !w.IsClogged() }, Ended: s.ended,
 	})
 	s.watchWorker(w)
+	s.streams.PaceAnswers(w.Running)
 	s.workersRun.Go(func() { w.Run(s.life, s.working, sources...) })
 	return errors.Join(s.showPresence(w), s.streams.ReceiveStops(s.life, w.Stop))
 }

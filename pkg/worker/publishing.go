@@ -7,10 +7,7 @@ const mostPublishing = 4096
 // IsClogged reports whether so much waits to be published that the worker must take no more tasks.
 func (w *Worker) IsClogged() bool {
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	publishing := int64(len(w.jobs))
-	for _, in := range w.intakes {
-		publishing -= in.held.Load()
-	}
-	return publishing >= mostPublishing
+	jobs := len(w.jobs)
+	w.mu.Unlock()
+	return jobs-w.Running() >= mostPublishing
 }

@@ -8,3 +8,13 @@ func (w *Worker) EachSource(visit func(source Source, used int)) {
 		visit(in.Source, len(in.used))
 	}
 }
+
+// Running returns how many executions hold a slot.
+func (w *Worker) Running() (running int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, in := range w.intakes {
+		running += int(in.held.Load())
+	}
+	return running
+}

@@ -4,6 +4,7 @@ package group
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -12,18 +13,17 @@ import (
 var ErrClosed = errors.New("closed")
 
 // A fast disk syncs so often that a busy process would spend its time on small groups.
-// So the next flush keeps a distance that grows with the last group, which shows how busy it is.
+// So the next flush keeps a distance that grows with the number of callers, which shows how busy it is.
 const (
-	largeGroup     = 8
-	spacingPerCall = 25 * time.Microsecond
-	longestSpacing = 4 * time.Millisecond
+	manyCallers      = 8
+	spacingPerCaller = 25 * time.Microsecond
+	longestSpacing   = 4 * time.Millisecond
 )
 
 // Call is one caller's request. The flush function sets Err.
 type Call[T any] struct {
 	Request T
 	Err     error
-	done    chan struct{}
 }
 
 // Committer flushes one group at a time. A request that arrives during a flush
@@ -33,8 +33,11 @@ type Committer[T any] struct {
 	limit  int
 	linger time.Duration
 
-	mu      sync.Mutex
-	queue   []*Call[T]
+	mu    sync.Mutex
+	queue []*Call[T]
+	// flushed is closed once all of the queue has been flushed.
+	flushed chan struct{}
+	callers func() int
 	closed  bool
 	arrived chan struct{}
 	stopped chan struct{}
@@ -48,27 +51,44 @@ func New[T any](limit int, linger time.Duration, flush func([]*Call[T])) *Commit
 	return c
 }
 
+// PaceBy names a count of all who may soon call. Without one, only the callers in the last group are counted.
+func (c *Committer[T]) PaceBy(callers func() int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.callers = callers
+}
+
 // Do returns once the request has been flushed. If ctx ends first, it may still be.
 func (c *Committer[T]) Do(ctx context.Context, request T) error {
-	call := &Call[T]{Request: request, done: make(chan struct{})}
-	c.mu.Lock()
-	if c.closed {
-		c.mu.Unlock()
+	call := &Call[T]{Request: request}
+	flushed := c.add(call)
+	if flushed == nil {
 		return ErrClosed
 	}
-	if c.queue = append(c.queue, call); len(c.queue) == 1 {
-		select {
-		case c.arrived <- struct{}{}:
-		default:
-		}
-	}
-	c.mu.Unlock()
 	select {
-	case <-call.done:
+	case <-flushed:
 		return call.Err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// Post is Do for a request whose outcome does not matter. It returns at once.
+func (c *Committer[T]) Post(request T) { c.add(&Call[T]{Request: request}) }
+
+// add returns nil if the committer is closed.
+func (c *Committer[T]) add(call *Call[T]) (flushed <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil
+	}
+	if c.queue == nil {
+		c.flushed = make(chan struct{})
+		c.arrived <- struct{}{} // run took the last signal before it took the queue
+	}
+	c.queue = append(c.queue, call)
+	return c.flushed
 }
 
 // Close flushes what is queued and stops.
@@ -84,25 +104,28 @@ func (c *Committer[T]) Close() {
 
 func (c *Committer[T]) run() {
 	defer close(c.stopped)
-	var last time.Time
-	spacing := c.linger
+	var next time.Time
 	for range c.arrived {
-		time.Sleep(spacing - time.Since(last))
-		last = time.Now()
+		time.Sleep(time.Until(next))
 		c.mu.Lock()
-		queue := c.queue
+		queue, flushed, callers := c.queue, c.flushed, c.callers
 		c.queue = nil
 		c.mu.Unlock()
-		if spacing = c.linger; len(queue) >= largeGroup {
-			spacing = max(spacing, min(time.Duration(len(queue))*spacingPerCall, longestSpacing))
-		}
-		for len(queue) > 0 {
-			calls := queue[:min(len(queue), c.limit)]
-			queue = queue[len(calls):]
+		next = time.Now().Add(max(c.linger, spacingAfter(len(queue), callers)))
+		for calls := range slices.Chunk(queue, c.limit) {
 			c.flush(calls)
-			for _, call := range calls {
-				close(call.done)
-			}
 		}
+		close(flushed)
 	}
+}
+
+// spacingAfter never holds up a caller who came alone, however many others are busy elsewhere.
+func spacingAfter(size int, callers func() int) time.Duration {
+	if size > 1 && callers != nil {
+		size = max(size, callers())
+	}
+	if size < manyCallers {
+		return 0
+	}
+	return min(time.Duration(size)*spacingPerCaller, longestSpacing)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/pb"
+	"github.com/belay-engine/belay/pkg/store/group"
 )
 
 // Notices go over plain NATS. They only save time: what they say is in the ledger too.
@@ -19,8 +20,23 @@ func (s *Streams) SendAnswer(inbox string, answer *pb.Answer) {
 	if !s.FitsNotice(answer) {
 		answer = &pb.Answer{Call: answer.Call, InLedger: true, Size: int64(len(answer.SealedResponse))}
 	}
-	_ = s.conn.Publish(inbox, pb.Encode(answer))
+	s.answers.Post(notice{inbox, pb.Encode(answer)})
 }
+
+type notice struct {
+	subject string
+	data    []byte
+}
+
+// sendNotices lets notices share a write to the connection, which wakes NATS and then their receivers only once.
+func (s *Streams) sendNotices(calls []*group.Call[notice]) {
+	for _, call := range calls {
+		_ = s.conn.Publish(call.Request.subject, call.Request.data)
+	}
+}
+
+// PaceAnswers names the count of executions that may soon answer. The more there are, the more answers go together.
+func (s *Streams) PaceAnswers(running func() int) { s.answers.PaceBy(running) }
 
 // FitsNotice reports whether SendAnswer can carry an answer whole.
 func (s *Streams) FitsNotice(answer *pb.Answer) bool {

@@ -14,6 +14,8 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/belay-engine/belay/pkg/store/group"
 )
 
 // Config says where the streams are and how much they keep.
@@ -50,6 +52,7 @@ type Streams struct {
 	stateWrites   writeWatch
 	heardRefusal  atomic.Pointer[refusal]
 
+	answers   *group.Committer[notice]
 	lanes     lanes
 	consumers consumers
 
@@ -72,6 +75,7 @@ func Open(ctx context.Context, config Config) (*Streams, error) {
 		return nil, fmt.Errorf("nats: %w", err)
 	}
 	s := &Streams{conn: conn, js: js, config: config, transfers: newTransfers(), lanes: lanes{taken: map[string]map[string]int{}}}
+	s.answers = group.New(maxBatch, 0, s.sendNotices)
 	s.consumers.configs = map[consumerName]jetstream.ConsumerConfig{}
 	if s.config.Replicas == 0 {
 		if s.config.Replicas = 1; conn.ConnectedClusterName() != "" {
@@ -112,6 +116,7 @@ func connect(config Config, timeout time.Duration) (*nats.Conn, jetstream.JetStr
 
 // Close sends what is pending and disconnects.
 func (s *Streams) Close() {
+	s.answers.Close()
 	_ = s.conn.FlushTimeout(time.Second) // an ack that is lost only causes a redelivery
 	s.conn.Close()
 	s.transfers.conn.Close()

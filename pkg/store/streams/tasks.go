@@ -131,3 +131,6 @@ func (s *Streams) decode(ctx context.Context, message *jetstream.RawStreamMsg, i
 	}
 	return pb.DecodeSharing(data, into)
 }
+
+// PaceTasks names the count of callers who may soon bring tasks. The more there are, the more tasks share a bundle.
+func (s *Streams) PaceTasks(callers func() int) { s.tasks.bundler.PaceBy(callers) }
