@@ -31,7 +31,9 @@ type Item struct {
 	Json  []byte  `protobuf:"bytes,1,opt,name=json,proto3" json:"json,omitempty"`
 	Files []*File `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
 	// The item's parents, three numbers each: run, output and index.
-	From          []int32 `protobuf:"varint,3,rep,packed,name=from,proto3" json:"from,omitempty"`
+	From []int32 `protobuf:"varint,3,rep,packed,name=from,proto3" json:"from,omitempty"`
+	// The JSON has null for each of these.
+	Inherited     []*InheritedField `protobuf:"bytes,4,rep,name=inherited,proto3" json:"inherited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -87,6 +89,67 @@ func (x *Item) GetFrom() []int32 {
 	return nil
 }
 
+func (x *Item) GetInherited() []*InheritedField {
+	if x != nil {
+		return x.Inherited
+	}
+	return nil
+}
+
+// InheritedField is a large field whose value an item's first parent holds too.
+type InheritedField struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The keys that lead to the value in the parent's JSON.
+	Path          []string `protobuf:"bytes,2,rep,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InheritedField) Reset() {
+	*x = InheritedField{}
+	mi := &file_belay_v1_data_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InheritedField) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InheritedField) ProtoMessage() {}
+
+func (x *InheritedField) ProtoReflect() protoreflect.Message {
+	mi := &file_belay_v1_data_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InheritedField.ProtoReflect.Descriptor instead.
+func (*InheritedField) Descriptor() ([]byte, []int) {
+	return file_belay_v1_data_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *InheritedField) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *InheritedField) GetPath() []string {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
 // File is binary data attached to an item.
 type File struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -102,7 +165,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_belay_v1_data_proto_msgTypes[1]
+	mi := &file_belay_v1_data_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -114,7 +177,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_data_proto_msgTypes[1]
+	mi := &file_belay_v1_data_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -127,7 +190,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_belay_v1_data_proto_rawDescGZIP(), []int{1}
+	return file_belay_v1_data_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *File) GetProperty() string {
@@ -168,7 +231,7 @@ type Items struct {
 
 func (x *Items) Reset() {
 	*x = Items{}
-	mi := &file_belay_v1_data_proto_msgTypes[2]
+	mi := &file_belay_v1_data_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -180,7 +243,7 @@ func (x *Items) String() string {
 func (*Items) ProtoMessage() {}
 
 func (x *Items) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_data_proto_msgTypes[2]
+	mi := &file_belay_v1_data_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -193,7 +256,7 @@ func (x *Items) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Items.ProtoReflect.Descriptor instead.
 func (*Items) Descriptor() ([]byte, []int) {
-	return file_belay_v1_data_proto_rawDescGZIP(), []int{2}
+	return file_belay_v1_data_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Items) GetItems() []*Item {
@@ -225,7 +288,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_belay_v1_data_proto_msgTypes[3]
+	mi := &file_belay_v1_data_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +300,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_data_proto_msgTypes[3]
+	mi := &file_belay_v1_data_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +313,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_belay_v1_data_proto_rawDescGZIP(), []int{3}
+	return file_belay_v1_data_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Error) GetCode() string {
@@ -340,7 +403,7 @@ type Secrets struct {
 
 func (x *Secrets) Reset() {
 	*x = Secrets{}
-	mi := &file_belay_v1_data_proto_msgTypes[4]
+	mi := &file_belay_v1_data_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +415,7 @@ func (x *Secrets) String() string {
 func (*Secrets) ProtoMessage() {}
 
 func (x *Secrets) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_data_proto_msgTypes[4]
+	mi := &file_belay_v1_data_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +428,7 @@ func (x *Secrets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secrets.ProtoReflect.Descriptor instead.
 func (*Secrets) Descriptor() ([]byte, []int) {
-	return file_belay_v1_data_proto_rawDescGZIP(), []int{4}
+	return file_belay_v1_data_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Secrets) GetByPlaceholder() map[string]string {
@@ -388,7 +451,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_belay_v1_data_proto_msgTypes[5]
+	mi := &file_belay_v1_data_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +463,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_belay_v1_data_proto_msgTypes[5]
+	mi := &file_belay_v1_data_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +476,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_belay_v1_data_proto_rawDescGZIP(), []int{5}
+	return file_belay_v1_data_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Response) GetStatus() int32 {
@@ -441,11 +504,15 @@ var File_belay_v1_data_proto protoreflect.FileDescriptor
 
 const file_belay_v1_data_proto_rawDesc = "" +
 	"\n" +
-	"\x13belay/v1/data.proto\x12\bbelay.v1\"T\n" +
+	"\x13belay/v1/data.proto\x12\bbelay.v1\"\x8c\x01\n" +
 	"\x04Item\x12\x12\n" +
 	"\x04json\x18\x01 \x01(\fR\x04json\x12$\n" +
 	"\x05files\x18\x02 \x03(\v2\x0e.belay.v1.FileR\x05files\x12\x12\n" +
-	"\x04from\x18\x03 \x03(\x05R\x04from\"h\n" +
+	"\x04from\x18\x03 \x03(\x05R\x04from\x126\n" +
+	"\tinherited\x18\x04 \x03(\v2\x18.belay.v1.InheritedFieldR\tinherited\"6\n" +
+	"\x0eInheritedField\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
+	"\x04path\x18\x02 \x03(\tR\x04path\"h\n" +
 	"\x04File\x12\x1a\n" +
 	"\bproperty\x18\x01 \x01(\tR\bproperty\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
@@ -489,25 +556,27 @@ func file_belay_v1_data_proto_rawDescGZIP() []byte {
 	return file_belay_v1_data_proto_rawDescData
 }
 
-var file_belay_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_belay_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_belay_v1_data_proto_goTypes = []any{
-	(*Item)(nil),     // 0: belay.v1.Item
-	(*File)(nil),     // 1: belay.v1.File
-	(*Items)(nil),    // 2: belay.v1.Items
-	(*Error)(nil),    // 3: belay.v1.Error
-	(*Secrets)(nil),  // 4: belay.v1.Secrets
-	(*Response)(nil), // 5: belay.v1.Response
-	nil,              // 6: belay.v1.Secrets.ByPlaceholderEntry
+	(*Item)(nil),           // 0: belay.v1.Item
+	(*InheritedField)(nil), // 1: belay.v1.InheritedField
+	(*File)(nil),           // 2: belay.v1.File
+	(*Items)(nil),          // 3: belay.v1.Items
+	(*Error)(nil),          // 4: belay.v1.Error
+	(*Secrets)(nil),        // 5: belay.v1.Secrets
+	(*Response)(nil),       // 6: belay.v1.Response
+	nil,                    // 7: belay.v1.Secrets.ByPlaceholderEntry
 }
 var file_belay_v1_data_proto_depIdxs = []int32{
-	1, // 0: belay.v1.Item.files:type_name -> belay.v1.File
-	0, // 1: belay.v1.Items.items:type_name -> belay.v1.Item
-	6, // 2: belay.v1.Secrets.by_placeholder:type_name -> belay.v1.Secrets.ByPlaceholderEntry
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 0: belay.v1.Item.files:type_name -> belay.v1.File
+	1, // 1: belay.v1.Item.inherited:type_name -> belay.v1.InheritedField
+	0, // 2: belay.v1.Items.items:type_name -> belay.v1.Item
+	7, // 3: belay.v1.Secrets.by_placeholder:type_name -> belay.v1.Secrets.ByPlaceholderEntry
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_belay_v1_data_proto_init() }
@@ -521,7 +590,7 @@ func file_belay_v1_data_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_belay_v1_data_proto_rawDesc), len(file_belay_v1_data_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -555,6 +555,7 @@ type Entry struct {
 	//	*Entry_Turn
 	//	*Entry_StaticRead
 	//	*Entry_Link
+	//	*Entry_Inherits
 	//	*Entry_Unwind
 	//	*Entry_Undo
 	//	*Entry_Labels
@@ -736,6 +737,15 @@ func (x *Entry) GetLink() *Link {
 	return nil
 }
 
+func (x *Entry) GetInherits() bool {
+	if x != nil {
+		if x, ok := x.Fact.(*Entry_Inherits); ok {
+			return x.Inherits
+		}
+	}
+	return false
+}
+
 func (x *Entry) GetUnwind() *Unwind {
 	if x != nil {
 		if x, ok := x.Fact.(*Entry_Unwind); ok {
@@ -841,6 +851,11 @@ type Entry_Link struct {
 	Link *Link `protobuf:"bytes,15,opt,name=link,proto3,oneof"`
 }
 
+type Entry_Inherits struct {
+	// The items of the next entry have inherited fields. A release that would take them for null does not know this entry, and so stops here.
+	Inherits bool `protobuf:"varint,16,opt,name=inherits,proto3,oneof"`
+}
+
 type Entry_Unwind struct {
 	Unwind *Unwind `protobuf:"bytes,140,opt,name=unwind,proto3,oneof"`
 }
@@ -886,6 +901,8 @@ func (*Entry_Turn) isEntry_Fact() {}
 func (*Entry_StaticRead) isEntry_Fact() {}
 
 func (*Entry_Link) isEntry_Fact() {}
+
+func (*Entry_Inherits) isEntry_Fact() {}
 
 func (*Entry_Unwind) isEntry_Fact() {}
 
@@ -4228,7 +4245,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"\x16belay/v1/journal.proto\x12\bbelay.v1\x1a\x13belay/v1/data.proto\"4\n" +
 	"\aJournal\x12)\n" +
-	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\xa3\x06\n" +
+	"\aentries\x18\x01 \x03(\v2\x0f.belay.v1.EntryR\aentries\"\xc1\x06\n" +
 	"\x05Entry\x12'\n" +
 	"\x05start\x18\x01 \x01(\v2\x0f.belay.v1.StartH\x00R\x05start\x12!\n" +
 	"\x03run\x18\x02 \x01(\v2\r.belay.v1.RunH\x00R\x03run\x123\n" +
@@ -4247,7 +4264,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04turn\x18\r \x01(\v2\x0e.belay.v1.TurnH\x00R\x04turn\x127\n" +
 	"\vstatic_read\x18\x0e \x01(\v2\x14.belay.v1.StaticReadH\x00R\n" +
 	"staticRead\x12$\n" +
-	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04link\x12+\n" +
+	"\x04link\x18\x0f \x01(\v2\x0e.belay.v1.LinkH\x00R\x04link\x12\x1c\n" +
+	"\binherits\x18\x10 \x01(\bH\x00R\binherits\x12+\n" +
 	"\x06unwind\x18\x8c\x01 \x01(\v2\x10.belay.v1.UnwindH\x00R\x06unwind\x12%\n" +
 	"\x04undo\x18\x8d\x01 \x01(\v2\x0e.belay.v1.UndoH\x00R\x04undo\x12*\n" +
 	"\x06labels\x18n \x01(\v2\x10.belay.v1.LabelsH\x00R\x06labels\x12/\n" +
@@ -4801,6 +4819,7 @@ func file_belay_v1_journal_proto_init() {
 		(*Entry_Turn)(nil),
 		(*Entry_StaticRead)(nil),
 		(*Entry_Link)(nil),
+		(*Entry_Inherits)(nil),
 		(*Entry_Unwind)(nil),
 		(*Entry_Undo)(nil),
 		(*Entry_Labels)(nil),

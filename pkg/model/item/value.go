@@ -7,6 +7,7 @@ package item
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -122,6 +123,21 @@ func Equal(a, b Value) bool {
 			}
 		}
 		return true
+	}
+	return a == b
+}
+
+// Identical is Equal where the order of keys counts. It is quick on the parts that two values share.
+func Identical(a, b Value) bool {
+	switch a := a.(type) {
+	case Array:
+		b, ok := b.(Array)
+		isShared := len(a) == len(b) && len(a) > 0 && &a[0] == &b[0]
+		return ok && (isShared || slices.EqualFunc(a, b, Identical))
+	case *Object:
+		b, ok := b.(*Object)
+		isSameField := func(a, b Field) bool { return a.Key == b.Key && Identical(a.Value, b.Value) }
+		return ok && (a == b || slices.EqualFunc(a.Fields(), b.Fields(), isSameField))
 	}
 	return a == b
 }

@@ -35,15 +35,24 @@ func sharesData(file item.File, parent item.Item) bool {
 }
 
 // EncodeItems encodes items that stand alone, without their lineage.
-func EncodeItems(items []item.Item) *pb.Items { return encodeItems(items, nil, nil) }
+func EncodeItems(items []item.Item) *pb.Items { return new(encoder).items(items) }
 
 // DecodeItems reverses EncodeItems.
 func DecodeItems(encoded *pb.Items) ([]item.Item, error) { return decodeItems(encoded, nil, nil) }
 
 const itemRoom = 384
 
-// encodeItems stores nothing for JSON or a file that a node passed through.
-func encodeItems(items []item.Item, runs *Runs, mask *Mask) *pb.Items {
+// encoder gives items their stored form. Without runs, they stand alone.
+type encoder struct {
+	runs *Runs
+	mask *Mask
+	// hasInherited is set once an item has been stored with an inherited field.
+	hasInherited bool
+}
+
+// items stores nothing for JSON or a file that a node passed through.
+func (e *encoder) items(items []item.Item) *pb.Items {
+	runs, mask := e.runs, e.mask
 	encoded, slab := make([]*pb.Item, len(items)), make([]pb.Item, len(items))
 	refs := make([]int32, 0, 3*len(items))
 	var room []byte // items' JSON shares an allocation until it is full
@@ -57,6 +66,8 @@ func encodeItems(items []item.Item, runs *Runs, mask *Mask) *pb.Items {
 			if cap(room) < itemRoom && len(items)-i > 1 {
 				room = make([]byte, 0, itemRoom*min(len(items)-i, 128))
 			}
+			it.JSON, out.Inherited = withoutInherited(it.JSON, parent.Object(), mask)
+			e.hasInherited = e.hasInherited || out.Inherited != nil
 			out.Json = mask.appendJSON(room, it.JSON)
 			room = out.Json[len(out.Json):]
 		}
@@ -95,6 +106,9 @@ func decodeItems(encoded *pb.Items, runs *Runs, mask *Mask) ([]item.Item, error)
 			if it.JSON, err = mask.decode(stored.Json); err != nil {
 				return nil, err
 			}
+			if err := inherit(it.JSON, parent.JSON, stored.Inherited); err != nil {
+				return nil, err
+			}
 		}
 		for _, storedFile := range stored.Files {
 			file := item.File{Property: storedFile.Property, Data: storedFile.Data}
@@ -111,25 +125,25 @@ func decodeItems(encoded *pb.Items, runs *Runs, mask *Mask) ([]item.Item, error)
 	return items, nil
 }
 
-// packItems is encodeItems for a message that will only be marshalled. Many items
+// pack is items for a message that will only be marshalled. Many items
 // go straight to their wire form, because as messages they would take three times the room.
-func packItems(items []item.Item, runs *Runs, mask *Mask) *pb.Items {
+func (e *encoder) pack(items []item.Item) *pb.Items {
 	const batch = 1024
 	if len(items) <= batch {
-		return encodeItems(items, runs, mask)
+		return e.items(items)
 	}
 	var batches [][]byte
 	for some := range slices.Chunk(items, batch) {
-		batches = append(batches, pb.Encode(encodeItems(some, runs, mask)))
+		batches = append(batches, pb.Encode(e.items(some)))
 	}
 	packed := &pb.Items{}
 	packed.ProtoReflect().SetUnknown(slices.Concat(batches...)) // marshalling copies these bytes as they are
 	return packed
 }
 
-func encodeOutputs(outputs [][]item.Item, runs *Runs, mask *Mask) (encoded []*pb.Items) {
+func (e *encoder) outputs(outputs [][]item.Item) (encoded []*pb.Items) {
 	for _, items := range outputs {
-		encoded = append(encoded, encodeItems(items, runs, mask))
+		encoded = append(encoded, e.items(items))
 	}
 	return encoded
 }
@@ -188,7 +202,8 @@ func DecodeSources(encoded []*pb.Source) []Source {
 	return sources
 }
 
-func encodeRun(run *Run, runs *Runs, mask *Mask) *pb.Run {
+func (e *encoder) run(run *Run) *pb.Run {
+	mask := e.mask
 	encoded := &pb.Run{
 		Node: run.Node, Sources: EncodeSources(run.Sources), Started: run.Started.UnixNano(), Took: int64(run.Took),
 		Error: mask.EncodeError(run.Error), Handled: uint32(run.Handled), AllFailed: run.AllFailed, Redo: run.Redo,
@@ -196,7 +211,7 @@ func encodeRun(run *Run, runs *Runs, mask *Mask) *pb.Run {
 		Note: mask.EncodeObject(run.Note), StaticChange: run.StaticChange, Link: run.Link, CustomData: mask.EncodeObject(run.CustomData),
 	}
 	for _, items := range run.Outputs {
-		encoded.Outputs = append(encoded.Outputs, packItems(items, runs, mask))
+		encoded.Outputs = append(encoded.Outputs, e.pack(items))
 	}
 	for _, line := range run.Logs {
 		encoded.Logs = append(encoded.Logs, mask.Hide(line))

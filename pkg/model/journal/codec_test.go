@@ -13,7 +13,7 @@ func TestPackedItemsAreStoredAsAnyOthers(t *testing.T) {
 	for i := range items {
 		items[i] = item.Item{JSON: item.NewObject(1).Set("n", item.Number(i)), Files: item.Files{{Property: "data", Data: []byte{byte(i)}}}}
 	}
-	if !bytes.Equal(pb.Encode(packItems(items, nil, nil)), pb.Encode(encodeItems(items, nil, nil))) {
+	if !bytes.Equal(pb.Encode(new(encoder).pack(items)), pb.Encode(EncodeItems(items))) {
 		t.Error("the encodings differ")
 	}
 }

@@ -9,9 +9,9 @@ import (
 
 // RecordOutcome fixes what an item gave that has finished its node, while the node's run has not.
 func (s *State) RecordOutcome(slot Slot, outputs [][]item.Item) {
-	outcome := &pb.Outcome{Slot: slot.Encode(), Outputs: encodeOutputs(outputs, s.Runs, s.Mask)}
-	s.Park = nil
-	s.unsaved = append(s.unsaved, &pb.Entry{Fact: &pb.Entry_Outcome{Outcome: outcome}})
+	e := encoder{runs: s.Runs, mask: s.Mask}
+	outcome := &pb.Outcome{Slot: slot.Encode(), Outputs: e.outputs(outputs)}
+	s.recordEncoded(&pb.Entry{Fact: &pb.Entry_Outcome{Outcome: outcome}}, &e)
 	s.setOutcome(slot, outputs)
 }
 

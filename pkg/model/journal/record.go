@@ -56,9 +56,18 @@ func (s *State) RecordSecrets(texts ...string) {
 
 // RecordRun adds a finished run whose outputs have the given footprint.
 func (s *State) RecordRun(run *Run, footprint int) {
-	s.Park = nil
-	s.unsaved = append(s.unsaved, &pb.Entry{Fact: &pb.Entry_Run{Run: encodeRun(run, s.Runs, s.Mask)}})
+	e := encoder{runs: s.Runs, mask: s.Mask}
+	s.recordEncoded(&pb.Entry{Fact: &pb.Entry_Run{Run: e.run(run)}}, &e)
 	s.addRun(run, footprint)
+}
+
+// recordEncoded is record for an entry with items, which the caller applies as it holds them.
+func (s *State) recordEncoded(entry *pb.Entry, by *encoder) {
+	if by.hasInherited {
+		s.record(&pb.Entry{Fact: &pb.Entry_Inherits{Inherits: true}})
+	}
+	s.Park = nil
+	s.unsaved = append(s.unsaved, entry)
 }
 
 // AddRun is RecordRun for a run that has not been weighed.

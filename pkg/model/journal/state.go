@@ -150,6 +150,7 @@ func (s *State) apply(entry *pb.Entry) (err error) {
 		outputs, err := decodeOutputs(fact.Outcome.Outputs, s.Runs, s.Mask)
 		s.setOutcome(SlotOf(fact.Outcome.Slot), outputs)
 		return err
+	case *pb.Entry_Inherits: // it is there for earlier releases to stop at
 	case *pb.Entry_Variables:
 		variables, err := s.Mask.DecodeObject(fact.Variables)
 		s.Variables = append(s.Variables, variables)

@@ -14,7 +14,7 @@ import (
 )
 
 // Format is the version of all that this release stores and sends.
-const Format = 3
+const Format = 4
 
 const formatKey = "format"
 
