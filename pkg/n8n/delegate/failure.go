@@ -30,10 +30,10 @@ func (c *call) executionFailure(result item.Value) *fault.Error {
 		cause = own
 	} else if isReserved(at) && at != batchNode {
 		message := fmt.Sprintf("the helper failed at %q: %s", at, cause.Text("message"))
-		if at == collectNode || at == packedNode || at == packNode {
-			return c.inDoubt("%s", message)
+		if at == callNode || at == routeNode || strings.HasPrefix(at, inputNode) {
+			return &fault.Error{Code: Broken, Message: message, Delivery: fault.Unsent}
 		}
-		return &fault.Error{Code: Broken, Message: message, Delivery: fault.Unsent}
+		return c.inDoubt("%s", message)
 	}
 	failure := c.nodeFailure(cause.Text("message"), cause)
 	switch {

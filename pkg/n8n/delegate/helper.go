@@ -213,7 +213,9 @@ func (h *helper) addAnswer(c *canvas, row int) {
 	const hasAnswer = "={{ Array.isArray($json.items) }}"
 	fill := strings.NewReplacer("NODE", item.JSON(item.String(h.runs.Name)), "HAS_ERROR_OUTPUT", strconv.FormatBool(h.carriesOn()))
 	collect := fill.Replace(collectScript)
-	c.assign(peekNode, "items", "={{ "+strings.Replace(peekExpression, "COLLECT", collect, 1)+" }}", 2, row).SetText("onError", string(workflow.Continue))
+	peek := c.assign(peekNode, "items", "={{ "+strings.Replace(peekExpression, "COLLECT", collect, 1)+" }}", 2, row)
+	// Behind the gate it gets all of the node's items, and would make the whole answer for each.
+	peek.Set("executeOnce", item.Bool(true)).SetText("onError", string(workflow.Continue))
 	c.branch(peekedNode, hasAnswer, 3, row)
 	c.script(collectNode, collect, 4, row+1)
 	c.branch(packedNode, hasAnswer, 5, row+1)

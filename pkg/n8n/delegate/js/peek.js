@@ -7,7 +7,8 @@
     const { items } = (() => {
       COLLECT
     })()[0].json;
-    return items.some((it) => it.json.error) ? null : items;
+    // The Set node reads text as JSON. Given the objects, it would convert those that look like dates.
+    return items.some((it) => it.json.error) ? null : JSON.stringify(items);
   } catch (error) {
     return null;
   }
