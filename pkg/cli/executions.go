@@ -73,7 +73,7 @@ func showExecution(r *remote, id client.ID) error {
 			{"Status", statusOf(e)}, {"Mode", e.Mode}, {"Started", moment(e.StartedAt)}, {"Took", took(e.StartedAt, e.StoppedAt)}, {"Waits until", moment(e.WaitTill)},
 			{"Tokens", tokens}, {"Node", e.Node}, {"Code", e.Code}, {"Message", e.Message},
 			{"Parent", e.ParentID.String()}, {"Replay of", e.RetryOf.String()}, {"Resolved by", e.RetrySuccessID.String()},
-			{"Error workflow of", e.ErrorWorkflowOf.String()}, {"Error workflow", e.HandlerID.String()}, {"Error workflow problem", e.HandlerProblem},
+			{"Error workflow of", e.HandlerOf.String()}, {"Error workflow", e.HandlerID.String()}, {"Error workflow problem", e.HandlerProblem},
 		})
 		if e.Details == nil {
 			r.note("Its data is not kept.")

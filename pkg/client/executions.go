@@ -55,10 +55,10 @@ type Execution struct {
 	// OriginID is the first execution of the replay chain, and the id of the chain's dead letter.
 	OriginID ID `json:"originId"`
 	ParentID ID `json:"parentId"`
-	// HandlerID is the error workflow's execution for this one, and ErrorWorkflowOf the reverse.
-	HandlerID       ID     `json:"handlerId"`
-	ErrorWorkflowOf ID     `json:"handlerOf"`
-	HandlerProblem  string `json:"handlerProblem,omitempty"`
+	// HandlerID is the error workflow's execution for this one, and HandlerOf the reverse.
+	HandlerID      ID     `json:"handlerId"`
+	HandlerOf      ID     `json:"handlerOf"`
+	HandlerProblem string `json:"handlerProblem,omitempty"`
 	// Handled counts the items that failed and went on through On Error, and InDoubt the writes in doubt.
 	Handled int `json:"handled"`
 	InDoubt int `json:"inDoubt"`

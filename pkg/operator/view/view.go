@@ -21,7 +21,7 @@ func Execution(s *pb.Summary) client.Execution {
 		CreatedAt: Time(s.Started), StartedAt: Time(s.Started), StoppedAt: Time(s.Stopped), WaitTill: Time(s.WaitTill),
 		WorkflowID: s.WorkflowId, WorkflowVersionID: s.VersionId, WorkflowName: s.WorkflowName, StoredAt: "db", TracingContext: tracingContext(s),
 		OriginID: client.ID(s.Origin), ParentID: client.ID(s.Parent),
-		HandlerID: client.ID(s.Handler), ErrorWorkflowOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem, WaitsFor: waitsFor(s.WaitsFor),
+		HandlerID: client.ID(s.Handler), HandlerOf: client.ID(s.Handles), HandlerProblem: s.HandlerProblem, WaitsFor: waitsFor(s.WaitsFor),
 		PausedBy: s.PausedBy, Handled: int(s.Handled), InDoubt: int(s.InDoubt), Node: s.Node, Code: s.ErrorCode, Message: s.ErrorMessage,
 		Undone: int(s.Undone), NotUndone: int(s.NotUndone), Labels: s.Labels, AwaitingApproval: int(s.Approvals),
 	}
