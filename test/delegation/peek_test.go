@@ -50,3 +50,19 @@ func TestANodeWithTwoInputsIsAnsweredOnce(t *testing.T) {
 	outputs := item.AsArray(item.At(runs[0], "data", "main"))
 	expect(t, "the answers made", len(item.AsArray(outputs[0])), 1)
 }
+
+func TestANodeGetsTheFieldsThatScriptsCannotSee(t *testing.T) {
+	peer := newPeer(t)
+	belay := peer.serve(t)
+	api := testbed.NewUpstream(t)
+	trigger, path := hook()
+	belay.Deploy(sketch.Chain(trigger, sketch.Rows(), graphQL(api.URL, "={{ JSON.stringify($json) }}")).JSON())
+	const odd = `{"constructor":"Lotus","car":{"prototype":true}}`
+	for _, list := range []string{odd, odd + "," + odd} {
+		belay.Send(http.MethodPost, path, `{"rows":[`+list+`]}`)
+	}
+	expect(t, "the calls", len(api.Calls()), 3)
+	for _, call := range api.Calls() {
+		expect(t, "what the node got", item.Text(item.At(call.Request, "body", "query")), odd)
+	}
+}

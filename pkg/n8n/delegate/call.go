@@ -114,6 +114,12 @@ func (c *call) encodeBody() error {
 		return err
 	}
 	c.body = item.AppendJSON(nil, body)
+	if hasKeyHiddenFromScripts(c.body) {
+		for i, items := range inputs {
+			inputs[i] = item.String(item.JSON(items))
+		}
+		c.body = item.AppendJSON(nil, body)
+	}
 	return c.context.Interrupted()
 }
 

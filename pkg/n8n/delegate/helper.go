@@ -183,7 +183,7 @@ func (h *helper) surround(c *canvas) {
 	from, output := callNode, 0
 	if h.hasBatchCopy {
 		c.branch(routeNode, "={{ $json.body."+severalField+" === true }}", 1, -1)
-		c.script(inputNode+"batch", batchInputScript, 1, -2)
+		c.script(inputNode+"batch", batchInputScript(), 1, -2)
 		c.chain(callNode, routeNode, inputNode+"batch", batchNode)
 		from, output = routeNode, 1
 	}
@@ -240,8 +240,9 @@ func (h *helper) addAnswer(c *canvas, row int) {
 func answerNodes() []string { return []string{packNode, packedNode, peekedNode} }
 
 // batchInputScript marks each item, so that js/collect.js knows it again even if the node has changed its content.
-const batchInputScript = "return $input.first().json.body.inputs[0].map((it, index) => ({ ...it, index }));"
+func batchInputScript() string { return inputScript(0) + ".map((it, index) => ({ ...it, index }))" }
 
+// inputScript gives an input's items, which may have come as text.
 func inputScript(input int) string {
-	return fmt.Sprintf("return $input.first().json.body.inputs[%d];", input)
+	return fmt.Sprintf("const sent = $input.first().json.body.inputs[%d];\nreturn (typeof sent === 'string' ? JSON.parse(sent) : sent)", input)
 }

@@ -1,9 +1,11 @@
 package delegate
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
+	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/capacity"
 	"github.com/belay-engine/belay/pkg/model/item"
@@ -24,6 +26,12 @@ func encodeItems(items []item.Item) item.Array {
 		encoded[i] = object
 	}
 	return encoded
+}
+
+// hasKeyHiddenFromScripts reports whether n8n would take a field out of some JSON before it shows that to a script.
+func hasKeyHiddenFromScripts(json []byte) bool {
+	keys := []string{`"__proto__":`, `"constructor":`, `"prototype":`}
+	return slices.ContainsFunc(keys, func(key string) bool { return bytes.Contains(json, []byte(key)) })
 }
 
 // unpack reads what js/pack.js gives, which is at least one item.
