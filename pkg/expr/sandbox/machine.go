@@ -12,8 +12,11 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
-// firstCollection is how much a run allocates before it first collects cycles. Most never do.
-const firstCollection = 2 << 20
+// A run first collects cycles once it has allocated firstCollection, and a collectedShare-th of its limit. Most never do.
+const (
+	firstCollection = 2 << 20
+	collectedShare  = 16
+)
 
 // Function is Go that JavaScript calls. A Uint8Array arrives as a String of
 // its bytes. An error stops the script at once; return Throw for an exception.
@@ -188,6 +191,8 @@ func (m *Machine) used() int {
 func (m *Machine) Call(method string, args ...Input) (result item.Value, err error) {
 	err = m.guard(func() error {
 		m.check(0)
+		threshold := &at[lib.TJSRuntime](m.runtime).Fmalloc_gc_threshold
+		*threshold = max(*threshold, lib.Tsize_t(m.baseline+m.Limits.Bytes/collectedShare))
 		values := make([]value, len(args))
 		for i, arg := range args {
 			values[i] = m.input(arg)
