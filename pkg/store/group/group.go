@@ -15,8 +15,9 @@ var ErrClosed = errors.New("closed")
 // A fast disk syncs so often that a busy process would spend its time on small groups.
 // So the next flush keeps a distance that grows with the number of callers, which shows how busy it is.
 const (
-	manyCallers      = 8
-	spacingPerCaller = 25 * time.Microsecond
+	// With fewer callers, the shortest wait that a timer gives would leave the process idle.
+	manyCallers      = 24
+	spacingPerCaller = 50 * time.Microsecond
 	longestSpacing   = 4 * time.Millisecond
 )
 

@@ -18,7 +18,7 @@ func TestOnlyCallersWhoComeTogetherAreSpaced(t *testing.T) {
 			<-release
 			sizes = append(sizes, len(calls))
 		})
-		committer.PaceBy(func() int { return 80 })
+		committer.PaceBy(func() int { return 60 })
 		committer.Post(0)
 		synctest.Wait()
 		committer.Post(1)
@@ -26,7 +26,7 @@ func TestOnlyCallersWhoComeTogetherAreSpaced(t *testing.T) {
 		close(release)
 		synctest.Wait()
 
-		for i, want := range []time.Duration{2 * time.Millisecond, 0, 0} {
+		for i, want := range []time.Duration{3 * time.Millisecond, 0, 0} {
 			began := time.Now()
 			if err := committer.Do(t.Context(), i); err != nil || time.Since(began) != want {
 				t.Errorf("call %d gave %v after %v; want a wait of %v", i, err, time.Since(began), want)
