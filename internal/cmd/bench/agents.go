@@ -18,7 +18,7 @@ const (
 	completion = `{"id":"chatcmpl-1","created":1,"model":"stand-in","object":"chat.completion",` +
 		`"usage":{"prompt_tokens":10,"completion_tokens":5,"total_tokens":15},"choices":[{"index":0,"finish_reason":%q,"message":%s}]}`
 	askForTool = `{"role":"assistant","content":null,"tool_calls":[{"index":0,"id":"call_0","type":"function",` +
-		`"function":{"name":"Charge","arguments":"{\"order\": \"A7\"}"}}]}`
+		`"function":{"name":"Calculator","arguments":"{\"input\": \"6 * 7\"}"}}]}`
 	sayDone = `{"role":"assistant","content":"Done."}`
 )
 
@@ -26,11 +26,16 @@ const (
 type model struct {
 	firstTurn            time.Duration
 	waiting, mostWaiting atomic.Int64
+	// results counts the tool's right results.
+	results atomic.Int64
 }
 
 func (m *model) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	if bytes.Contains(must(io.ReadAll(request.Body)), []byte(`"role":"tool"`)) {
+	if _, result, has := bytes.Cut(must(io.ReadAll(request.Body)), []byte(`"role":"tool"`)); has {
+		if bytes.Contains(result, []byte("42")) {
+			m.results.Add(1)
+		}
 		fmt.Fprintf(w, completion, "stop", sayDone)
 		return
 	}
@@ -42,24 +47,32 @@ func (m *model) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	fmt.Fprintf(w, completion, "tool_calls", askForTool)
 }
 
-// deployAgent publishes an agent that calls one tool for each row. The tool is a POST.
-func (r *rig) deployAgent(path, mode, modelURL string) {
+// writingTool is a POST, so each of its calls waits for a synced commit. Its answer holds the length of its body.
+func (r *rig) writingTool() sketch.Node {
+	body := `"sendBody":true,"contentType":"raw","rawContentType":"text/plain","body":"={{ $fromAI('input') }}` + strings.Repeat(".", 42-len("6 * 7")) + `"`
+	return sketch.New("Calculator", "httpRequestTool", 4.2, fmt.Sprintf(`{"method":"POST","url":%q,%s,"options":{}}`, r.api, body))
+}
+
+func (*rig) localTool() sketch.Node { return sketch.AI("Calculator", "toolCalculator", 1, `{}`) }
+
+// deployAgent publishes an agent that calls one tool for each row.
+func (r *rig) deployAgent(path, mode, modelURL string, tool sketch.Node) {
 	created := r.ask(http.MethodPost, "/api/v1/credentials",
 		fmt.Sprintf(`{"name":%q,"type":"openAiApi","data":{"apiKey":"made-up-model-key","url":%q}}`, path, modelURL))
 	r.deploy(sketch.Chain(sketch.Webhook(path, mode), sketch.Rows(), sketch.Agent("{{ $json.ask }}", `{}`)).
 		Attach(sketch.Model("Model", item.Text(item.At(must(item.Parse(created)), "id"))), "ai_languageModel", "Agent").
-		Attach(sketch.RequestTool("Charge", r.api+"/charge?order={{ $fromAI('order') }}"), "ai_tool", "Agent"))
+		Attach(tool, "ai_tool", "Agent"))
 }
 
 func questions(count int) string {
-	return `{"rows":[` + strings.TrimSuffix(strings.Repeat(`{"ask":"Charge order A7."},`, count), ",") + `]}`
+	return `{"rows":[` + strings.TrimSuffix(strings.Repeat(`{"ask":"Multiply."},`, count), ",") + `]}`
 }
 
-func (r *rig) askAgent(count int) {
-	before := r.calls.Load()
-	r.call("instant", questions(count))
-	if made := r.calls.Load() - before; made != int64(count) {
-		panic(fmt.Sprintf("%d calls of the tool for %d items", made, count))
+func (m *model) serve(r *rig, path string, count int) {
+	before := m.results.Load()
+	r.call(path, questions(count))
+	if given := m.results.Load() - before; given != int64(count) {
+		panic(fmt.Sprintf("%d results of the tool for %d items", given, count))
 	}
 }
 
@@ -69,20 +82,26 @@ func agents(*rig) {
 }
 
 func agentsWithAnInstantModel(engines []engine, rigs []*rig) {
-	server := httptest.NewServer(&model{})
+	instant := &model{}
+	server := httptest.NewServer(instant)
 	defer server.Close()
-	for _, r := range rigs {
-		r.deployAgent("instant", "lastNode", server.URL)
-		r.askAgent(50)
-	}
-	for _, count := range []int{50, 500} {
-		fmt.Printf("%3d items through an agent with one tool:", count)
-		for i, took := range mediansInTurn(max(*rounds, 750/count), rigs, func(r *rig) { r.askAgent(count) }) {
-			fmt.Printf("  %s %.0f ms", engines[i].name, took)
+	for _, tool := range []struct {
+		kind string
+		node func(*rig) sketch.Node
+	}{{"local", (*rig).localTool}, {"writing", (*rig).writingTool}} {
+		for _, r := range rigs {
+			r.deployAgent(tool.kind, "lastNode", server.URL, tool.node(r))
+			instant.serve(r, tool.kind, 50)
 		}
-		fmt.Println()
+		for _, count := range []int{50, 500} {
+			fmt.Printf("%3d items through an agent with one %-7s tool:", count, tool.kind)
+			for i, took := range mediansInTurn(max(*rounds, 750/count), rigs, func(r *rig) { instant.serve(r, tool.kind, count) }) {
+				fmt.Printf("  %s %.0f ms", engines[i].name, took)
+			}
+			fmt.Println()
+		}
 	}
-	fmt.Printf("5000 items: %s %.0f ms\n", engines[0].name, ms(timed(func() { rigs[0].askAgent(5000) })))
+	fmt.Printf("5000 items: %s %.0f ms\n", engines[0].name, ms(timed(func() { instant.serve(rigs[0], "writing", 5000) })))
 }
 
 func agentsWithASlowModel(r *rig) {
@@ -92,7 +111,7 @@ func agentsWithASlowModel(r *rig) {
 	defer server.Close()
 	r.stores()
 	worker := r.worker()
-	r.deployAgent("slow", "onReceived", server.URL)
+	r.deployAgent("slow", "onReceived", server.URL, r.writingTool())
 	var sent atomic.Int64
 	took := timed(func() {
 		r.loop(256, func() bool { return sent.Add(1) <= count && r.call("slow", questions(1)) != "" })

@@ -141,10 +141,14 @@ func timeInTurn(workflow *sketch.Workflow, path, body string, rounds int, engine
 	return mediansInTurn(rounds, engines, func(r *rig) { r.call(path, body) })
 }
 
+// settling lets an engine finish what follows its answer, such as saving the execution, before the next one's time begins.
+const settling = 100 * time.Millisecond
+
 func mediansInTurn(rounds int, engines []*rig, do func(*rig)) []float64 {
 	took := make([][]time.Duration, len(engines))
 	for range rounds {
 		for i, r := range engines {
+			time.Sleep(settling)
 			took[i] = append(took[i], timed(func() { do(r) }))
 		}
 	}
