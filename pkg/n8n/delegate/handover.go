@@ -17,14 +17,14 @@ const originKey = "belay:origin"
 
 // installForwarder turns a forwarder on in place of any other for its trigger. Only the latest
 // knows where the trigger has got to, so an earlier one is never turned on again.
-func (d *Delegator) installForwarder(ctx context.Context, b *blueprint) (string, error) {
+func (d *Delegator) installForwarder(ctx context.Context, b *blueprint) error {
 	original, err := d.mayForward(ctx, b.workflow)
 	if err != nil {
-		return "", err
+		return err
 	}
 	versions, err := d.own(ctx, b.slot[:slotLength])
 	if err != nil {
-		return "", err
+		return err
 	}
 	latest := latestForwarder(versions, b.slot)
 	fits := latest.digest == d.digestOf(b) && !latest.Archived
@@ -32,16 +32,16 @@ func (d *Delegator) installForwarder(ctx context.Context, b *blueprint) (string,
 		// Two versions of a trigger would forward each event twice.
 		if stays := fits && w.ID == latest.ID; w.Active && w.role == forwarderRole && !stays {
 			if _, err := d.api.Deactivate(ctx, w.ID); err != nil {
-				return "", fmt.Errorf("deactivating %q in n8n: %w", w.Name, err)
+				return fmt.Errorf("deactivating %q in n8n: %w", w.Name, err)
 			}
 		}
 	}
 	if fits && latest.Active {
-		return latest.ID, nil
+		return nil
 	}
 	staticData, inherited, err := d.startingPoint(ctx, b, original, latest.ID)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if fits && inherited {
 		return d.activate(ctx, b, latest.ID, false)
@@ -50,11 +50,11 @@ func (d *Delegator) installForwarder(ctx context.Context, b *blueprint) (string,
 	successor.definition = b.definition.Clone().Set("staticData", staticData)
 	id, err := d.create(ctx, &successor)
 	if err != nil {
-		return "", err
+		return err
 	}
 	first, err := d.yieldToFirst(ctx, b, id, versions)
 	if err != nil {
-		return "", err
+		return err
 	}
 	return d.activate(ctx, b, first, first == id)
 }

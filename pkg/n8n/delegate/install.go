@@ -40,7 +40,7 @@ func (d *Delegator) prepare(ctx context.Context, plan *engine.Plan) error {
 			if !certain || b.role != wanted {
 				continue
 			}
-			if _, err := d.install(ctx, b); err != nil {
+			if err := d.install(ctx, b); err != nil {
 				d.unsettled.Store(true)
 				return fmt.Errorf("node %q: %w", b.node.Name, err)
 			}
@@ -63,43 +63,43 @@ func (d *Delegator) own(ctx context.Context, digestStart string) ([]owned, error
 	return all, nil
 }
 
-// install returns the id of a blueprint's workflow, once that is active.
-func (d *Delegator) install(ctx context.Context, b *blueprint) (string, error) {
+// install returns once a blueprint's workflow is active.
+func (d *Delegator) install(ctx context.Context, b *blueprint) error {
 	done := d.installing.DoChan(d.digestOf(b), func() (any, error) {
 		// Others may be waiting for it, and a workflow must not be left half made.
 		ctx := context.WithoutCancel(ctx)
-		id, err := d.installOnce(ctx, b)
+		err := d.installOnce(ctx, b)
 		if errors.Is(err, client.ErrConflict) { // another process was quicker
-			id, err = d.installOnce(ctx, b)
+			err = d.installOnce(ctx, b)
 		}
-		return id, err
+		return nil, err
 	})
 	select {
 	case result := <-done:
-		return result.Val.(string), result.Err
+		return result.Err
 	case <-ctx.Done():
-		return "", context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 }
 
-func (d *Delegator) installOnce(ctx context.Context, b *blueprint) (string, error) {
+func (d *Delegator) installOnce(ctx context.Context, b *blueprint) error {
 	if b.role == forwarderRole {
 		return d.installForwarder(ctx, b)
 	}
 	versions, err := d.own(ctx, b.slot[:slotLength])
 	if err != nil {
-		return "", err
+		return err
 	}
 	if b.remembers {
-		if id, err := d.inheritMemory(ctx, b, versions); id != "" || err != nil {
-			return id, err
+		if inherited, err := d.inheritMemory(ctx, b, versions); inherited || err != nil {
+			return err
 		}
 	}
 	id := ""
 	for _, w := range versions {
 		switch same := w.digest == d.digestOf(b); {
 		case same && w.Active:
-			return w.ID, nil
+			return nil
 		case same && !w.Archived:
 			id = w.ID
 		}
@@ -107,20 +107,20 @@ func (d *Delegator) installOnce(ctx context.Context, b *blueprint) (string, erro
 	fresh := id == ""
 	if fresh {
 		if id, err = d.create(ctx, b); err != nil {
-			return "", err
+			return err
 		}
 	}
 	return d.activate(ctx, b, id, fresh)
 }
 
 // activate turns a blueprint's workflow on. A fresh one that n8n objects to is deleted.
-func (d *Delegator) activate(ctx context.Context, b *blueprint, id string, fresh bool) (string, error) {
+func (d *Delegator) activate(ctx context.Context, b *blueprint, id string, fresh bool) error {
 	_, err := d.api.Activate(ctx, id)
 	if err == nil {
-		return id, nil
+		return nil
 	}
 	if fresh && (errors.Is(err, client.ErrInvalid) || errors.Is(err, client.ErrConflict)) {
 		_ = d.api.DeleteWorkflow(ctx, id) // or else a sweep will
 	}
-	return "", fmt.Errorf("activating its %s in n8n: %w", b.role, err)
+	return fmt.Errorf("activating its %s in n8n: %w", b.role, err)
 }

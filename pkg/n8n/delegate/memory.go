@@ -79,12 +79,12 @@ func holdsMemory(w owned, existing []owned, needed map[string]*blueprint) bool {
 	return false
 }
 
-// inheritMemory rewrites the holder of a node's sessions into its published helper, and returns its id.
-// It returns "" if there is nothing to take over. An earlier version that is still called gets a new helper.
-func (d *Delegator) inheritMemory(ctx context.Context, b *blueprint, versions []owned) (string, error) {
+// inheritMemory rewrites the holder of a node's sessions into its published helper.
+// It gives false if there is nothing to take over. An earlier version that is still called gets a new helper.
+func (d *Delegator) inheritMemory(ctx context.Context, b *blueprint, versions []owned) (inherited bool, err error) {
 	holder, digest := memoryHolder(versions, b.slot), d.digestOf(b)
 	if holder.ID == "" || holder.digest == digest || !d.isPublished(ctx, b) {
-		return "", nil
+		return false, nil
 	}
 	// Publishing has made one to hear n8n's objections, and its webhook is in the way.
 	for _, twin := range versions {
@@ -92,10 +92,10 @@ func (d *Delegator) inheritMemory(ctx context.Context, b *blueprint, versions []
 			continue
 		}
 		if busy, err := d.hasExecution(ctx, twin, []string{"running"}); busy {
-			return "", err
+			return false, err
 		}
 		if err := d.remove(ctx, []owned{twin}); err != nil {
-			return "", err
+			return false, err
 		}
 	}
 	access, err := d.access(ctx, holder.ProjectID())
@@ -106,9 +106,9 @@ func (d *Delegator) inheritMemory(ctx context.Context, b *blueprint, versions []
 		err = d.api.UpdateWorkflow(ctx, holder.ID, d.build(b, access))
 	}
 	if err != nil {
-		return "", fmt.Errorf("rewriting the helper that holds its memory in n8n: %w", err)
+		return false, fmt.Errorf("rewriting the helper that holds its memory in n8n: %w", err)
 	}
-	return d.activate(ctx, b, holder.ID, false)
+	return true, d.activate(ctx, b, holder.ID, false)
 }
 
 func (d *Delegator) isPublished(ctx context.Context, b *blueprint) bool {

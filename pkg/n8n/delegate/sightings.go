@@ -56,7 +56,7 @@ func (d *Delegator) reach(ctx context.Context, h *helper) error {
 	if d.sightings.isReady(h) {
 		return nil
 	}
-	if _, err := d.install(ctx, &h.blueprint); err != nil {
+	if err := d.install(ctx, &h.blueprint); err != nil {
 		return err
 	}
 	d.sightings.saw(h)

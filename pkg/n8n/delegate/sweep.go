@@ -143,7 +143,7 @@ func (d *Delegator) steerForwarders(ctx context.Context, existing []owned, live 
 	wanted := map[string]bool{}
 	for digest, b := range live {
 		if b.role == forwarderRole {
-			_, err := d.install(ctx, b)
+			err := d.install(ctx, b)
 			// Someone who activates the original again has gone back to n8n.
 			wanted[digest], problems = !errors.Is(err, errOriginalActive), append(problems, err)
 		}
