@@ -52,12 +52,13 @@ func writeFolder(t *testing.T, path string) {
 	charge := sketch.New("Charge", "httpRequest", 4.2, `{"method":"POST","url":"={{ $vars.api }}/flaky/0?id={{ $json.id }}&fail={{ $json.fail }}",
 		"authentication":"genericCredentialType","genericAuthType":"httpBearerAuth"}`).With(`{"credentials":{"httpBearerAuth":{"name":"Shop"}}}`)
 	orders := s.Deploy(sketch.Chain(sketch.Webhook("orders", "lastNode"), sketch.Rows(), charge).JSON())
-	s.Deploy(sketch.Chain(sketch.Webhook("approval", "lastNode"), sketch.Code("Ask", "return [{ url: $execution.resumeUrl }];"),
-		sketch.New("Pause", "wait", 1.1, `{"resume":"webhook","responseMode":"lastNode"}`), sketch.Code("Approved", "return [$('In').first().json.body];")).JSON())
+	s.Deploy(sketch.Chain(sketch.Webhook("approval", "lastNode"), sketch.Code("Ask", "return [{ url: $execution.resumeUrl, order: $json.body }];"),
+		sketch.New("Pause", "wait", 1.1, `{"resume":"webhook","responseMode":"lastNode"}`), sketch.Code("Approved", "return [{ order: $('Ask').first().json.order.id }];")).JSON())
 	s.Send(http.MethodPost, "/webhook/orders", `{"rows":[{"id":1,"fail":0}]}`)
 	s.Send(http.MethodPost, "/webhook/orders", `{"rows":[{"id":2,"fail":1}]}`)
 	// History masks the link, and a Wait for a call answers its caller with the items so far.
-	link := item.AsObject(s.Send(http.MethodPost, "/webhook/approval", `{"order":3}`).JSON()).Text("url")
+	order := `{"id":3,"note":"` + strings.Repeat("x", 2000) + `"}` // so large that it is stored as an inherited field
+	link := item.AsObject(s.Send(http.MethodPost, "/webhook/approval", order).JSON()).Text("url")
 	check(t, os.WriteFile(filepath.Join(dir, linkFile), []byte(link), 0o600))
 	s.Ended(orders, 2)
 	testbed.Eventually(t, "the dead letter", func() bool { return len(s.List("dead-letters?limit=10")) == 1 })
