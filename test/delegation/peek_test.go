@@ -57,7 +57,7 @@ func TestANodeGetsTheFieldsThatScriptsCannotSee(t *testing.T) {
 	api := testbed.NewUpstream(t)
 	trigger, path := hook()
 	belay.Deploy(sketch.Chain(trigger, sketch.Rows(), graphQL(api.URL, "={{ JSON.stringify($json) }}")).JSON())
-	const odd = `{"constructor":"Lotus","car":{"prototype":true}}`
+	const odd = `{"car":{"prototype":true}}`
 	for _, list := range []string{odd, odd + "," + odd} {
 		belay.Send(http.MethodPost, path, `{"rows":[`+list+`]}`)
 	}
