@@ -18,9 +18,6 @@ const (
 	longestWatch  = 30 * time.Second
 )
 
-// forgetAfter lets n8n finish writing a record before it is deleted.
-const forgetAfter = 5 * time.Second
-
 // Collect implements node.Remote.
 func (c *call) Collect(ctx context.Context, waybill *node.Waybill, parts []node.Remote) ([]node.Outcome, error) {
 	c = c.join(parts)
@@ -100,13 +97,4 @@ func answerIn(execution n8n.Execution) []byte {
 // pending spaces the looks at a call so that they add about a tenth to its time.
 func (c *call) pending(waybill *node.Waybill) error {
 	return &node.Pending{Until: time.Now().Add(min(max(time.Since(waybill.Sent)/10, shortestWatch), longestWatch))}
-}
-
-// Forget implements node.Remote. What it fails to delete, n8n prunes in time.
-// The record of a question stays, since the links in its message lead there.
-func (c *call) Forget(waybill *node.Waybill) {
-	d, id := c.Delegator, waybill.Record
-	if id != "" && !c.awaits {
-		time.AfterFunc(forgetAfter, func() { _ = d.api.DeleteExecution(d.life, id) })
-	}
 }

@@ -53,6 +53,7 @@ type Delegator struct {
 	credentials map[string]n8n.Credential
 
 	sightings sightings
+	traffic   traffic
 }
 
 // Config is the user's n8n, which runs the nodes that Belay cannot.

@@ -106,6 +106,8 @@ func (c *call) send(ctx context.Context, waybill *node.Waybill) ([]byte, error) 
 
 // post calls the helper's webhook. It hangs up on a long call, but only once n8n shows that it has the call.
 func (c *call) post(ctx context.Context, record *search) (*outbound.Response, error) {
+	c.traffic.begun.Add(1)
+	defer c.traffic.ended.Add(1)
 	ctx, hangUp := context.WithCancel(ctx)
 	watched := make(chan struct{})
 	go func() {
