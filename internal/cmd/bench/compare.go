@@ -13,7 +13,7 @@ import (
 
 var (
 	rounds     = flag.Int("rounds", 3, "how often each engine runs each job; the median is shown")
-	jobTime    = flag.Duration("job-time", 5*time.Second, "how long each job is measured, after a warm-up of half of that")
+	jobTime    = flag.Duration("job-time", 3*time.Second, "how long each job is measured, after a warm-up of half of that")
 	onlyEngine = flag.String("engines", "", "the `names` of the engines to compare, with commas between them")
 	onlyJob    = flag.String("job", "", "the `name` of the one workflow, script or data node to measure")
 	onlyWidth  = flag.Int("in-flight", 0, "compare only on the jobs that have this `number` of requests in flight")
