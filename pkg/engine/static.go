@@ -56,8 +56,8 @@ func (w *Work) FixedStaticData(state *journal.State) *pb.StaticData {
 func (w *Work) IsBoundByWrites(state *journal.State) bool {
 	for unit := range w.Units {
 		slot := w.Slot(unit)
-		hadEffect := PastOf(state, slot).LastWrite != nil || failedPartWay(state.Operation(slot), w.Node.HasTools())
-		if _, finished := state.Outcome(slot); !finished && hadEffect {
+		hasWritten := PastOf(state, slot).LastWrite != nil || failedPartWay(state.Operation(slot), w.Node.HasTools())
+		if _, finished := state.Outcome(slot); !finished && hasWritten {
 			return true
 		}
 	}

@@ -38,8 +38,8 @@ func (s *Server) startWorker(ctx context.Context) error {
 		if err := errors.Join(alertsErr, reportsErr, add(journal.ErrorQueue, s.ErrorSlots)); err != nil {
 			return err
 		}
-		handlers := errorworkflow.Starter{Environment: s.env, Ledger: s.ledger}
-		sources = append(sources, worker.Source{Name: "FAILURES", Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: handlers.Task})
+		starter := errorworkflow.Starter{Environment: s.env, Ledger: s.ledger}
+		sources = append(sources, worker.Source{Name: "FAILURES", Lanes: []worker.Lane{alerts}, Slots: s.ErrorSlots, Decode: starter.Task})
 		s.workersRun.Go(func() {
 			reports.Consume(s.life, s.working, letterWriters, deadletter.Letters{Store: s.streams, Keyring: s.env.Keyring}.Apply)
 		})

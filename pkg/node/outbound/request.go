@@ -103,10 +103,10 @@ func (r *Request) Operation() node.Operation {
 }
 
 func effectOf(method string) node.Effect {
-	switch method {
-	case http.MethodGet, http.MethodHead, http.MethodOptions:
+	switch {
+	case transport.IsRead(method):
 		return node.Read
-	case http.MethodPut, http.MethodDelete:
+	case method == http.MethodPut, method == http.MethodDelete:
 		return node.Idempotent
 	}
 	return node.Write

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node/transport"
 )
 
@@ -16,12 +17,12 @@ func (c *call) transport(settings TLS, timeout time.Duration) (transport.Transpo
 
 // route chooses the proxy, and keeps the request within the boundary.
 func (c *call) route(request *http.Request) (route transport.Route, err error) {
-	route = transport.Route{Proxy: c.request.Proxy, Dial: c.dial}
+	route = transport.Route{Proxy: c.request.Proxy, Dial: c.dialWithin(c.allowed)}
 	if route.Proxy == nil {
 		if route.Proxy, err = http.ProxyFromEnvironment(request); route.Proxy == nil {
 			return route, err
 		}
-		route.Dial = c.dialOperatorsProxy
+		route.Dial = c.dialWithin(nil) // the environment's proxy need not be on the list
 	}
 	if !c.allowed.Names(hostOf(request.URL)) {
 		return route, errNotAllowed
@@ -29,11 +30,8 @@ func (c *call) route(request *http.Request) (route transport.Route, err error) {
 	return route, checkProxied(request.URL, c.host.Stores())
 }
 
-func (c *call) dial(ctx context.Context, address string) (net.Conn, error) {
-	return c.client.Dial(ctx, address, Boundary{c.host.Stores(), c.allowed})
-}
-
-// dialOperatorsProxy connects to the environment's proxy, which need not be on the list.
-func (c *call) dialOperatorsProxy(ctx context.Context, address string) (net.Conn, error) {
-	return c.client.Dial(ctx, address, Boundary{Stores: c.host.Stores()})
+func (c *call) dialWithin(allowed *policy.AllowList) func(context.Context, string) (net.Conn, error) {
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		return c.client.Dial(ctx, address, Boundary{c.host.Stores(), allowed})
+	}
 }

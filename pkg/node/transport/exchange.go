@@ -134,9 +134,8 @@ func (e *exchange) metClosedConnection(err error) bool {
 	if isNew || errors.Is(err, os.ErrDeadlineExceeded) {
 		return false
 	}
-	isRead := e.request.Method == http.MethodGet || e.request.Method == http.MethodHead || e.request.Method == http.MethodOptions
 	wasQuiet := e.conn.idleFor >= quietSpell
-	return !e.hasLeft() || isRead && wasQuiet && e.conn.headRead == 0
+	return !e.hasLeft() || IsRead(e.request.Method) && wasQuiet && e.conn.headRead == 0
 }
 
 func (e *exchange) Read(buffer []byte) (int, error) {

@@ -75,6 +75,11 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
+// IsRead reports whether a request of that method changes nothing.
+func IsRead(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
+}
+
 // checkHead refuses what would break out of its place in the request. It quotes no value, which may be a secret.
 func checkHead(request *http.Request) error {
 	// A mistyped https must not go out in the clear.
