@@ -92,13 +92,13 @@ type Workflow struct {
 	connections, settings *item.Object
 }
 
-// Chain returns a workflow in which each node feeds the next.
-func Chain(nodes ...Node) *Workflow {
+// Series returns a workflow in which each node feeds the next.
+func Series(nodes ...Node) *Workflow {
 	w := &Workflow{connections: item.NewObject(0), settings: object(`{"executionOrder":"v1"}`)}
 	return w.Branch("", 0, nodes...)
 }
 
-// Branch adds a chain, fed by an output of the named node unless that name is empty.
+// Branch adds a series of nodes, fed by an output of the named node unless that name is empty.
 func (w *Workflow) Branch(from string, output int, nodes ...Node) *Workflow {
 	for _, n := range nodes {
 		position := item.Array{item.Number(200 * len(w.nodes)), item.Number(100 * len(w.nodes))}

@@ -53,7 +53,7 @@ func (trial Trial) Run(t testing.TB) Outcome {
 		return path
 	}
 	subject := trial.Node.With(fmt.Sprintf(`{"credentials":{%q:{"name":"trial"}}}`, trial.CredentialType))
-	w := sketch.Chain(sketch.New("Start", "manualTrigger", 1, `{}`)).Branch("Start", 0, append(trial.Before, subject)...)
+	w := sketch.Series(sketch.New("Start", "manualTrigger", 1, `{}`)).Branch("Start", 0, append(trial.Before, subject)...)
 	var progress bytes.Buffer
 	var log failureLog
 	output, err := manual.Run(t.Context(), manual.Request{

@@ -31,7 +31,7 @@ func TestLintFindsNothingInTheExamples(t *testing.T) {
 }
 
 func TestLintNamesTheNodeAndTheFix(t *testing.T) {
-	flawed := sketch.Chain(sketch.Called(), sketch.Request("Look Up", "GET", "http://api.test/")).JSON()
+	flawed := sketch.Series(sketch.Called(), sketch.Request("Look Up", "GET", "http://api.test/")).JSON()
 	if code, stdout, _ := runLint(flawed, "-"); code != 1 || !strings.Contains(stdout, `node "Look Up": no-retry`) || !strings.Contains(stdout, "Fix: Turn on Retry On Fail") {
 		t.Errorf("exit %d: %s", code, stdout)
 	}
@@ -54,7 +54,7 @@ func TestLintReadsThePoliciesBesideTheExports(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write(export, sketch.Chain(sketch.Called(), sketch.Request("Look Up", "GET", "http://api.test/")).JSON())
+	write(export, sketch.Series(sketch.Called(), sketch.Request("Look Up", "GET", "http://api.test/")).JSON())
 	write(policies, "rules:\n  - {name: api, match: {host: api.test}, retry: {tries: 3}}\n  - {name: typo, match: {node: Lookup}, rate: 1/s}")
 	if code, stdout, stderr := runLint("", export); code != 0 {
 		t.Errorf("exit %d: %s%s", code, stdout, stderr)

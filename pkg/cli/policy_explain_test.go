@@ -14,7 +14,7 @@ func TestRulesForOrderAreExplainedWhereTheyAct(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	export := sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.NoOp("Pass"), sketch.Request("Call", "GET", "http://crm.example")).
+	export := sketch.Series(sketch.Webhook("in", "onReceived"), sketch.NoOp("Pass"), sketch.Request("Call", "GET", "http://crm.example")).
 		Branch("", 0, sketch.New("Clock", "scheduleTrigger", 1.2, `{}`))
 	w, err := workflow.Read([]byte(export.JSON()))
 	if err != nil {

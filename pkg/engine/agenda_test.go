@@ -19,7 +19,7 @@ import (
 
 // randomPlan has two inputs and two outputs on each node, wired anyhow: circles, joins and dead ends included.
 func randomPlan(t *rapid.T) *engine.Plan {
-	export, count := sketch.Chain(), rapid.IntRange(2, 7).Draw(t, "nodes")
+	export, count := sketch.Series(), rapid.IntRange(2, 7).Draw(t, "nodes")
 	for i := range count {
 		n := sketch.New(fmt.Sprint(i), "any", 1, `{}`)
 		export.Branch("", 0, rapid.SampledFrom([]sketch.Node{n, n.ErrorOutput(), n.With(`{"alwaysOutputData":true}`).ErrorOutput()}).Draw(t, "node"))

@@ -44,7 +44,7 @@ func TestANewRuleDoesNotAskAboutAWriteThatHasLeft(t *testing.T) {
 }
 
 func TestADelegatedAgentDoesNotRunIfAToolUnderItNeedsApproval(t *testing.T) {
-	clerk := compile(t, sketch.Chain(sketch.Called(), sketch.Clerk("{}")).Delegating("http://shop.example")).Compiled("Clerk")
+	clerk := compile(t, sketch.Series(sketch.Called(), sketch.Clerk("{}")).Delegating("http://shop.example")).Compiled("Clerk")
 	ruleOf := func(n *workflow.Node) *policy.Rule { return map[string]*policy.Rule{"Refund": refundsWait}[n.Name] }
 	same(t, "a native agent's failure", clerk.CannotAsk(&pb.Operation{}, ruleOf), nil)
 	same(t, "a delegated one's", clerk.CannotAsk(&pb.Operation{Delegated: true}, ruleOf).Message,

@@ -11,9 +11,9 @@ import (
 )
 
 func TestWhichErrorWorkflow(t *testing.T) {
-	plain := compile(t, sketch.Chain(sketch.NoOp("In")))
-	naming := compile(t, sketch.Chain(sketch.NoOp("In")).HandledBy("named"))
-	own := compile(t, sketch.Chain(sketch.ErrorTrigger()))
+	plain := compile(t, sketch.Series(sketch.NoOp("In")))
+	naming := compile(t, sketch.Series(sketch.NoOp("In")).HandledBy("named"))
+	own := compile(t, sketch.Series(sketch.ErrorTrigger()))
 	for name, test := range map[string]struct {
 		plan  *engine.Plan
 		start *pb.Start

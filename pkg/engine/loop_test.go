@@ -93,7 +93,7 @@ func anyOrder(t *rapid.T) item.Value {
 
 func TestAnyWorkerTurnsLoopsAlike(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		export, names := sketch.Chain(anyNode("In"), loopNode("0", 3, 1)), []string{"0"}
+		export, names := sketch.Series(anyNode("In"), loopNode("0", 3, 1)), []string{"0"}
 		for i := range rapid.IntRange(1, 5).Draw(t, "nodes") {
 			name := fmt.Sprint(i + 1)
 			export.Branch("", 0, rapid.SampledFrom([]sketch.Node{anyNode(name), anyNode(name), loopNode(name, 3, 2), loopNode(name, 1, 1)}).Draw(t, "node"))
@@ -123,7 +123,7 @@ func TestAnyWorkerTurnsLoopsAlike(t *testing.T) {
 // The body is any tangle without a circle of its own, in which every wire leads back.
 func TestALoopHandsOutEveryItemAndIsDoneOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		export := sketch.Chain(anyNode("In"), loopNode("Loop", 3, rapid.IntRange(1, 3).Draw(t, "size")), anyNode("Done"))
+		export := sketch.Series(anyNode("In"), loopNode("Loop", 3, rapid.IntRange(1, 3).Draw(t, "size")), anyNode("Done"))
 		count := rapid.IntRange(1, 5).Draw(t, "nodes")
 		for i := range count {
 			name := fmt.Sprint(i)
@@ -164,7 +164,7 @@ func TestALoopHandsOutEveryItemAndIsDoneOnce(t *testing.T) {
 
 // An execution that was stored in format 1 may be in the middle of a node that came after the loop.
 func TestAPassOfFormat1ThatRanOutStaysEnded(t *testing.T) {
-	export := sketch.Chain(anyNode("In"), loopNode("Loop", 3, 1)).Branch("Loop", 1, anyNode("Work")).Wire("Work", 0, "Loop", 0)
+	export := sketch.Series(anyNode("In"), loopNode("Loop", 3, 1)).Branch("Loop", 1, anyNode("Work")).Wire("Work", 0, "Loop", 0)
 	l := startLooping(t, export.Branch("In", 0, anyNode("After")), 3)
 	agenda, _ := engine.NewAgenda(l.plan, l.state)
 	first := l.run(agenda.Next(), nil)

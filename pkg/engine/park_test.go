@@ -15,7 +15,7 @@ import (
 )
 
 func TestWaitOrPark(t *testing.T) {
-	plan := compile(t, sketch.Chain(sketch.Request("Pay", "POST", "http://shop.example")))
+	plan := compile(t, sketch.Series(sketch.Request("Pay", "POST", "http://shop.example")))
 	soon, late := epoch.Add(time.Second/2), epoch.Add(time.Minute)
 	const waits, over = pb.Park_Kind(-1), pb.Park_KIND_UNSPECIFIED
 	for name, test := range map[string]struct {

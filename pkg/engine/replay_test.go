@@ -52,7 +52,7 @@ func failAt(state *journal.State, name string) {
 }
 
 func TestWhatAReplayKeepsOfTheFailedNode(t *testing.T) {
-	plan := compile(t, sketch.Chain(sketch.NoOp("In"), sketch.Code("Pay", "")))
+	plan := compile(t, sketch.Series(sketch.NoOp("In"), sketch.Code("Pay", "")))
 	for _, test := range []struct {
 		outcomes, from string
 		words          map[int]bool
@@ -80,7 +80,7 @@ func TestWhatAReplayKeepsOfTheFailedNode(t *testing.T) {
 
 func TestAFinishedItemKeepsItsOutcomeUnlessItsNodeHasChanged(t *testing.T) {
 	version := func(url string) *engine.Plan {
-		return compile(t, sketch.Chain(sketch.NoOp("In"), sketch.Request("Pay", "POST", url)))
+		return compile(t, sketch.Series(sketch.NoOp("In"), sketch.Request("Pay", "POST", url)))
 	}
 	before := version("http://shop.example")
 	for name, test := range map[string]struct {
@@ -104,7 +104,7 @@ func TestAFinishedItemKeepsItsOutcomeUnlessItsNodeHasChanged(t *testing.T) {
 }
 
 func TestAHandledDoubtIsSentAgainUnlessAWriteStandsInForIt(t *testing.T) {
-	plan := compile(t, sketch.Chain(sketch.NoOp("In"), sketch.Request("Pay", "POST", "http://shop.example").ErrorOutput()).
+	plan := compile(t, sketch.Series(sketch.NoOp("In"), sketch.Request("Pay", "POST", "http://shop.example").ErrorOutput()).
 		Branch("Pay", 1, sketch.Request("Backup", "POST", "http://backup.example")))
 	for backup, redos := range map[string]int{"ok": 0, "GET:ok": 1, "503": 1} {
 		state := begun(1)
@@ -119,7 +119,7 @@ func TestAHandledDoubtIsSentAgainUnlessAWriteStandsInForIt(t *testing.T) {
 }
 
 func TestWhichLinkAReplayAnswersAt(t *testing.T) {
-	plan := compile(t, sketch.Chain(sketch.NoOp("In"), sketch.NoOp("Ask"), sketch.NoOp("Notify")))
+	plan := compile(t, sketch.Series(sketch.NoOp("In"), sketch.NoOp("Ask"), sketch.NoOp("Notify")))
 	for from, number := range map[string]uint32{"": 0, "Notify": 0, "Ask": 1} {
 		state := begun(1)
 		state.RecordRun(&journal.Run{Node: "Ask", Sources: []journal.Source{{}}, Outputs: [][]item.Item{{item.Empty()}}, Link: state.Link}, 0)

@@ -132,6 +132,6 @@ func TestWhichVariablesANodeReads(t *testing.T) {
 		"$vars.hasOwnProperty('b')":     `{"a":"1","b":"2"}`,
 		"$evaluateExpression($json.it)": `{"a":"1","b":"2"}`,
 	} {
-		same(t, code, item.JSON(compile(t, sketch.Chain(sketch.Code("Code", code))).Compiled("Code").VariablesRead(present)), want)
+		same(t, code, item.JSON(compile(t, sketch.Series(sketch.Code("Code", code))).Compiled("Code").VariablesRead(present)), want)
 	}
 }

@@ -32,10 +32,10 @@ func TestWhichSchedulesTakeTurns(t *testing.T) {
 		export *sketch.Workflow
 		takes  bool
 	}{
-		"a cursor that is read and then saved": {sketch.Chain(tick, uses("Read"), sketch.NoOp("Work"), uses("Save")), true},
-		"the same on two branches":             {sketch.Chain(tick, uses("Read")).Branch("In", 0, uses("Save")), true},
-		"one node alone":                       {sketch.Chain(tick, uses("Count"), sketch.NoOp("Work")), false},
-		"a webhook":                            {sketch.Chain(sketch.Webhook("in", "onReceived"), uses("Read"), uses("Save")), false},
+		"a cursor that is read and then saved": {sketch.Series(tick, uses("Read"), sketch.NoOp("Work"), uses("Save")), true},
+		"the same on two branches":             {sketch.Series(tick, uses("Read")).Branch("In", 0, uses("Save")), true},
+		"one node alone":                       {sketch.Series(tick, uses("Count"), sketch.NoOp("Work")), false},
+		"a webhook":                            {sketch.Series(sketch.Webhook("in", "onReceived"), uses("Read"), uses("Save")), false},
 	} {
 		state := begun(1)
 		agenda, _ := engine.NewAgenda(compile(t, test.export), state)

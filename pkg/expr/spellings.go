@@ -47,9 +47,9 @@ func (s speller) spell(n js.IExpr) []string {
 	case *js.TemplateExpr:
 		texts := []string{""}
 		for _, part := range n.List {
-			texts = chain(texts, s.spell(literal(js.StringToken, string(part.Value[:len(part.Value)-1]))), s.spell(part.Expr))
+			texts = joinings(texts, s.spell(literal(js.StringToken, string(part.Value[:len(part.Value)-1]))), s.spell(part.Expr))
 		}
-		return chain(texts, s.spell(literal(js.StringToken, string(n.Tail))))
+		return joinings(texts, s.spell(literal(js.StringToken, string(n.Tail))))
 	case *js.ArrayExpr:
 		var elements []js.IExpr
 		for _, element := range n.List {
@@ -69,7 +69,7 @@ func (s speller) spell(n js.IExpr) []string {
 func (s speller) binary(n *js.BinaryExpr) []string {
 	switch n.Op {
 	case js.AddToken:
-		return chain(s.spell(n.X), s.spell(n.Y))
+		return joinings(s.spell(n.X), s.spell(n.Y))
 	case js.OrToken, js.NullishToken:
 		return s.either(n.X, n.Y)
 	case js.AndToken:
@@ -94,7 +94,7 @@ func (s speller) call(n *js.CallExpr) []string {
 		return s.either(args...)
 	case name == "join" && len(args) == 1:
 		elements := s.spell(receiver)
-		return chain(elements, s.spell(args[0]), elements)
+		return joinings(elements, s.spell(args[0]), elements)
 	case slices.Contains([]string{"join", "filter", "sort", "toString", "trim", "toUpperCase", "toLowerCase"}, name):
 		return s.spell(receiver)
 	}
@@ -114,8 +114,8 @@ func (s speller) either(choices ...js.IExpr) (texts []string) {
 // longestSpelling keeps joins of joins from doubling without end.
 const longestSpelling = 4096
 
-// chain returns each way to follow one of some texts with one of the next.
-func chain(texts []string, following ...[]string) []string {
+// joinings returns each way to follow one of some texts with one of the next.
+func joinings(texts []string, following ...[]string) []string {
 	for _, endings := range following {
 		var longer []string
 		for _, text := range texts {

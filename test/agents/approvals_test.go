@@ -197,7 +197,7 @@ func TestAnAgentThatIsAToolAndItsToolCanBothNeedApproval(t *testing.T) {
 
 func TestASubWorkflowsToolWaitsForApproval(t *testing.T) {
 	d := newDesk(t, refundsWait)
-	child := d.Deploy(sketch.Chain(sketch.Called(), sketch.Clerk("{}")).Serving(d.upstream.URL, sketch.RefundScript).JSON())
+	child := d.Deploy(sketch.Series(sketch.Called(), sketch.Clerk("{}")).Serving(d.upstream.URL, sketch.RefundScript).JSON())
 	id := d.start(behindHook(sketch.Call("Child", child, "once")))
 	approval := d.asked(1)[0]
 	d.is("the workflow", approval.WorkflowID, child)
@@ -208,7 +208,7 @@ func TestASubWorkflowsToolWaitsForApproval(t *testing.T) {
 func TestAWaitingCallerIsAnsweredAsAtAWait(t *testing.T) {
 	d := newDesk(t, refundsWait)
 	noted := sketch.Code("Note", "return {received: true}")
-	d.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), noted, sketch.Clerk("{}")).Serving(d.upstream.URL, sketch.RefundScript).JSON())
+	d.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), noted, sketch.Clerk("{}")).Serving(d.upstream.URL, sketch.RefundScript).JSON())
 	d.is("the answer", strings.TrimSpace(d.Send(http.MethodPost, "/webhook/in", "{}").Text), `{"received":true}`)
 	d.asked(1)
 }

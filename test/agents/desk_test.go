@@ -97,7 +97,7 @@ func (d *desk) govern(rules ...string) []string {
 
 // behindHook is a workflow whose webhook answers at once.
 func behindHook(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(append([]sketch.Node{sketch.Webhook("in", "onReceived")}, nodes...)...)
+	return sketch.Series(append([]sketch.Node{sketch.Webhook("in", "onReceived")}, nodes...)...)
 }
 
 func (d *desk) refunding() *sketch.Workflow {

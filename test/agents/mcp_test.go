@@ -45,7 +45,7 @@ func (b *toolTrial) hold(credentialType, data string) string {
 func (b *toolTrial) run(version float64, tool sketch.Node, calls string) *item.Object {
 	script := `[{"call":[` + calls + `]},{"report":["tool"]` + b.lastStep + `}]`
 	access := b.hold("openAiApi", `{"apiKey":"made-up-key","url":"`+b.upstream.URL+standin.ModelPath(script)+`"}`)
-	w := sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.AI("Agent", "agent", version, `{"promptType":"define","text":"go"}`))
+	w := sketch.Series(sketch.Webhook("in", "onReceived"), sketch.AI("Agent", "agent", version, `{"promptType":"define","text":"go"}`))
 	w.Attach(sketch.AI("Model", "lmChatOpenAi", 1.2, `{"model":{"value":"m"}}`).With(access), "ai_languageModel", "Agent").Attach(tool, "ai_tool", "Agent")
 	id := b.Deploy(w.JSON())
 	b.Send(http.MethodPost, "/webhook/in", `{}`)

@@ -60,7 +60,7 @@ func remembering(trigger sketch.Node, memoryName string, after ...sketch.Node) *
 	agent := sketch.AI("Agent", "agent", 2.2, `{"promptType":"define","text":"={{ $json.body.say }}"}`)
 	model := sketch.AI("Model", "lmChatOpenAi", 1.2, `{"model":{"value":"stand-in"}}`).With(`{"credentials":{"openAiApi":{"name":"model"}}}`)
 	memory := sketch.AI(memoryName, "memoryBufferWindow", 1.3, `{"sessionIdType":"customKey","sessionKey":"={{ $json.body.who }}"}`)
-	return sketch.Chain(append([]sketch.Node{trigger, agent}, after...)...).Attach(model, "ai_languageModel", "Agent").Attach(memory, "ai_memory", "Agent")
+	return sketch.Series(append([]sketch.Node{trigger, agent}, after...)...).Attach(model, "ai_languageModel", "Agent").Attach(memory, "ai_memory", "Agent")
 }
 
 func (r *chatRoom) deploy(path string, after ...sketch.Node) string {

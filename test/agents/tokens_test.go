@@ -48,7 +48,7 @@ func TestItemsShareTheCap(t *testing.T) {
 
 func TestASubWorkflowCountsItsOwnTokensAndItsCapFailsItsCaller(t *testing.T) {
 	d := newDesk(t, `match: {workflow: "*"}, tokens: 15`)
-	child := d.Deploy(sketch.Chain(sketch.Called(), sketch.Clerk("{}")).Serving(d.upstream.URL, sketch.RefundScript).JSON())
+	child := d.Deploy(sketch.Series(sketch.Called(), sketch.Clerk("{}")).Serving(d.upstream.URL, sketch.RefundScript).JSON())
 	id := d.start(behindHook(sketch.Call("Child", child, "once").Retrying(3, 1).ErrorOutput()))
 	letter := d.letter(id)
 	d.is("the code, the caller's tokens and the turns", []any{letter.Code, letter.Tokens.Total(), d.sent("/model")}, []any{"token_limit", 0, 1})

@@ -39,10 +39,10 @@ func start(t *testing.T, environment ...string) instance {
 
 // hooked is a workflow behind the webhook /webhook/PATH.
 func hooked(path string, nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(append([]sketch.Node{sketch.Webhook(path, "onReceived")}, nodes...)...)
+	return sketch.Series(append([]sketch.Node{sketch.Webhook(path, "onReceived")}, nodes...)...)
 }
 
-func handler() *sketch.Workflow { return sketch.Chain(sketch.ErrorTrigger(), sketch.NoOp("Alert")) }
+func handler() *sketch.Workflow { return sketch.Series(sketch.ErrorTrigger(), sketch.NoOp("Alert")) }
 
 // save adds a version under an id of the test's choice, and publishes nothing.
 func (b instance) save(id string, w *sketch.Workflow) {

@@ -76,7 +76,7 @@ func TestWhichHandlerRuns(t *testing.T) {
 
 func TestTheDefaultHandlerDoesNotAlertItself(t *testing.T) {
 	b := start(t, "BELAY_ERROR_WORKFLOW", "default")
-	b.save("default", sketch.Chain(sketch.ErrorTrigger(), sketch.Fail("Post", "The chat is down.")))
+	b.save("default", sketch.Series(sketch.ErrorTrigger(), sketch.Fail("Post", "The chat is down.")))
 	handling := b.handling(b.run(failing("go"), `{}`))
 	expect(t, handling, `{"status": "error", "handlerId": null}`)
 	expect(t, b.deadLetter(handling.Text("id")), `{"message": "The chat is down."}`)
@@ -84,7 +84,7 @@ func TestTheDefaultHandlerDoesNotAlertItself(t *testing.T) {
 
 func TestAHandlerRunsItsPublishedVersionOrElseItsSavedOne(t *testing.T) {
 	b := start(t)
-	version := func(name string) { b.save("handler", sketch.Chain(sketch.ErrorTrigger(), sketch.NoOp(name))) }
+	version := func(name string) { b.save("handler", sketch.Series(sketch.ErrorTrigger(), sketch.NoOp(name))) }
 	ran := func(name string) {
 		t.Helper()
 		expect(t, b.handling(b.ended(b.call("go", `{}`))), fmt.Sprintf(`{"data": {"resultData": {"lastNodeExecuted": %q}}}`, name))
@@ -101,7 +101,7 @@ func TestAHandlerRunsItsPublishedVersionOrElseItsSavedOne(t *testing.T) {
 
 func TestPublishingRefusesAHandlerThatCannotRun(t *testing.T) {
 	b := start(t)
-	b.save("triggerless", sketch.Chain(sketch.Called()))
+	b.save("triggerless", sketch.Series(sketch.Called()))
 	for id, cause := range map[string]string{"missing": `no workflow \"missing\"`, "triggerless": "no Error Trigger"} {
 		created := b.API(http.MethodPost, "workflows", failing("go").HandledBy(id).JSON())
 		reply := b.Ask(http.MethodPost, "workflows/"+created.Text("id")+"/publish", "")
@@ -161,7 +161,7 @@ func TestATriggersFailureHasTheTriggerForm(t *testing.T) {
 	b := start(t)
 	b.save("handler", handler())
 	schedule := sketch.New("Clock", "scheduleTrigger", 1.2, `{"rule": {"interval": [{"field": "seconds", "secondsInterval": 1}]}}`)
-	id := b.Deploy(sketch.Chain(schedule, sketch.NoOp("Work")).HandledBy("handler").JSON())
+	id := b.Deploy(sketch.Series(schedule, sketch.NoOp("Work")).HandledBy("handler").JSON())
 	b.Server.Close()
 	time.Sleep(7 * time.Second) // the outage itself: ticks that are over five seconds late are skipped
 	again := testbed.Serve(t, func(options *server.Options) { options.DataDir = b.Server.DataDir })

@@ -41,7 +41,7 @@ func TestAnAgentThatIsKilledAtEachOperationWritesOnce(t *testing.T) {
 	}
 	script := standin.ModelPath(`[{"call":[["charge",{}]]},{"call":[["ship",{}]]},{"say":"Done."}]`)
 	credential := r.api.API(http.MethodPost, "credentials", fmt.Sprintf(`{"name":"model","type":"openAiApi","data":{"apiKey":"made-up","url":%q}}`, api.URL+script))
-	w := sketch.Chain(sketch.Webhook("order", "onReceived"), sketch.Agent("{{ $json.body.at }}", `{}`)).
+	w := sketch.Series(sketch.Webhook("order", "onReceived"), sketch.Agent("{{ $json.body.at }}", `{}`)).
 		Attach(sketch.Model("Model", credential.Text("id")), "ai_languageModel", "Agent")
 	for _, step := range []string{"charge", "ship"} {
 		w.Attach(sketch.RequestTool(step, api.URL+"/echo?step="+step+"&at={{ encodeURIComponent($json.body.at) }}"), "ai_tool", "Agent")
@@ -98,7 +98,7 @@ func TestAnAgentThatIsKilledAsItsMemoryCommitsAddsOneExchange(t *testing.T) {
 	r.api.API(http.MethodPost, "credentials", fmt.Sprintf(
 		`{"name":"chats","type":"postgres","data":{"host":"127.0.0.1","port":%s,"user":"postgres","password":%q}}`, fleet.Port(address), password))
 	memory := sketch.AI("Memory", "memoryPostgresChat", 1.3, `{"sessionIdType":"customKey","sessionKey":"ada"}`).With(`{"credentials":{"postgres":{"name":"chats"}}}`)
-	r.api.Deploy(sketch.Chain(sketch.Webhook("chat", "onReceived"), sketch.Agent("Hello.", `{}`)).
+	r.api.Deploy(sketch.Series(sketch.Webhook("chat", "onReceived"), sketch.Agent("Hello.", `{}`)).
 		Attach(sketch.Model("Model", model.Text("id")), "ai_languageModel", "Agent").Attach(memory, "ai_memory", "Agent").JSON())
 
 	id := r.trigger("chat", `{}`)

@@ -105,7 +105,7 @@ const childrenEach = 6
 func (r *rig) startFamilies() *family {
 	for path, saves := range map[string]string{"saved": "all", "unsaved": "none"} {
 		step := r.write("child", "&of={{ $json.of }}&row={{ $json.row }}")
-		child := r.api.Deploy(sketch.Chain(sketch.Called(), step.Retrying(3, 100)).Setting("saveDataSuccessExecution", item.String(saves)).JSON())
+		child := r.api.Deploy(sketch.Series(sketch.Called(), step.Retrying(3, 100)).Setting("saveDataSuccessExecution", item.String(saves)).JSON())
 		nodes := []sketch.Node{}
 		for row := range childrenEach {
 			input := fmt.Sprintf(`{"mode":"raw","jsonOutput":"={{ {of: $execution.id, row: %d} }}"}`, row)

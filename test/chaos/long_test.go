@@ -33,7 +33,7 @@ func TestAWorkerDiesInTheMiddleOfTenThousandItems(t *testing.T) {
 			if retrying {
 				send = send.Retrying(2, 100)
 			}
-			r.api.Deploy(sketch.Chain(sketch.Webhook("rows", "onReceived"), sketch.Rows(), send).
+			r.api.Deploy(sketch.Series(sketch.Webhook("rows", "onReceived"), sketch.Rows(), send).
 				Branch("send", 1, r.write("doubt", "&row={{ $json.row }}")).JSON())
 			id := r.trigger("rows", `{"rows":[`+strings.Join(rows, ",")+`]}`)
 			r.awaitCalls("send", 1)

@@ -31,7 +31,7 @@ func (r *rig) deployInOrder(onFailure string) {
 	step := func(name, path string) sketch.Node {
 		return sketch.Request(name, http.MethodPut, r.upstream.URL+path+"?step="+name+"&customer={{ $('In').item.json.body.customer }}&n={{ $('In').item.json.body.n }}")
 	}
-	r.api.Deploy(sketch.Chain(sketch.Webhook("order", "onReceived"), step("open", "/echo"), step("close", "/status/{{ $('In').item.json.body.status ?? 200 }}")).JSON())
+	r.api.Deploy(sketch.Series(sketch.Webhook("order", "onReceived"), step("open", "/echo"), step("close", "/status/{{ $('In').item.json.body.status ?? 200 }}")).JSON())
 }
 
 func orderBody(customer, n int) string { return fmt.Sprintf(`{"customer":%d,"n":%d}`, customer, n) }

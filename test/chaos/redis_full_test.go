@@ -27,7 +27,7 @@ func newFleetWithSmallRedis(t *testing.T) *rig {
 
 func TestAFullRedisRefusesWorkAndDrains(t *testing.T) {
 	r := newFleetWithSmallRedis(t)
-	child := r.api.Deploy(sketch.Chain(sketch.Called(), r.write("child")).JSON())
+	child := r.api.Deploy(sketch.Series(sketch.Called(), r.write("child")).JSON())
 	r.deploy("order", "onReceived", r.write("charge"), sketch.Call("Call", child, "once"))
 	r.deploy("wait", "onReceived", sketch.Wait("Wait", 3600))
 	waiting := r.trigger("wait", "")
@@ -67,7 +67,7 @@ func TestExecutionsThatOverflowRedisFailAndFreeIt(t *testing.T) {
 	r := newFleetWithSmallRedis(t)
 	grow := sketch.Code("Grow", `return [{json: {filler: String($runIndex).padEnd(300000, 'x')}}]`)
 	save := sketch.Request("Save", http.MethodPut, r.upstream.URL+"/slow/20")
-	r.api.Deploy(sketch.Chain(sketch.Webhook("grow", "onReceived"), grow, save).Wire("Save", 0, "Grow", 0).JSON())
+	r.api.Deploy(sketch.Series(sketch.Webhook("grow", "onReceived"), grow, save).Wire("Save", 0, "Grow", 0).JSON())
 	r.deploy("order", "onReceived", r.write("charge"))
 	id := r.trigger("grow", "")
 	r.awaitStatus(id, "error")

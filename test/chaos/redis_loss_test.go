@@ -172,7 +172,7 @@ func TestKeysOutliveRedis(t *testing.T) {
 func TestRedisComesBackOlder(t *testing.T) {
 	r := newFleet(t, 1, 1)
 	r.deploy("order", "onReceived", append(append(r.approval("first"), r.approval("second")...), r.write("ship"))...)
-	child := r.api.Deploy(sketch.Chain(append([]sketch.Node{sketch.Called()}, r.approval("child")...)...).JSON())
+	child := r.api.Deploy(sketch.Series(append([]sketch.Node{sketch.Called()}, r.approval("child")...)...).JSON())
 	r.deploy("parent", "onReceived", sketch.Call("Call", child, "once"), r.write("ship"))
 	start := func() string {
 		id := r.trigger("order", "")

@@ -192,8 +192,8 @@ func (r *rig) deployHandled(nodes ...sketch.Node) string {
 	r.Helper()
 	alert := r.write("alert", "&failed={{ $json.execution?.id }}&code={{ ($json.execution ?? $json.trigger).error.code }}",
 		"&message={{ encodeURIComponent(($json.execution ?? $json.trigger).error.message) }}")
-	handler := r.api.Deploy(sketch.Chain(sketch.ErrorTrigger(), alert.Retrying(5, 100)).JSON())
-	return r.api.Deploy(sketch.Chain(nodes...).HandledBy(handler).JSON())
+	handler := r.api.Deploy(sketch.Series(sketch.ErrorTrigger(), alert.Retrying(5, 100)).JSON())
+	return r.api.Deploy(sketch.Series(nodes...).HandledBy(handler).JSON())
 }
 
 const executionHeader = "Belay-Execution-Id"

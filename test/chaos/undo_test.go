@@ -15,7 +15,7 @@ func TestAWorkerIsKilledWhileItUndoes(t *testing.T) {
 	r := newFleet(t, 1, 1)
 	const row = "&n={{ $('Rows').item.json.n }}"
 	for path, refund := range map[string]sketch.Node{retryingPath: r.write("refund", row).Retrying(2, 100), carefulPath: r.write("refund", row)} {
-		order := sketch.Chain(sketch.Webhook(path, "onReceived"), sketch.Rows(), r.write("charge", row), sketch.Fail("ship", "no"))
+		order := sketch.Series(sketch.Webhook(path, "onReceived"), sketch.Rows(), r.write("charge", row), sketch.Fail("ship", "no"))
 		r.api.Deploy(order.Branch("", 0, r.write("note", row), refund).JSON())
 	}
 	r.api.API(http.MethodPut, "policies", `{"source":"rules: [{name: refund, match: {node: charge}, undo: note}]"}`)

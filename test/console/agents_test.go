@@ -19,7 +19,7 @@ func TestAnOperatorAnswersAnAgentsCallsAndReadsItsTurns(t *testing.T) {
 	served.API(http.MethodPut, "policies", `{"source":"rules: [{name: refunds, match: {node: Refund}, approval: {within: 2h}}]"}`)
 	said := item.JSON(item.String("Sorry " + markup))
 	script := `[{"call":[["Refund",{"amount":` + said + `}]]},{"call":[["Refund",{"amount":40}]]},{"say":` + said + `}]`
-	served.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Serving(upstream.URL, script).
+	served.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Serving(upstream.URL, script).
 		Attach(sketch.AI("Think", "toolThink", 1.1, "{}"), "ai_tool", "Clerk").JSON())
 	served.Send(http.MethodPost, "/webhook/in", "{}")
 	testbed.Eventually(t, "a call to approve", func() bool { return len(served.List("approvals?limit=1")) == 1 })

@@ -16,7 +16,7 @@ func nightlyImport() string {
 	for step := range 35 {
 		nodes = append(nodes, sketch.NoOp(fmt.Sprintf("Tidy the supplier's records, step %d", step+1)))
 	}
-	w := sketch.Chain(append(nodes, sketch.New("Batches", "splitInBatches", 3, `{"batchSize":50}`))...).
+	w := sketch.Series(append(nodes, sketch.New("Batches", "splitInBatches", 3, `{"batchSize":50}`))...).
 		Branch("Batches", 0, asNumber("Book", "count").Retrying(3, 1)).
 		Branch("Batches", 1, asNumber("Price", "price").With(`{"onError":"continueRegularOutput"}`)).Wire("Price", 0, "Batches", 0)
 	export, _ := item.Parse(named("Nightly import", w))
@@ -119,7 +119,7 @@ func theCanvasIsReadable(s scene, path string) {
 }
 
 func subWorkflowsAreListedWithTheFailedOneFirst(s scene) {
-	child := s.served.Deploy(named("One row", sketch.Chain(sketch.Called(), asNumber("Check", "n"))))
+	child := s.served.Deploy(named("One row", sketch.Series(sketch.Called(), asNumber("Check", "n"))))
 	parent := s.deploy("Batch", sketch.Rows(), sketch.Call("Each row", child, "each"))
 	s.fire("Batch", rows(60, func(i int) string {
 		if i == 55 {
@@ -137,7 +137,7 @@ func subWorkflowsAreListedWithTheFailedOneFirst(s scene) {
 	s.click("#inspector .child", s.await(child, "error"))
 	s.sees("#cause h2", "Check")
 
-	patient := s.served.Deploy(named("Patient", sketch.Chain(sketch.Called(), sketch.Wait("Rest", 3600))))
+	patient := s.served.Deploy(named("Patient", sketch.Series(sketch.Called(), sketch.Wait("Rest", 3600))))
 	waiting := s.deploy("Waiting", sketch.Call("Ask", patient, "once"))
 	s.fire("Waiting", "{}")
 	resting := s.await(patient, "waiting")

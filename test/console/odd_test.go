@@ -9,7 +9,7 @@ import (
 
 func oddNamesStayTextAndOddAddressesOpen(s scene) {
 	odd := markup + " & 50%/#?" + strings.Repeat("W", 50)
-	id := s.served.Deploy(named(odd, sketch.Chain(sketch.Webhook("odd", "onReceived"), sketch.Fail(odd, odd))))
+	id := s.served.Deploy(named(odd, sketch.Series(sketch.Webhook("odd", "onReceived"), sketch.Fail(odd, odd))))
 	s.govern(`{name: odd, match: {workflow: ` + id + `}, labels: {note: "{{ $json.body.note }}"}}`)
 	s.fire("odd", `{"note":`+item.JSON(item.String(odd))+`}`)
 	letter := s.letter(id)

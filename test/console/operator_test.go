@@ -31,7 +31,7 @@ func TestAnOperatorFindsAFailedRunReadsItsCauseAndReplaysIt(t *testing.T) {
 		}
 		return broken
 	}
-	id := served.Deploy(sketch.Chain(sketch.Webhook("order", "lastNode"),
+	id := served.Deploy(sketch.Series(sketch.Webhook("order", "lastNode"),
 		sketch.Request("Charge "+markup, http.MethodPost, upstream.URL+"/charge"),
 		sketch.Request("Ship", http.MethodPost, upstream.URL+"/ship").Retrying(2, 10)).JSON())
 	const orders = 4

@@ -20,7 +20,7 @@ func TestALargeExecutionIsShownAPageAtATime(t *testing.T) {
 	t.Parallel()
 	served := testbed.Serve(t)
 	loop := sketch.New("Loop", "splitInBatches", 3, `{"batchSize":20}`)
-	id := served.Deploy(sketch.Chain(sketch.Webhook("many", "lastNode"), sketch.Rows(), loop).
+	id := served.Deploy(sketch.Series(sketch.Webhook("many", "lastNode"), sketch.Rows(), loop).
 		Branch("Loop", 1, sketch.NoOp("Each")).Wire("Each", 0, "Loop", 0).JSON())
 	served.Send(http.MethodPost, "/webhook/many", `{"rows":[`+strings.Repeat(`{"n":1},`, 19_999)+`{"n":"last"}]}`)
 	var rows []*item.Object
@@ -60,7 +60,7 @@ func TestOutcomesFollowHistory(t *testing.T) {
 	runs := map[string]history.Counts{"fine": {Success: 52}, "handled": {Handled: 2}, "failing": {Failed: 3}}
 	ids := map[string]string{}
 	for path, last := range map[string]sketch.Node{"fine": sketch.NoOp("Done"), "handled": throw.ErrorOutput(), "failing": throw} {
-		ids[path] = served.Deploy(sketch.Chain(sketch.Webhook(path, "onReceived"), last).JSON())
+		ids[path] = served.Deploy(sketch.Series(sketch.Webhook(path, "onReceived"), last).JSON())
 		for range runs[path].Total() {
 			served.Send(http.MethodPost, "/webhook/"+path, "{}")
 		}
@@ -100,7 +100,7 @@ func TestAWriteInDoubtCanBeSettled(t *testing.T) {
 	t.Parallel()
 	served, upstream := testbed.Serve(t), testbed.NewUpstream(t)
 	upstream.Intercept = func(http.ResponseWriter, *http.Request, standin.Call) bool { panic(http.ErrAbortHandler) }
-	served.Deploy(sketch.Chain(sketch.Webhook("pay", "lastNode"), sketch.Request("Pay", http.MethodPost, upstream.URL+"/pay")).JSON())
+	served.Deploy(sketch.Series(sketch.Webhook("pay", "lastNode"), sketch.Request("Pay", http.MethodPost, upstream.URL+"/pay")).JSON())
 	served.Send(http.MethodPost, "/webhook/pay", "{}")
 	testbed.Eventually(t, "the dead letter", func() bool { return len(served.List("dead-letters?limit=10")) == 1 })
 	letter, v := "dead-letters/"+served.List("dead-letters?limit=10")[0].Text("id"), visit(served.Client, testbed.Key)
@@ -122,7 +122,7 @@ func TestAnExecutionWithoutDataStillLinksToItsTrace(t *testing.T) {
 func TestAWaitingExecutionShowsWhereItIsAndCanBeStopped(t *testing.T) {
 	t.Parallel()
 	served := testbed.Serve(t)
-	served.Deploy(sketch.Chain(sketch.Webhook("ask", "onReceived"), sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`)).JSON())
+	served.Deploy(sketch.Series(sketch.Webhook("ask", "onReceived"), sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`)).JSON())
 	served.Send(http.MethodPost, "/webhook/ask", "{}")
 	testbed.Eventually(t, "the wait", func() bool { return len(served.List("executions?status=waiting")) == 1 })
 	path, v := "executions/"+served.List("executions?status=waiting")[0].Text("id"), visit(served.Client, testbed.Key)

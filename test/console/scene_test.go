@@ -75,7 +75,7 @@ func named(name string, w *sketch.Workflow) string {
 
 // deploy publishes a chain behind a webhook, whose path is the workflow's name.
 func (s scene) deploy(name string, nodes ...sketch.Node) string {
-	return s.served.Deploy(named(name, sketch.Chain(append([]sketch.Node{sketch.Webhook(name, "onReceived")}, nodes...)...)))
+	return s.served.Deploy(named(name, sketch.Series(append([]sketch.Node{sketch.Webhook(name, "onReceived")}, nodes...)...)))
 }
 
 func (s scene) post(name, path string) sketch.Node {

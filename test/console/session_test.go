@@ -118,8 +118,8 @@ func TestTheAdminPortTakesAllButWebhooks(t *testing.T) {
 	} {
 		expect(t, path, [2]int{public.Send(http.MethodGet, path, "").Status, admin.Send(http.MethodGet, path, "").Status}, want)
 	}
-	handler := admin.Deploy(sketch.Chain(sketch.ErrorTrigger()).JSON())
-	admin.Deploy(sketch.Chain(sketch.Webhook("fail", "lastNode"), sketch.Fail("Refuse", "out of stock")).HandledBy(handler).JSON())
+	handler := admin.Deploy(sketch.Series(sketch.ErrorTrigger()).JSON())
+	admin.Deploy(sketch.Series(sketch.Webhook("fail", "lastNode"), sketch.Fail("Refuse", "out of stock")).HandledBy(handler).JSON())
 	expect(t, "a webhook on the admin port", admin.Send(http.MethodPost, "/webhook/fail", "{}").Status, http.StatusNotFound)
 	public.Send(http.MethodPost, "/webhook/fail", "{}")
 

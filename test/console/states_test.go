@@ -84,7 +84,7 @@ func aPauseSaysWhatItHolds(s scene) {
 }
 
 func heldKeysAndUndosAreShown(s scene) {
-	w := sketch.Chain(sketch.Webhook("Shop", "onReceived"), s.post("Reserve", "/reserve"), s.post("Bill", "/bill"), sketch.Fail("Ship", "no carrier")).
+	w := sketch.Series(sketch.Webhook("Shop", "onReceived"), s.post("Reserve", "/reserve"), s.post("Bill", "/bill"), sketch.Fail("Ship", "no carrier")).
 		Branch("", 0, s.post("Release", "/release")).Branch("", 0, s.post("Refund", "/declined"))
 	id := s.served.Deploy(named("Shop", w))
 	s.served.API(http.MethodPut, "policies", `{"source":""}`)

@@ -65,7 +65,7 @@ func searchServices(t *testing.T) string {
 func (p peer) fillStore(t *testing.T, embeddings sketch.Node) string {
 	key := `"memoryKey":{"__rl":true,"mode":"id","value":"` + rand.Text() + `"}`
 	trigger, path := hook()
-	w := sketch.Chain(trigger, ai("Store", "vectorStoreInMemory", 1.3, `{"mode":"insert",`+key+`}`)).Attach(embeddings, "ai_embedding", "Store")
+	w := sketch.Series(trigger, ai("Store", "vectorStoreInMemory", 1.3, `{"mode":"insert",`+key+`}`)).Attach(embeddings, "ai_embedding", "Store")
 	w.Attach(ai("Text", "documentDefaultDataLoader", 1.1, `{"jsonMode":"expressionData","jsonData":"Returns take ninety days."}`), "ai_document", "Store")
 	p.deploy(t, w.JSON())
 	testbed.Client{T: t, URL: p.URL}.Send(http.MethodPost, path, `{}`)
@@ -123,7 +123,7 @@ func TestANativeAgentWithADelegatedToolGivesN8nsItems(t *testing.T) {
 		for _, version := range c.versions {
 			t.Run(fmt.Sprint(c.name, " under ", version), func(t *testing.T) {
 				trigger, path := hook()
-				w := sketch.Chain(trigger, sketch.Rows(), ai("Agent", "agent", version, `{"promptType":"define","text":"=greet {{ $json.name }}"}`))
+				w := sketch.Series(trigger, sketch.Rows(), ai("Agent", "agent", version, `{"promptType":"define","text":"=greet {{ $json.name }}"}`))
 				w.Attach(c.model, "ai_languageModel", "Agent").Attach(c.tool, "ai_tool", "Agent")
 				if c.more != nil {
 					c.more(w)
@@ -151,7 +151,7 @@ func TestANativeAgentWithADelegatedToolGivesN8nsItems(t *testing.T) {
 func TestVerifyTakesAnAgentFromTheRecord(t *testing.T) {
 	peer, api := newPeer(t), services(t)
 	trigger, path := hook()
-	w := sketch.Chain(trigger, sketch.Rows(), ai("Agent", "agent", 3.1, `{"promptType":"define","text":"={{ $json.name }}"}`), sketch.NoOp("After"))
+	w := sketch.Series(trigger, sketch.Rows(), ai("Agent", "agent", 3.1, `{"promptType":"define","text":"={{ $json.name }}"}`), sketch.NoOp("After"))
 	w.Attach(ai("Model", "lmChatOpenAi", 1, `{"model":"m"}`).With(peer.credential(t, "openAiApi", `{"apiKey":"none","url":"`+api+`/v1"}`)), "ai_languageModel", "Agent")
 	w.Attach(ai("Shout", "toolCode", 1.2, `{"jsCode":"return query.toUpperCase()"}`), "ai_tool", "Agent")
 	id, _ := peer.deploy(t, w.JSON())
@@ -178,7 +178,7 @@ func TestAWholeAgentIsReplayedUnaskedOnlyIfNoToolHasRun(t *testing.T) {
 			belay, upstream := belay.With(t), testbed.NewUpstream(t)
 			access := peer.credential(t, "openAiApi", `{"apiKey":"none","url":"`+upstream.URL+standin.ModelPath(script)+`"}`)
 			trigger, path := hook()
-			w := sketch.Chain(trigger, ai("Agent", "agent", version, `{"promptType":"define","text":"go"}`))
+			w := sketch.Series(trigger, ai("Agent", "agent", version, `{"promptType":"define","text":"go"}`))
 			w.Attach(ai("Model", "lmChatOpenAi", 1, `{"model":"m"}`).With(access), "ai_languageModel", "Agent")
 			id := belay.Deploy(w.Attach(sketch.New("Charge", "httpRequestTool", 4.2, `{"method":"POST","url":"`+upstream.URL+`/echo"}`), "ai_tool", "Agent").JSON())
 			belay.Send(http.MethodPost, path, `{}`)

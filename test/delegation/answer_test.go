@@ -96,7 +96,7 @@ func TestSendAndWaitGoesOnOnceAndAReplayDoesNotAskAgain(t *testing.T) {
 	peer := newPeer(t)
 	belay, post, api := peer.launch(t, build(t, "../..")), newPostOffice(t, peer), testbed.NewUpstream(t)
 	refund := sketch.Request("Refund", http.MethodPost, api.URL+"/flaky/1?for={{ $('Rows').item.json.name }}")
-	id := belay.Deploy(sketch.Chain(sketch.Webhook("ask", "onReceived"), sketch.Rows(), post.ask(`{}`), refund).JSON())
+	id := belay.Deploy(sketch.Series(sketch.Webhook("ask", "onReceived"), sketch.Rows(), post.ask(`{}`), refund).JSON())
 	belay.Send(http.MethodPost, "/webhook/ask", rows)
 	link := post.link()
 	awaitPark(belay.Client, id)
@@ -119,7 +119,7 @@ func TestSendAndWait(t *testing.T) {
 	served := peer.serve(t, reachable)
 	start := func(belay testbed.Client, body string, add func(*sketch.Workflow)) string {
 		trigger, path := hook()
-		w := sketch.Chain(trigger)
+		w := sketch.Series(trigger)
 		add(w)
 		id := belay.Deploy(w.JSON())
 		belay.Send(http.MethodPost, path, body) // its caller is let go when it parks
@@ -153,8 +153,8 @@ func TestSendAndWait(t *testing.T) {
 			expectApproved(t, belay.Ended(id, 2)[1])
 		},
 		"works in a sub-workflow": func(t *testing.T, belay testbed.Client, post postOffice) {
-			child := belay.Deploy(sketch.Chain(sketch.Called(), post.ask(`{}`)).JSON())
-			id := belay.Deploy(sketch.Chain(sketch.Webhook("parent", "onReceived"), sketch.Call("Ask", child, "once")).JSON())
+			child := belay.Deploy(sketch.Series(sketch.Called(), post.ask(`{}`)).JSON())
+			id := belay.Deploy(sketch.Series(sketch.Webhook("parent", "onReceived"), sketch.Call("Ask", child, "once")).JSON())
 			belay.Send(http.MethodPost, "/webhook/parent", `{}`)
 			link := post.link()
 			awaitPark(belay, child)

@@ -53,7 +53,7 @@ func TestANodeGetsTheItemsThatItWouldInN8n(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			trigger, path := hook()
-			w := sketch.Chain(trigger, sketch.Rows())
+			w := sketch.Series(trigger, sketch.Rows())
 			c.add(w)
 			run := func(engine testbed.Client) (answer, calls string) {
 				before := len(api.Calls())

@@ -50,7 +50,7 @@ func (p page) submit(t *testing.T, n8n peer) string {
 }
 
 func forwarding(nodes ...sketch.Node) string {
-	return sketch.Chain(nodes...).Setting(delegate.ForwardSetting, item.Bool(true)).JSON()
+	return sketch.Series(nodes...).Setting(delegate.ForwardSetting, item.Bool(true)).JSON()
 }
 
 var echo = sketch.Code("Echo", `return [{json: {output: $input.first().json.chatInput + '!', a: '={{ 1 }}'}}, {json: {second: true}}]`)
@@ -77,7 +77,7 @@ func TestAWaitingCallerGetsWhatN8nWouldGive(t *testing.T) {
 		"form redirects":    {formPage(2.1, "responseNode"), respond(`{"respondWith":"redirect","redirectURL":"https://example.com/thanks"}`)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, remove := peer.deploy(t, sketch.Chain(c.page.trigger, echo, c.last).JSON())
+			_, remove := peer.deploy(t, sketch.Series(c.page.trigger, echo, c.last).JSON())
 			want := c.page.submit(t, peer)
 			remove()
 			id := belay.Deploy(forwarding(c.page.trigger, echo, c.last))

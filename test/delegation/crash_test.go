@@ -40,7 +40,7 @@ func interrupt(t *testing.T, belay testbed.Client, kill func()) interrupted {
 		return false
 	}
 	write := sketch.New("Node", "graphql", 1.1, `{"endpoint":"=`+run.api.URL+`/echo?name={{ $json.name }}","query":"mutation"}`)
-	run.id, run.path = belay.Deploy(sketch.Chain(sketch.Webhook("crash", "onReceived"), sketch.Rows(), write).JSON()), "/webhook/crash"
+	run.id, run.path = belay.Deploy(sketch.Series(sketch.Webhook("crash", "onReceived"), sketch.Rows(), write).JSON()), "/webhook/crash"
 	belay.Send(http.MethodPost, run.path, rows)
 	<-held
 	kill()

@@ -85,7 +85,7 @@ func TestSyncBringsEditsFromTheEditor(t *testing.T) {
 	d := newDesk(t)
 	trigger, address := hook()
 	saying := func(word string) *sketch.Workflow {
-		return sketch.Chain(trigger, sketch.Code("Say", `return [{word: '`+word+`'}]`))
+		return sketch.Series(trigger, sketch.Code("Say", `return [{word: '`+word+`'}]`))
 	}
 	answers := func(word string) bool {
 		return strings.Contains(d.belay.Send(http.MethodPost, address, "{}").Text, word)
@@ -139,7 +139,7 @@ func TestForwardingStaysOnThroughASync(t *testing.T) {
 	defer source.Close()
 	defer source.CloseClientConnections()
 	ending := func(last string) *sketch.Workflow {
-		return sketch.Chain(sketch.New("Events", "sseTrigger", 1, `{"url":"`+source.URL+`"}`), sketch.NoOp(last))
+		return sketch.Series(sketch.New("Events", "sseTrigger", 1, `{"url":"`+source.URL+`"}`), sketch.NoOp(last))
 	}
 	id, _ := d.deploy(t, ending("Before").JSON())
 	d.says(0, "migrate --switch "+id, "switched")
@@ -154,13 +154,13 @@ func TestForwardingStaysOnThroughASync(t *testing.T) {
 func TestASwitchLeavesActiveWhatAToolInN8nCalls(t *testing.T) {
 	d, upstream := newDesk(t), testbed.NewUpstream(t)
 	own, _ := hook()
-	lookup := sketch.Chain(own, sketch.Code("Answer", `return [{stock: 'plenty'}]`)).Branch("", 0, sketch.Called()).Wire("Called", 0, "Answer", 0)
+	lookup := sketch.Series(own, sketch.Code("Answer", `return [{stock: 'plenty'}]`)).Branch("", 0, sketch.Called()).Wire("Called", 0, "Answer", 0)
 	shared, _ := d.deploy(t, lookup.JSON())
 
 	const script = `[{"call":[["Stock",{"input":"x"}]]},{"report":["tool"]}]`
 	access := d.credential(t, "openAiApi", `{"apiKey":"none","url":"`+upstream.URL+standin.ModelPath(script)+`"}`)
 	trigger, address := hook()
-	w := sketch.Chain(trigger, ai("Agent", "agent", 2.2, `{"promptType":"define","text":"go"}`))
+	w := sketch.Series(trigger, ai("Agent", "agent", 2.2, `{"promptType":"define","text":"go"}`))
 	w.Attach(ai("Model", "lmChatOpenAi", 1, `{"model":"m"}`).With(access), "ai_languageModel", "Agent")
 	w.Attach(ai("Stock", "toolWorkflow", 2.2, `{"description":"d","workflowId":{"__rl":true,"mode":"id","value":"`+shared+`"}}`), "ai_tool", "Agent")
 	caller, _ := d.deploy(t, w.JSON())
@@ -181,7 +181,7 @@ func TestDebugLeavesACopyThatN8nWillNotActivate(t *testing.T) {
 	trigger, address := hook()
 	charge := sketch.New("Charge", "httpRequest", 4.2, `{"method":"POST","url":"`+upstream.URL+`/echo","authentication":"genericCredentialType","genericAuthType":"httpHeaderAuth"}`).
 		With(`{"credentials":{"httpHeaderAuth":{"name":"Only in Belay"}},"unknownToN8n":1}`)
-	id := d.belay.Deploy(sketch.Chain(trigger, sketch.Rows(), charge, sketch.Fail("Ship", "no")).Branch("", 0, sketch.New("Nightly", "scheduleTrigger", 1.2, `{}`)).JSON())
+	id := d.belay.Deploy(sketch.Series(trigger, sketch.Rows(), charge, sketch.Fail("Ship", "no")).Branch("", 0, sketch.New("Nightly", "scheduleTrigger", 1.2, `{}`)).JSON())
 	d.belay.Send(http.MethodPost, address, rows, "Authorization", "Bearer secret-of-caller")
 
 	link, _ := d.run(0, "executions", "debug", d.belay.Ended(id, 1)[0].Text("id"))
@@ -200,7 +200,7 @@ func TestAReplayAfterASyncOffersToSkipFirst(t *testing.T) {
 	d, upstream := newDesk(t), testbed.NewUpstream(t)
 	trigger, address := hook()
 	posting := func(to string) *sketch.Workflow {
-		return sketch.Chain(trigger, sketch.Rows(), sketch.Request("Charge", "POST", upstream.URL+to))
+		return sketch.Series(trigger, sketch.Rows(), sketch.Request("Charge", "POST", upstream.URL+to))
 	}
 	id, _ := d.deploy(t, posting("/{{ $json.path }}").JSON())
 	d.says(0, "migrate --switch "+id, "switched")
@@ -220,10 +220,10 @@ func TestTheSurveyNamesWhatWouldBreak(t *testing.T) {
 	get := sketch.New("Get", "httpRequest", 4.2, `{"url":"`+upstream.URL+`","authentication":"genericCredentialType","genericAuthType":"oAuth2Api"}`).With(token)
 	post := sketch.New("Post", "slack", 2.2, `{"select":"channel","channelId":{"__rl":true,"mode":"id","value":"C1"},"text":"={{ '<!here>' }}"}`)
 	stays, _ := hook()
-	d.deploy(t, sketch.Chain(stays, get).JSON())
+	d.deploy(t, sketch.Series(stays, get).JSON())
 
 	trigger, _ := hook()
-	export := item.AsObject(must(item.Parse(sketch.Chain(trigger, get, sketch.Code("Seen", `return [$getWorkflowStaticData('global')]`), post).JSON())))
+	export := item.AsObject(must(item.Parse(sketch.Series(trigger, get, sketch.Code("Seen", `return [$getWorkflowStaticData('global')]`), post).JSON())))
 	export.Set("staticData", must(item.Parse(`{"global":{"seen":"`+strings.Repeat("x", 1<<20)+`"}}`)))
 	id := must(d.CreateWorkflow(t.Context(), export)).ID
 	t.Cleanup(func() { _ = d.DeleteWorkflow(context.Background(), id) })
@@ -233,7 +233,7 @@ func TestTheSurveyNamesWhatWouldBreak(t *testing.T) {
 func TestVerifyIsInconclusiveWhenItComparedNothing(t *testing.T) {
 	d, upstream := newDesk(t), testbed.NewUpstream(t)
 	trigger, address := hook()
-	id, _ := d.deploy(t, sketch.Chain(trigger, sketch.Request("Get", "GET", upstream.URL+"/echo")).JSON())
+	id, _ := d.deploy(t, sketch.Series(trigger, sketch.Request("Get", "GET", upstream.URL+"/echo")).JSON())
 	testbed.Client{T: t, URL: d.URL}.Send(http.MethodPost, address, "{}")
 	testbed.Eventually(t, "n8n's record", func() bool {
 		for _, err := range d.Executions(t.Context(), id, "success") {

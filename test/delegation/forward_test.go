@@ -52,7 +52,7 @@ func TestAForwardedEventRunsOnceThoughAnAnswerIsLost(t *testing.T) {
 
 	name := "Events " + rand.Text()
 	trigger := sketch.New(name, "sseTrigger", 1, `{"url":"`+source.URL+`"}`)
-	id := belay.Deploy(sketch.Chain(trigger, sketch.NoOp("Done")).Setting(delegate.ForwardSetting, item.Bool(true)).JSON())
+	id := belay.Deploy(sketch.Series(trigger, sketch.NoOp("Done")).Setting(delegate.ForwardSetting, item.Bool(true)).JSON())
 	const event = `{"z":"={{ 6 * 7 }}","a":[1]}`
 	events <- event
 	testbed.Eventually(t, "the second delivery", func() bool { return deliveries.Load() == 2 })

@@ -39,7 +39,7 @@ func TestAWholeAgentKeepsItsMemoryThroughEdits(t *testing.T) {
 			belay := editing{Served: peer.serve(t)}
 			var answer string
 			for _, prompt := range []string{"alpha", "beta", "alpha", "gamma"} {
-				w := sketch.Chain(sketch.Webhook("edited", "lastNode"), sketch.Agent(prompt, `{}`).With(settings)).Attach(model, "ai_languageModel", "Agent")
+				w := sketch.Series(sketch.Webhook("edited", "lastNode"), sketch.Agent(prompt, `{}`).With(settings)).Attach(model, "ai_languageModel", "Agent")
 				answer = belay.run(w.Attach(ai("Memory", "memoryBufferWindow", 1.3, `{"sessionIdType":"customKey","sessionKey":"one"}`), "ai_memory", "Agent"), `{}`)
 			}
 			if strings.Count(answer, "alpha") != 2 || strings.Count(answer, "beta") != 1 {
@@ -54,7 +54,7 @@ func TestHelpersShareAVectorStoreThroughEdits(t *testing.T) {
 	embeddings := ai("Vectors", "embeddingsOpenAi", 1.2, `{}`).With(peer.credential(t, "openAiApi", `{"apiKey":"none","url":"`+searchServices(t)+`/v1"}`))
 	version := func(text string) *sketch.Workflow {
 		insert, load := ai("Insert", "vectorStoreInMemory", 1, `{"mode":"insert"}`), ai("Load", "vectorStoreInMemory", 1.1, `{"mode":"load","prompt":"`+text+`"}`)
-		w := sketch.Chain(sketch.Webhook("edited", "lastNode"), insert, load, sketch.New("All", "aggregate", 1, `{"aggregate":"aggregateAllItemData"}`))
+		w := sketch.Series(sketch.Webhook("edited", "lastNode"), insert, load, sketch.New("All", "aggregate", 1, `{"aggregate":"aggregateAllItemData"}`))
 		w.Attach(embeddings, "ai_embedding", "Insert").Attach(embeddings.With(`{"name":"More vectors"}`), "ai_embedding", "Load")
 		return w.Attach(ai("Text", "documentDefaultDataLoader", 1.1, `{"jsonMode":"expressionData","jsonData":"`+text+`"}`), "ai_document", "Insert")
 	}

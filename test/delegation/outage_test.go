@@ -24,13 +24,13 @@ func shell(t *testing.T, variable string) {
 func TestKillingN8n(t *testing.T) {
 	peer := newPeer(t)
 	belay, post := peer.serve(t), newPostOffice(t, peer)
-	asking := belay.Deploy(sketch.Chain(sketch.Webhook("ask", "onReceived"), post.ask(`{}`)).JSON())
+	asking := belay.Deploy(sketch.Series(sketch.Webhook("ask", "onReceived"), post.ask(`{}`)).JSON())
 	belay.Send(http.MethodPost, "/webhook/ask", rows)
 	link := post.link()
 	awaitPark(belay.Client, asking)
 
 	feed := testbed.NewUpstream(t)
-	reading := belay.Deploy(sketch.Chain(sketch.Webhook("read", "onReceived"), sketch.New("Node", "rssFeedRead", 1.2, `{"url":"`+feed.URL+`/slow/60000"}`)).JSON())
+	reading := belay.Deploy(sketch.Series(sketch.Webhook("read", "onReceived"), sketch.New("Node", "rssFeedRead", 1.2, `{"url":"`+feed.URL+`/slow/60000"}`)).JSON())
 	belay.Send(http.MethodPost, "/webhook/read", rows)
 	testbed.Eventually(t, "the read", func() bool { return len(feed.Calls()) > 0 })
 	run := interrupt(t, belay.Client, func() { shell(t, "N8N_KILL") })

@@ -57,7 +57,7 @@ func TestOnlyTheFailedItemIsSentAgain(t *testing.T) {
 			belay := belay.With(t)
 			api, refuses := refusingBob(t)
 			trigger, path := hook()
-			id := belay.Deploy(sketch.Chain(trigger, sketch.Rows(), newNode(t, api.URL)).JSON())
+			id := belay.Deploy(sketch.Series(trigger, sketch.Rows(), newNode(t, api.URL)).JSON())
 			belay.Send(http.MethodPost, path, rows)
 			ended := belay.Ended(id, 1)[0]
 			if ended.Text("status") != "error" || ended.Text("inDoubt") != "0" {
@@ -96,7 +96,7 @@ func TestItemsKeepTheirOutcomesAndPlaces(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			trigger, path := hook()
-			w := sketch.Chain(trigger, sketch.Rows()).Branch("Rows", 0, nodes...)
+			w := sketch.Series(trigger, sketch.Rows()).Branch("Rows", 0, nodes...)
 			peer.deploy(t, w.JSON())
 			want := testbed.Client{T: t, URL: peer.URL}.Send(http.MethodPost, path, rows)
 			expect(t, "n8n's status", want.Status, http.StatusOK)
@@ -114,7 +114,7 @@ func TestANodeThatFailsAsAWholeDoesNotPassItsItemsOn(t *testing.T) {
 	post := sketch.New("Node", "mattermost", 1, `{"resource":"message","operation":"delete","postId":"=row-{{ $json.name }}"}`).
 		With(peer.credential(t, "mattermostApi", `{"accessToken":"none","baseUrl":"`+api.URL+`"}`))
 	trigger, path := hook()
-	id := belay.Deploy(sketch.Chain(trigger, sketch.Rows(), post).JSON())
+	id := belay.Deploy(sketch.Series(trigger, sketch.Rows(), post).JSON())
 	belay.Send(http.MethodPost, path, rows)
 	ended := belay.Ended(id, 1)[0]
 	expect(t, "the outcome", ended.Text("status")+" "+ended.Text("inDoubt"), "error 3")

@@ -154,7 +154,7 @@ func TestSameItemsAsN8nAlone(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			trigger, path := hook()
-			w := sketch.Chain(trigger, sketch.Rows())
+			w := sketch.Series(trigger, sketch.Rows())
 			c.add(w)
 			peer.deploy(t, w.JSON())
 			want := testbed.Client{T: t, URL: peer.URL}.Send(http.MethodPost, path, rows)
@@ -184,7 +184,7 @@ func TestFailuresKeepTheirCause(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			belay := belay.With(t)
 			trigger, path := hook()
-			id := belay.Deploy(sketch.Chain(trigger, sketch.Rows(), c.node).JSON())
+			id := belay.Deploy(sketch.Series(trigger, sketch.Rows(), c.node).JSON())
 			belay.Send(http.MethodPost, path, rows)
 			ended := belay.Ended(id, 1)[0]
 			run := item.JSON(item.At(ended, "data", "resultData", "runData", "Node"))

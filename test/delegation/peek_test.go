@@ -17,7 +17,7 @@ import (
 func overBothInputs(name string) (w *sketch.Workflow, path string) {
 	trigger, path := hook()
 	all := sketch.New(name, "merge", 3.2, `{"mode":"combineBySql","query":"SELECT * FROM input1"}`)
-	return sketch.Chain(trigger, sketch.Rows(), all).Wire("Rows", 0, name, 1), path
+	return sketch.Series(trigger, sketch.Rows(), all).Wire("Rows", 0, name, 1), path
 }
 
 func TestAnAnswerIsNotConverted(t *testing.T) {
@@ -56,7 +56,7 @@ func TestANodeGetsTheFieldsThatScriptsCannotSee(t *testing.T) {
 	belay := peer.serve(t)
 	api := testbed.NewUpstream(t)
 	trigger, path := hook()
-	belay.Deploy(sketch.Chain(trigger, sketch.Rows(), graphQL(api.URL, "={{ JSON.stringify($json) }}")).JSON())
+	belay.Deploy(sketch.Series(trigger, sketch.Rows(), graphQL(api.URL, "={{ JSON.stringify($json) }}")).JSON())
 	const odd = `{"car":{"prototype":true}}`
 	for _, list := range []string{odd, odd + "," + odd} {
 		belay.Send(http.MethodPost, path, `{"rows":[`+list+`]}`)

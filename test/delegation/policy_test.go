@@ -41,7 +41,7 @@ func mutation(address string) sketch.Node {
 // overRows publishes a node that gets the three rows, and returns the function that starts it.
 func overRows(belay testbed.Served, n sketch.Node) (id string, start func()) {
 	path := rand.Text()
-	id = belay.Deploy(sketch.Chain(sketch.Webhook(path, "onReceived"), sketch.Rows(), n).JSON())
+	id = belay.Deploy(sketch.Series(sketch.Webhook(path, "onReceived"), sketch.Rows(), n).JSON())
 	return id, func() { belay.Send(http.MethodPost, "/webhook/"+path, rows) }
 }
 

@@ -44,7 +44,7 @@ func TestAHelperReachesItsProjectsDataTable(t *testing.T) {
 	insert := sketch.New("Node", "dataTable", 1.1, `{"dataTableId":{"__rl":true,"mode":"id","value":`+item.JSON(item.At(table, "id"))+`},
 		"columns":{"mappingMode":"defineBelow","value":{"name":"={{ $json.name }}"}}}`)
 	trigger, path := hook()
-	export := item.AsObject(must(item.Parse(sketch.Chain(trigger, sketch.Rows(), insert).JSON())))
+	export := item.AsObject(must(item.Parse(sketch.Series(trigger, sketch.Rows(), insert).JSON())))
 	original := must(peer.CreateWorkflow(t.Context(), n8n.InProject(export, project)))
 	t.Cleanup(func() { _ = peer.DeleteWorkflow(context.Background(), original.ID) })
 	expect(t, "the original's project", original.ProjectID(), project)

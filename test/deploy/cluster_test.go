@@ -51,7 +51,7 @@ func TestTheManifests(t *testing.T) {
 }
 
 func (c cluster) testAWorkflow(t *testing.T) {
-	c["scheduler"][0].client(t, "admin").Deploy(sketch.Chain(sketch.Webhook("sum", "lastNode"), sketch.Code("Sum", "return [{sum: 1 + 2}]")).JSON())
+	c["scheduler"][0].client(t, "admin").Deploy(sketch.Series(sketch.Webhook("sum", "lastNode"), sketch.Code("Sum", "return [{sum: 1 + 2}]")).JSON())
 	for _, p := range c["scheduler"] {
 		if reply := call(p.client(t, "webhooks"), http.MethodPost, "/webhook/sum"); reply.Text != `{"sum":3}` {
 			t.Errorf("%s answered %s", p.Name, reply.Text)
@@ -102,7 +102,7 @@ func (c cluster) testThePublisher(t *testing.T) {
 	must(t, belay.Flush())
 
 	admin := c["scheduler"][0].client(t, "admin")
-	id := admin.Deploy(sketch.Chain(sketch.Webhook("orders", "onReceived"), sketch.NoOp("Done")).JSON())
+	id := admin.Deploy(sketch.Series(sketch.Webhook("orders", "onReceived"), sketch.NoOp("Done")).JSON())
 	js, err := jetstream.New(events, jetstream.WithDefaultTimeout(time.Minute))
 	must(t, err)
 	_, err = js.Publish(t.Context(), "belay.events.orders", []byte("{}"))

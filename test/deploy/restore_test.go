@@ -114,13 +114,13 @@ func newScene(t *testing.T, in installation) *scene {
 		`{"method":"POST","url":"`+address+`pay","authentication":"genericCredentialType","genericAuthType":"httpHeaderAuth"}`).
 		With(`{"credentials":{"httpHeaderAuth":{"id":"` + credential.Text("id") + `","name":"Bank"}}}`)
 	ask := sketch.Request("ask", http.MethodPost, address+"ask&url={{ encodeURIComponent($execution.resumeUrl) }}")
-	in.api.Deploy(sketch.Chain(sketch.Webhook("approval", "onReceived"), ask, sketch.New("Wait", "wait", 1.1, `{"resume":"webhook"}`), pay).JSON())
+	in.api.Deploy(sketch.Series(sketch.Webhook("approval", "onReceived"), ask, sketch.New("Wait", "wait", 1.1, `{"resume":"webhook"}`), pay).JSON())
 
 	look := sketch.Request("Look", http.MethodGet, address+"broken").ErrorOutput()
-	in.api.Deploy(sketch.Chain(sketch.Webhook("poll", "onReceived"), sketch.Wait("Wait", 2), look).Wire("Look", 1, "Wait", 0).JSON())
+	in.api.Deploy(sketch.Series(sketch.Webhook("poll", "onReceived"), sketch.Wait("Wait", 2), look).Wire("Look", 1, "Wait", 0).JSON())
 
-	handler := in.api.Deploy(sketch.Chain(sketch.ErrorTrigger(), write("alert")).JSON())
-	in.api.Deploy(sketch.Chain(sketch.Webhook("failing", "onReceived"), write("reserve"), write("broken")).HandledBy(handler).JSON())
+	handler := in.api.Deploy(sketch.Series(sketch.ErrorTrigger(), write("alert")).JSON())
+	in.api.Deploy(sketch.Series(sketch.Webhook("failing", "onReceived"), write("reserve"), write("broken")).HandledBy(handler).JSON())
 	return s
 }
 

@@ -97,7 +97,7 @@ func TestACustomNodeWinsOverDelegationAndFailsSafely(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(o *server.Options) { o.Nodes = append(o.Nodes, delegate.Offline()) })
 	deploy := func(path, parameters string) string {
-		return r.Deploy(sketch.Chain(sketch.Webhook(path, "onReceived"), sketch.New("Echo", "stripe", 1, parameters)).JSON())
+		return r.Deploy(sketch.Series(sketch.Webhook(path, "onReceived"), sketch.New("Echo", "stripe", 1, parameters)).JSON())
 	}
 	id := deploy("echo", `{"give":"={{ $json.body.give }}","panic":"={{ !!$json.body.panic }}"}`)
 	equal(t, "the nodes that are delegated at first", len(must(r.belay.Workflow(t.Context(), id))(t).DelegatedNodes), 1)
@@ -139,8 +139,8 @@ func TestTheClientsErrorsHaveTypes(t *testing.T) {
 	t.Parallel()
 	served, ctx := testbed.Serve(t), t.Context()
 	belay := must(client.New(served.URL, testbed.Key))(t)
-	served.Deploy(sketch.Chain(hook(`{"httpMethod":"POST","path":"never","options":{"onlyRunIf":"={{ false }}"}}`)).JSON())
-	served.Deploy(sketch.Chain(sketch.Webhook("fails", "lastNode"), sketch.Fail("Fail", "no")).JSON())
+	served.Deploy(sketch.Series(hook(`{"httpMethod":"POST","path":"never","options":{"onlyRunIf":"={{ false }}"}}`)).JSON())
+	served.Deploy(sketch.Series(sketch.Webhook("fails", "lastNode"), sketch.Fail("Fail", "no")).JSON())
 
 	_, err := belay.Start(ctx, client.StartRequest{Path: "missing"})
 	equal(t, "whether a missing webhook is ErrNotFound", errors.Is(err, client.ErrNotFound), true)

@@ -31,7 +31,7 @@ func TestAnEventStartsItsWebhook(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.URL)
 	r := newRig(t)
 
-	orders := r.Deploy(sketch.Chain(sketch.Webhook("orders/v1.0/new one", "lastNode"), sketch.NoOp("Done")).JSON())
+	orders := r.Deploy(sketch.Series(sketch.Webhook("orders/v1.0/new one", "lastNode"), sketch.NoOp("Done")).JSON())
 	r.publish("orders.v1%2E0.new%20one", `{"id":7}`, "tRaCeParent", "00-"+trace+"-00f067aa0ba902b7-01", "X-Shop", "north", "Authorization", "Bearer s3cret-token")
 	run := r.Ended(orders, 1)[0]
 	equal(t, "the status", run.Text("status"), "success")
@@ -40,13 +40,13 @@ func TestAnEventStartsItsWebhook(t *testing.T) {
 	equal(t, "the trace", item.Text(item.At(run, "tracingContext", "traceId")), trace)
 	equal(t, "whether history shows the token", strings.Contains(item.JSON(run), "s3cret-token"), false)
 
-	users := r.Deploy(sketch.Chain(hook(`{"httpMethod":"PUT","path":"users/:id"}`).With(`{"webhookId":"abc"}`)).JSON())
+	users := r.Deploy(sketch.Series(hook(`{"httpMethod":"PUT","path":"users/:id"}`).With(`{"webhookId":"abc"}`)).JSON())
 	r.publish("abc.users.a@b%2Ec", "hello", "content-type", "text/plain")
 	call := received(r.Ended(users, 1)[0])
 	equal(t, "the parameter", item.Text(item.At(call, "params", "id")), "a@b.c")
 	equal(t, "the text", item.Text(item.At(call, "body")), "hello")
 
-	picky := r.Deploy(sketch.Chain(hook(`{"httpMethod":"POST","path":"picky","options":{"onlyRunIf":"={{ $json.body.go }}"}}`)).JSON())
+	picky := r.Deploy(sketch.Series(hook(`{"httpMethod":"POST","path":"picky","options":{"onlyRunIf":"={{ $json.body.go }}"}}`)).JSON())
 	r.publish("picky", `{"go":false}`)
 	r.publish("picky", `{"go":true}`)
 	r.settled()
@@ -57,7 +57,7 @@ func TestAnEventStartsItsWebhook(t *testing.T) {
 func TestRepeatsRunOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	id := r.Deploy(sketch.Chain(sketch.Webhook("once", "lastNode"), sketch.NoOp("Done")).JSON())
+	id := r.Deploy(sketch.Series(sketch.Webhook("once", "lastNode"), sketch.NoOp("Done")).JSON())
 	// NATS knows only one spelling of the header, so the second gets past it, as a repeat does after two minutes.
 	r.publish("once", `{"n":1}`, "Nats-Msg-Id", "order-1")
 	first := r.Ended(id, 1)[0].Text("id")
@@ -76,7 +76,7 @@ func TestTwoSchedulersAndRedeliveriesRunEachEventOnce(t *testing.T) {
 	const events = 100
 	r := newRig(t)
 	r.join()
-	id := r.Deploy(sketch.Chain(sketch.Webhook("many", "onReceived")).JSON())
+	id := r.Deploy(sketch.Series(sketch.Webhook("many", "onReceived")).JSON())
 	// With so short a wait for an acknowledgement, events are delivered again while they are being taken.
 	admin := r.connect("belay")
 	config := must(admin.Consumer(t.Context(), "EVENTS", "scheduler"))(t).CachedInfo().Config
@@ -114,7 +114,7 @@ func TestAnUndeliveredEventCanBeReplayed(t *testing.T) {
 		t.Errorf("a replay with no workflow gave %v", err)
 	}
 
-	id := r.Deploy(sketch.Chain(sketch.Webhook("later", "onReceived")).JSON())
+	id := r.Deploy(sketch.Series(sketch.Webhook("later", "onReceived")).JSON())
 	bySubject := client.Selection{Filter: client.Filter{WorkflowID: "belay.events", Node: "belay.events.later"}}
 	progress := must(r.belay.ReplayAll(ctx, client.ReplayAllRequest{Selection: bySubject}, func(client.Progress) {}))(t)
 	equal(t, "the letters that were resolved", progress.Resolved, 1)
@@ -134,7 +134,7 @@ func TestAnUndeliveredEventCanBeReplayed(t *testing.T) {
 	r.letters(1)
 	r.publish("twice", `{}`, "nats-msg-id", "a")
 	letters := r.letters(2)
-	r.Deploy(sketch.Chain(sketch.Webhook("twice", "onReceived"), sketch.Fail("Fail", "no")).JSON())
+	r.Deploy(sketch.Series(sketch.Webhook("twice", "onReceived"), sketch.Fail("Fail", "no")).JSON())
 	equal(t, "the first replay", must(r.belay.Replay(ctx, letters[0].ID, client.ReplayRequest{Wait: true}))(t).Execution.Status, client.Failed)
 	equal(t, "where its letter now failed", must(r.belay.DeadLetter(ctx, letters[0].ID))(t).Node, "Fail")
 	if _, err := r.belay.Replay(ctx, letters[1].ID, client.ReplayRequest{}); err == nil || !strings.Contains(err.Error(), "same key") {
@@ -145,7 +145,7 @@ func TestAnUndeliveredEventCanBeReplayed(t *testing.T) {
 func TestOnlyTheNewestUndeliveredEventsAreKept(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(o *server.Options) { o.Events.Undelivered = 3 })
-	r.Deploy(sketch.Chain(sketch.Webhook("fails", "onReceived"), sketch.Fail("Fail", "no")).JSON())
+	r.Deploy(sketch.Series(sketch.Webhook("fails", "onReceived"), sketch.Fail("Fail", "no")).JSON())
 	r.publish("fails", `{}`)
 	r.letters(1)
 	for _, path := range []string{"a", "b", "c", "d", "bad%zz"} {
@@ -164,10 +164,10 @@ func TestAGuardedWebhookMustOptIn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	key := r.API("POST", "credentials", `{"name":"Key","type":"httpHeaderAuth","data":{"name":"X-Key","value":"the-hook-key"}}`).Text("id")
-	keyed := r.Deploy(sketch.Chain(hook(`{"httpMethod":"POST","path":"keyed","authentication":"headerAuth"}`).
+	keyed := r.Deploy(sketch.Series(hook(`{"httpMethod":"POST","path":"keyed","authentication":"headerAuth"}`).
 		With(`{"credentials":{"httpHeaderAuth":{"id":"` + key + `"}}}`)).JSON())
-	r.Deploy(sketch.Chain(hook(`{"httpMethod":"POST","path":"listed","options":{"ipWhitelist":"127.0.0.1"}}`)).JSON())
-	open := r.Deploy(sketch.Chain(sketch.Webhook("open", "onReceived")).JSON())
+	r.Deploy(sketch.Series(hook(`{"httpMethod":"POST","path":"listed","options":{"ipWhitelist":"127.0.0.1"}}`)).JSON())
+	open := r.Deploy(sketch.Series(sketch.Webhook("open", "onReceived")).JSON())
 	r.publish("keyed", `{}`, "X-Key", "the-hook-key")
 	r.publish("listed", `{}`)
 	for _, letter := range r.letters(2) {
@@ -213,7 +213,7 @@ func TestEventsWaitForASchedulerUpToALimit(t *testing.T) {
 	t.Parallel()
 	few := func(o *server.Options) { o.Events.Queued = 2 }
 	r := newRig(t, few)
-	id := r.Deploy(sketch.Chain(sketch.Webhook("wait", "onReceived")).JSON())
+	id := r.Deploy(sketch.Series(sketch.Webhook("wait", "onReceived")).JSON())
 	r.Server.DrainDelay = 0
 	r.Server.Shutdown(t.Context())
 	r.publish("wait", `{}`)

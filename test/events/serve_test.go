@@ -29,7 +29,7 @@ func TestServeTakesEventsOnDataThatItHadWithout(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	before := testbed.Serve(t, func(o *server.Options) { o.DataDir = dir })
-	id := before.Deploy(sketch.Chain(sketch.Webhook("orders/created", "onReceived")).JSON())
+	id := before.Deploy(sketch.Series(sketch.Webhook("orders/created", "onReceived")).JSON())
 	before.Server.Close()
 
 	served, address, password := serveEvents(t, dir)
@@ -70,7 +70,7 @@ func TestAPublisherToServeReachesOnlyTheEvents(t *testing.T) {
 	// Belay's own replies travel under the same prefix, in another account.
 	inboxes := must(conn.SubscribeSync("_INBOX.>"))(t)
 	equal(t, "flushing", conn.Flush(), nil)
-	id := served.Deploy(sketch.Chain(sketch.Webhook("private", "lastNode")).JSON())
+	id := served.Deploy(sketch.Series(sketch.Webhook("private", "lastNode")).JSON())
 	served.Send("POST", "/webhook/private", "{}")
 	served.Ended(id, 1)
 	equal(t, "flushing", conn.Flush(), nil)

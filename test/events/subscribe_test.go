@@ -20,8 +20,8 @@ import (
 
 // outcomes deploys the webhooks "works" and "fails", and returns a function that calls one and waits until it is in HISTORY.
 func (r *rig) outcomes() func(path string, body any) client.ID {
-	r.Deploy(sketch.Chain(sketch.Webhook("works", "onReceived")).JSON())
-	r.Deploy(sketch.Chain(sketch.Webhook("fails", "onReceived"), sketch.Fail("Fail", "out of stock")).JSON())
+	r.Deploy(sketch.Series(sketch.Webhook("works", "onReceived")).JSON())
+	r.Deploy(sketch.Series(sketch.Webhook("fails", "onReceived"), sketch.Fail("Fail", "out of stock")).JSON())
 	history := must(r.connect("belay").OrderedConsumer(r.t.Context(), "HISTORY", jetstream.OrderedConsumerConfig{}))(r.t)
 	return func(path string, body any) client.ID {
 		id := must(r.belay.Start(r.t.Context(), client.StartRequest{Path: path, Body: body}))(r.t).ID

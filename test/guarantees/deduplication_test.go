@@ -13,7 +13,7 @@ func (r *rig) deploySigned(beforeRefusal ...sketch.Node) {
 		return sketch.New(name, "respondToWebhook", 1.1, `{"respondWith":"noData","options":{"responseCode":`+status+`}}`)
 	}
 	check := sketch.Code("Check", `if ($json.headers['x-signature'] !== 'right') throw new Error('forged'); return items`).ErrorOutput()
-	r.deploy(sketch.Chain(sketch.Webhook("in", "responseNode"), check, r.post("Ship", "/ship"), respond("Accept", "200")).
+	r.deploy(sketch.Series(sketch.Webhook("in", "responseNode"), check, r.post("Ship", "/ship"), respond("Accept", "200")).
 		Branch("Check", 1, append(beforeRefusal, respond("Refuse", "401"))...))
 }
 

@@ -70,7 +70,7 @@ func TestAWriteUnderABusinessKeyIsNotListedAsARepeat(t *testing.T) {
 func TestADoubtMustBeSettledBeforeAReplayAndThenShowsAsSettled(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/charge", hangUp)
-	alerts := r.deploy(sketch.Chain(sketch.ErrorTrigger(), r.post("Alert", "/alert")))
+	alerts := r.deploy(sketch.Series(sketch.ErrorTrigger(), r.post("Alert", "/alert")))
 	workflow := r.deploy(chain(r.post("Charge", "/charge"), r.post("Ship", "/ship")).HandledBy(alerts))
 	id := r.start("{}")
 	r.letter(id)

@@ -95,16 +95,16 @@ func detach(name, workflowID string) sketch.Node {
 
 // chain is a workflow behind the webhook "in", which answers at once.
 func chain(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(sketch.Webhook("in", "onReceived")).Branch("In", 0, nodes...)
+	return sketch.Series(sketch.Webhook("in", "onReceived")).Branch("In", 0, nodes...)
 }
 
 // answering is chain with a webhook that answers with the last node's item.
 func answering(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(sketch.Webhook("in", "lastNode")).Branch("In", 0, nodes...)
+	return sketch.Series(sketch.Webhook("in", "lastNode")).Branch("In", 0, nodes...)
 }
 
 func called(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(sketch.Called()).Branch("Called", 0, nodes...)
+	return sketch.Series(sketch.Called()).Branch("Called", 0, nodes...)
 }
 
 func (r *rig) deploy(w *sketch.Workflow) string {

@@ -49,7 +49,7 @@ func TestASlowExecutionDoesNotUndoWhatOthersStored(t *testing.T) {
 func TestAScheduleHandlesEachValueOfItsCursorOnce(t *testing.T) {
 	r := newRig(t)
 	release := r.shop.stall("/work 0")
-	workflow := r.deploy(sketch.Chain(
+	workflow := r.deploy(sketch.Series(
 		sketch.New("Tick", "scheduleTrigger", 1.2, `{"rule":{"interval":[{"field":"seconds","secondsInterval":1}]}}`),
 		sketch.Code("From", `return [{ n: $getWorkflowStaticData('global').cursor ?? 0 }]`),
 		r.post("Work", "/work?n={{ $json.n }}"),

@@ -193,7 +193,7 @@ func TestAStopUndoesNoWriteThatAnotherExecutionHasGoneOnFrom(t *testing.T) {
 
 func TestAWriteInDoubtIsNamedThoughItMayBeRepeated(t *testing.T) {
 	r := newRig(t)
-	handler := r.deploy(sketch.Chain(sketch.ErrorTrigger(), r.post("Alert", "/alert?n={{ $json.execution.writesInDoubt }}")))
+	handler := r.deploy(sketch.Series(sketch.ErrorTrigger(), r.post("Alert", "/alert?n={{ $json.execution.writesInDoubt }}")))
 	r.deploy(chain(r.post("Reserve", "/reserve"), r.post("Charge", "/charge").Retrying(2, 1)).
 		Branch("", 0, r.post("Refund", "/refund")).Branch("", 0, r.post("Release", "/release")).HandledBy(handler))
 	r.govern("match: {node: Charge}, undo: Refund}\n  - {name: release, match: {node: Reserve}, undo: {node: Release, when: request}")

@@ -55,7 +55,7 @@ func (r *rig) says(got, want string) {
 
 func TestAFailureUndoesEachWriteLatestFirst(t *testing.T) {
 	r := newRig(t)
-	handler := r.deploy(sketch.Chain(sketch.ErrorTrigger(), r.post("Alert", "/alert?told={{ $json.execution.undone.map(u => u.node + u.item) }}")))
+	handler := r.deploy(sketch.Series(sketch.ErrorTrigger(), r.post("Alert", "/alert?told={{ $json.execution.undone.map(u => u.node + u.item) }}")))
 	r.deploy(r.order(r.each("Ship", "/ship")).HandledBy(handler))
 	r.govern(undoRules)
 	r.shop.fail("/charge 2", http.StatusPaymentRequired)
@@ -127,7 +127,7 @@ func TestAnUndoThatFailsStaysInTheLetterAndGoesOnWhereItFailed(t *testing.T) {
 
 func TestARuleCanLeaveItsUndoToAnOperator(t *testing.T) {
 	r := newRig(t)
-	handler := r.deploy(sketch.Chain(sketch.ErrorTrigger(), r.post("Alert", "/alert")))
+	handler := r.deploy(sketch.Series(sketch.ErrorTrigger(), r.post("Alert", "/alert")))
 	r.deploy(r.order(sketch.Fail("Ship", "no")).HandledBy(handler))
 	r.govern(strings.Replace(undoRules, "undo: Refund", "undo: {node: Refund, when: request}", 1))
 	id := r.start(oneRow)

@@ -25,7 +25,7 @@ func TestAnErasedExchangeLeavesTheMemoryThatWorkersShare(t *testing.T) {
 			agent := sketch.AI("Agent", "agent", 2.2, `{"promptType":"define","text":"={{ $json.body.id }}"}`)
 			model := sketch.AI("Model", "lmChatOpenAi", 1.2, `{"model":{"value":"stand-in"}}`).With(`{"credentials":{"openAiApi":{"name":"model"}}}`)
 			memory := sketch.AI("Memory", "memoryBufferWindow", 1.3, `{"sessionIdType":"customKey","sessionKey":"k"}`)
-			id := r.api.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), agent).Attach(model, "ai_languageModel", "Agent").Attach(memory, "ai_memory", "Agent").JSON())
+			id := r.api.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), agent).Attach(model, "ai_languageModel", "Agent").Attach(memory, "ai_memory", "Agent").JSON())
 			say := func(text string) string {
 				return item.Text(item.At(r.fire("in", `{"id":"`+text+`"}`).JSON(), "output"))
 			}

@@ -83,7 +83,7 @@ func TestErasedBytesLeaveEveryFileAndTheirNeighboursStay(t *testing.T) {
 			return sketch.New("Detach", "executeWorkflow", 1.1, `{"workflowId":{"value":"`+id+`"},"options":{"waitForSubWorkflow":false}}`)
 		}
 		detached := r.deploy(sketch.Called(), detach(failing), sketch.Wait("Rest", 3600))
-		r.api.Deploy(sketch.Chain(hook("in"), sketch.Call("Sub", awaited, "once"), detach(detached), sketch.Fail("Refuse", "={{ $json.body.id }}")).HandledBy(handler).JSON())
+		r.api.Deploy(sketch.Series(hook("in"), sketch.Call("Sub", awaited, "once"), detach(detached), sketch.Fail("Refuse", "={{ $json.body.id }}")).HandledBy(handler).JSON())
 
 		r.parkNeighbour()
 		small, large, kept := marker(), marker(), marker()
@@ -259,7 +259,7 @@ func TestAnErrorWorkflowThatHasYetToStartNeverDoes(t *testing.T) {
 	r.govern(byOrder)
 	r.joinAs(func(o *server.Options) { o.Schedules, o.HandlesErrors = false, false })
 	handler := r.deploy(sketch.ErrorTrigger(), r.post("Alert", "/echo?order={{ $json.execution.labels.order }}"))
-	r.api.Deploy(sketch.Chain(hook("in"), sketch.Fail("Refuse", "no")).HandledBy(handler).JSON())
+	r.api.Deploy(sketch.Series(hook("in"), sketch.Fail("Refuse", "no")).HandledBy(handler).JSON())
 	order := marker()
 	r.fire("in", `{"id":"`+order+`"}`)
 	r.await("executions", "order="+order, "error")

@@ -55,7 +55,7 @@ func TestLabelsComeFromEverySourceAndReachTheLetterTheHandlerAndTheReplay(t *tes
 		child := r.deploy(sketch.Called())
 		save := sketch.New("Save", "executionData", 1.1, `{"dataToSave":{"values":[{"key":"saved","value":"={{ $json.body.id }}"}]}}`)
 		script := sketch.Code("Script", `$execution.customData.setAll({script: 7, rounded: $input.first().json.body.id}); return [{part: 'p'}];`)
-		r.api.Deploy(sketch.Chain(hook("in"), save, script, sketch.Call("Sub", child, "once"), r.post("Charge", "/flaky/1")).HandledBy(handler).JSON())
+		r.api.Deploy(sketch.Series(hook("in"), save, script, sketch.Call("Sub", child, "once"), r.post("Charge", "/flaky/1")).HandledBy(handler).JSON())
 		const long = "9007199254740993"
 		r.fire("in", `{"id":`+long+`}`)
 

@@ -124,7 +124,9 @@ func (r *rig) govern(rules ...string) {
 	must(r.operator.SavePolicies(r.Context(), client.PoliciesRequest{Source: &source}))
 }
 
-func (r *rig) deploy(nodes ...sketch.Node) string { return r.api.Deploy(sketch.Chain(nodes...).JSON()) }
+func (r *rig) deploy(nodes ...sketch.Node) string {
+	return r.api.Deploy(sketch.Series(nodes...).JSON())
+}
 
 func hook(path string) sketch.Node { return sketch.Webhook(path, "onReceived") }
 

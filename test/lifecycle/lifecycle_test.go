@@ -41,7 +41,7 @@ func TestAnIdempotencyKeyStartsOneExecution(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			s, api := testbed.Serve(t), testbed.NewUpstream(t)
-			id := s.Deploy(sketch.Chain(sketch.Webhook("in", mode), sketch.Request("Charge", "POST", api.URL+"/slow/200?n={{ Math.random() }}")).JSON())
+			id := s.Deploy(sketch.Series(sketch.Webhook("in", mode), sketch.Request("Charge", "POST", api.URL+"/slow/200?n={{ Math.random() }}")).JSON())
 			replies := make([]testbed.Reply, 9)
 			var together sync.WaitGroup
 			for i := range 8 {
@@ -75,7 +75,7 @@ func announce(name string, api testbed.Upstream) sketch.Node {
 func TestAResumeURLEndsOneWaitOnce(t *testing.T) {
 	t.Parallel()
 	s, api := testbed.Serve(t), testbed.NewUpstream(t)
-	id := s.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), announce("Ask", api), waitForCall("First", ""), announce("Ask again", api),
+	id := s.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), announce("Ask", api), waitForCall("First", ""), announce("Ask again", api),
 		waitForCall("Second", `,"responseMode":"lastNode"`), sketch.Code("Sum", "return [{ sum: $('First').first().json.body.n + $json.body.n }];")).JSON())
 	start(s.Client, "in", "{}")
 	url := awaitCalls(t, api, 1)[0].Query("url")
@@ -110,7 +110,7 @@ func TestAResumeURLEndsOneWaitOnce(t *testing.T) {
 func TestAWaitForACallEndsAtItsTimeLimit(t *testing.T) {
 	t.Parallel()
 	s, api := testbed.Serve(t), testbed.NewUpstream(t)
-	s.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), announce("Ask", api),
+	s.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), announce("Ask", api),
 		waitForCall("Pause", `,"limitWaitTime":true,"resumeAmount":1,"resumeUnit":"seconds"`), sketch.Request("After", "GET", api.URL+"/echo?input={{ $json.method }}")).JSON())
 	start(s.Client, "in", "{}")
 	calls := awaitCalls(t, api, 2)
@@ -127,9 +127,9 @@ func TestAWaitUntilATimeSurvivesARestartAndHoldsNoSlot(t *testing.T) {
 	dir, api := t.TempDir(), testbed.NewUpstream(t)
 	configure := func(o *server.Options) { o.DataDir, o.Slots = dir, 1 }
 	s := testbed.Serve(t, configure)
-	s.Deploy(sketch.Chain(sketch.Webhook("later", "onReceived"), sketch.New("Pause", "wait", 1.1, `{"resume":"specificTime","dateTime":"={{ $json.body.at }}"}`),
+	s.Deploy(sketch.Series(sketch.Webhook("later", "onReceived"), sketch.New("Pause", "wait", 1.1, `{"resume":"specificTime","dateTime":"={{ $json.body.at }}"}`),
 		sketch.Request("After", "POST", api.URL+"/echo")).JSON())
-	s.Deploy(sketch.Chain(sketch.Webhook("now", "lastNode")).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("now", "lastNode")).JSON())
 	awaitStatus(s.Client, start(s.Client, "later", `{"at":"2200-01-01T00:00:00Z"}`), "waiting")
 	if reply := s.Send(http.MethodPost, "/webhook/now", "{}"); reply.Status != http.StatusOK {
 		t.Errorf("beside a waiting execution, another got %d", reply.Status)
@@ -155,10 +155,10 @@ func TestStoppingInterruptsTheNodeAndItsChildren(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, api := s.With(t), testbed.NewUpstream(t)
-			child := c.Deploy(sketch.Chain(sketch.Called(), sketch.Request("Began", "GET", api.URL+"/echo?began=1"), blocked(api).ErrorOutput()).
+			child := c.Deploy(sketch.Series(sketch.Called(), sketch.Request("Began", "GET", api.URL+"/echo?began=1"), blocked(api).ErrorOutput()).
 				Branch("Block", 1, sketch.Request("Never", "GET", api.URL+"/echo?never=1")).JSON())
 			detached := sketch.New("Detach", "executeWorkflow", 1, `{"workflowId":"`+child+`","options":{"waitForSubWorkflow":false}}`)
-			parent := c.Deploy(sketch.Chain(sketch.Webhook(name, "onReceived"), detached, sketch.Call("Await", child, "once").Retrying(3, 0)).JSON())
+			parent := c.Deploy(sketch.Series(sketch.Webhook(name, "onReceived"), detached, sketch.Call("Await", child, "once").Retrying(3, 0)).JSON())
 			id := start(c, name, "{}")
 			testbed.Eventually(t, "both children to begin", func() bool {
 				return len(slices.DeleteFunc(api.Calls(), func(call standin.Call) bool { return call.Query("began") == "" })) == 2
@@ -181,8 +181,8 @@ func TestLargePayloadsGoThroughUnnoticed(t *testing.T) {
 	t.Parallel()
 	s := testbed.Serve(t)
 	body := `{"text":"` + strings.Repeat("0123456789", 300_000) + `"}`
-	child := s.Deploy(sketch.Chain(sketch.Called(), sketch.Wait("Pause", 1.2)).JSON())
-	id := s.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.Call("Child", child, "once"),
+	child := s.Deploy(sketch.Series(sketch.Called(), sketch.Wait("Pause", 1.2)).JSON())
+	id := s.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), sketch.Call("Child", child, "once"),
 		sketch.Code("Out", "if ($json.query.fail) throw new Error('no'); return [$json.body];")).JSON())
 	if reply := s.Send(http.MethodPost, "/webhook/in", body); reply.Text != body {
 		t.Errorf("the answer is %d, of %d bytes", reply.Status, len(reply.Text))

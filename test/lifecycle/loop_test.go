@@ -14,7 +14,7 @@ const fourRows = `{"rows":[{"n":1},{"n":2},{"n":3},{"n":4}]}`
 // loopOver is a loop whose done output goes to Done. The caller wires its body to output 1.
 func loopOver(batchSize string) *sketch.Workflow {
 	loop := sketch.New("Loop", "splitInBatches", 3, `{"batchSize":`+batchSize+`}`)
-	return sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Rows(), loop, sketch.Code("Done", "return [{ all: items.map((it) => it.json.n ?? +it.json.query.n) }];"))
+	return sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Rows(), loop, sketch.Code("Done", "return [{ all: items.map((it) => it.json.n ?? +it.json.query.n) }];"))
 }
 
 func choose(output string) sketch.Node {

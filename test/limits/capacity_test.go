@@ -98,8 +98,8 @@ func TestLargeWorkWaitsForRoomAndLeavesSomeForOthers(t *testing.T) {
 				}
 				return true
 			}
-			id := s.Deploy(sketch.Chain(append([]sketch.Node{hook("large")}, load.nodes(api.URL)...)...).JSON())
-			s.Deploy(sketch.Chain(sketch.Webhook("other", "lastNode"), sketch.Code("Measure", "return [{n: $json.body.length}];")).JSON())
+			id := s.Deploy(sketch.Series(append([]sketch.Node{hook("large")}, load.nodes(api.URL)...)...).JSON())
+			s.Deploy(sketch.Series(sketch.Webhook("other", "lastNode"), sketch.Code("Measure", "return [{n: $json.body.length}];")).JSON())
 
 			// The calls all wait on TASKS before any begins, so that none is refused.
 			s.API(http.MethodPost, "pauses/workflow/"+id, `{"reason":"to gather the load"}`)
@@ -127,7 +127,7 @@ func TestParallelDownloadsStopAtWhatTheProcessCanHold(t *testing.T) {
 		_, _ = w.Write(make([]byte, 5*mib))
 		return true
 	}
-	id := s.Deploy(sketch.Chain(hook("in"), sketch.Rows(), sketch.Request("Get", "GET", api.URL)).JSON())
+	id := s.Deploy(sketch.Series(hook("in"), sketch.Rows(), sketch.Request("Get", "GET", api.URL)).JSON())
 	s.Send(http.MethodPost, "/webhook/in", `{"rows":[1,2,3,4]}`)
 	if letter := failure(s.Client, id); letter.Text("code") != "limit_exceeded" || !strings.Contains(letter.Text("message"), "BELAY_MEMORY_LIMIT") {
 		t.Errorf("it failed with %s: %s", letter.Text("code"), letter.Text("message"))
@@ -163,8 +163,8 @@ func statusOn(t *testing.T, conn net.Conn) int {
 func TestCallersPastTheBudgetGet429(t *testing.T) {
 	t.Parallel()
 	s := serveWithin(t, 24*mib)
-	id := s.Deploy(sketch.Chain(hook("in")).JSON())
-	s.Deploy(sketch.Chain(hook("other")).JSON())
+	id := s.Deploy(sketch.Series(hook("in")).JSON())
+	s.Deploy(sketch.Series(hook("other")).JSON())
 	var uploads []net.Conn
 	for i := range 2 { // one fills the workflow's share, and one overdraws
 		uploads = append(uploads, beginUpload(s.Client, "/webhook/in", 4*mib, mib))
@@ -198,8 +198,8 @@ func TestLargeFailuresAllGiveTheirLettersWithinTheBudget(t *testing.T) {
 	t.Parallel()
 	const count = 6
 	s := serveWithin(t, 30*mib)
-	handler := s.Deploy(sketch.Chain(sketch.ErrorTrigger(), sketch.NoOp("Hear")).JSON())
-	id := s.Deploy(sketch.Chain(hook("in"), sketch.Wait("Park", 1.1), sketch.Fail("Refuse", "no")).HandledBy(handler).JSON())
+	handler := s.Deploy(sketch.Series(sketch.ErrorTrigger(), sketch.NoOp("Hear")).JSON())
+	id := s.Deploy(sketch.Series(hook("in"), sketch.Wait("Park", 1.1), sketch.Fail("Refuse", "no")).HandledBy(handler).JSON())
 	for range count {
 		insist(s.Client, "in", strings.Repeat("x", 2*mib), "Content-Type", "application/pdf")
 	}
@@ -211,8 +211,8 @@ func TestACallerThatStallsIsDropped(t *testing.T) {
 	t.Parallel()
 	const limit = 500 * time.Millisecond
 	s := testbed.Serve(t, func(o *server.Options) { o.Limits.StallTime = limit })
-	s.Deploy(sketch.Chain(sketch.Webhook("slow", "lastNode"), sketch.Wait("Pause", 2*limit.Seconds())).JSON())
-	s.Deploy(sketch.Chain(sketch.Webhook("large", "lastNode"), sketch.Code("Make", "return [{text: 'x'.repeat(12e6)}];")).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("slow", "lastNode"), sketch.Wait("Pause", 2*limit.Seconds())).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("large", "lastNode"), sketch.Code("Make", "return [{text: 'x'.repeat(12e6)}];")).JSON())
 
 	for path, want := range map[string]int{"/webhook/slow": http.StatusRequestTimeout, "/webhook/none": http.StatusNotFound, "/api/v1/workflows": http.StatusUnauthorized} {
 		upload := beginUpload(s.Client, path, 200_000, 100_000)
@@ -245,7 +245,7 @@ func TestALargeAnswerCountsUntilItsCallerHasReadIt(t *testing.T) {
 		_, _ = io.WriteString(w, strings.Repeat("x", size))
 		return true
 	}
-	id := s.Deploy(sketch.Chain(sketch.Webhook("large", "lastNode"), sketch.Request("Get", "GET", api.URL)).JSON())
+	id := s.Deploy(sketch.Series(sketch.Webhook("large", "lastNode"), sketch.Request("Get", "GET", api.URL)).JSON())
 	response, err := http.ReadResponse(bufio.NewReader(beginUpload(s.Client, "/webhook/large", 1, 1)), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -264,8 +264,8 @@ func TestALargeAnswerCountsUntilItsCallerHasReadIt(t *testing.T) {
 func TestABurstOfScriptsLeavesOtherWorkflowsTheirTurn(t *testing.T) {
 	t.Parallel()
 	s := testbed.Serve(t)
-	heavy := s.Deploy(sketch.Chain(hook("heavy"), sketch.Code("Spin", "for (;;) {}")).JSON())
-	s.Deploy(sketch.Chain(sketch.Webhook("light", "lastNode"), sketch.Code("Add", "return [{n: 1 + 1}];")).JSON())
+	heavy := s.Deploy(sketch.Series(hook("heavy"), sketch.Code("Spin", "for (;;) {}")).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("light", "lastNode"), sketch.Code("Add", "return [{n: 1 + 1}];")).JSON())
 	const waiting = 20
 	for range waiting + runtime.GOMAXPROCS(0) {
 		s.Send(http.MethodPost, "/webhook/heavy", "{}")
@@ -292,8 +292,8 @@ func TestAWorkflowThatOverloadsItsWorkerLeavesSlotsForOthers(t *testing.T) {
 		<-held
 		return true
 	}
-	id := s.Deploy(sketch.Chain(hook("heavy"), sketch.Code("Call", "await this.helpers.httpRequest({url: '"+api.URL+"'}); return [{}];")).JSON())
-	s.Deploy(sketch.Chain(sketch.Webhook("light", "lastNode")).JSON())
+	id := s.Deploy(sketch.Series(hook("heavy"), sketch.Code("Call", "await this.helpers.httpRequest({url: '"+api.URL+"'}); return [{}];")).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("light", "lastNode")).JSON())
 	for range first {
 		s.Send(http.MethodPost, "/webhook/heavy", "{}")
 	}

@@ -19,7 +19,7 @@ func TestAJournalOfManyPiecesComesBackWhole(t *testing.T) {
 	// With the smaller budget, the worker cannot keep the parked execution and must read all of it.
 	for _, budget := range []int{8 * mib, 1024 * mib} {
 		s := testbed.Serve(t, func(o *server.Options) { o.WorkerMemory, o.HandBackEachNode = budget, true })
-		s.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.NoOp("Pass"), sketch.NoOp("Again"),
+		s.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), sketch.NoOp("Pass"), sketch.NoOp("Again"),
 			sketch.New("Hash", "crypto", 1, `{"action":"hash","type":"SHA256","binaryData":true,"dataPropertyName":"sum"}`),
 			sketch.Code("Show", "return [{sum: $json.sum}];")).JSON())
 		reply := insist(s.Client, "in", string(file), "Content-Type", "application/pdf")

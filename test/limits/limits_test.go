@@ -39,7 +39,7 @@ func runaways() map[string]struct {
 	says  string
 } {
 	only := func(n sketch.Node) func(string) *sketch.Workflow {
-		return func(path string) *sketch.Workflow { return sketch.Chain(hook(path), n) }
+		return func(path string) *sketch.Workflow { return sketch.Series(hook(path), n) }
 	}
 	return map[string]struct {
 		build func(path string) *sketch.Workflow
@@ -51,19 +51,19 @@ func runaways() map[string]struct {
 		"endless-code":    {only(sketch.Code("Bad", "for (;;) { try { for (;;) {} } catch {} }")), "time|longer"},
 		"endless-formula": {only(expression("(() => { for (;;) {} })()")), "time|longer"},
 		"error-circle": {func(path string) *sketch.Workflow {
-			return sketch.Chain(hook(path), sketch.Fail("Bad", "again").ErrorOutput()).Wire("Bad", 1, "Bad", 0)
+			return sketch.Series(hook(path), sketch.Fail("Bad", "again").ErrorOutput()).Wire("Bad", 1, "Bad", 0)
 		}, "1000 failures in a row"},
 		"done-circle": {func(path string) *sketch.Workflow {
-			return sketch.Chain(hook(path), sketch.New("Bad", "splitInBatches", 3, `{}`)).
+			return sketch.Series(hook(path), sketch.New("Bad", "splitInBatches", 3, `{}`)).
 				Branch("Bad", 1, sketch.NoOp("Pass")).Wire("Pass", 0, "Bad", 0).
 				Branch("Bad", 0, sketch.New("Again", "splitInBatches", 3, `{"options":{"reset":true}}`)).Wire("Again", 1, "Again", 0)
 		}, "node runs"},
 		"doubling": {func(path string) *sketch.Workflow {
-			return sketch.Chain(hook(path), sketch.NoOp("Bad"), sketch.New("Twice", "merge", 3, `{}`)).Wire("Bad", 0, "Twice", 1).Wire("Twice", 0, "Bad", 0)
+			return sketch.Series(hook(path), sketch.NoOp("Bad"), sketch.New("Twice", "merge", 3, `{}`)).Wire("Bad", 0, "Twice", 1).Wire("Twice", 0, "Bad", 0)
 		}, "BELAY_MAX_EXECUTION_BYTES"},
 		"nesting": {func(path string) *sketch.Workflow {
 			wrap := sketch.New("Bad", "aggregate", 1, `{"aggregate":"aggregateAllItemData"}`)
-			return sketch.Chain(hook(path), wrap).Wire("Bad", 0, "Bad", 0)
+			return sketch.Series(hook(path), wrap).Wire("Bad", 0, "Bad", 0)
 		}, "nested too deeply"},
 	}
 }
@@ -74,7 +74,7 @@ func TestARunawayExecutionFailsAlone(t *testing.T) {
 		o.Limits.ScriptBytes, o.Limits.ExecutionBytes, o.Limits.NodeRuns = 32<<20, 64<<20, 5000
 		o.Limits.ExpressionTime, o.Limits.CodeTime = time.Second, 5*time.Second
 	})
-	s.Deploy(sketch.Chain(sketch.Webhook("healthy", "lastNode"), sketch.Code("Fine", "return [{ ok: 1 }];")).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("healthy", "lastNode"), sketch.Code("Fine", "return [{ ok: 1 }];")).JSON())
 	for name, runaway := range runaways() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -95,7 +95,7 @@ func TestARunawayExecutionFailsAlone(t *testing.T) {
 func TestSubWorkflowDepth(t *testing.T) {
 	t.Parallel()
 	s := testbed.Serve(t)
-	id := s.Deploy(sketch.Chain(sketch.Called(), sketch.Call("Again", "={{ $workflow.id }}", "once").Retrying(3, 0)).Branch("", 0, hook("deep")).Wire("In", 0, "Again", 0).JSON())
+	id := s.Deploy(sketch.Series(sketch.Called(), sketch.Call("Again", "={{ $workflow.id }}", "once").Retrying(3, 0)).Branch("", 0, hook("deep")).Wire("In", 0, "Again", 0).JSON())
 	s.Send(http.MethodPost, "/webhook/deep", "{}")
 	if message := failure(s.Client, id).Text("message"); !strings.Contains(message, "limit of 32") {
 		t.Errorf("it failed with: %s", message)
@@ -108,9 +108,9 @@ func TestSubWorkflowDepth(t *testing.T) {
 func TestRequestsPastALimitAreRefused(t *testing.T) {
 	t.Parallel()
 	s := testbed.Serve(t)
-	id := s.Deploy(sketch.Chain(hook("in")).JSON())
+	id := s.Deploy(sketch.Series(hook("in")).JSON())
 	nested := func(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
-	oversized := sketch.Chain()
+	oversized := sketch.Series()
 	for i := range workflow.MaxNodes + 1 {
 		oversized.Branch("", 0, sketch.NoOp(fmt.Sprint(i)))
 	}
@@ -135,7 +135,7 @@ func TestRequestsPastALimitAreRefused(t *testing.T) {
 func TestResponseSize(t *testing.T) {
 	t.Parallel()
 	s, api := testbed.Serve(t, func(o *server.Options) { o.Limits.ResponseBytes = 1000 }), testbed.NewUpstream(t)
-	id := s.Deploy(sketch.Chain(hook("in"), sketch.Request("Get", "GET", api.URL+"/reply?body="+strings.Repeat("1", 1001))).JSON())
+	id := s.Deploy(sketch.Series(hook("in"), sketch.Request("Get", "GET", api.URL+"/reply?body="+strings.Repeat("1", 1001))).JSON())
 	s.Send(http.MethodPost, "/webhook/in", "{}")
 	if message := failure(s.Client, id).Text("message"); !strings.Contains(message, "limit") {
 		t.Errorf("it failed with: %s", message)
@@ -145,7 +145,7 @@ func TestResponseSize(t *testing.T) {
 func TestRetryAfterIsCapped(t *testing.T) {
 	t.Parallel()
 	s, api := testbed.Serve(t, func(o *server.Options) { o.Limits.RetryAfter = 200 * time.Millisecond }), testbed.NewUpstream(t)
-	s.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.Request("Get", "GET", api.URL+"/flaky/1?after=86400").Retrying(2, 0)).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), sketch.Request("Get", "GET", api.URL+"/flaky/1?after=86400").Retrying(2, 0)).JSON())
 	if reply := s.Send(http.MethodPost, "/webhook/in", "{}"); reply.Status != http.StatusOK {
 		t.Fatalf("%d %s", reply.Status, reply.Text)
 	}
@@ -157,7 +157,7 @@ func TestRetryAfterIsCapped(t *testing.T) {
 func TestAFullQueueAnswers429(t *testing.T) {
 	t.Parallel()
 	s := testbed.Serve(t, func(o *server.Options) { o.Limits.QueuedTasks, o.Queues = 5, nil })
-	s.Deploy(sketch.Chain(hook("in")).JSON())
+	s.Deploy(sketch.Series(hook("in")).JSON())
 	accepted := 0
 	var reply testbed.Reply
 	testbed.Eventually(t, "a refusal", func() bool {
@@ -174,9 +174,9 @@ func TestAFullQueueAnswers429(t *testing.T) {
 func TestHistoryIsPrunedButNotDeadLettersOrOpenExecutions(t *testing.T) {
 	t.Parallel()
 	s := testbed.Serve(t, func(o *server.Options) { o.History.Count = 3 })
-	failing := s.Deploy(sketch.Chain(hook("fails"), sketch.Fail("Refuse", "no")).JSON())
-	waiting := s.Deploy(sketch.Chain(hook("waits"), sketch.Wait("Pause", 3600)).JSON())
-	passing := s.Deploy(sketch.Chain(hook("passes")).JSON())
+	failing := s.Deploy(sketch.Series(hook("fails"), sketch.Fail("Refuse", "no")).JSON())
+	waiting := s.Deploy(sketch.Series(hook("waits"), sketch.Wait("Pause", 3600)).JSON())
+	passing := s.Deploy(sketch.Series(hook("passes")).JSON())
 	s.Send(http.MethodPost, "/webhook/waits", "{}")
 	s.Send(http.MethodPost, "/webhook/fails", "{}")
 	s.Ended(failing, 1)

@@ -12,12 +12,12 @@ import (
 // asking is an agent whose tool calls the workflow "shared".
 func asking(model sketch.Node) *sketch.Workflow {
 	tool := sketch.AI("Look up", "toolWorkflow", 2.2, `{"description":"d","workflowId":{"__rl":true,"mode":"id","value":"shared"}}`)
-	return sketch.Chain(hook("caller"), sketch.Agent("hello", `{}`)).Attach(model, "ai_languageModel", "Agent").Attach(tool, "ai_tool", "Agent")
+	return sketch.Series(hook("caller"), sketch.Agent("hello", `{}`)).Attach(model, "ai_languageModel", "Agent").Attach(tool, "ai_tool", "Agent")
 }
 
 func TestASwitchLeavesActiveWhatN8nStillCalls(t *testing.T) {
 	calling := func(first sketch.Node, id string) *sketch.Workflow {
-		return sketch.Chain(first, sketch.Call("Call", id, "once"))
+		return sketch.Series(first, sketch.Call("Call", id, "once"))
 	}
 	foreign := sketch.AI("Model", "lmChatCohere", 1, `{}`)
 	for name, c := range map[string]struct {
@@ -52,7 +52,7 @@ func TestASwitchLeavesActiveWhatN8nStillCalls(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			n, belay := newN8N(t), serve(t)
-			n.add("shared", sketch.Chain(hook("shared")).Branch("", 0, sketch.Called()))
+			n.add("shared", sketch.Series(hook("shared")).Branch("", 0, sketch.Called()))
 			c.arrange(n)
 			blocked, code := c.blocker != "", 0
 			if blocked {
@@ -68,7 +68,7 @@ func TestASwitchLeavesActiveWhatN8nStillCalls(t *testing.T) {
 
 func TestAnAgentInN8nNeedsWhatItsToolCallsActiveThere(t *testing.T) {
 	n, _ := newN8N(t), serve(t)
-	shared := n.add("shared", sketch.Chain(hook("shared")).Branch("", 0, sketch.Called()))
+	shared := n.add("shared", sketch.Series(hook("shared")).Branch("", 0, sketch.Called()))
 	n.add("caller", asking(sketch.AI("Model", "lmChatCohere", 1, `{}`)))
 	wantLines(t, n.found(t, "caller"), `shared/: it cannot be switched: node "Look up" of "caller" calls it in n8n`)
 

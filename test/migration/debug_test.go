@@ -28,7 +28,7 @@ func TestDebugPinsWhatFinishedAndSendsNoSecret(t *testing.T) {
 	belay.API(http.MethodPost, "credentials", `{"name":"Key","type":"httpHeaderAuth","data":{"name":"X-Key","value":"secret-of-credential"}}`)
 	charge := sketch.New("Charge", "httpRequest", 4.2, `{"method":"POST","url":"=`+upstream.URL+`/{{ $json.path }}",
 		"authentication":"genericCredentialType","genericAuthType":"httpHeaderAuth"}`)
-	w := sketch.Chain(hook("orders"), sketch.Rows(), using(charge, "httpHeaderAuth", "Key").ErrorOutput().With(`{"unknownToN8n":1}`),
+	w := sketch.Series(hook("orders"), sketch.Rows(), using(charge, "httpHeaderAuth", "Key").ErrorOutput().With(`{"unknownToN8n":1}`),
 		sketch.New("Check", "if", 2, `{}`), sketch.New("File", "convertToFile", 1.1, `{"operation":"toJson"}`),
 		sketch.Request("Ship", "POST", upstream.URL+"/status/422"), sketch.Request("Tell", "POST", upstream.URL+"/echo"))
 	w.Branch("", 0, sketch.New("Nightly", "scheduleTrigger", 1.2, `{}`)).Setting("saveDataErrorExecution", item.String("none"))
@@ -67,7 +67,7 @@ func TestDebugPinsWhatFinishedAndSendsNoSecret(t *testing.T) {
 
 func TestDebugLeavesALoopToRunAgain(t *testing.T) {
 	n, belay, upstream := newN8N(t), serve(t), testbed.NewUpstream(t)
-	w := sketch.Chain(hook("orders"), sketch.Rows(), sketch.New("Loop", "splitInBatches", 3, `{}`))
+	w := sketch.Series(hook("orders"), sketch.Rows(), sketch.New("Loop", "splitInBatches", 3, `{}`))
 	w.Branch("Loop", 1, sketch.Code("Shape", `return $input.all()`), sketch.Request("Charge", "POST", upstream.URL+"/echo")).Wire("Charge", 0, "Loop", 0)
 	id := belay.Deploy(w.JSON())
 	belay.Send(http.MethodPost, "/webhook/orders", `{"rows":[{"n":1},{"n":2}]}`)

@@ -22,16 +22,16 @@ func hook(path string) sketch.Node { return sketch.Webhook(path, "lastNode") }
 
 func TestSurveyChangesNothingAndNamesWhatDiffers(t *testing.T) {
 	n := newN8N(t)
-	n.add("native", sketch.Chain(hook("a"),
+	n.add("native", sketch.Series(hook("a"),
 		sketch.Request("Many", "GET", "http://api.test").Retrying(9, 60000),
 		sketch.New("Own", "httpRequest", 4.2, `{"url":"={{ $vars.api }}","options":{"retry":{"maxRetries":2}}}`),
 		sketch.New("Seen", "removeDuplicates", 2, `{"operation":"removeItemsSeenInPreviousExecutions","dedupeValue":"={{ $json.id }}"}`),
 	)).SetText("versionId", "draft")
-	n.add("apps", sketch.Chain(sketch.New("Mail", "gmailTrigger", 1, `{}`), sketch.New("Sheet", "googleSheets", 4, `{}`)))
-	n.add("orphan", sketch.Chain(sketch.Called(), sketch.Call("Gone", "deleted", "once")))
-	n.add("parent", sketch.Chain(hook("b"), sketch.Call("Child", "orphan", "once")))
-	n.add("archived", sketch.Chain(hook("c"))).Set("isArchived", item.Bool(true))
-	n.add("helper", sketch.Chain(hook("d"))).SetText("name", "Belay helper: A / B [3f9c01ab52-77d0c2e4a1b95f306c8e]")
+	n.add("apps", sketch.Series(sketch.New("Mail", "gmailTrigger", 1, `{}`), sketch.New("Sheet", "googleSheets", 4, `{}`)))
+	n.add("orphan", sketch.Series(sketch.Called(), sketch.Call("Gone", "deleted", "once")))
+	n.add("parent", sketch.Series(hook("b"), sketch.Call("Child", "orphan", "once")))
+	n.add("archived", sketch.Series(hook("c"))).Set("isArchived", item.Bool(true))
+	n.add("helper", sketch.Series(hook("d"))).SetText("name", "Belay helper: A / B [3f9c01ab52-77d0c2e4a1b95f306c8e]")
 	n.executions = append(n.executions, object(`{"id":"1","workflowId":"native","status":"waiting"}`))
 
 	var got []string
@@ -76,13 +76,13 @@ func published(belay testbed.Served, id string) bool {
 func TestCopyAndThenSwitch(t *testing.T) {
 	n, belay := newN8N(t), testbed.Serve(t)
 	count := sketch.Code("Count", `return [{json: {n: ++$getWorkflowStaticData('global').n}}]`)
-	inUse := object(sketch.Chain(hook("orders"), count, sketch.Call("Child", "child", "once")).JSON())
-	n.add("orders", sketch.Chain(hook("orders"), sketch.Fail("Draft", "unfinished")).HandledBy("alerts")).
+	inUse := object(sketch.Series(hook("orders"), count, sketch.Call("Child", "child", "once")).JSON())
+	n.add("orders", sketch.Series(hook("orders"), sketch.Fail("Draft", "unfinished")).HandledBy("alerts")).
 		Set("activeVersion", inUse).Set("staticData", object(`{"global":{"n":1}}`))
-	n.add("child", sketch.Chain(sketch.Called(), sketch.NoOp("Pass")))
-	n.add("alerts", sketch.Chain(sketch.ErrorTrigger(), sketch.NoOp("Pass")))
-	n.add("off", sketch.Chain(hook("off"))).Set("active", item.Bool(false))
-	n.add("other", sketch.Chain(hook("other")))
+	n.add("child", sketch.Series(sketch.Called(), sketch.NoOp("Pass")))
+	n.add("alerts", sketch.Series(sketch.ErrorTrigger(), sketch.NoOp("Pass")))
+	n.add("off", sketch.Series(hook("off"))).Set("active", item.Bool(false))
+	n.add("other", sketch.Series(hook("other")))
 	n.after = func(_ string, w *item.Object) int {
 		if published(belay, "orders") {
 			t.Error("it was published before n8n let go")
@@ -140,7 +140,7 @@ func breaking(t *testing.T, belay testbed.Served, down bool, mishap func(w http.
 
 func TestAFailedSwitchLeavesTheWorkflowInN8N(t *testing.T) {
 	belay := testbed.Serve(t)
-	belay.Deploy(sketch.Chain(hook("taken")).JSON())
+	belay.Deploy(sketch.Series(hook("taken")).JSON())
 	loseAnswer := func(w http.ResponseWriter, deliver func()) {
 		deliver()
 		w.WriteHeader(http.StatusBadGateway)
@@ -176,7 +176,7 @@ func TestAFailedSwitchLeavesTheWorkflowInN8N(t *testing.T) {
 		"n8n-gone":     {mishap: refuse, after: failing("activate"), unsettled: true, why: "activate it in n8n by hand"},
 	} {
 		t.Run(id, func(t *testing.T) {
-			n, w := newN8N(t), sketch.Chain(hook(id))
+			n, w := newN8N(t), sketch.Series(hook(id))
 			if c.last != (sketch.Node{}) {
 				w.Branch("In", 0, c.last)
 			}

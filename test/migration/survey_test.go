@@ -39,7 +39,7 @@ func wantLines(t *testing.T, text string, parts ...string) {
 func TestSurveyNamesMissingCredentials(t *testing.T) {
 	n := newN8N(t)
 	get, sheet := func(name string) sketch.Node { return sketch.Request(name, "GET", "http://api.test") }, func(name string) sketch.Node { return sketch.New(name, "googleSheets", 4, `{}`) }
-	n.add("w", sketch.Chain(using(hook("a"), "httpBasicAuth", "Unused"),
+	n.add("w", sketch.Series(using(hook("a"), "httpBasicAuth", "Unused"),
 		using(get("A"), "httpHeaderAuth", "Held"), using(get("B"), "httpHeaderAuth", "Absent"),
 		using(sheet("C"), "googleApi", "Theirs"), using(sheet("D"), "googleApi", "Deleted")))
 	n.credentials = append(n.credentials, object(`{"id":"Theirs","name":"Theirs","type":"googleApi"}`))
@@ -55,9 +55,9 @@ func TestSurveyNamesTokensThatBothSidesWouldRenew(t *testing.T) {
 	get := func(name string) sketch.Node {
 		return using(sketch.Request(name, "GET", "http://api.test"), "oAuth2Api", name)
 	}
-	n.add("w", sketch.Chain(hook("a"), get("Shared"), get("Own"), get("Split"), using(sketch.New("App", "graphql", 1, `{}`), "oAuth2Api", "Split")))
-	n.add("stays", sketch.Chain(hook("b"), get("Shared")))
-	n.add("off", sketch.Chain(hook("c"), get("Own"))).Set("active", item.Bool(false))
+	n.add("w", sketch.Series(hook("a"), get("Shared"), get("Own"), get("Split"), using(sketch.New("App", "graphql", 1, `{}`), "oAuth2Api", "Split")))
+	n.add("stays", sketch.Series(hook("b"), get("Shared")))
+	n.add("off", sketch.Series(hook("c"), get("Own"))).Set("active", item.Bool(false))
 	wantLines(t, n.found(t, "oauth2", "w"), `credential "Shared", and so would n8n, for "stays".`, `credential "Split", and so would n8n, for "w".`)
 }
 
@@ -75,7 +75,7 @@ func TestSurveyNamesMentionsThatStopPinging(t *testing.T) {
 		"constant": {builds, slack(`<!here>`)},
 		"raw":      {builds, slack(`={{ $json.text }}`).With(`{"notes":"belay:raw"}`)},
 	} {
-		n.add(id, sketch.Chain(append([]sketch.Node{hook(id)}, chain...)...))
+		n.add(id, sketch.Series(append([]sketch.Node{hook(id)}, chain...)...))
 	}
 	wantLines(t, n.found(t, "mention"), "inside/Post: an expression", `earlier/Post: node "Build"`, "discord/Post: an expression")
 }
@@ -83,8 +83,8 @@ func TestSurveyNamesMentionsThatStopPinging(t *testing.T) {
 func TestStaticDataPastItsLimitIsNamedAndNotSwitched(t *testing.T) {
 	n, _ := newN8N(t), serve(t)
 	large := object(`{"global":{"seen":"` + strings.Repeat("x", workflow.MaxStaticData) + `"}}`)
-	n.add("w", sketch.Chain(hook("a"), sketch.Code("Seen", `$getWorkflowStaticData('global').n = 1; return []`))).Set("staticData", large)
-	n.add("unused", sketch.Chain(hook("b"))).Set("staticData", large)
+	n.add("w", sketch.Series(hook("a"), sketch.Code("Seen", `$getWorkflowStaticData('global').n = 1; return []`))).Set("staticData", large)
+	n.add("unused", sketch.Series(hook("b"))).Set("staticData", large)
 	wantLines(t, n.found(t, "static-data"), `"w" is 900 KiB, past Belay's limit`)
 	if e := results[migrate.Entry](t, n, 1, "migrate", "--switch", "w")[0]; e.Outcome != migrate.Failed || n.changes != nil {
 		t.Errorf("%s, with changes in n8n: %v", e.Outcome, n.changes)

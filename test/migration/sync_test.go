@@ -18,7 +18,7 @@ import (
 )
 
 // saying is a workflow whose webhook answers with a word.
-func saying(path, word string) *sketch.Workflow { return sketch.Chain(hook(path), say(word)) }
+func saying(path, word string) *sketch.Workflow { return sketch.Series(hook(path), say(word)) }
 
 func say(word string) sketch.Node { return sketch.Code("Say", `return [{word: '`+word+`'}]`) }
 
@@ -42,7 +42,7 @@ func (n *fakeN8N) syncs(t *testing.T, code int, want string, flags ...string) []
 
 func TestSyncShowsAndPublishesAnEdit(t *testing.T) {
 	n, belay := newN8N(t), serve(t)
-	n.draw("orders", sketch.Chain(hook("orders"), sketch.NoOp("Old").With(`{"id":"1"}`), sketch.NoOp("Gone"), say("one")))
+	n.draw("orders", sketch.Series(hook("orders"), sketch.NoOp("Old").With(`{"id":"1"}`), sketch.NoOp("Gone"), say("one")))
 	n.draw("orders copy", saying("copy", "one")).Delete("tags")
 	n.syncs(t, 0, "orders published", "--dry-run")
 	if listed := belay.List("workflows"); len(listed) > 0 {
@@ -53,7 +53,7 @@ func TestSyncShowsAndPublishesAnEdit(t *testing.T) {
 	find(n.workflows, "orders").Set("staticData", object(`{"global":{"n":1}}`)).Set("pinData", object(`{"In":[{"json":{}}]}`))
 	n.syncs(t, 0, "orders unchanged")
 
-	n.draw("orders", sketch.Chain(hook("orders"), sketch.NoOp("New").With(`{"id":"1"}`), sketch.NoOp("More"), say("secret")).Setting("timezone", item.String("UTC")))
+	n.draw("orders", sketch.Series(hook("orders"), sketch.NoOp("New").With(`{"id":"1"}`), sketch.NoOp("More"), say("secret")).Setting("timezone", item.String("UTC")))
 	stale := results[migrate.Entry](t, n, 1, "migrate", "--apply", "orders")[0]
 	if stale.Outcome != migrate.Outdated || !strings.Contains(stale.Why, "belay sync orders") || answer(belay, "orders") != "one" {
 		t.Errorf("copying over a published version: %+v", stale)
@@ -103,8 +103,8 @@ func TestSyncNeverStartsASecondSideAndWarnsOfOne(t *testing.T) {
 func TestAnEditThatFailsItsChecksLeavesTheOldVersionRunning(t *testing.T) {
 	n, belay := newN8N(t), serve(t)
 	draw := func(word string, child ...sketch.Node) {
-		n.draw("parent", sketch.Chain(hook("parent"), sketch.Call("Child", "child", "once"), sketch.Code("Join", `return [{word: $json.word + '`+word+`'}]`)))
-		n.draw("child", sketch.Chain(append([]sketch.Node{sketch.Called()}, child...)...)).Set("active", item.Bool(true)).Delete("tags")
+		n.draw("parent", sketch.Series(hook("parent"), sketch.Call("Child", "child", "once"), sketch.Code("Join", `return [{word: $json.word + '`+word+`'}]`)))
+		n.draw("child", sketch.Series(append([]sketch.Node{sketch.Called()}, child...)...)).Set("active", item.Bool(true)).Delete("tags")
 	}
 	draw("1", say("a"))
 	n.syncs(t, 0, "parent published, child copied")
@@ -134,7 +134,7 @@ func TestAnEditThatFailsItsChecksLeavesTheOldVersionRunning(t *testing.T) {
 func TestAnExportWithoutTheForwardSettingKeepsIt(t *testing.T) {
 	n, belay := newN8N(t), serve(t)
 	mail := func(last string) *sketch.Workflow {
-		return sketch.Chain(sketch.New("Mail", "gmailTrigger", 1, `{}`), sketch.NoOp(last))
+		return sketch.Series(sketch.New("Mail", "gmailTrigger", 1, `{}`), sketch.NoOp(last))
 	}
 	export := func(w *sketch.Workflow) string {
 		return item.JSON(object(w.JSON()).SetText("id", "mail").SetText("name", "mail").Set("active", item.Bool(false)))

@@ -54,7 +54,7 @@ func TestVerifySendsNothingAndWaitsForNothing(t *testing.T) {
 	for _, node := range chain[1:] {
 		runs = append(runs, ran{node.Name(), one})
 	}
-	n.record(sketch.Chain(chain...), runs...)
+	n.record(sketch.Series(chain...), runs...)
 
 	report := results[verify.Report](t, n, 0, "verify")[0]
 	if report.Compared != 2 || report.StoodIn != 9 || report.SetApart != nil || len(upstream.Calls()) > 0 || n.changes != nil {
@@ -73,7 +73,7 @@ func TestVerifyFindsTheFirstDifference(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := newN8N(t)
-			n.record(sketch.Chain(hook("a"), sketch.Code("Code", c.script), sketch.NoOp("Last")), ran{"Code", c.recorded})
+			n.record(sketch.Series(hook("a"), sketch.Code("Code", c.script), sketch.NoOp("Last")), ran{"Code", c.recorded})
 			d := results[verify.Report](t, n, 1, "verify", "--execution", "7")[0].Difference
 			if d.Place != c.place || d.N8N != c.n8n || d.Belay != c.belay {
 				t.Errorf("got %+v", d)
@@ -87,7 +87,7 @@ func TestVerifyFindsTheFirstDifference(t *testing.T) {
 
 func TestVerifyLeavesOutTheUndosInARecordOfBelays(t *testing.T) {
 	n := newN8N(t)
-	n.record(sketch.Chain(hook("a"), sketch.Fail("Ship", "no")).Branch("", 0, sketch.NoOp("Refund")), ran{"Ship", "!no"}, ran{"Refund", one})
+	n.record(sketch.Series(hook("a"), sketch.Fail("Ship", "no")).Branch("", 0, sketch.NoOp("Refund")), ran{"Ship", "!no"}, ran{"Refund", one})
 	n.executions[0].Set("undos", item.Array{object(`{"by":"Refund"}`)})
 	if report := results[verify.Report](t, n, 0, "verify")[0]; report.Verdict != verify.Same {
 		t.Errorf("got %+v", report)
@@ -96,7 +96,7 @@ func TestVerifyLeavesOutTheUndosInARecordOfBelays(t *testing.T) {
 
 func TestVerifySetsApartWhatTheRecordCannotTell(t *testing.T) {
 	n := newN8N(t)
-	n.record(sketch.Chain(hook("a"),
+	n.record(sketch.Series(hook("a"),
 		sketch.Code("Year", `return [{n: new Date().getUTCFullYear()}]`),
 		sketch.Code("Clock", `return [{n: Date.now()}]`),
 		sketch.Code("Chance", `return [{n: Math.random()}]`),
@@ -126,7 +126,7 @@ func TestVerifySetsApartWhatTheRecordCannotTell(t *testing.T) {
 
 func TestVerifyingNothingIsNoSuccess(t *testing.T) {
 	n := newN8N(t)
-	n.record(sketch.Chain(hook("a")))
+	n.record(sketch.Series(hook("a")))
 	if report := results[verify.Report](t, n, 1, "verify")[0]; report.Verdict != verify.Skipped {
 		t.Errorf("got %+v", report)
 	}
@@ -140,7 +140,7 @@ func TestVerifyDoesNotSaySameOfWhatItDidNotCompare(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := newN8N(t)
-			n.record(sketch.Chain(hook("a"), last), ran{"Last", one})
+			n.record(sketch.Series(hook("a"), last), ran{"Last", one})
 			if report := results[verify.Report](t, n, 1, "verify")[0]; report.Verdict != verify.Inconclusive {
 				t.Errorf("got %+v", report)
 			}

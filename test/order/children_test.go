@@ -14,7 +14,7 @@ import (
 // deploySelfCaller publishes a workflow that makes a call, and then awaits itself with the customer that its body names as next.
 func (r *rig) deploySelfCaller() {
 	pass := sketch.Code("Pass", `return [{json: {body: {customer: $('In').first().json.body.next}}}]`)
-	export := sketch.Chain(sketch.Webhook("in", "onReceived"), r.write("Write", "{{ $json.body.customer }}"), pass, sketch.Call("Call", "={{ $workflow.id }}", "once")).
+	export := sketch.Series(sketch.Webhook("in", "onReceived"), r.write("Write", "{{ $json.body.customer }}"), pass, sketch.Call("Call", "={{ $workflow.id }}", "once")).
 		Branch("", 0, sketch.Called(), r.write("Below", "below-{{ $json.body.customer }}"))
 	r.api.Deploy(export.JSON())
 }
@@ -61,10 +61,10 @@ func TestSubWorkflowsThatWaitForEachOtherLoseOnlyOne(t *testing.T) {
 func TestAParentsStopAndTimeoutReachAChildThatWaits(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("in-order", "executions: {"+byCustomer+"}")
-		child := r.api.Deploy(sketch.Chain(sketch.Called(), r.write("Below", "below")).JSON())
+		child := r.api.Deploy(sketch.Series(sketch.Called(), r.write("Below", "below")).JSON())
 		pass := sketch.Code("Pass", `return [{json: {body: {customer: 'shared'}}}]`)
 		parent := func(path string) *sketch.Workflow {
-			return sketch.Chain(sketch.Webhook(path, "onReceived"), pass, sketch.Call("Call", child, "once"))
+			return sketch.Series(sketch.Webhook(path, "onReceived"), pass, sketch.Call("Call", child, "once"))
 		}
 		r.api.Deploy(parent("in").JSON())
 		r.api.Deploy(parent("hasty").Setting("executionTimeout", item.Number(2)).JSON())
@@ -87,10 +87,10 @@ func TestAParentsStopAndTimeoutReachAChildThatWaits(t *testing.T) {
 func TestSubWorkflowsThatNobodyAwaitsKeepTheirOrder(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("alone", "executions: {}")
-		child := r.api.Deploy(sketch.Chain(sketch.Called(), r.write("Below", "row{{ $json.n }}")).JSON())
+		child := r.api.Deploy(sketch.Series(sketch.Called(), r.write("Below", "row{{ $json.n }}")).JSON())
 		rows := sketch.Code("Rows", `return Array.from({length: 20}, (_, n) => ({json: {n}}))`)
 		call := sketch.New("Call", "executeWorkflow", 1, fmt.Sprintf(`{"workflowId":%q,"mode":"each","options":{"waitForSubWorkflow":false}}`, child))
-		r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), rows, call).JSON())
+		r.api.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), rows, call).JSON())
 		r.order("a", 0)
 		r.wantCalls("", numbered("row", 20))
 	})

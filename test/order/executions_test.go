@@ -125,7 +125,7 @@ func TestATimeoutBeginsWithTheTurnAndAPauseKeepsTheOrder(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("in-order", "executions: {}")
 		const timeout = 4
-		workflow := r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), r.write("Write", "{{ $json.body.n }}")).Setting("executionTimeout", item.Number(timeout)).JSON())
+		workflow := r.api.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), r.write("Write", "{{ $json.body.n }}")).Setting("executionTimeout", item.Number(timeout)).JSON())
 		must(r.Pause(r.Context(), client.PauseWorkflow, workflow, ""))
 		first := r.order("a", 0)
 		r.await(first, client.Waiting)
@@ -239,7 +239,7 @@ func TestWithoutHoldAFailureFreesItsKeyAndItsReplayWaits(t *testing.T) {
 func TestAKeyStaysTakenDuringAnUndo(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("in-order", "executions: {"+byCustomer+"}}, {name: refund, match: {node: Charge}, undo: Refund")
-		r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), r.write("Charge", "charge{{ $json.body.n }}"), r.write("Ship", "ship{{ $('In').item.json.body.n }}")).
+		r.api.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), r.write("Charge", "charge{{ $json.body.n }}"), r.write("Ship", "ship{{ $('In').item.json.body.n }}")).
 			Branch("", 0, r.write("Refund", "refund")).JSON())
 		r.refused.Store("ship0", true)
 		release := r.block("refund")
@@ -254,7 +254,7 @@ func TestAKeyStaysTakenDuringAnUndo(t *testing.T) {
 func TestAWorkflowsOwnAlertPassesTheKeyThatItsFailureHolds(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("alone", "executions: {onFailure: hold}")
-		r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Fail("Refuse", "no")).Branch("", 0, sketch.ErrorTrigger(), r.write("Alert", "alert")).JSON())
+		r.api.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Fail("Refuse", "no")).Branch("", 0, sketch.ErrorTrigger(), r.write("Alert", "alert")).JSON())
 		r.order("a", 0)
 		r.wantCalls("", "alert")
 	})
@@ -318,7 +318,7 @@ func TestOverlap(t *testing.T) {
 		r.govern("alone", "overlap: "+overlap)
 		release = r.block("sync")
 		clock := sketch.New("Clock", "scheduleTrigger", 1.2, `{"rule":{"interval":[{"field":"seconds","secondsInterval":1}]}}`)
-		r.api.Deploy(sketch.Chain(clock, r.write("Sync", "sync&at={{ new Date($json.timestamp).getTime() / 1000 }}")).JSON())
+		r.api.Deploy(sketch.Series(clock, r.write("Sync", "sync&at={{ new Date($json.timestamp).getTime() / 1000 }}")).JSON())
 		return release
 	}
 	seconds := func(r *rig) (all []int) {

@@ -130,7 +130,7 @@ func (r *rig) write(name, n string) sketch.Node {
 
 // deployOrders publishes a workflow at /webhook/in that makes one call, named by its customer and its number.
 func (r *rig) deployOrders(mode string) string {
-	return r.api.Deploy(sketch.Chain(sketch.Webhook("in", mode), r.write("Write", "{{ $json.body.customer }}{{ $json.body.n }}")).JSON())
+	return r.api.Deploy(sketch.Series(sketch.Webhook("in", mode), r.write("Write", "{{ $json.body.customer }}{{ $json.body.n }}")).JSON())
 }
 
 func body(customer string, n int) string { return fmt.Sprintf(`{"customer":%q,"n":%d}`, customer, n) }

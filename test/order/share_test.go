@@ -12,7 +12,7 @@ import (
 func testShare(t *testing.T, limit, path string, mostAhead int) {
 	onBoth(t, func(r *rig) {
 		r.govern("crm", limit+`, share: "{{ $json.body.customer }}"`)
-		r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Request("Write", http.MethodPost, r.upstream.URL+path+"?n={{ $json.body.customer }}")).JSON())
+		r.api.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Request("Write", http.MethodPost, r.upstream.URL+path+"?n={{ $json.body.customer }}")).JSON())
 		release := r.block("noisy")
 		for n := range 400 {
 			r.order("noisy", n)

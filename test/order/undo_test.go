@@ -14,10 +14,10 @@ const refunds = "}, {name: refund, match: {node: Charge}, undo: Refund"
 func TestASubWorkflowThatEndsWithoutItsTurnUndoesNothing(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("alone", "executions: {}"+refunds)
-		child := r.api.Deploy(sketch.Chain(sketch.Called(), r.write("Charge", "charge"), r.write("Ship", "ship")).
+		child := r.api.Deploy(sketch.Series(sketch.Called(), r.write("Charge", "charge"), r.write("Ship", "ship")).
 			Branch("", 0, r.write("Refund", "refund")).
 			Branch("", 0, sketch.Webhook("other", "onReceived"), r.write("Other", "other")).JSON())
-		r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Call("Call", child, "once").Retrying(2, 100)).Setting("executionTimeout", item.Number(8)).JSON())
+		r.api.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Call("Call", child, "once").Retrying(2, 100)).Setting("executionTimeout", item.Number(8)).JSON())
 		r.refused.Store("ship", true)
 		r.refused.Store("refund", true)
 		releaseRefund, releaseOther := r.block("refund"), r.block("other")
@@ -44,9 +44,9 @@ func TestASubWorkflowThatEndsWithoutItsTurnUndoesNothing(t *testing.T) {
 func TestASubWorkflowOfAnUndoKeepsWaitingWhenItIsStoppedWithUndo(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		r.govern("alone", "executions: {}"+refunds)
-		child := r.api.Deploy(sketch.Chain(sketch.Called(), r.write("Below", "refund")).
+		child := r.api.Deploy(sketch.Series(sketch.Called(), r.write("Below", "refund")).
 			Branch("", 0, sketch.Webhook("other", "onReceived"), r.write("Other", "other")).JSON())
-		r.api.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), r.write("Charge", "charge"), sketch.Fail("Ship", "no")).
+		r.api.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), r.write("Charge", "charge"), sketch.Fail("Ship", "no")).
 			Branch("", 0, sketch.Call("Refund", child, "once")).JSON())
 		release := r.block("other")
 		r.api.Send(http.MethodPost, "/webhook/other", "{}")

@@ -44,7 +44,7 @@ func TestAPausedHostStopsTheTimeoutsOfAChildAndItsParent(t *testing.T) {
 	t.Parallel()
 	const timeout = 4 * time.Second
 	r := newRig(t, nil)
-	child := r.api.Deploy(sketch.Chain(sketch.Called(), sketch.Request("Other", http.MethodGet, r.another.URL+"/echo"), r.post("Call", "/echo")).JSON())
+	child := r.api.Deploy(sketch.Series(sketch.Called(), sketch.Request("Other", http.MethodGet, r.another.URL+"/echo"), r.post("Call", "/echo")).JSON())
 	id := r.api.Deploy(chain("onReceived", sketch.Rows(), sketch.Call("Child", child, "once"), sketch.NoOp("End")).
 		Setting("executionTimeout", item.Number(timeout.Seconds())).JSON())
 	must(r.operator.Pause(r.Context(), client.PauseHost, r.host(), ""))

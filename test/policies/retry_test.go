@@ -48,7 +48,7 @@ func TestKeptItemsGoOnWhenReplayed(t *testing.T) {
 		n := call.Query("n")
 		return refuse(w, http.StatusUnprocessableEntity, n == "1" && mended.Load() < 1 || n == "3" && mended.Load() < 2)
 	})
-	handler := r.api.Deploy(sketch.Chain(sketch.ErrorTrigger(), sketch.Request("Alert", http.MethodPost, r.another.URL+"/echo?n=alert")).JSON())
+	handler := r.api.Deploy(sketch.Series(sketch.ErrorTrigger(), sketch.Request("Alert", http.MethodPost, r.another.URL+"/echo?n=alert")).JSON())
 	id := r.api.Deploy(chain("onReceived", sketch.Rows(), r.post("Call", "/echo?n={{ $json.n }}").ErrorOutput(),
 		sketch.Request("Next", http.MethodPost, r.another.URL+"/echo?n={{ $('Rows').item.json.n }}")).HandledBy(handler).JSON())
 	r.fire(rows(4))

@@ -93,7 +93,7 @@ func (r *rig) deploy(mode string, nodes ...sketch.Node) string {
 }
 
 func chain(mode string, nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(append([]sketch.Node{sketch.Webhook("in", mode)}, nodes...)...)
+	return sketch.Series(append([]sketch.Node{sketch.Webhook("in", mode)}, nodes...)...)
 }
 
 func (r *rig) fire(body string) testbed.Reply {

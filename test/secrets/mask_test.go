@@ -37,10 +37,10 @@ func TestAnEscapedEchoIsMasked(t *testing.T) {
 	})
 	belay, alerts := testbed.Serve(t), testbed.NewUpstream(t)
 	store(belay, "httpQueryAuth", `{"name":"key","value":`+quote(secret)+`}`)
-	handler := belay.Deploy(sketch.Chain(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", alerts.URL)).JSON())
+	handler := belay.Deploy(sketch.Series(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", alerts.URL)).JSON())
 	for name := range echoes {
 		call := authenticated(api+"/"+name, "httpQueryAuth")
-		id := belay.Deploy(sketch.Chain(sketch.Webhook(name, "lastNode"), call).HandledBy(handler).JSON())
+		id := belay.Deploy(sketch.Series(sketch.Webhook(name, "lastNode"), call).HandledBy(handler).JSON())
 		belay.Send(http.MethodPost, "/webhook/"+name, "{}")
 		failed := belay.Ended(id, 1)[0]
 		mustHold(t, failed.Text("message"), "401 - ", "[redacted ")
@@ -59,7 +59,7 @@ func TestAnEscapedEchoIsMasked(t *testing.T) {
 func TestACallersKeysAreMaskedAndStillReadable(t *testing.T) {
 	t.Parallel()
 	belay := testbed.Serve(t)
-	id := belay.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.Wait("Park", 1.1), sketch.Code("Read", "return [$json.headers];")).JSON())
+	id := belay.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), sketch.Wait("Park", 1.1), sketch.Code("Read", "return [$json.headers];")).JSON())
 	headers := []string{"X-Api-Key", "MADEUP-key", "X-Gitlab-Token", `MADEUP"token`, "Stripe-Signature", "t=1,v1=MADEUP", "X-Request-Id", "plain-to-see"}
 	for _, name := range []string{"Cf-Access-Jwt-Assertion", "X-Amzn-Oidc-Data", "X-Functions-Key"} {
 		headers = append(headers, name, "MADEUP-"+name)
@@ -79,7 +79,7 @@ func TestAPlaceholderFromOutsideStaysText(t *testing.T) {
 	const secret = "madeup-secret"
 	shout := sketch.Code("Shout", "return [{ loud: String($json.body.name).toUpperCase() }];")
 	start := func(t *testing.T, belay testbed.Served, nodes ...sketch.Node) (workflowID, executionID, seen string) {
-		workflowID = belay.Deploy(sketch.Chain(append([]sketch.Node{sketch.Webhook("in", "onReceived")}, nodes...)...).JSON())
+		workflowID = belay.Deploy(sketch.Series(append([]sketch.Node{sketch.Webhook("in", "onReceived")}, nodes...)...).JSON())
 		belay.Send(http.MethodPost, "/webhook/in", "{}", "Authorization", secret)
 		testbed.Eventually(t, "the execution to show", func() bool {
 			list := "executions?includeData=true&workflowId=" + workflowID
@@ -103,7 +103,7 @@ func TestAPlaceholderFromOutsideStaysText(t *testing.T) {
 	t.Run("a resume call, on its way through a sub-workflow", func(t *testing.T) {
 		belay, link := testbed.Serve(t), make(chan string, 1)
 		mail := serve(t, func(_ http.ResponseWriter, r *http.Request) { link <- r.FormValue("link") })
-		child := belay.Deploy(sketch.Chain(sketch.Called(), sketch.NoOp("Pass")).JSON())
+		child := belay.Deploy(sketch.Series(sketch.Called(), sketch.NoOp("Pass")).JSON())
 		workflowID, _, seen := start(t, belay,
 			sketch.Request("Mail", "GET", mail+"/?link={{ encodeURIComponent($execution.resumeUrl) }}"),
 			sketch.New("Approval", "wait", 1.1, `{"resume":"webhook","httpMethod":"POST"}`), sketch.Call("Child", child, "once"), shout)

@@ -61,7 +61,7 @@ func (p *provider) export(scope string) string {
 
 func (p *provider) deploy(belay testbed.Served) string {
 	store(belay, "oAuth2Api", p.export("read"))
-	return belay.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), authenticated(p.url, "oAuth2Api")).JSON())
+	return belay.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), authenticated(p.url, "oAuth2Api")).JSON())
 }
 
 func mustSucceed(t *testing.T, belay testbed.Served) {

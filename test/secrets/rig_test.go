@@ -41,7 +41,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 // runOnce runs nodes behind a webhook of their own, and returns the execution with its data.
 func runOnce(belay testbed.Served, path, body string, nodes ...sketch.Node) *item.Object {
 	belay.T.Helper()
-	id := belay.Deploy(sketch.Chain(append([]sketch.Node{sketch.Webhook(path, "lastNode")}, nodes...)...).JSON())
+	id := belay.Deploy(sketch.Series(append([]sketch.Node{sketch.Webhook(path, "lastNode")}, nodes...)...).JSON())
 	belay.Send(http.MethodPost, "/webhook/"+path, body)
 	return belay.Ended(id, 1)[0]
 }

@@ -39,7 +39,7 @@ func (w *world) deploy() {
 	w.compile(mainID, mainID, main)
 	w.compile(mainID, revisionID, strings.ReplaceAll(main, `"edition":1`, `"edition":2`))
 	w.compile(childID, childID, child)
-	w.compile(handlerID, handlerID, sketch.Chain(sketch.ErrorTrigger(), sketch.New("Alert", "call", 1, `{"calls":1}`).Retrying(2, 1500)).JSON())
+	w.compile(handlerID, handlerID, sketch.Series(sketch.ErrorTrigger(), sketch.New("Alert", "call", 1, `{"calls":1}`).Retrying(2, 1500)).JSON())
 	w.policies, w.variables, w.static = nil, item.NewObject(1).SetText("note", "first"), map[string]*pb.StaticData{}
 	w.log("main: %s\nchild: %s", main, child)
 	if w.random.IntN(2) == 0 {
@@ -86,7 +86,7 @@ func (w *world) randomWorkflow(trigger sketch.Node, most int, nests bool) *sketc
 		node  string
 		index int
 	}
-	export, outputs := sketch.Chain(trigger), []output{{trigger.Name(), 0}}
+	export, outputs := sketch.Series(trigger), []output{{trigger.Name(), 0}}
 	for i := range 1 + random.IntN(most) {
 		name, from := fmt.Sprint("N", i), outputs[max(random.IntN(len(outputs)), random.IntN(len(outputs)))]
 		chain, count := randomNodes(random, name, nests)

@@ -51,8 +51,8 @@ func writeFolder(t *testing.T, path string) {
 	s.API(http.MethodPost, "variables", `{"key":"api","value":"`+api.URL+`"}`)
 	charge := sketch.New("Charge", "httpRequest", 4.2, `{"method":"POST","url":"={{ $vars.api }}/flaky/0?id={{ $json.id }}&fail={{ $json.fail }}",
 		"authentication":"genericCredentialType","genericAuthType":"httpBearerAuth"}`).With(`{"credentials":{"httpBearerAuth":{"name":"Shop"}}}`)
-	orders := s.Deploy(sketch.Chain(sketch.Webhook("orders", "lastNode"), sketch.Rows(), charge).JSON())
-	s.Deploy(sketch.Chain(sketch.Webhook("approval", "lastNode"), sketch.Code("Ask", "return [{ url: $execution.resumeUrl, order: $json.body }];"),
+	orders := s.Deploy(sketch.Series(sketch.Webhook("orders", "lastNode"), sketch.Rows(), charge).JSON())
+	s.Deploy(sketch.Series(sketch.Webhook("approval", "lastNode"), sketch.Code("Ask", "return [{ url: $execution.resumeUrl, order: $json.body }];"),
 		sketch.New("Pause", "wait", 1.1, `{"resume":"webhook","responseMode":"lastNode"}`), sketch.Code("Approved", "return [{ order: $('Ask').first().json.order.id }];")).JSON())
 	s.Send(http.MethodPost, "/webhook/orders", `{"rows":[{"id":1,"fail":0}]}`)
 	s.Send(http.MethodPost, "/webhook/orders", `{"rows":[{"id":2,"fail":1}]}`)

@@ -86,11 +86,11 @@ func startWork(t *testing.T, c testbed.Client) []seen {
 	c.API(http.MethodPost, "variables", `{"key":"api","value":"`+api.URL+`"}`)
 	c.API(http.MethodPut, "policies", item.JSON(item.NewObject(1).SetText("source", policies)))
 	deploy := func(path string, nodes ...sketch.Node) {
-		c.Deploy(sketch.Chain(sketch.Webhook(path, "onReceived")).Branch("In", 0, nodes...).JSON())
+		c.Deploy(sketch.Series(sketch.Webhook(path, "onReceived")).Branch("In", 0, nodes...).JSON())
 	}
 	for name, path := range map[string]string{"Charge": "charge", "Invoice": "invoice"} {
 		write := post(name, "/"+path+"?n={{ $json.n }}")
-		child := c.Deploy(sketch.Chain(sketch.Called(), write).JSON())
+		child := c.Deploy(sketch.Series(sketch.Called(), write).JSON())
 		deploy(path, sketch.Rows(), write)
 		deploy(path+"-below", sketch.Rows(), sketch.Call("Child", child, "once"), post("Receipt", "/receipt?n="+path).With(`{"executeOnce":true}`))
 	}

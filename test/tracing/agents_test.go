@@ -38,7 +38,7 @@ func (r rig) firstApproval() (approval string, execution string) {
 func TestAnAgentsSpansAndMetricsFollowTheConventions(t *testing.T) {
 	r, served := serve(t, nil)
 	r.API(http.MethodPut, "policies", refundsWait)
-	r.callAgent(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Clerk(`{"systemMessage":"A private instruction"}`)).Delegating(r.api.URL), "{}")
+	r.callAgent(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Clerk(`{"systemMessage":"A private instruction"}`)).Delegating(r.api.URL), "{}")
 	approval, _ := r.firstApproval()
 	r.API(http.MethodPost, "approvals/"+approval+"/approve", "{}")
 
@@ -97,7 +97,7 @@ invoke_agent Clerk
 func TestACallThatAStopCutsShortStillHasItsSpan(t *testing.T) {
 	r, _ := serve(t, nil)
 	r.API(http.MethodPut, "policies", refundsWait)
-	r.callAgent(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Serving(r.api.URL, sketch.RefundScript), "{}")
+	r.callAgent(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Serving(r.api.URL, sketch.RefundScript), "{}")
 	_, execution := r.firstApproval()
 	r.API(http.MethodPost, "executions/"+execution+"/stop", "{}")
 	if got, want := r.underClerk(), "\ninvoke_agent Clerk !canceled\n  chat small\n    attempt\n      POST\n  execute_tool Refund !canceled\n"; got != want {
@@ -108,7 +108,7 @@ func TestACallThatAStopCutsShortStillHasItsSpan(t *testing.T) {
 func TestAnAgentsSpansAreBoundedAndNoneLacksItsParent(t *testing.T) {
 	r, _ := serve(t, nil)
 	script := "[" + strings.Repeat(`{"call":[["Refund",{"amount":1}]]},`, 9) + `{"say":"done"}]`
-	r.callAgent(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Rows(), sketch.Clerk(`{"batching":{"batchSize":5}}`)).Serving(r.api.URL, script),
+	r.callAgent(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Rows(), sketch.Clerk(`{"batching":{"batchSize":5}}`)).Serving(r.api.URL, script),
 		`{"rows":[`+strings.Repeat("{},", 24)+`{}]}`)
 	r.underClerk()
 	spans := r.spansOf(callerTrace)
@@ -128,7 +128,7 @@ func TestAnAgentsSpansAreBoundedAndNoneLacksItsParent(t *testing.T) {
 func TestAnApprovedCallKeepsItsSpanOnAFleet(t *testing.T) {
 	c := startCluster(t)
 	c.API(http.MethodPut, "policies", refundsWait)
-	c.callAgent(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Serving(c.api.URL, sketch.RefundScript), "{}")
+	c.callAgent(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Serving(c.api.URL, sketch.RefundScript), "{}")
 	approval, _ := c.firstApproval()
 	c.API(http.MethodPost, "approvals/"+approval+"/approve", "{}")
 	if got := c.underClerk(); !strings.Contains(got, "\n  execute_tool Refund\n    attempt\n      POST\n  chat small\n") {

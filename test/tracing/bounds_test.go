@@ -52,7 +52,7 @@ func TestManyItemsMakeFewSpans(t *testing.T) {
 		heard = r.heard()
 		// The items from 200 on fail.
 		send := sketch.Request("Send", "GET", r.api.URL+"/status/{{ $json.n < 200 ? 200 : 503 }}").ErrorOutput()
-		return sketch.Chain(sketch.Webhook("in", "lastNode"), items(300), send)
+		return sketch.Series(sketch.Webhook("in", "lastNode"), items(300), send)
 	})
 	r.wantCounts(map[string]int{"attempt": 40, "GET": 20, "node Send": 1})
 	if node := r.named(callerTrace, "node Send")[0]; node.Attribute("belay.handled_failures") != "100" || len(node.Events) != 20 {
@@ -71,7 +71,7 @@ func TestManyItemsMakeFewSpans(t *testing.T) {
 
 func TestALongLoopMakesFewSpans(t *testing.T) {
 	r := traced(t, func(r rig) *sketch.Workflow {
-		return sketch.Chain(sketch.Webhook("in", "lastNode"), items(1100), sketch.New("Loop", "splitInBatches", 3, `{}`),
+		return sketch.Series(sketch.Webhook("in", "lastNode"), items(1100), sketch.New("Loop", "splitInBatches", 3, `{}`),
 			sketch.Request("After", "GET", r.api.URL+"/echo").With(`{"executeOnce":true}`)).
 			Branch("Loop", 1, sketch.NoOp("Fine"), sketch.Fail("Handled", "no").With(`{"onError":"continueRegularOutput"}`)).Wire("Handled", 0, "Loop", 0)
 	})
@@ -81,15 +81,15 @@ func TestALongLoopMakesFewSpans(t *testing.T) {
 
 func TestManySubWorkflowsMakeFewSpans(t *testing.T) {
 	r := traced(t, func(r rig) *sketch.Workflow {
-		child := r.Deploy(sketch.Chain(sketch.Called(), sketch.NoOp("Inner")).JSON())
-		return sketch.Chain(sketch.Webhook("in", "lastNode"), items(110), sketch.Call("Call", child, "each"))
+		child := r.Deploy(sketch.Series(sketch.Called(), sketch.NoOp("Inner")).JSON())
+		return sketch.Series(sketch.Webhook("in", "lastNode"), items(110), sketch.Call("Call", child, "each"))
 	})
 	r.wantCounts(map[string]int{"node Call": 1, "node Inner": 20, "process TASKS": 100 + 20})
 }
 
 func TestAnExecutionsSpanHasItsLabels(t *testing.T) {
 	r := traced(t, func(rig) *sketch.Workflow {
-		return sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.Code("Label", "$execution.customData.set('order', 1234); return [{}]"))
+		return sketch.Series(sketch.Webhook("in", "lastNode"), sketch.Code("Label", "$execution.customData.set('order', 1234); return [{}]"))
 	})
 	if !slices.ContainsFunc(r.sink.Spans(), func(span otlpsink.Span) bool { return span.Attribute("belay.label.order") == "1234" }) {
 		t.Error("no span has the label")

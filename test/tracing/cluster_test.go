@@ -58,8 +58,8 @@ func (r rig) heard() func() []http.Header {
 
 func testFailure(t *testing.T, c cluster) {
 	heard := c.heard()
-	handler := c.Deploy(sketch.Chain(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", c.api.URL+"/echo")).JSON())
-	id := c.Deploy(sketch.Chain(
+	handler := c.Deploy(sketch.Series(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", c.api.URL+"/echo")).JSON())
+	id := c.Deploy(sketch.Series(
 		sketch.Webhook("order", "lastNode"),
 		sketch.Request("Flaky", "POST", c.api.URL+"/flaky/1").Retrying(3, 10),
 		sketch.Request("Primary", "POST", c.api.URL+"/status/503").ErrorOutput(),
@@ -177,8 +177,8 @@ func (r rig) wantLink(from, to otlpsink.Span, reason string) {
 }
 
 func testWait(t *testing.T, c cluster) {
-	child := c.Deploy(sketch.Chain(sketch.Called(), sketch.Request("Inner", "GET", c.api.URL+"/redirect/302")).JSON())
-	id := c.Deploy(sketch.Chain(
+	child := c.Deploy(sketch.Series(sketch.Called(), sketch.Request("Inner", "GET", c.api.URL+"/redirect/302")).JSON())
+	id := c.Deploy(sketch.Series(
 		sketch.Webhook("approval", "onReceived"),
 		sketch.Request("Ask", "GET", c.api.URL+"/echo?resume={{ encodeURIComponent($execution.resumeUrl) }}"),
 		sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`),
@@ -246,7 +246,7 @@ GET /webhook-waiting/:id/:token @scheduler
 func testSecrets(t *testing.T, c cluster) {
 	const stored, presented, inQuery = "stored-s3cret", "presented-s3cret", "query-s3cret"
 	credential := c.API(http.MethodPost, "credentials", `{"name":"Key","type":"httpQueryAuth","data":{"name":"body","value":"`+stored+`"}}`).Text("id")
-	id := c.Deploy(sketch.Chain(
+	id := c.Deploy(sketch.Series(
 		sketch.Webhook("secret", "lastNode"),
 		// The API answers with the credential, and so puts it in the error's message.
 		sketch.New("Echoed", "httpRequest", 4.2, `{"url":"`+c.api.URL+`/reply?status=401&token=`+inQuery+`",

@@ -35,14 +35,14 @@ func (r rig) wantAtLeast(address, series string, least float64) {
 }
 
 func everySecond() string {
-	return sketch.Chain(sketch.New("Tick", "scheduleTrigger", 1.2, `{"rule":{"interval":[{"field":"seconds","secondsInterval":1}]}}`)).JSON()
+	return sketch.Series(sketch.New("Tick", "scheduleTrigger", 1.2, `{"rule":{"interval":[{"field":"seconds","secondsInterval":1}]}}`)).JSON()
 }
 
 func TestMetricsCountWhatHappened(t *testing.T) {
 	served := testbed.Serve(t, func(o *server.Options) { o.MetricsWorkflows = 3 })
 	r, address := rig{Client: served.Client, api: testbed.NewUpstream(t)}, served.Server.Listener.Addr().String()
-	handler := r.Deploy(sketch.Chain(sketch.ErrorTrigger(), sketch.Fail("Broken", "no alert")).JSON())
-	id := r.Deploy(sketch.Chain(
+	handler := r.Deploy(sketch.Series(sketch.ErrorTrigger(), sketch.Fail("Broken", "no alert")).JSON())
+	id := r.Deploy(sketch.Series(
 		sketch.Webhook("order", "lastNode"),
 		sketch.Request("Flaky", "GET", r.api.URL+"/flaky/2").Retrying(3, 1),
 		sketch.Request("Down", "GET", r.api.URL+"/status/503").ErrorOutput(),
@@ -53,7 +53,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		t.Errorf("%s does not start at zero, so a rate would miss the first failure", failures)
 	}
 	for _, path := range []string{"fourth", "fifth"} {
-		r.Deploy(sketch.Chain(sketch.Webhook(path, "lastNode"), sketch.NoOp("Done")).JSON())
+		r.Deploy(sketch.Series(sketch.Webhook(path, "lastNode"), sketch.NoOp("Done")).JSON())
 		r.Send(http.MethodPost, "/webhook/"+path, "{}")
 	}
 	r.Send(http.MethodPost, "/webhook/order", "{}")
@@ -141,7 +141,7 @@ func testQueries(t *testing.T, c cluster) {
 	ticking := c.Deploy(everySecond())
 	c.wantAtLeast(c.scheduler.Address, `belay_schedule_last_tick_timestamp_seconds{workflow="`+ticking+`"}`, 1)
 	c.API(http.MethodPost, "pauses/host/paused.example", "{}")
-	ordered := c.Deploy(sketch.Chain(sketch.Webhook("ordered", "onReceived"), sketch.Wait("Pause", 3600)).JSON())
+	ordered := c.Deploy(sketch.Series(sketch.Webhook("ordered", "onReceived"), sketch.Wait("Pause", 3600)).JSON())
 	c.API(http.MethodPut, "policies", `{"source":"rules: [{name: guarded, match: {host: paused.example}, breaker: {failures: 5}}, `+
 		`{name: in-order, match: {workflow: `+ordered+`}, executions: {concurrency: 1}}]"}`)
 	testbed.Eventually(t, "an execution to stand in a line", func() bool {

@@ -17,7 +17,7 @@ import (
 func callOnce(t *testing.T, parameters string, env []string, headers ...string) (r rig, sent http.Header, traceID string) {
 	r, served := serve(t, env)
 	heard := r.heard()
-	id := r.Deploy(sketch.Chain(sketch.Webhook("in", "lastNode"), sketch.New("Send", "httpRequest", 4.2, `{`+parameters+`"url":"`+r.api.URL+`"}`)).JSON())
+	id := r.Deploy(sketch.Series(sketch.Webhook("in", "lastNode"), sketch.New("Send", "httpRequest", 4.2, `{`+parameters+`"url":"`+r.api.URL+`"}`)).JSON())
 	if reply := r.Send(http.MethodPost, "/webhook/in", "{}", headers...); reply.Status != http.StatusOK {
 		t.Fatalf("the webhook answered %d %s", reply.Status, reply.Text)
 	}

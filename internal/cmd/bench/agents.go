@@ -59,7 +59,7 @@ func (*rig) localTool() sketch.Node { return sketch.AI("Calculator", "toolCalcul
 func (r *rig) deployAgent(path, mode, modelURL string, tool sketch.Node) {
 	created := r.ask(http.MethodPost, "/api/v1/credentials",
 		fmt.Sprintf(`{"name":%q,"type":"openAiApi","data":{"apiKey":"made-up-model-key","url":%q}}`, path, modelURL))
-	r.deploy(sketch.Chain(sketch.Webhook(path, mode), sketch.Rows(), sketch.Agent("{{ $json.ask }}", `{}`)).
+	r.deploy(sketch.Series(sketch.Webhook(path, mode), sketch.Rows(), sketch.Agent("{{ $json.ask }}", `{}`)).
 		Attach(sketch.Model("Model", item.Text(item.At(must(item.Parse(created)), "id"))), "ai_languageModel", "Agent").
 		Attach(tool, "ai_tool", "Agent"))
 }

@@ -26,7 +26,7 @@ func delegation(r *rig) {
 			}
 			body := "{" + strings.TrimPrefix(list("rows", 50, func(i int) string { return fmt.Sprintf(`{"n":%d}`, i) }), ",") + "}"
 			rounds := max(*rounds, 41/(1+latency))
-			took := timeInTurn(sketch.Chain(nodes...), path, body, rounds, r, peer)
+			took := timeInTurn(sketch.Series(nodes...), path, body, rounds, r, peer)
 			if latency == 0 { // those rounds were a warm-up, in which Node.js has compiled n8n
 				took = mediansInTurn(rounds, []*rig{r, peer}, func(r *rig) { r.call(path, body) })
 			}

@@ -18,7 +18,7 @@ import (
 func undo(r *rig) {
 	r.stores()
 	r.worker()
-	id := r.deploy(sketch.Chain(sketch.Webhook("order", "lastNode"), sketch.Rows(), sketch.Request("Charge", "POST", r.api), sketch.Fail("Ship", "no")).
+	id := r.deploy(sketch.Series(sketch.Webhook("order", "lastNode"), sketch.Rows(), sketch.Request("Charge", "POST", r.api), sketch.Fail("Ship", "no")).
 		Branch("", 0, sketch.Request("Refund", "POST", r.api)))
 	r.setRules(fmt.Sprintf(`rules: [{name: refund, match: {workflow: %q, node: Charge}, undo: Refund}]`, id))
 	fail := func(body string) { r.send(http.MethodPost, "http://"+r.front.Address+"/webhook/order", body) }
@@ -64,7 +64,7 @@ func (r *rig) belay(args ...string) time.Duration {
 func backup(r *rig) {
 	r.serve()
 	r.deployCall("call", "lastNode", "")
-	r.deploy(sketch.Chain(sketch.Webhook("wait", "onReceived"), sketch.Wait("Pause", 86400)))
+	r.deploy(sketch.Series(sketch.Webhook("wait", "onReceived"), sketch.Wait("Pause", 86400)))
 	stored := 0
 	for _, count := range []int{10_000, 100_000} {
 		r.flood("wait", (count-stored)/10)
@@ -83,7 +83,7 @@ func testCases(r *rig) {
 	call := func(name string) sketch.Node {
 		return sketch.Request(name, "POST", "https://shop.example/"+name).Retrying(3, 1000)
 	}
-	export := sketch.Chain(sketch.Webhook("order", "lastNode"), call("Reserve"), call("Charge"), call("Ship")).JSON()
+	export := sketch.Series(sketch.Webhook("order", "lastNode"), call("Reserve"), call("Charge"), call("Ship")).JSON()
 	check(os.WriteFile(filepath.Join(r.Dir, "order.json"), []byte(export), 0o600))
 	for _, count := range []int{10, 100} {
 		var cases strings.Builder

@@ -17,8 +17,8 @@ func find(r *rig) {
 	r.worker()
 	rules := `rules: [{name: findable, match: {workflow: "*"}, labels: {order: "{{ $json.body.id }}", shop: "{{ 'main' }}"}}]`
 	r.setRules(rules)
-	r.deploy(sketch.Chain(sketch.Webhook("order", "lastNode")))
-	r.deploy(sketch.Chain(sketch.Webhook("fails", "onReceived"), sketch.Fail("Refuse", "no")))
+	r.deploy(sketch.Series(sketch.Webhook("order", "lastNode")))
+	r.deploy(sketch.Series(sketch.Webhook("fails", "onReceived"), sketch.Fail("Refuse", "no")))
 	for _, orders := range [][2]int64{{0, *labelled / 10}, {*labelled / 10, *labelled}} {
 		r.placeOrders(orders[0], orders[1])
 		r.timeSearches(orders[1])

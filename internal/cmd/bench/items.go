@@ -76,7 +76,7 @@ func manyItems(r *rig) {
 			continue
 		}
 		path := fmt.Sprint("items", number)
-		w := sketch.Chain(slices.Concat([]sketch.Node{sketch.Webhook(path, "lastNode"), sketch.Rows()}, m.nodes, []sketch.Node{counted()})...)
+		w := sketch.Series(slices.Concat([]sketch.Node{sketch.Webhook(path, "lastNode"), sketch.Rows()}, m.nodes, []sketch.Node{counted()})...)
 		if m.joins {
 			w.Wire("Rows", 0, "Node", 1).Wire("Node", 1, "Count", 0)
 		}
@@ -121,7 +121,7 @@ func loops(r *rig) {
 		r.env = append(r.env, env...)
 		r.serve()
 		path := fmt.Sprint("loop", round)
-		r.deploy(sketch.Chain(sketch.Webhook(path, "lastNode"), sketch.Rows(), sketch.New("Loop", "splitInBatches", 3, `{}`), counted()).
+		r.deploy(sketch.Series(sketch.Webhook(path, "lastNode"), sketch.Rows(), sketch.New("Loop", "splitInBatches", 3, `{}`), counted()).
 			Branch("Loop", 1, sketch.Request("Call", "POST", r.api+"/?id={{ $('Rows').item.json.id }}")).Wire("Call", 0, "Loop", 0))
 		for _, passes := range []int{1000, 10_000} {
 			before := procMB(r.front, "io", "wchar")

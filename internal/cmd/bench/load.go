@@ -10,7 +10,7 @@ import (
 )
 
 func (r *rig) deployCall(path, mode, query string) string {
-	return r.deploy(sketch.Chain(sketch.Webhook(path, mode), sketch.Request("Call", "POST", r.api+"/?"+query)))
+	return r.deploy(sketch.Series(sketch.Webhook(path, mode), sketch.Request("Call", "POST", r.api+"/?"+query)))
 }
 
 func inFlight(r *rig) {
@@ -41,7 +41,7 @@ func waiting(r *rig) {
 	r.stores()
 	worker := r.worker()
 	r.deployCall("quick", "lastNode", "")
-	id := r.deploy(sketch.Chain(sketch.Webhook("wait", "onReceived"), sketch.Wait("Pause", 86400)))
+	id := r.deploy(sketch.Series(sketch.Webhook("wait", "onReceived"), sketch.Wait("Pause", 86400)))
 	r.rate("quick", 256, 2*time.Second)
 	before := r.rate("quick", 256, 8*time.Second)
 	const count = 100_000
@@ -58,10 +58,10 @@ func backlogAndHistory(r *rig) {
 	worker := r.worker()
 	id := r.deployCall("steady", "lastNode", "")
 	r.deployCall("burst", "onReceived", "")
-	handler := r.deploy(sketch.Chain(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", r.api+"/alert")))
-	r.deploy(sketch.Chain(sketch.Webhook("fails", "lastNode"), sketch.Fail("Refuse", "no")).HandledBy(handler))
-	r.deploy(sketch.Chain(sketch.Webhook("letters", "onReceived"), sketch.Fail("Refuse", "no")))
-	r.deploy(sketch.Chain(sketch.Webhook("filler", "lastNode")))
+	handler := r.deploy(sketch.Series(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", r.api+"/alert")))
+	r.deploy(sketch.Series(sketch.Webhook("fails", "lastNode"), sketch.Fail("Refuse", "no")).HandledBy(handler))
+	r.deploy(sketch.Series(sketch.Webhook("letters", "onReceived"), sketch.Fail("Refuse", "no")))
+	r.deploy(sketch.Series(sketch.Webhook("filler", "lastNode")))
 	r.rate("steady", 256, 2*time.Second)
 	empty := r.rate("steady", 256, 10*time.Second)
 
@@ -96,7 +96,7 @@ func soak(r *rig) {
 	r.env = append(r.env, "BELAY_HISTORY_COUNT=100000")
 	r.stores()
 	r.worker()
-	r.deploy(sketch.Chain(sketch.Webhook("mixed", "lastNode"), sketch.Code("Shape", "return [{ n: Math.random() }];"),
+	r.deploy(sketch.Series(sketch.Webhook("mixed", "lastNode"), sketch.Code("Shape", "return [{ n: Math.random() }];"),
 		sketch.Request("Primary", "POST", r.api+"/?fail={{ $json.n < 0.1 }}").ErrorOutput()).Branch("Primary", 1, sketch.Request("Backup", "POST", r.api)))
 	const samples = 10
 	for sample := 1; sample <= samples; sample++ {

@@ -27,7 +27,7 @@ func order(r *rig) {
 	r.worker()
 	r.deployCall("free", "lastNode", "")
 	ordered := r.deployCall("ordered", "lastNode", "")
-	stuck := r.deploy(sketch.Chain(sketch.Webhook("stuck", "onReceived"), sketch.Request("Call", "POST", r.api+"/?fail={{ $json.body.fail }}")))
+	stuck := r.deploy(sketch.Series(sketch.Webhook("stuck", "onReceived"), sketch.Request("Call", "POST", r.api+"/?fail={{ $json.body.fail }}")))
 	r.rate("free", 256, 2*time.Second)
 	fmt.Printf("with no rules:    %6.0f runs/s without a rule\n", r.rate("free", 256, *orderTime))
 

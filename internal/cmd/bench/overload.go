@@ -70,7 +70,7 @@ func besiege(r *rig, name string, send func(*siege)) (faults []string) {
 	r.front = pod("scheduler", "scheduler")
 	pod("worker", "worker", "--role", "tasks")
 	s := &siege{rig: r, errorWorker: pod("error-worker", "worker", "--role", "errors")}
-	r.deploy(sketch.Chain(sketch.Webhook("other", "lastNode"), sketch.Code("Shape", "return [{ n: 1 }];"), sketch.Request("Call", "POST", r.api)))
+	r.deploy(sketch.Series(sketch.Webhook("other", "lastNode"), sketch.Code("Shape", "return [{ n: 1 }];"), sketch.Request("Call", "POST", r.api)))
 
 	var cancel context.CancelFunc
 	s.ctx, cancel = context.WithTimeout(context.Background(), *watchTime)
@@ -121,7 +121,7 @@ func (s *siege) count(list string) (rows int) {
 }
 
 func (s *siege) deployLoad(nodes ...sketch.Node) {
-	s.workflow = s.deploy(sketch.Chain(append([]sketch.Node{sketch.Webhook("load", "onReceived")}, nodes...)...))
+	s.workflow = s.deploy(sketch.Series(append([]sketch.Node{sketch.Webhook("load", "onReceived")}, nodes...)...))
 }
 
 // storm makes count calls, width at a time. Each comes again for as long as it gets 429.
@@ -193,8 +193,8 @@ func scripts(s *siege) {
 
 // failures gathers its backlog for two thirds of the time, while no worker writes dead letters.
 func failures(s *siege) {
-	handler := s.deploy(sketch.Chain(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", s.api)))
-	s.workflow = s.deploy(sketch.Chain(sketch.Webhook("load", "onReceived"), sketch.Fail("Refuse", "no")).HandledBy(handler))
+	handler := s.deploy(sketch.Series(sketch.ErrorTrigger(), sketch.Request("Alert", "POST", s.api)))
+	s.workflow = s.deploy(sketch.Series(sketch.Webhook("load", "onReceived"), sketch.Fail("Refuse", "no")).HandledBy(handler))
 	check(s.errorWorker.Stop())
 	s.callers.Go(func() {
 		time.Sleep(*watchTime * 2 / 3)

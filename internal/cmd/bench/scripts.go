@@ -49,7 +49,7 @@ func timeScript(job jobs.Job, engines ...*rig) []float64 {
 		nodes = append(nodes, sketch.Rows())
 		body = `{"rows":[` + strings.Join(jobs.Orders(), ",") + "]}"
 	}
-	return timeInTurn(sketch.Chain(append(nodes, sketch.Code("Job", job.Code))...), job.Name, body, *rounds, engines...)
+	return timeInTurn(sketch.Series(append(nodes, sketch.Code("Job", job.Code))...), job.Name, body, *rounds, engines...)
 }
 
 func geometricMean(ratios []float64) float64 {

@@ -14,11 +14,11 @@ import (
 func payloads(r *rig) {
 	r.stores()
 	worker := r.worker()
-	r.deploy(sketch.Chain(sketch.Webhook("body", "lastNode"), set("Length", "$json.body.text.length")))
+	r.deploy(sketch.Series(sketch.Webhook("body", "lastNode"), set("Length", "$json.body.text.length")))
 	body := `{"text":"` + strings.Repeat("x", 10_000_000) + `"}`
 	fmt.Printf("a 10 MB webhook body: %.0f ms\n", ms(median(3, func() { r.call("body", body) })))
 
-	r.deploy(sketch.Chain(sketch.Webhook("file", "lastNode"),
+	r.deploy(sketch.Series(sketch.Webhook("file", "lastNode"),
 		sketch.New("Download", "httpRequest", 4.2, `{"url":"`+r.api+`/?bytes=100000000","options":{"response":{"response":{"responseFormat":"file"}}}}`),
 		sketch.New("Upload", "httpRequest", 4.2, `{"method":"POST","url":"`+r.api+`","sendBody":true,"contentType":"binaryData","inputDataFieldName":"data"}`)))
 	var answer string
@@ -31,12 +31,12 @@ func payloads(r *rig) {
 func runaways(r *rig) {
 	r.stores()
 	worker := r.worker()
-	r.deploy(sketch.Chain(sketch.Webhook("healthy", "lastNode")))
+	r.deploy(sketch.Series(sketch.Webhook("healthy", "lastNode")))
 	hook := func(path string) sketch.Node { return sketch.Webhook(path, "onReceived") }
 	workflows := map[string]*sketch.Workflow{
-		"allocation": sketch.Chain(hook("allocation"), sketch.Code("Bad", "const all = []; for (;;) all.push(new Array(1e5).fill(1));")),
-		"doubling":   sketch.Chain(hook("doubling"), sketch.NoOp("Bad"), sketch.New("Twice", "merge", 3, `{}`)).Wire("Bad", 0, "Twice", 1).Wire("Twice", 0, "Bad", 0),
-		"circle":     sketch.Chain(hook("circle"), sketch.NoOp("Bad")).Wire("Bad", 0, "Bad", 0),
+		"allocation": sketch.Series(hook("allocation"), sketch.Code("Bad", "const all = []; for (;;) all.push(new Array(1e5).fill(1));")),
+		"doubling":   sketch.Series(hook("doubling"), sketch.NoOp("Bad"), sketch.New("Twice", "merge", 3, `{}`)).Wire("Bad", 0, "Twice", 1).Wire("Twice", 0, "Bad", 0),
+		"circle":     sketch.Series(hook("circle"), sketch.NoOp("Bad")).Wire("Bad", 0, "Bad", 0),
 	}
 	const each = 4
 	for path, w := range workflows {
@@ -58,7 +58,7 @@ func runaways(r *rig) {
 
 func startUp(r *rig) {
 	file := filepath.Join(r.Dir, "small.json")
-	small := sketch.Chain(sketch.New("Start", "manualTrigger", 1, `{}`), sketch.Request("Call", "POST", r.api), sketch.Code("Out", "return [{ n: $json.received + 1 }];"))
+	small := sketch.Series(sketch.New("Start", "manualTrigger", 1, `{}`), sketch.Request("Call", "POST", r.api), sketch.Code("Out", "return [{ n: $json.received + 1 }];"))
 	check(os.WriteFile(file, []byte(small.JSON()), 0o600))
 	fmt.Printf("belay run: %.0f ms\n", ms(median(11, func() { check(exec.Command(filepath.Join(*bin, "belay"), "run", file).Run()) })))
 

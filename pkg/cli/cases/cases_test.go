@@ -152,7 +152,7 @@ cases:
 func TestDelegatedTriggersAndErrorOutputs(t *testing.T) {
 	t.Parallel()
 	folder{
-		"main.json": named("Main", sketch.Chain(
+		"main.json": named("Main", sketch.Series(
 			sketch.New("Event", "stripeTrigger", 1, `{}`),
 			sketch.New("Card", "trello", 1, `{}`).With(uses("trelloApi")).ErrorOutput(), sketch.NoOp("Made"),
 		).Branch("Card", 1, sketch.NoOp("Missed"))),
@@ -178,7 +178,7 @@ func TestWebhooksCheckTheirCallers(t *testing.T) {
 	t.Parallel()
 	guarded := func(scheme, credentialType string) string {
 		hook := sketch.New("In", "webhook", 2, `{"httpMethod":"POST","path":"orders/:id","responseMode":"lastNode","authentication":"`+scheme+`"}`)
-		return named(scheme, sketch.Chain(hook.With(uses(credentialType))))
+		return named(scheme, sketch.Series(hook.With(uses(credentialType))))
 	}
 	folder{
 		"key.json": guarded("headerAuth", "httpHeaderAuth"), "login.json": guarded("basicAuth", "httpBasicAuth"), "token.json": guarded("jwtAuth", "jwtAuth"),
@@ -209,7 +209,7 @@ func TestResumeURLs(t *testing.T) {
 	}
 	files := folder{
 		"main.json":  named("Main", hooked(wait("One"), sketch.Call("Child", "Child", "once"))),
-		"child.json": named("Child", sketch.Chain(sketch.Called(), sketch.New("Two", "wait", 1.1, `{"resume":"webhook","options":{"webhookSuffix":"done"}}`))),
+		"child.json": named("Child", sketch.Series(sketch.Called(), sketch.New("Two", "wait", 1.1, `{"resume":"webhook","options":{"webhookSuffix":"done"}}`))),
 		"main.test.yaml": `
 cases:
   - name: both are called
@@ -228,13 +228,13 @@ cases:
 func TestPoliciesHoldForSubWorkflowsAndSchedules(t *testing.T) {
 	t.Parallel()
 	folder{
-		"main.json": named("Main", sketch.Chain(
+		"main.json": named("Main", sketch.Series(
 			sketch.New("Hourly", "scheduleTrigger", 1.2, `{"rule":{"interval":[{"field":"hours"}]}}`),
 			sketch.Code("Three", `const data = $getWorkflowStaticData('global'); data.runs = 1; return [1, 2, 3].map(n => ({n}))`),
 			post("Paced"),
 			sketch.New("Start", "executeWorkflow", 1.1, `{"workflowId":{"value":"Child"},"mode":"each","options":{"waitForSubWorkflow":false}}`),
 		)),
-		"child.json": named("Child", sketch.Chain(sketch.Called(), sketch.Wait("Pause", 3600), post("Send"))),
+		"child.json": named("Child", sketch.Series(sketch.Called(), sketch.Wait("Pause", 3600), post("Send"))),
 		"policies.yaml": `
 rules:
   - {name: alone, match: {workflow: Child}, executions: {concurrency: 1}}

@@ -38,7 +38,7 @@ func TestFaultsTellWhatWouldHappen(t *testing.T) {
 			sketch.New("Deaf", "httpRequest", 4.2, `{"method":"PUT","url":"https://api.example/deaf","options":{"response":{"response":{"neverError":true}}}}`),
 			sketch.Call("Child", "Child", "once"),
 		).Branch("Primary", 1, post("Backup"), post("Chat")).HandledBy("Errors")),
-		"child.json":     named("Child", sketch.Chain(sketch.Called(), post("Inner"))),
+		"child.json":     named("Child", sketch.Series(sketch.Called(), post("Inner"))),
 		"errors.json":    errorWorkflow(),
 		"policies.yaml":  `rules: [{name: bare, match: {node: Bare}, idempotency: {header: none}}]`,
 		"main.test.yaml": `cases: [{name: no expectations, alertNodes: Chat, answers: {api.example: ok}}]`,
@@ -81,7 +81,7 @@ func TestFaultsFollowLoopsWhoseTriesDiffer(t *testing.T) {
 	folder{
 		"stamped.json": named("Stamped", hooked(stamped.ErrorOutput()).Wire("Send", 1, "Send", 0)),
 		"parent.json":  named("Parent", hooked(sketch.Call("Book", "Child", "once").ErrorOutput()).Wire("Book", 1, "Book", 0)),
-		"child.json":   named("Child", sketch.Chain(sketch.Called(), post("Seat"))),
+		"child.json":   named("Child", sketch.Series(sketch.Called(), post("Seat"))),
 		"polling.json": named("Polling", hooked(post("Send").ErrorOutput()).
 			Branch("Send", 1, poll, sketch.Code("Pending", `return $json.done ? [] : [{}]`), sketch.Wait("Pause", 5)).Wire("Pause", 0, "Poll", 0)),
 		"a.test.yaml": `{answers: {Send: ok, Seat: ok}, cases: [{name: stamped, workflow: Stamped}, {name: parent, workflow: Parent}, {name: polling, workflow: Polling}]}`,
@@ -115,7 +115,7 @@ func TestFaultsTellWhatIsUndone(t *testing.T) {
 	files := folder{
 		"main.json": named("Main", hooked(sketch.Rows(), post("Charge"), sketch.Call("Book", "Child", "once"), post("Log"), post("Ship")).
 			Branch("", 0, refund).Branch("", 0, post("Cancel"))),
-		"child.json": named("Child", sketch.Chain(sketch.Called(), post("Seat"), post("Meal")).Branch("", 0, post("Unseat"))),
+		"child.json": named("Child", sketch.Series(sketch.Called(), post("Seat"), post("Meal")).Branch("", 0, post("Unseat"))),
 		"policies.yaml": `rules:
   - {name: a, match: {node: Charge}, undo: Refund}
   - {name: b, match: {node: Book}, undo: Cancel}

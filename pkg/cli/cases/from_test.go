@@ -29,7 +29,7 @@ func TestACaseFromADeadLetterFailsAsItDidAndHoldsNoSecret(t *testing.T) {
 	t.Parallel()
 	api := testbed.NewUpstream(t)
 	files := folder{
-		"main.json": named("Main", sketch.Chain(
+		"main.json": named("Main", sketch.Series(
 			sketch.New("In", "webhook", 2, `{"httpMethod":"POST","path":"in","authentication":"headerAuth"}`).With(uses("httpHeaderAuth")),
 			sketch.Rows(),
 			sketch.Request("Look", "GET", "{{ $vars.api }}/{{ $json.path }}?token={{ $vars.apiToken }}").Retrying(3, 10).ErrorOutput(),
@@ -38,9 +38,9 @@ func TestACaseFromADeadLetterFailsAsItDidAndHoldsNoSecret(t *testing.T) {
 			sketch.Request("Send", "POST", "{{ $vars.api }}/status/{{ $json.query.status }}"),
 		).Branch("", 0, sketch.Request("Undo", "POST", "{{ $vars.api }}/flaky/1").Retrying(2, 10)).HandledBy("Errors")),
 		"policies.yaml": `rules: [{name: undo, match: {node: Mark}, undo: Undo}]`,
-		"child.json": named("Child", sketch.Chain(sketch.Called(),
+		"child.json": named("Child", sketch.Series(sketch.Called(),
 			sketch.New("Echo", "httpRequest", 4.2, `{"url":"={{ $vars.api }}/echo?status=422","authentication":"genericCredentialType","genericAuthType":"httpQueryAuth"}`).With(uses("httpQueryAuth")))),
-		"errors.json": named("Errors", sketch.Chain(sketch.ErrorTrigger(), sketch.Request("Chat", "POST", "{{ $vars.api }}/echo"))),
+		"errors.json": named("Errors", sketch.Series(sketch.ErrorTrigger(), sketch.Request("Chat", "POST", "{{ $vars.api }}/echo"))),
 	}
 	server := deployed(t, files, `[
 		{"name":"httpHeaderAuth","type":"httpHeaderAuth","data":{"name":"X-Caller","value":"secret-of-caller"}},

@@ -97,7 +97,7 @@ func named(name string, w *sketch.Workflow) string {
 
 // hooked is a workflow that a webhook starts.
 func hooked(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(append([]sketch.Node{sketch.Webhook("in", "onReceived")}, nodes...)...)
+	return sketch.Series(append([]sketch.Node{sketch.Webhook("in", "onReceived")}, nodes...)...)
 }
 
 func post(name string) sketch.Node {
@@ -114,5 +114,5 @@ func uses(credentialType string) string {
 }
 
 func errorWorkflow() string {
-	return named("Errors", sketch.Chain(sketch.ErrorTrigger(), slack("Tell", "={{ $json.execution.error.message }}")))
+	return named("Errors", sketch.Series(sketch.ErrorTrigger(), slack("Tell", "={{ $json.execution.error.message }}")))
 }

@@ -13,7 +13,7 @@ func family(cases string) folder {
 	return folder{
 		"main.json": named("Main", hooked(post("Send").ErrorOutput(), sketch.Call("Book", "Child", "once"), sketch.NoOp("Done")).
 			Branch("Send", 1, sketch.Request("Backup", "POST", "https://backup.example/send"))),
-		"child.json":     named("Child", sketch.Chain(sketch.Called(), post("Seat"), post("Meal")).Branch("", 0, post("Unseat"))),
+		"child.json":     named("Child", sketch.Series(sketch.Called(), post("Seat"), post("Meal")).Branch("", 0, post("Unseat"))),
 		"other.json":     named("Other", hooked(post("Elsewhere"))),
 		"policies.yaml":  `rules: [{name: seat, match: {node: Seat}, undo: Unseat}]`,
 		"main.test.yaml": "answers: {'*': ok}\ncases:\n" + cases,
@@ -86,7 +86,7 @@ func TestCasesInAFolderBelowThePoliciesRunUnderThem(t *testing.T) {
 func TestACallerThatGivesUpHasNoResponse(t *testing.T) {
 	t.Parallel()
 	folder{
-		"main.json":      named("Main", sketch.Chain(sketch.Webhook("in", "lastNode"), post("A"), post("B"), post("C"))),
+		"main.json":      named("Main", sketch.Series(sketch.Webhook("in", "lastNode"), post("A"), post("B"), post("C"))),
 		"main.test.yaml": `cases: [{name: slow, answers: {"*": {after: 4m}}, expect: {response: 200}}]`,
 	}.test(t, 1).shows("line 1: response")
 }

@@ -155,7 +155,7 @@ func TestBrokenFilesNameTheNodeAndTheCause(t *testing.T) {
 
 func TestAnyGraphKeepsItsWires(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		names, drawn := []string{"A", "B", "C", "D"}, sketch.Chain()
+		names, drawn := []string{"A", "B", "C", "D"}, sketch.Series()
 		for _, name := range names {
 			drawn.Branch("", 0, sketch.NoOp(name))
 		}
@@ -179,7 +179,7 @@ func TestAnyGraphKeepsItsWires(t *testing.T) {
 }
 
 func TestOutputTowardsEndsInALoop(t *testing.T) {
-	w := read(t, sketch.Chain(sketch.NoOp("If")).Branch("If", 1, sketch.NoOp("A"), sketch.NoOp("B")).Wire("B", 0, "A", 0).Branch("", 0, sketch.NoOp("Aside")).JSON())
+	w := read(t, sketch.Series(sketch.NoOp("If")).Branch("If", 1, sketch.NoOp("A"), sketch.NoOp("B")).Wire("B", 0, "A", 0).Branch("", 0, sketch.NoOp("Aside")).JSON())
 	if output, found := w.Node("B").OutputTowards(w.Node("If")); output != 1 || !found {
 		t.Errorf("got %d, %t", output, found)
 	}

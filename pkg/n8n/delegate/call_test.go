@@ -17,7 +17,7 @@ const rows = `{"secret":"s3cret","rows":[{"name":"ann"},{"name":"bob"},{"name":"
 func app(parameters string) sketch.Node { return sketch.New("App", "someApp", 1, parameters) }
 
 func over(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Rows()).Branch("Rows", 0, nodes...)
+	return sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Rows()).Branch("Rows", 0, nodes...)
 }
 
 func runOnce(belay testbed.Served, w *sketch.Workflow) *item.Object {
@@ -183,7 +183,7 @@ func TestOneWorkflowsSlowCallsHoldUpNoOthers(t *testing.T) {
 		return nil, ""
 	}
 	belay := n8n.serve(t)
-	belay.Deploy(sketch.Chain(sketch.Webhook("slow", "onReceived"), sketch.Rows(), app(`{}`)).JSON())
+	belay.Deploy(sketch.Series(sketch.Webhook("slow", "onReceived"), sketch.Rows(), app(`{}`)).JSON())
 	for range 3 {
 		belay.Send(http.MethodPost, "/webhook/slow", `{"rows":[{"name":"slow"}]}`)
 	}

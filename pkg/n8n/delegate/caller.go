@@ -58,7 +58,7 @@ func answerModeOf(n *workflow.Node) (node.AnswerMode, error) {
 // answerCaller adds what follows the delivery of an event whose caller waits. The trigger
 // then answers in its own way, so a chat or a form gets what it would from the original.
 func answerCaller(c *canvas, w *workflow.Workflow, mode node.AnswerMode) {
-	c.chain(deliverNode, answerNode)
+	c.wireInSeries(deliverNode, answerNode)
 	if mode == node.FromLastNode {
 		c.script(answerNode, answerItemsScript, 3, 0)
 		return
@@ -72,7 +72,7 @@ func answerCaller(c *canvas, w *workflow.Workflow, mode node.AnswerMode) {
 	}
 	options := object("responseCode", "={{ $json.status }}").Set("responseHeaders", item.NewObject(1).Set("entries", entries))
 	c.add(respondNode, "respondToWebhook", 1.1, object("respondWith", "binary").Set("options", options), 4, 0)
-	c.chain(answerNode, respondNode)
+	c.wireInSeries(answerNode, respondNode)
 }
 
 // mostHeaders bounds the headers of an answer that a workflow's Respond to Webhook nodes give.

@@ -27,7 +27,7 @@ func TestAWaitingForwarderGetsTheSameAnswerEachTimeThatItAsks(t *testing.T) {
 			n8n := newStandIn(t)
 			belay := n8n.serve(t)
 			chat := sketch.AI("Chat", "chatTrigger", 1.1, `{"public":true,"options":{"responseMode":"`+c.mode+`"}}`)
-			id := belay.Deploy(sketch.Chain(chat, c.last).Setting(delegate.ForwardSetting, item.Bool(true)).JSON())
+			id := belay.Deploy(sketch.Series(chat, c.last).Setting(delegate.ForwardSetting, item.Bool(true)).JSON())
 			var ingress, token string
 			n8n.with(func() {
 				ingress, token = regexp.MustCompile(`/webhook/belay-forwarded/\w+`).FindString(item.JSON(n8n.workflows[0])), n8n.token

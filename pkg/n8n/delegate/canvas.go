@@ -91,8 +91,8 @@ func (c *canvas) wire(from string, output int, to string, input int) {
 	c.connections.Set(from, item.AsObject(c.connections.Get(from)).Clone().Set("main", outputs))
 }
 
-// chain connects each node's first output to the next node.
-func (c *canvas) chain(names ...string) {
+// wireInSeries connects each node's first output to the next node.
+func (c *canvas) wireInSeries(names ...string) {
 	for i, name := range names[1:] {
 		c.wire(names[i], 0, name, 0)
 	}

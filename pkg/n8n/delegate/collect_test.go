@@ -115,7 +115,7 @@ func TestASubWorkflowsReplaySendsOnlyItsFailedItem(t *testing.T) {
 	n8n := newStandIn(t)
 	n8n.onBob(func() ([]string, string) { return nil, "busy" })
 	belay := n8n.serve(t)
-	child := belay.Deploy(sketch.Chain(sketch.Called(), app(`{}`)).JSON())
+	child := belay.Deploy(sketch.Series(sketch.Called(), app(`{}`)).JSON())
 	failed := runOnce(belay, over(sketch.Call("Child", child, "once")))
 	expect(t, "replay", belay.API(http.MethodPost, "executions/"+failed.Text("id")+"/retry", "").Text("status"), "success")
 	expect(t, "calls", n8n.sent(), "ann+bob+cy bob")

@@ -103,9 +103,9 @@ func newForwarder(w *workflow.Workflow, n *workflow.Node) *blueprint {
 	c.script(giveUpNode, giveUp, 3, 1)
 	c.add(pauseNode, "wait", 1.1, object("unit", pauseUnit).Set("amount", item.Number(5)), 4, 1)
 
-	c.chain(n.Name, packNode, deliverNode)
+	c.wireInSeries(n.Name, packNode, deliverNode)
 	c.wire(deliverNode, 1, giveUpNode, 0)
-	c.chain(giveUpNode, pauseNode, deliverNode)
+	c.wireInSeries(giveUpNode, pauseNode, deliverNode)
 	return new(newBlueprint(forwarderRole, w, n, c))
 }
 

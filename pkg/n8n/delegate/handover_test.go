@@ -16,7 +16,7 @@ import (
 func cursorAt(position string) item.Value { return parse(`{"node:Mail":{"at":"` + position + `"}}`) }
 
 func polling(label string) string {
-	w := sketch.Chain(sketch.New("Mail", "gmailTrigger", 1, `{"label":"`+label+`"}`), sketch.NoOp("App"))
+	w := sketch.Series(sketch.New("Mail", "gmailTrigger", 1, `{"label":"`+label+`"}`), sketch.NoOp("App"))
 	export := item.AsObject(parse(w.Setting(delegate.ForwardSetting, item.Bool(true)).JSON()))
 	return item.JSON(export.Set("staticData", cursorAt("export")))
 }

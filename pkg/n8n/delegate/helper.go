@@ -184,7 +184,7 @@ func (h *helper) surround(c *canvas) {
 	if h.hasBatchCopy {
 		c.branch(routeNode, "={{ $json.body."+severalField+" === true }}", 1, -1)
 		c.script(inputNode+"batch", batchInputScript(), 1, -2)
-		c.chain(callNode, routeNode, inputNode+"batch", batchNode)
+		c.wireInSeries(callNode, routeNode, inputNode+"batch", batchNode)
 		from, output = routeNode, 1
 	}
 	for input := range inputs {
@@ -198,12 +198,12 @@ func (h *helper) surround(c *canvas) {
 	}
 	bottom := inputs + 1
 	if inputs == 1 {
-		c.chain(callNode, peekNode)
+		c.wireInSeries(callNode, peekNode)
 	} else {
 		// A node with an empty input runs once nothing else can, so the answer must wait for it.
 		c.add(gateNode, "merge", 3, object(), 1, bottom)
 		c.wire(callNode, 0, gateNode, 1)
-		c.chain(n.Name, gateNode, peekNode)
+		c.wireInSeries(n.Name, gateNode, peekNode)
 	}
 	h.addAnswer(c, bottom)
 }
@@ -220,9 +220,9 @@ func (h *helper) addAnswer(c *canvas, row int) {
 	c.script(collectNode, collect, 4, row+1)
 	c.branch(packedNode, hasAnswer, 5, row+1)
 	c.script(packNode, packScript, 6, row+2)
-	c.chain(peekNode, peekedNode)
+	c.wireInSeries(peekNode, peekedNode)
 	c.wire(peekedNode, 1, collectNode, 0)
-	c.chain(collectNode, packedNode)
+	c.wireInSeries(collectNode, packedNode)
 	c.wire(packedNode, 1, packNode, 0)
 	end := respondNode
 	if h.awaits {
@@ -232,7 +232,7 @@ func (h *helper) addAnswer(c *canvas, row int) {
 		c.add(respondNode, "respondToWebhook", 1.1, object("respondWith", "firstIncomingItem"), 7, row)
 	}
 	for _, name := range answerNodes() {
-		c.chain(name, end)
+		c.wireInSeries(name, end)
 	}
 }
 

@@ -68,7 +68,7 @@ func TestATriggerIsForwardedOnlyWhenAskedAndNeverBesideItsOriginal(t *testing.T)
 	n8n := newStandIn(t)
 	belay := n8n.serve(t)
 	version := func(label string) *sketch.Workflow {
-		return sketch.Chain(sketch.New("Mail", "gmailTrigger", 1, `{"label":"`+label+`"}`), sketch.NoOp("App"))
+		return sketch.Series(sketch.New("Mail", "gmailTrigger", 1, `{"label":"`+label+`"}`), sketch.NoOp("App"))
 	}
 	asking := func(label string) string {
 		return version(label).Setting(delegate.ForwardSetting, item.Bool(true)).JSON()

@@ -35,11 +35,11 @@ func findings(t *testing.T, options lint.Options, sketches ...*sketch.Workflow) 
 }
 
 func byHand(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(sketch.New("Go", "manualTrigger", 1, `{}`)).Branch("Go", 0, nodes...)
+	return sketch.Series(sketch.New("Go", "manualTrigger", 1, `{}`)).Branch("Go", 0, nodes...)
 }
 
 func hooked(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(sketch.Webhook("p", "onReceived")).Branch("In", 0, nodes...).HandledBy("elsewhere")
+	return sketch.Series(sketch.Webhook("p", "onReceived")).Branch("In", 0, nodes...).HandledBy("elsewhere")
 }
 
 func app(kind, parameters string) sketch.Node {
@@ -82,22 +82,22 @@ func TestEachRuleTripsAndPasses(t *testing.T) {
 		},
 		"retried-write at Call": {
 			workflows{byHand(post.Retrying(3, 0)), byHand(post.Retrying(3, 0).With(`{"notes":"belay:allow no-retry"}`))},
-			workflows{byHand(keyed.Retrying(3, 0)), sketch.Chain(sketch.ErrorTrigger(), post.Retrying(3, 0))},
+			workflows{byHand(keyed.Retrying(3, 0)), sketch.Series(sketch.ErrorTrigger(), post.Retrying(3, 0))},
 		},
 		"retried-write at App": {
 			workflows{byHand(slack.Retrying(3, 0)), byHand(app("postgres", `{}`).Retrying(3, 0))},
 			workflows{byHand(app("pagerDuty", `{"operation":"create"}`).Retrying(3, 0)), byHand(app("postgres", `{"operation":"upsert"}`).Retrying(3, 0))},
 		},
 		"no-error-workflow at Daily": {
-			workflows{sketch.Chain(schedule), sketch.Chain(schedule).HandledBy("w0")},
-			workflows{sketch.Chain(schedule).HandledBy("elsewhere"), sketch.Chain(schedule).Branch("", 0, sketch.ErrorTrigger(), slack), sketch.Chain(sketch.Called())},
+			workflows{sketch.Series(schedule), sketch.Series(schedule).HandledBy("w0")},
+			workflows{sketch.Series(schedule).HandledBy("elsewhere"), sketch.Series(schedule).Branch("", 0, sketch.ErrorTrigger(), slack), sketch.Series(sketch.Called())},
 		},
 		"silent-error-workflow at Error Trigger": {
 			workflows{
-				sketch.Chain(sketch.ErrorTrigger(), set("x")), sketch.Chain(sketch.ErrorTrigger(), app("postgres", `{}`)),
-				sketch.Chain(sketch.ErrorTrigger(), slack.With(`{"disabled":true}`)), sketch.Chain(sketch.ErrorTrigger()).Branch("", 0, slack),
+				sketch.Series(sketch.ErrorTrigger(), set("x")), sketch.Series(sketch.ErrorTrigger(), app("postgres", `{}`)),
+				sketch.Series(sketch.ErrorTrigger(), slack.With(`{"disabled":true}`)), sketch.Series(sketch.ErrorTrigger()).Branch("", 0, slack),
 			},
-			workflows{sketch.Chain(sketch.ErrorTrigger(), set("x"), slack), sketch.Chain(sketch.ErrorTrigger(), app("opsgenie", `{}`))},
+			workflows{sketch.Series(sketch.ErrorTrigger(), set("x"), slack), sketch.Series(sketch.ErrorTrigger(), app("opsgenie", `{}`))},
 		},
 		"fragile-batch at Call": {
 			workflows{byHand(sketch.Rows(), set("x"), post), byHand(sketch.Code("Code", "return rows.map(json => ({json}))"), post)},
@@ -154,13 +154,13 @@ func TestEachRuleTripsAndPasses(t *testing.T) {
 }
 
 func TestTheInstanceCounts(t *testing.T) {
-	handler := sketch.Chain(sketch.ErrorTrigger(), sketch.Call("Tell", "w1", "once"))
+	handler := sketch.Series(sketch.ErrorTrigger(), sketch.Call("Tell", "w1", "once"))
 	for _, c := range []struct{ got, want string }{
 		{findings(t, lint.Options{Complete: true}, hooked()), "no-error-workflow at In"},
 		{findings(t, lint.Options{DefaultErrorWorkflow: "w9"}, hooked().HandledBy("")), ""},
 		{findings(t, lint.Options{Timeout: time.Second}, byHand(sketch.Wait("Long", 2))), "short-timeout at Long"},
-		{findings(t, lint.Options{}, handler, sketch.Chain(sketch.Called(), app("slack", `{}`))), ""},
-		{findings(t, lint.Options{}, handler, sketch.Chain(sketch.Called(), sketch.Call("Again", "w1", "once"))), "silent-error-workflow at Error Trigger"},
+		{findings(t, lint.Options{}, handler, sketch.Series(sketch.Called(), app("slack", `{}`))), ""},
+		{findings(t, lint.Options{}, handler, sketch.Series(sketch.Called(), sketch.Call("Again", "w1", "once"))), "silent-error-workflow at Error Trigger"},
 	} {
 		if c.got != c.want {
 			t.Errorf("got %q, want %q", c.got, c.want)

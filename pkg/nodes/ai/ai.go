@@ -1,4 +1,4 @@
-// Package ai lists the AI nodes: agents and chains, and the models, tools, memories and parsers that serve them.
+// Package ai lists the AI nodes: agents and LLM chains, and the models, tools, memories and parsers that serve them.
 package ai
 
 import (
@@ -6,8 +6,8 @@ import (
 
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/nodes/ai/agent"
-	"github.com/belay-engine/belay/pkg/nodes/ai/chain"
 	"github.com/belay-engine/belay/pkg/nodes/ai/httptool"
+	"github.com/belay-engine/belay/pkg/nodes/ai/llmchain"
 	"github.com/belay-engine/belay/pkg/nodes/ai/mcp"
 	"github.com/belay-engine/belay/pkg/nodes/ai/memory"
 	"github.com/belay-engine/belay/pkg/nodes/ai/model"
@@ -20,7 +20,7 @@ import (
 func Specs(others []node.Spec, connections *postgres.Pools) []node.Spec {
 	return slices.Concat(
 		agent.Specs(),
-		chain.Specs(),
+		llmchain.Specs(),
 		model.Specs(),
 		httptool.Specs(),
 		mcp.Specs(),

@@ -239,7 +239,7 @@ func TestOtherOperationsAreRefused(t *testing.T) {
 		slack(`"otherOptions":{"ephemeral":{"ephemeralValues":{}}}`), telegram(`"operation":"sendPhoto"`),
 		sketch.New("Channel", "discord", 2, `{}`), sketch.New("Page", "pagerDuty", 1, `{"operation":"update"}`),
 	} {
-		w := sketch.Chain(sketch.ErrorTrigger(), n).JSON()
+		w := sketch.Series(sketch.ErrorTrigger(), n).JSON()
 		read, _ := workflow.ReadAll([]byte(w))
 		_, err := types.Compile(read[0], "")
 		if problems, found := errors.AsType[engine.Problems](err); !found || !problems.Unsupported() {

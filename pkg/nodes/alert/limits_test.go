@@ -78,8 +78,8 @@ func TestDiscordGetsEveryItemInOrderWithoutARefusal(t *testing.T) {
 
 func TestABurstOfAlertsArrivesOnceEach(t *testing.T) {
 	hook, belay := serveLimited(t, 1200*time.Millisecond), testbed.Serve(t)
-	child := belay.Deploy(sketch.Chain(sketch.Called(), hook.node("={{ $json.body.n }}")).JSON())
-	parent := belay.Deploy(sketch.Chain(sketch.Webhook("alert", "onReceived"), sketch.Call("Call", child, "once")).JSON())
+	child := belay.Deploy(sketch.Series(sketch.Called(), hook.node("={{ $json.body.n }}")).JSON())
+	parent := belay.Deploy(sketch.Series(sketch.Webhook("alert", "onReceived"), sketch.Call("Call", child, "once")).JSON())
 	const count = 18
 	for n := range count {
 		belay.Send(http.MethodPost, "/webhook/alert", fmt.Sprintf(`{"n":%d}`, n))
@@ -97,7 +97,7 @@ func TestABurstOfAlertsArrivesOnceEach(t *testing.T) {
 
 func TestAnAlertThatWaitsCanBeStoppedAndIsInNoDoubt(t *testing.T) {
 	hook, belay := serveLimited(t, 30*time.Minute), testbed.Serve(t)
-	id := belay.Deploy(sketch.Chain(sketch.Webhook("alert", "onReceived"), sketch.Rows(), hook.node("x")).JSON())
+	id := belay.Deploy(sketch.Series(sketch.Webhook("alert", "onReceived"), sketch.Rows(), hook.node("x")).JSON())
 	belay.Send(http.MethodPost, "/webhook/alert", `{"rows":[1,2,3,4,5,6]}`)
 	var waiting []*item.Object
 	testbed.Eventually(t, "the sixth message to wait", func() bool {
@@ -115,7 +115,7 @@ func TestARefusedAlertHoldsBackAHostThatHasARule(t *testing.T) {
 	s, belay := serve(t, `429 {"retry_after":1800}`, `200 {}`), testbed.Serve(t)
 	belay.API(http.MethodPut, "policies", `{"source":"rules: [{name: chat, match: {host: 127.0.0.1}, concurrency: 9}]"}`)
 	hook := sketch.New("Discord", "discord", 1, `{"webhookUri":"=`+s.url+`/{{ $json.body.hook }}","text":"x"}`)
-	id := belay.Deploy(sketch.Chain(sketch.Webhook("alert", "onReceived"), hook).JSON())
+	id := belay.Deploy(sketch.Series(sketch.Webhook("alert", "onReceived"), hook).JSON())
 	for n := 1; n <= 2; n++ {
 		belay.Send(http.MethodPost, "/webhook/alert", fmt.Sprintf(`{"hook":%d}`, n))
 		testbed.Eventually(t, "the message to wait", func() bool { return len(belay.List("executions?status=waiting&workflowId="+id)) == n })

@@ -43,7 +43,7 @@ func (db database) testQueries(t *testing.T) {
 
 // refuses reports whether publishing would refuse a node, or else delegate it.
 func (db database) refuses(n sketch.Node) bool {
-	read, _ := workflow.ReadAll([]byte(sketch.Chain(sketch.ErrorTrigger(), n).JSON()))
+	read, _ := workflow.ReadAll([]byte(sketch.Series(sketch.ErrorTrigger(), n).JSON()))
 	_, err := engine.NewTypes(db.nodes).Compile(read[0], "")
 	problems, found := errors.AsType[engine.Problems](err)
 	return found && problems.Unsupported()

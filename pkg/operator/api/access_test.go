@@ -71,7 +71,7 @@ func TestAKeyIsShownOnceAndWorksUntilItIsRevoked(t *testing.T) {
 func TestTheAuditLogNamesTheKeyAndHoldsNoSecret(t *testing.T) {
 	b := newBed(t)
 	const secret = "hunter2"
-	id := b.Deploy(sketch.Chain(sketch.Webhook("audited", "lastNode"), sketch.Fail("Refuse", "no")).JSON())
+	id := b.Deploy(sketch.Series(sketch.Webhook("audited", "lastNode"), sketch.Fail("Refuse", "no")).JSON())
 	b.Send(http.MethodPost, "/webhook/audited", "{}")
 	failed := b.Ended(id, 1)[0].Text("id")
 	b.ok(http.MethodPost, "credentials", `{"name":"Shop","type":"httpBasicAuth","data":{"user":"u","password":"`+secret+`"}}`)

@@ -14,7 +14,7 @@ func TestApprovals(t *testing.T) {
 	b, ctx := newBed(t), t.Context()
 	b.ok(http.MethodPost, "credentials", sketch.ClerkCredential)
 	b.ok(http.MethodPut, "policies", `{"source":"rules: [{name: refunds, match: {node: Refund}, approval: {within: 1h}}]"}`)
-	workflow := b.Deploy(sketch.Chain(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Delegating(b.upstream.URL).JSON())
+	workflow := b.Deploy(sketch.Series(sketch.Webhook("in", "onReceived"), sketch.Clerk("{}")).Delegating(b.upstream.URL).JSON())
 	for range 2 {
 		b.Send(http.MethodPost, "/webhook/in", "{}")
 	}

@@ -126,7 +126,7 @@ func (b *bed) keys(name string) (keys []string) {
 
 // rows is a workflow that splits a call to /webhook/rows into items, and goes on with the nodes.
 func rows(nodes ...sketch.Node) *sketch.Workflow {
-	return sketch.Chain(append([]sketch.Node{sketch.Webhook("rows", "onReceived"), sketch.Rows()}, nodes...)...)
+	return sketch.Series(append([]sketch.Node{sketch.Webhook("rows", "onReceived"), sketch.Rows()}, nodes...)...)
 }
 
 func rowsBody(numbers ...int) string {

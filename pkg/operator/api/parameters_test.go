@@ -12,7 +12,7 @@ import (
 
 // answeringWith is an export that answers a word at the webhook of its name, with further keys given as JSON.
 func answeringWith(name, word, further string) string {
-	export := sketch.Chain(sketch.Webhook(name, "lastNode"), sketch.Code("Say", "return [{ word: '"+word+"' }];")).JSON()
+	export := sketch.Series(sketch.Webhook(name, "lastNode"), sketch.Code("Say", "return [{ word: '"+word+"' }];")).JSON()
 	return strings.Replace(export, `"name":"Sketch"`, `"name":"`+name+`"`+further, 1)
 }
 
@@ -163,8 +163,8 @@ func TestApplyKeepsTagsInStepWithTheExport(t *testing.T) {
 
 func TestAnArchivedWorkflowDoesNotRun(t *testing.T) {
 	b := newBed(t)
-	child := b.Deploy(sketch.Chain(sketch.Called()).JSON())
-	b.Deploy(sketch.Chain(sketch.Webhook("parent", "lastNode"), sketch.Call("Call", child, "once")).JSON())
+	child := b.Deploy(sketch.Series(sketch.Called()).JSON())
+	b.Deploy(sketch.Series(sketch.Webhook("parent", "lastNode"), sketch.Call("Call", child, "once")).JSON())
 	export := answeringWith("a", "", "")
 	id := b.Deploy(export)
 	for _, archived := range []string{id, id, child} {

@@ -15,7 +15,7 @@ func TestRulesForOrder(t *testing.T) {
 		refusal := b.checked(http.MethodPut, "policies", `{"source":"rules:\n- {name: a, match: {workflow: A}, `+setting+`}"}`, http.StatusBadRequest)
 		equal(t, refusal.Text("message"), strings.HasPrefix(refusal.Text("message"), "line 2: invalid syntax"), true)
 	}
-	b.Deploy(sketch.Chain(sketch.Webhook("go", "onReceived"), sketch.Wait("Wait", 3600)).JSON())
+	b.Deploy(sketch.Series(sketch.Webhook("go", "onReceived"), sketch.Wait("Wait", 3600)).JSON())
 	source := "rules:\n- {name: one, match: {workflow: Sketch}, executions: {}}\n- {name: alone, match: {workflow: Sketch}, overlap: skip}"
 	notes := must(b.api.SavePolicies(t.Context(), client.PoliciesRequest{Source: &source})).Notes
 	equal(t, "the rule for a schedule that is not there", len(notes) == 1 && strings.Contains(notes[0], `"alone"`), true)
@@ -37,7 +37,7 @@ func TestPoliciesAndPauses(t *testing.T) {
 	refusal := b.checked(http.MethodPut, "policies", `{"source":"rules:\n- name: a\n  match: {node: A}\n  deduplicate: '{{ a b }}'"}`, http.StatusBadRequest)
 	equal(t, refusal.Text("message"), strings.HasPrefix(refusal.Text("message"), "line 4: invalid syntax"), true)
 
-	id := b.Deploy(sketch.Chain(sketch.Webhook("go", "lastNode"), sketch.Request("Call", http.MethodGet, b.upstream.URL+"/status/503")).JSON())
+	id := b.Deploy(sketch.Series(sketch.Webhook("go", "lastNode"), sketch.Request("Call", http.MethodGet, b.upstream.URL+"/status/503")).JSON())
 	b.Send(post, "/webhook/go", "{}")
 	rule := must(b.api.Policies(t.Context())).Rules[0]
 	equal(t, "the rate", *rule.Rate, client.RateState{Calls: 10, PerMs: 60_000, Used: 1})

@@ -22,7 +22,7 @@ const (
 func TestRefusalsAreJSONWithN8nsStatuses(t *testing.T) {
 	b := newBed(t)
 	unknown := b.ok(post, "workflows", rows(sketch.New("X", "noSuchNode", 1, `{}`)).JSON()).Text("id")
-	idle := b.ok(post, "workflows", sketch.Chain(sketch.NoOp("Alone")).JSON()).Text("id")
+	idle := b.ok(post, "workflows", sketch.Series(sketch.NoOp("Alone")).JSON()).Text("id")
 	b.Deploy(rows().JSON())
 	rival := b.ok(post, "workflows", rows().JSON()).Text("id")
 	for _, test := range []struct {
@@ -52,7 +52,7 @@ func TestRefusalsAreJSONWithN8nsStatuses(t *testing.T) {
 func TestAWorkflowsLife(t *testing.T) {
 	b := newBed(t)
 	answering := func(text string) string {
-		return sketch.Chain(sketch.Webhook("hi", "lastNode"), sketch.Code("Say", `return [{text: "`+text+`"}]`)).JSON()
+		return sketch.Series(sketch.Webhook("hi", "lastNode"), sketch.Code("Say", `return [{text: "`+text+`"}]`)).JSON()
 	}
 	said := func() string { return item.AsObject(b.Send(post, "/webhook/hi", "{}").JSON()).Text("text") }
 
@@ -173,7 +173,7 @@ func TestCredentialsAndVariablesReachWorkflows(t *testing.T) {
 	equal(t, "the imported id", imported.Changes[0].ID, "theirs")
 	variable := "variables/" + b.ok(post, "variables", `{"key":"region","value":"north"}`).Text("id")
 	b.checked(post, "variables", `{"key":"region","value":"twice"}`, http.StatusConflict)
-	b.Deploy(sketch.Chain(sketch.Webhook("go", "lastNode"), sketch.New("Get", "httpRequest", 4.2, `{"url":"=`+b.upstream.URL+`/?n={{ $vars.region }}",
+	b.Deploy(sketch.Series(sketch.Webhook("go", "lastNode"), sketch.New("Get", "httpRequest", 4.2, `{"url":"=`+b.upstream.URL+`/?n={{ $vars.region }}",
 		"authentication":"genericCredentialType","genericAuthType":"httpQueryAuth"}`).With(`{"credentials":{"httpQueryAuth":{"id":"theirs"}}}`)).JSON())
 	sent := func() []string {
 		b.Send(post, "/webhook/go", "{}")
@@ -196,7 +196,7 @@ func TestCredentialsAndVariablesReachWorkflows(t *testing.T) {
 
 // resumeAWait has an execution of a workflow of its own go on from a Wait node.
 func (b *bed) resumeAWait() {
-	id := b.Deploy(sketch.Chain(sketch.Webhook("approve", "onReceived"), sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`)).JSON())
+	id := b.Deploy(sketch.Series(sketch.Webhook("approve", "onReceived"), sketch.New("Approval", "wait", 1.1, `{"resume":"webhook"}`)).JSON())
 	execution := b.Send(http.MethodPost, "/webhook/approve", "{}").Header.Get(client.ExecutionHeader)
 	testbed.Eventually(b.t, "the wait", func() bool { return len(b.List("executions?status=waiting&workflowId="+id)) == 1 })
 	b.checked(http.MethodPost, "executions/"+execution+"/resume", `{"query":[]}`, http.StatusBadRequest)
@@ -206,7 +206,7 @@ func (b *bed) resumeAWait() {
 
 // undoAWrite takes back a write under a rule that came after the failure.
 func (b *bed) undoAWrite() {
-	order := sketch.Chain(sketch.Webhook("book", "onReceived"), b.post("Book", "/book"), sketch.Fail("Fail", "no"))
+	order := sketch.Series(sketch.Webhook("book", "onReceived"), b.post("Book", "/book"), sketch.Fail("Fail", "no"))
 	id := b.Deploy(order.Branch("", 0, b.post("Cancel", "/cancel")).JSON())
 	b.Send(http.MethodPost, "/webhook/book", "{}")
 	letter := "dead-letters/" + b.letters(1)[0].ID.String()

@@ -47,7 +47,7 @@ func TestALetterHoldsAllThatAReplayNeedsAfterHistoryHasGone(t *testing.T) {
 
 func TestAFailedReplayUpdatesItsLetterAndAlertsAgain(t *testing.T) {
 	b := newBed(t)
-	handler := b.Deploy(sketch.Chain(sketch.ErrorTrigger()).JSON())
+	handler := b.Deploy(sketch.Series(sketch.ErrorTrigger()).JSON())
 	b.Deploy(rows(b.post("Charge", "/charge"), b.post("Ship", "/ship")).HandledBy(handler).JSON())
 	b.fail(map[string]int{"/charge": 503})
 	b.start(1)
@@ -126,7 +126,7 @@ func TestAChangedRequestNeedsConfirmation(t *testing.T) {
 // placements deploy nodes in the called workflow itself, or further down. They return a way to publish other nodes in their place.
 func placements() map[string]func(*bed, ...sketch.Node) func(...sketch.Node) {
 	child := func(nodes ...sketch.Node) *sketch.Workflow {
-		return sketch.Chain(append([]sketch.Node{sketch.Called()}, nodes...)...)
+		return sketch.Series(append([]sketch.Node{sketch.Called()}, nodes...)...)
 	}
 	at := func(depth int) func(*bed, ...sketch.Node) func(...sketch.Node) {
 		return func(b *bed, nodes ...sketch.Node) func(...sketch.Node) {
@@ -171,7 +171,7 @@ func TestAReplayOnThePublishedVersionRunsItsLaterNodes(t *testing.T) {
 
 func TestAFailedChildIsReplayedThroughItsParent(t *testing.T) {
 	b := newBed(t)
-	child := b.Deploy(sketch.Chain(sketch.Called(), b.post("Reserve", "/reserve"), b.post("Charge", "/charge")).JSON())
+	child := b.Deploy(sketch.Series(sketch.Called(), b.post("Reserve", "/reserve"), b.post("Charge", "/charge")).JSON())
 	b.Deploy(rows(sketch.Call("Call", child, "each")).JSON())
 	b.fail(map[string]int{"/charge 2": 503})
 	b.start(1, 2, 3)
@@ -224,7 +224,7 @@ func TestCorrectedInputStartsAfresh(t *testing.T) {
 func TestCorrectedInputLeavesByTheTriggersSameOutput(t *testing.T) {
 	b := newBed(t)
 	hook := sketch.New("In", "webhook", 2, `{"path":"rows","multipleMethods":true,"httpMethod":["GET","POST"]}`)
-	id := b.Deploy(sketch.Chain(hook).Branch("In", 1, sketch.Rows(), b.post("Charge", "/charge")).JSON())
+	id := b.Deploy(sketch.Series(hook).Branch("In", 1, sketch.Rows(), b.post("Charge", "/charge")).JSON())
 	b.start(1)
 	done := b.executions(id, client.Success, 1)[0]
 	b.retry(done.ID, client.ReplayOptions{Input: json.RawMessage(`[{"body":` + rowsBody(2) + `}]`), Confirm: true}, client.Success)
@@ -335,7 +335,7 @@ func TestALetterOutlivesAWorkflowThatSavesNoData(t *testing.T) {
 
 func TestAChildThatWouldGetOtherInputStartsAgainOnceConfirmed(t *testing.T) {
 	b := newBed(t)
-	child := b.Deploy(sketch.Chain(sketch.Called(), b.post("Reserve", "/reserve"), b.post("Charge", "/charge")).JSON())
+	child := b.Deploy(sketch.Series(sketch.Called(), b.post("Reserve", "/reserve"), b.post("Charge", "/charge")).JSON())
 	call := sketch.New("Call", "executeWorkflow", 1.2, `{"workflowId":{"value":"`+child+`"},"workflowInputs":{"value":{"n":"MAPPED"},"schema":[{"id":"n"}]}}`)
 	parent := func(n string) string { return strings.Replace(rows(call).JSON(), "MAPPED", n, 1) }
 	id := b.Deploy(parent("wrong"))

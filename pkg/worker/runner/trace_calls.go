@@ -17,7 +17,7 @@ import (
 // A turn or a tool's call can outlive its worker. So it is given its span's id when it begins, which its
 // children name as their parent, and whoever sees it end exports the span.
 
-// tracedCalls bounds the calls that an agent or a chain makes for one item.
+// tracedCalls bounds the calls that an agent or an LLM chain makes for one item.
 const tracedCalls = 2 * tracedEach
 
 // placeInTrace gives a turn or a tool's call a span, if the bounds allow one.

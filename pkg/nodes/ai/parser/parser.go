@@ -1,4 +1,4 @@
-// Package parser holds the output parsers, and the reading of a model's JSON that the chains share with them.
+// Package parser holds the output parsers, and the reading of a model's JSON that the LLM chains share with them.
 package parser
 
 import (

@@ -1,4 +1,4 @@
-package chain
+package llmchain
 
 import (
 	"errors"

@@ -1,5 +1,5 @@
-// Package chain holds the nodes that ask a model one question for each item.
-package chain
+// Package llmchain holds the nodes that ask a model one question for each item.
+package llmchain
 
 import (
 	"cmp"

@@ -14,9 +14,9 @@ import (
 	"github.com/belay-engine/belay/pkg/model/item"
 )
 
-// chainTrial runs a chain on `serve`, against a model whose answer is a function of its messages and of how often it has had them.
-type chainTrial struct {
-	chain  sketch.Node
+// llmChainTrial runs an LLM chain on `serve`, against a model whose answer is a function of its messages and of how often it has had them.
+type llmChainTrial struct {
+	node   sketch.Node
 	before []sketch.Node
 	// parser, if set, holds the parameters of a structured parser that has the same model.
 	parser string
@@ -24,8 +24,8 @@ type chainTrial struct {
 	answer func(messages string, times int) string
 }
 
-// run returns the chain's items, and how often the model got each list of messages.
-func (trial chainTrial) run(t *testing.T) (items string, asked map[string]int) {
+// run returns the node's items, and how often the model got each list of messages.
+func (trial llmChainTrial) run(t *testing.T) (items string, asked map[string]int) {
 	t.Parallel()
 	var mu sync.Mutex
 	asked = map[string]int{}
@@ -46,7 +46,7 @@ func (trial chainTrial) run(t *testing.T) (items string, asked map[string]int) {
 		return sketch.AI(name, "lmChatOpenAi", 1.2, `{"model":{"value":"stand-in"}}`).With(`{"credentials":{"openAiApi":{"name":"model"}}}`)
 	}
 	hook := sketch.New("In", "webhook", 2, `{"httpMethod":"POST","path":"ask","responseMode":"lastNode","responseData":"allEntries"}`)
-	w := sketch.Chain(hook, sketch.Rows()).Branch("Rows", 0, append(trial.before, trial.chain)...).Attach(model("Model"), "ai_languageModel", "Chain")
+	w := sketch.Series(hook, sketch.Rows()).Branch("Rows", 0, append(trial.before, trial.node)...).Attach(model("Model"), "ai_languageModel", "Chain")
 	if trial.parser != "" {
 		w.Attach(sketch.AI("Parser", "outputParserStructured", 1.3, trial.parser), "ai_outputParser", "Chain").Attach(model("Mender"), "ai_languageModel", "Parser")
 	}
@@ -58,10 +58,10 @@ func (trial chainTrial) run(t *testing.T) (items string, asked map[string]int) {
 }
 
 func TestAChainSendsItsImages(t *testing.T) {
-	items, asked := chainTrial{
+	items, asked := llmChainTrial{
 		rows:   `[{"png":"aGk="}]`,
 		before: []sketch.Node{sketch.New("File", "convertToFile", 1.1, `{"operation":"toBinary","sourceProperty":"png","options":{"mimeType":"image/png"}}`)},
-		chain: sketch.AI("Chain", "chainLlm", 1.7, `{"promptType":"define","text":"What is it?","messages":{"messageValues":[
+		node: sketch.AI("Chain", "chainLlm", 1.7, `{"promptType":"define","text":"What is it?","messages":{"messageValues":[
 			{"type":"HumanMessagePromptTemplate","messageType":"imageUrl","imageUrl":"http://127.0.0.1/a.png","imageDetail":"low"},
 			{"type":"HumanMessagePromptTemplate","messageType":"imageBinary"}]}}`),
 		answer: func(string, int) string { return "A cat." },
@@ -75,9 +75,9 @@ func TestAChainSendsItsImages(t *testing.T) {
 
 func TestARetryAsksAgainOnlyForTheAnswerThatCouldNotBeMended(t *testing.T) {
 	const mending = `[{"role":"user","content":"{ {error} {completion} }"}]`
-	items, asked := chainTrial{
+	items, asked := llmChainTrial{
 		rows:   `[{"ask":"easy"},{"ask":"hard"}]`,
-		chain:  sketch.AI("Chain", "chainLlm", 1.7, `{"promptType":"define","text":"={{ $json.ask }}","hasOutputParser":true}`).Retrying(2, 1),
+		node:   sketch.AI("Chain", "chainLlm", 1.7, `{"promptType":"define","text":"={{ $json.ask }}","hasOutputParser":true}`).Retrying(2, 1),
 		parser: `{"jsonSchemaExample":"{\"n\":0}","autoFix":true,"customizeRetryPrompt":true,"prompt":"{{ {completion} }}"}`,
 		answer: func(messages string, times int) string {
 			if times == 1 && !strings.Contains(messages, "easy") {
@@ -92,9 +92,9 @@ func TestARetryAsksAgainOnlyForTheAnswerThatCouldNotBeMended(t *testing.T) {
 }
 
 func TestAClassifiersOwnWordsStayText(t *testing.T) {
-	items, asked := chainTrial{
+	items, asked := llmChainTrial{
 		rows: `[{"ask":"{categories} {{x}}"}]`,
-		chain: sketch.AI("Chain", "textClassifier", 1.1, `{"inputText":"={{ $json.ask }}",
+		node: sketch.AI("Chain", "textClassifier", 1.1, `{"inputText":"={{ $json.ask }}",
 			"categories":{"categories":[{"category":"{a}"},{"category":"b/\"c\""}]},"options":{"systemPromptTemplate":"Of {categories}, {{y}} {z}."}}`),
 		answer: func(string, int) string { return `{"{a}":true,"b/\"c\"":false}` },
 	}.run(t)
