@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/belay-engine/belay/internal/fleet"
 	"github.com/belay-engine/belay/internal/sketch"
 	"github.com/belay-engine/belay/pkg/model/item"
 )
@@ -78,7 +79,14 @@ func (m *model) serve(r *rig, path string, count int) {
 
 func agents(*rig) {
 	withEngines(chosen(belayFleet(0), belayServe(), n8n()), agentsWithAnInstantModel)
-	withRig(agentsWithASlowModel)
+	withRig(func(r *rig) {
+		r.stores()
+		agentsWithASlowModel(r, r.worker())
+	})
+	withRig(func(r *rig) {
+		r.serve()
+		agentsWithASlowModel(r, r.front)
+	})
 }
 
 func agentsWithAnInstantModel(engines []engine, rigs []*rig) {
@@ -104,19 +112,17 @@ func agentsWithAnInstantModel(engines []engine, rigs []*rig) {
 	fmt.Printf("5000 items: %s %.0f ms\n", engines[0].name, ms(timed(func() { instant.serve(rigs[0], "writing", 5000) })))
 }
 
-func agentsWithASlowModel(r *rig) {
+func agentsWithASlowModel(r *rig, worker *fleet.Process) {
 	const count = 4000
 	slow := &model{firstTurn: 15 * time.Second}
 	server := httptest.NewServer(slow)
 	defer server.Close()
-	r.stores()
-	worker := r.worker()
 	r.deployAgent("slow", "onReceived", server.URL, r.writingTool())
 	var sent atomic.Int64
 	took := timed(func() {
 		r.loop(256, func() bool { return sent.Add(1) <= count && r.call("slow", questions(1)) != "" })
 		await("the tools' calls", func() bool { return r.calls.Load() == count })
 	})
-	fmt.Printf("%d agents with a 15 s turn in %.1f s; most waiting on the model %d; worker peak %.0f MB\n",
-		count, took.Seconds(), slow.mostWaiting.Load(), procMB(worker, "status", "VmHWM"))
+	fmt.Printf("%d agents with a 15 s turn in %.1f s; most waiting on the model %d; %s peak %.0f MB\n",
+		count, took.Seconds(), slow.mostWaiting.Load(), worker.Name, procMB(worker, "status", "VmHWM"))
 }
