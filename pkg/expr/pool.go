@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay-engine/belay/pkg/expr/sandbox"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/workflow"
 )
@@ -26,6 +27,7 @@ var realms pool
 type pool struct {
 	once  sync.Once
 	index *catalog
+	shelf sandbox.Shelf
 
 	mu      sync.Mutex
 	idle    []*realm // the oldest first
@@ -62,7 +64,7 @@ func maxIdle() int { return 4 + 2*runtime.GOMAXPROCS(0) }
 // get returns the tenant's realm as it was left, or else a clean one.
 func (p *pool) get(t tenant, d dialect, needs librarySet) (r *realm, err error) {
 	if r = p.take(t); r == nil {
-		if r, err = newRealm(p.catalog()); err != nil {
+		if r, err = newRealm(p.catalog(), &p.shelf); err != nil {
 			return nil, err
 		}
 	}

@@ -42,10 +42,10 @@ type image struct {
 	libraries librarySet
 }
 
-func newRealm(c *catalog) (*realm, error) {
+func newRealm(c *catalog, shelf *sandbox.Shelf) (*realm, error) {
 	r := &realm{catalog: c}
 	var err error
-	if r.machine, err = sandbox.New(r.resolve); err != nil {
+	if r.machine, err = sandbox.New(shelf, r.resolve); err != nil {
 		return nil, err
 	}
 	r.machine.Collate = new(locale.DefaultOrder).Compare

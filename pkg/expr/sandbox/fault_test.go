@@ -21,7 +21,7 @@ const kernel = `(native) => ({
 })`
 
 func booted(t *testing.T) *Machine {
-	m, err := New(func(string) Function {
+	m, err := New(new(Shelf), func(string) Function {
 		return func([]item.Value) (Input, error) {
 			var missing *Exception
 			return Data(missing.Value), nil

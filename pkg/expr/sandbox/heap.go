@@ -24,15 +24,20 @@ const (
 	maxReused = 8 << 10
 )
 
-// heap is one machine's memory: a region at a fixed address, which images
-// copy, and an allocator for what spills over, which a restore drops whole.
+// heap is one machine's memory: a region at a fixed address, which images copy, and what spills over, which
+// a restore drops whole. Small blocks spill into slabs while the shelf has any, and the rest into an allocator.
 type heap struct {
 	layout
 	base, ceiling uintptr
 	backing       memory.Allocator
-	spill         memory.Allocator
-	spilled       bool
 	watchdog      watchdog
+
+	spilled bool
+	shelf   *Shelf
+	slabs   []uintptr
+	// slabTop is where the unused part of the last slab begins.
+	slabTop, slabEnd uintptr
+	spill            memory.Allocator
 }
 
 // layout is the part of the region's state that is not in the region.
@@ -48,7 +53,9 @@ func at[T any](address uintptr) *T { return (*T)(unsafe.Add(nil, address)) }
 func bytesAt(address uintptr, size int) []byte { return unsafe.Slice(at[byte](address), size) }
 
 // open starts the region on a page of its own, so that the watchdog can revoke all of it.
-func (h *heap) open() error {
+func (h *heap) open(shelf *Shelf) error {
+	shelf.open()
+	h.shelf = shelf
 	page := uintptr(os.Getpagesize())
 	block, err := h.backing.UintptrMalloc(regionSize + int(page))
 	h.base = (block + page - 1) &^ (page - 1)
@@ -65,7 +72,8 @@ func (h *heap) dropSpill() {
 	if h.spilled {
 		h.watchdog.forgetAllBut(h.base)
 		_ = h.spill.Close()
-		h.spilled = false
+		h.shelf.takeBack(h.slabs)
+		h.spilled, h.slabs, h.slabTop, h.slabEnd = false, h.slabs[:0], 0, 0
 	}
 }
 
@@ -85,10 +93,11 @@ func (h *heap) restore(saved *layout, content []byte) {
 
 func (h *heap) content() []byte { return bytesAt(h.base, int(h.top-h.base)) }
 
-func (h *heap) inRegion(block uintptr) bool { return block-h.base < regionSize }
+// isCarved reports whether a block lies in the region or in a slab, and so has its size before it.
+func (h *heap) isCarved(block uintptr) bool { return block-h.base < regionSize || h.shelf.holds(block) }
 
 func (h *heap) sizeOf(block uintptr) uintptr {
-	if h.inRegion(block) {
+	if h.isCarved(block) {
 		return *at[uintptr](block - headerSize)
 	}
 	return uintptr(memory.UintptrUsableSize(block))
@@ -106,12 +115,13 @@ func (h *heap) allocate(size uintptr) uintptr {
 			return block
 		}
 	}
-	if block := h.top + headerSize; block+rounded <= h.ceiling {
-		*at[uintptr](h.top) = rounded
-		h.top = block + rounded
-		return block
+	if h.top+headerSize+rounded <= h.ceiling {
+		return carve(&h.top, rounded)
 	}
 	h.spilled = true
+	if rounded <= maxReused && (h.slabTop+headerSize+rounded <= h.slabEnd || h.borrowSlab()) {
+		return carve(&h.slabTop, rounded)
+	}
 	block, _ := h.spill.UintptrMalloc(int(size))
 	if block != 0 && h.sizeOf(block) >= watchedFrom {
 		h.watchdog.watch(block, h.sizeOf(block))
@@ -119,9 +129,25 @@ func (h *heap) allocate(size uintptr) uintptr {
 	return block
 }
 
+// carve makes a block at a top, and moves that past it.
+func carve(top *uintptr, size uintptr) (block uintptr) {
+	*at[uintptr](*top) = size
+	block = *top + headerSize
+	*top = block + size
+	return block
+}
+
+func (h *heap) borrowSlab() bool {
+	slab, ok := h.shelf.lend()
+	if ok {
+		h.slabs, h.slabTop, h.slabEnd = append(h.slabs, slab), slab, slab+slabSize
+	}
+	return ok
+}
+
 func (h *heap) free(block uintptr) {
 	switch size := h.sizeOf(block); {
-	case !h.inRegion(block):
+	case !h.isCarved(block):
 		if size >= watchedFrom {
 			h.watchdog.forget(block)
 		}

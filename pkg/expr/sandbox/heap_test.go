@@ -73,10 +73,12 @@ func (l *ledger) step(pick *rand.Rand, largest int) {
 
 func TestAllocatorKeepsBlocksApartAndWhole(t *testing.T) {
 	for seed := range byte(8) {
-		m, err := New(nil)
+		shelf := new(Shelf)
+		m, err := New(shelf, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
+		shelf.spare = shelf.spare[:seed%3]
 		l := &ledger{T: t, machine: m, random: rand.NewChaCha8([32]byte{seed}), live: map[uintptr][]byte{}}
 		pick, heap := rand.New(l.random), &m.heap
 		heap.clear()
@@ -106,5 +108,38 @@ func TestAllocatorKeepsBlocksApartAndWhole(t *testing.T) {
 			}
 		}
 		m.Close()
+	}
+}
+
+func TestMachinesShareTheShelfAndGiveItBack(t *testing.T) {
+	const size = 4 << 10
+	var shelf Shelf
+	var machines [2]*Machine
+	for i := range machines {
+		m, err := New(&shelf, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		m.heap.clear()
+		m.heap.ceiling, machines[i] = m.heap.top, m
+	}
+	var blocks []uintptr
+	for i := range shelfSize/size + 100 {
+		blocks = append(blocks, machines[i%2].heap.allocate(size))
+	}
+	if first, last := blocks[0], blocks[len(blocks)-1]; !shelf.holds(first) || shelf.holds(last) || last == 0 {
+		t.Fatalf("the first block is at %#x and the last at %#x, with the shelf at %#x", first, last, shelf.base)
+	}
+	slices.Sort(blocks)
+	for i, block := range blocks[1:] {
+		if blocks[i]+size > block {
+			t.Fatalf("the blocks at %#x and %#x overlap", blocks[i], block)
+		}
+	}
+	machines[0].Shed()
+	machines[0].Close()
+	machines[1].Close()
+	if len(shelf.spare) != shelfSize/slabSize {
+		t.Fatalf("the shelf has %d slabs of %d", len(shelf.spare), shelfSize/slabSize)
 	}
 }

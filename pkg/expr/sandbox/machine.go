@@ -79,9 +79,9 @@ type Exception struct{ Value item.Value }
 func (e *Exception) Error() string { return "uncaught exception: " + item.JSON(e.Value) }
 
 // New returns a machine that must be booted. Resolve finds a Function by name, or gives nil.
-func New(resolve func(name string) Function) (*Machine, error) {
+func New(shelf *Shelf, resolve func(name string) Function) (*Machine, error) {
 	m := &Machine{resolve: resolve, numbers: map[string]int32{}}
-	if err := m.heap.open(); err != nil {
+	if err := m.heap.open(shelf); err != nil {
 		return nil, fmt.Errorf("reserving memory for JavaScript: %w", err)
 	}
 	m.tls = libc.NewTLS()

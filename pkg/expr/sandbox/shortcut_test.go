@@ -20,7 +20,7 @@ var trials string
 var seeds = flag.Int("seeds", 250, "how many odd inputs each shortcut gets")
 
 func trialMachine(t *testing.T) *Machine {
-	m, err := New(func(string) Function { return nil })
+	m, err := New(new(Shelf), func(string) Function { return nil })
 	if err == nil {
 		err = m.Boot(func() (Bytecode, error) { return m.Compile("trials", trials) })
 	}
