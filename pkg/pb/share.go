@@ -7,15 +7,18 @@ import (
 )
 
 // EncodeSharing is Encode with no copy made of large bytes, however deep in the message they lie.
-func EncodeSharing(message proto.Message) (pieces Pieces) {
-	if proto.Size(message) < SharedFrom {
+func EncodeSharing(message proto.Message) Pieces { return encodeSized(message, proto.Size(message)) }
+
+// encodeSized relies on the sizes that proto.Size has left in the message and its parts.
+func encodeSized(message proto.Message, size int) (pieces Pieces) {
+	if size < SharedFrom {
 		return Pieces{encode(message, proto.MarshalOptions{UseCachedSize: true})}
 	}
 	whole := message.ProtoReflect()
 	rest := whole.New()
 	for field, value := range whole.Range {
 		switch {
-		case !mayBeShared(field):
+		case !mayBeShared(field), field.IsList() && !hasLargeElement(field, value.List()):
 			rest.Set(field, value)
 		case field.IsList():
 			for i := range value.List().Len() {
@@ -32,11 +35,27 @@ func mayBeShared(field protoreflect.FieldDescriptor) bool {
 	return field != nil && !field.IsMap() && (field.Kind() == protoreflect.BytesKind || field.Kind() == protoreflect.MessageKind)
 }
 
+func hasLargeElement(field protoreflect.FieldDescriptor, list protoreflect.List) bool {
+	for i := range list.Len() {
+		if knownSize(field, list.Get(i)) >= SharedFrom {
+			return true
+		}
+	}
+	return false
+}
+
+func knownSize(field protoreflect.FieldDescriptor, value protoreflect.Value) int {
+	if field.Kind() == protoreflect.BytesKind {
+		return len(value.Bytes())
+	}
+	return proto.MarshalOptions{UseCachedSize: true}.Size(value.Message().Interface())
+}
+
 func appendValue(pieces Pieces, field protoreflect.FieldDescriptor, value protoreflect.Value) Pieces {
 	if field.Kind() == protoreflect.BytesKind {
 		return pieces.AppendField(field.Number(), value.Bytes())
 	}
-	return pieces.AppendField(field.Number(), EncodeSharing(value.Message().Interface())...)
+	return pieces.AppendField(field.Number(), encodeSized(value.Message().Interface(), knownSize(field, value))...)
 }
 
 // DecodeSharing merges data into a message, whose large bytes are then parts of data. Neither may be changed afterwards.

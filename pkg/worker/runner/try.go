@@ -77,10 +77,11 @@ func (t *try) Settle() {
 // Run makes the unit's next try, if the journal says that one is due.
 func (t *try) Run() {
 	o, slot := &t.ops, t.ops.slot
+	began := time.Now()
 	var next engine.Try
 	var outcome [][]item.Item
 	o.recorder.locked(func() {
-		next = engine.NextTry(o.state.Tries(slot).Under(t.callerTry), time.Now())
+		next = engine.NextTry(o.state.Tries(slot).Under(t.callerTry), began)
 		if slot.Path == "" {
 			outcome, t.finishedBefore = o.state.Outcome(slot)
 		}
@@ -95,7 +96,7 @@ func (t *try) Run() {
 	case next.Due == engine.DueLater:
 		o.hold = &engine.Hold{Kind: engine.HoldForRetry, Unit: o.unit, Due: next.At}
 	default:
-		t.make(slot, next)
+		t.make(slot, next, began)
 	}
 }
 
@@ -121,9 +122,9 @@ func (t *try) outputsAgain() (outputs [][]item.Item, gave bool) {
 	return t.Outputs, err == nil && o.hold == nil
 }
 
-func (t *try) make(slot journal.Slot, next engine.Try) {
+func (t *try) make(slot journal.Slot, next engine.Try, began time.Time) {
 	o := &t.ops
-	ending := engine.Ending{Started: time.Now()}
+	ending := engine.Ending{Started: began}
 	t.host.keys.read(o)
 	o.readShares()
 	o.span.began = ending.Started
