@@ -21,6 +21,22 @@ var (
 // ParseNative reads text as JavaScript's Date does in Node.js, on a machine whose zone is UTC.
 // Beyond ISO 8601 it takes forms such as "March 9, 2024 3:15 PM EST" and "3/9/2024".
 func ParseNative(text string) (time.Time, error) {
+	if isStamp(text) {
+		if t, err := time.Parse(time.RFC3339, text); err == nil {
+			return t, nil
+		}
+	}
+	return parseAnyNative(text)
+}
+
+// isStamp reports whether text has the outline of what toISOString writes, with or without its
+// milliseconds. Most dates in data have, and Go reads those as JavaScript does, ten times as fast.
+func isStamp(text string) bool {
+	const seconds, millis = len("2006-01-02T15:04:05Z"), len("2006-01-02T15:04:05.000Z")
+	return (len(text) == seconds || len(text) == millis && text[seconds-1] == '.') && text[len(text)-1] == 'Z'
+}
+
+func parseAnyNative(text string) (time.Time, error) {
 	date := looseDate{zone: time.UTC}
 	if !date.readISO(text) && !date.readLoose(text) || !date.valid() {
 		return time.Time{}, fmt.Errorf("%.100q is not a date", text)

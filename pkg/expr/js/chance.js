@@ -5,7 +5,8 @@ const dates = belay.load('date');
 
 function Date(...args) {
   if (new.target === undefined) return new EngineDate(host.now()).toString();
-  return Reflect.construct(EngineDate, [args.length === 0 ? host.now() : dates.timeOf(args)], new.target);
+  const time = args.length === 0 ? host.now() : dates.timeOf(args);
+  return new.target === Date ? new EngineDate(time) : Reflect.construct(EngineDate, [time], new.target);
 }
 
 function install() {

@@ -8,7 +8,8 @@ const parse = (text) => host.parse(`${text}`) ?? NaN;
 // timeOf is the time that the arguments of `new Date` stand for.
 function timeOf(args) {
   if (args.length > 1) return UTC(...args);
-  let [value] = args;
+  let value = args[0];
+  if (typeof value === 'string') return host.parse(value) ?? NaN;
   if (value instanceof Date) return value;
   if (typeof value === 'object' && value !== null) value = typeof value.valueOf() === 'number' ? value.valueOf() : `${value}`;
   return typeof value === 'string' ? parse(value) : value;
