@@ -36,6 +36,7 @@ func ChildStart(state *journal.State, op *pb.Operation, limits *policy.Limits) (
 	}
 	if op.Kind == pb.Operation_KIND_CHILD {
 		start.Parent.Slot, start.Deadline = op.Slot, UnixNano(state.Deadline)
+		start.ServesModel = parent.ServesModel || op.Slot.Path != ""
 		start.LinesAbove = slices.Concat(parent.LinesAbove, parent.Lines)
 	}
 	return start, nil
@@ -90,6 +91,7 @@ func ChildResultOf(plan *Plan, state *journal.State, compact []byte) *pb.ChildRe
 	if failure == nil {
 		items := returnedItems(plan, state.Runs)
 		result.Items, result.Origins = journal.EncodeItems(items), origins(state.Runs, items)
+		result.AnswerLost = state.Start.ServesModel && hasLostAnAnswer(state)
 		for _, op := range state.Operations() {
 			if isOwnWrite(op) {
 				result.BusinessKeys = append(result.BusinessKeys, businessKeysOf(op)...)
@@ -115,7 +117,7 @@ func ChildResultOf(plan *Plan, state *journal.State, compact []byte) *pb.ChildRe
 func Answered(op *pb.Operation, result *pb.ChildResult, sealed []byte, mask *journal.Mask) *pb.Operation {
 	if result.Error == nil {
 		succeeded := Succeeded(op, sealed)
-		succeeded.BusinessKeysBelow = result.BusinessKeys
+		succeeded.BusinessKeysBelow, succeeded.AnswerLost = result.BusinessKeys, result.AnswerLost
 		return succeeded
 	}
 	var unmasked *journal.Mask

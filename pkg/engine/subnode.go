@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/belay-engine/belay/pkg/model/fault"
-	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/model/journal"
 	"github.com/belay-engine/belay/pkg/node"
 	"github.com/belay-engine/belay/pkg/pb"
@@ -60,35 +59,6 @@ func stoppedAfterWrite(state *journal.State, operations []*pb.Operation) bool {
 	return slices.ContainsFunc(operations, hasEffect) && slices.ContainsFunc(operations, isUnfinishedTalk)
 }
 
-// ToolEnding is how a call of a tool has ended.
-type ToolEnding struct {
-	Items []item.Item
-	// Failure is nil for a success.
-	Failure *fault.Error
-}
-
-// WithSettledWrites returns the ending that a model is to be told of, for the tool whose operations begin at a slot.
-// A write that an operator settled as done has no answer. A model would take an empty result for a failure, and make the write again.
-func (e ToolEnding) WithSettledWrites(state *journal.State, slot journal.Slot) ToolEnding {
-	const notice = "The request took effect, but its answer was lost. Do not make it again."
-	if state.Start.Replay == nil {
-		return e
-	}
-	lacksAnswer := func(op *pb.Operation) bool {
-		return op.Kind == pb.Operation_KIND_CALL && IsWrite(op) && op.State == pb.Operation_STATE_SUCCEEDED && op.SealedResult == nil
-	}
-	switch operations := state.ItemOperations(slot); {
-	case !slices.ContainsFunc(operations, lacksAnswer):
-	case e.Failure != nil:
-		failure := *e.Failure
-		failure.Message = notice + " The tool then failed: " + failure.Message
-		e.Failure = &failure
-	case lacksAnswer(operations[len(operations)-1]):
-		e.Items = []item.Item{{JSON: item.NewObject(1).SetText(node.ResponseField, notice)}}
-	}
-	return e
-}
-
 // WritesFrom returns the writes that an item has made in a call to a sub-node, and in the calls after that one.
 func WritesFrom(state *journal.State, call *pb.Operation) (writes []*pb.Operation) {
 	for _, op := range state.ItemOperations(journal.SlotOf(call.Slot).First()) {
@@ -121,16 +91,23 @@ func Handled(failed *pb.Operation) *pb.Operation {
 	return op
 }
 
-// HandledBelow counts the sub-nodes' failures that the work has gone on from.
-func (w *Work) HandledBelow(state *journal.State) (count int) {
-	for unit := 0; len(w.Node.SubNodes) > 0 && !w.IsRepair() && unit < len(w.Units); unit++ {
+// NoteSubNodes adds to a run which sub-nodes ran for the work, and the failures of theirs that it has gone on from.
+func (w *Work) NoteSubNodes(run *journal.Run, state *journal.State) {
+	for unit := 0; len(w.Node.SubNodes) > 0 && unit < len(w.Units); unit++ {
 		for _, op := range state.OperationsUnder(w.Slot(unit)) {
-			if op.Handled {
-				count++
+			if op.Handled && !w.IsRepair() {
+				run.Handled++
+			}
+			if hasRunSubNode(op) && !slices.Contains(run.SubNodes, op.SubNode) {
+				run.SubNodes = append(run.SubNodes, op.SubNode)
 			}
 		}
 	}
-	return count
+}
+
+func hasRunSubNode(op *pb.Operation) bool {
+	code := fault.Code(op.Error.GetCode())
+	return op.Kind == pb.Operation_KIND_SUB_NODE && code != fault.Declined && code != fault.BadToolCall
 }
 
 // turnsToRepeat returns the changes that have a model asked again for the answer that an item's operations end in.

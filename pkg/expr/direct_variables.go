@@ -54,7 +54,7 @@ func (c directCompiler) knownField(field step) direct {
 		if name, ok := nodeName(field.of); ok {
 			return func(s *Scope) (item.Value, error) {
 				_, err := s.nodeNamed(name)
-				return item.Bool(len(s.runsOf(name)) > 0), err
+				return item.Bool(s.hasRun(name)), err
 			}
 		}
 	}

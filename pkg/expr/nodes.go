@@ -37,12 +37,20 @@ func (s *Scope) nodeNamed(name string) (*workflow.Node, error) {
 
 func (s *Scope) runsOf(name string) []*journal.Run { return s.Viewpoint.Sees(s.Runs.Of(name)) }
 
+// hasRun counts a sub-node once the node that called it has finished.
+func (s *Scope) hasRun(name string) bool {
+	return len(s.runsOf(name)) > 0 || len(s.Viewpoint.Sees(s.Runs.Calling(name))) > 0
+}
+
 func (s *Scope) runOf(name string, index int) (*journal.Run, error) {
 	runs := s.runsOf(name)
 	switch {
 	case len(runs) == 0:
 		if _, err := s.nodeNamed(name); err != nil {
 			return nil, err
+		}
+		if s.hasRun(name) {
+			return nil, failure("node %q is a sub-node, whose results go only to the node that calls it", name)
 		}
 		return nil, failure("node %q has not run", name)
 	case index == latestRun:

@@ -129,6 +129,8 @@ func hostAbout(s *Scope, args arguments) (item.Value, error) {
 	switch args.text(1) {
 	case "runs":
 		return item.Number(len(s.runsOf(n.Name))), nil
+	case "hasRun":
+		return item.Bool(s.hasRun(n.Name)), nil
 	case "context":
 		return s.noteOf(n.Name), nil
 	case "parameters":

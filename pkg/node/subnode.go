@@ -67,6 +67,8 @@ type SubCall struct {
 	// Request may be nil.
 	Request Request
 	Need    Need
+	// Refusal is set for a call of a tool that is only recorded, as failed. Its Node need not exist.
+	Refusal *fault.Error
 }
 
 // Need says what the caller does if a sub-node fails.

@@ -950,6 +950,8 @@ type Start struct {
 	LinesAbove []*Line `protobuf:"bytes,101,rep,name=lines_above,json=linesAbove,proto3" json:"lines_above,omitempty"`
 	// An undo started it, or one above it, so a stop that asks for undoing leaves it to run.
 	ServesUndo bool `protobuf:"varint,140,opt,name=serves_undo,json=servesUndo,proto3" json:"serves_undo,omitempty"`
+	// A tool awaits it, or one above it, so a model will hear of its result.
+	ServesModel bool `protobuf:"varint,150,opt,name=serves_model,json=servesModel,proto3" json:"serves_model,omitempty"`
 	// Unset while tracing is off.
 	Trace         *Trace `protobuf:"bytes,30,opt,name=trace,proto3" json:"trace,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1136,6 +1138,13 @@ func (x *Start) GetLinesAbove() []*Line {
 func (x *Start) GetServesUndo() bool {
 	if x != nil {
 		return x.ServesUndo
+	}
+	return false
+}
+
+func (x *Start) GetServesModel() bool {
+	if x != nil {
+		return x.ServesModel
 	}
 	return false
 }
@@ -1941,7 +1950,9 @@ type Run struct {
 	Undo    uint32 `protobuf:"varint,140,opt,name=undo,proto3" json:"undo,omitempty"`
 	SlotRun uint32 `protobuf:"varint,141,opt,name=slot_run,json=slotRun,proto3" json:"slot_run,omitempty"`
 	// The results of its operations are in the journal, for a replay that goes back past it after an undo.
-	KeepsResults  bool `protobuf:"varint,142,opt,name=keeps_results,json=keepsResults,proto3" json:"keeps_results,omitempty"`
+	KeepsResults bool `protobuf:"varint,142,opt,name=keeps_results,json=keepsResults,proto3" json:"keeps_results,omitempty"`
+	// The sub-nodes that ran for it.
+	SubNodes      []string `protobuf:"bytes,150,rep,name=sub_nodes,json=subNodes,proto3" json:"sub_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2114,6 +2125,13 @@ func (x *Run) GetKeepsResults() bool {
 		return x.KeepsResults
 	}
 	return false
+}
+
+func (x *Run) GetSubNodes() []string {
+	if x != nil {
+		return x.SubNodes
+	}
+	return nil
 }
 
 // StaticData is a workflow's static data.
@@ -2647,6 +2665,8 @@ type Operation struct {
 	Began     int64  `protobuf:"varint,152,opt,name=began,proto3" json:"began,omitempty"`
 	// The sub-node failed and its caller went on, so the call is not made again.
 	Handled bool `protobuf:"varint,153,opt,name=handled,proto3" json:"handled,omitempty"`
+	// For a sub-workflow that succeeded: as in its result.
+	AnswerLost bool `protobuf:"varint,154,opt,name=answer_lost,json=answerLost,proto3" json:"answer_lost,omitempty"`
 	// For a tool's call that a rule has put before an operator.
 	Approval *Approval `protobuf:"bytes,160,opt,name=approval,proto3" json:"approval,omitempty"`
 	// For a call to a sub-node that is traced: the span that whoever ends the call exports.
@@ -2960,6 +2980,13 @@ func (x *Operation) GetBegan() int64 {
 func (x *Operation) GetHandled() bool {
 	if x != nil {
 		return x.Handled
+	}
+	return false
+}
+
+func (x *Operation) GetAnswerLost() bool {
+	if x != nil {
+		return x.AnswerLost
 	}
 	return false
 }
@@ -4126,8 +4153,10 @@ type ChildResult struct {
 	// It was stopped to be replayed, or has kept items.
 	NeedsLetter bool `protobuf:"varint,9,opt,name=needs_letter,json=needsLetter,proto3" json:"needs_letter,omitempty"`
 	// For a failure: its undos. For a success: the business keys of its writes.
-	Undos         []*Undo  `protobuf:"bytes,140,rep,name=undos,proto3" json:"undos,omitempty"`
-	BusinessKeys  []string `protobuf:"bytes,141,rep,name=business_keys,json=businessKeys,proto3" json:"business_keys,omitempty"`
+	Undos        []*Undo  `protobuf:"bytes,140,rep,name=undos,proto3" json:"undos,omitempty"`
+	BusinessKeys []string `protobuf:"bytes,141,rep,name=business_keys,json=businessKeys,proto3" json:"business_keys,omitempty"`
+	// It has made a write whose answer its items do not reflect. Only one that serves a model says so.
+	AnswerLost    bool `protobuf:"varint,150,opt,name=answer_lost,json=answerLost,proto3" json:"answer_lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4239,6 +4268,13 @@ func (x *ChildResult) GetBusinessKeys() []string {
 	return nil
 }
 
+func (x *ChildResult) GetAnswerLost() bool {
+	if x != nil {
+		return x.AnswerLost
+	}
+	return false
+}
+
 var File_belay_v1_journal_proto protoreflect.FileDescriptor
 
 const file_belay_v1_journal_proto_rawDesc = "" +
@@ -4270,7 +4306,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04undo\x18\x8d\x01 \x01(\v2\x0e.belay.v1.UndoH\x00R\x04undo\x12*\n" +
 	"\x06labels\x18n \x01(\v2\x10.belay.v1.LabelsH\x00R\x06labels\x12/\n" +
 	"\bsub_call\x18\x96\x01 \x01(\v2\x11.belay.v1.SubCallH\x00R\asubCallB\x06\n" +
-	"\x04fact\"\xd2\x05\n" +
+	"\x04fact\"\xf6\x05\n" +
 	"\x05Start\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\x04R\x06origin\x12\x12\n" +
@@ -4298,7 +4334,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\vlines_above\x18e \x03(\v2\x0e.belay.v1.LineR\n" +
 	"linesAbove\x12 \n" +
 	"\vserves_undo\x18\x8c\x01 \x01(\bR\n" +
-	"servesUndo\x12%\n" +
+	"servesUndo\x12\"\n" +
+	"\fserves_model\x18\x96\x01 \x01(\bR\vservesModel\x12%\n" +
 	"\x05trace\x18\x1e \x01(\v2\x0f.belay.v1.TraceR\x05trace\"y\n" +
 	"\x06Labels\x124\n" +
 	"\x06values\x18\x01 \x03(\v2\x1c.belay.v1.Labels.ValuesEntryR\x06values\x1a9\n" +
@@ -4364,7 +4401,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x06onward\x18\x03 \x01(\bR\x06onward\"2\n" +
 	"\x06Source\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x11R\x03run\x12\x16\n" +
-	"\x06output\x18\x02 \x01(\rR\x06output\"\x82\x05\n" +
+	"\x06output\x18\x02 \x01(\rR\x06output\"\xa0\x05\n" +
 	"\x03Run\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12*\n" +
 	"\asources\x18\x02 \x03(\v2\x10.belay.v1.SourceR\asources\x12\x18\n" +
@@ -4389,7 +4426,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x04link\x18\x11 \x01(\v2\x0e.belay.v1.LinkR\x04link\x12\x13\n" +
 	"\x04undo\x18\x8c\x01 \x01(\rR\x04undo\x12\x1a\n" +
 	"\bslot_run\x18\x8d\x01 \x01(\rR\aslotRun\x12$\n" +
-	"\rkeeps_results\x18\x8e\x01 \x01(\bR\fkeepsResults\"@\n" +
+	"\rkeeps_results\x18\x8e\x01 \x01(\bR\fkeepsResults\x12\x1c\n" +
+	"\tsub_nodes\x18\x96\x01 \x03(\tR\bsubNodes\"@\n" +
 	"\n" +
 	"StaticData\x12\x16\n" +
 	"\x06sealed\x18\x01 \x01(\fR\x06sealed\x12\x1a\n" +
@@ -4427,7 +4465,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\x8f\r\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xb1\r\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -4478,7 +4516,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"model_turn\x18\x97\x01 \x01(\bR\tmodelTurn\x12\x15\n" +
 	"\x05began\x18\x98\x01 \x01(\x03R\x05began\x12\x19\n" +
-	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12/\n" +
+	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12 \n" +
+	"\vanswer_lost\x18\x9a\x01 \x01(\bR\n" +
+	"answerLost\x12/\n" +
 	"\bapproval\x18\xa0\x01 \x01(\v2\x12.belay.v1.ApprovalR\bapproval\x12\x18\n" +
 	"\aspan_id\x18\xa1\x01 \x01(\fR\x06spanId\x12\x1d\n" +
 	"\tdelegated\x18\xa2\x01 \x01(\bR\tdelegated\x12,\n" +
@@ -4624,7 +4664,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\x12#\n" +
 	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\x120\n" +
 	"\vundos_below\x18\x8c\x01 \x03(\v2\x0e.belay.v1.UndoR\n" +
-	"undosBelow\"\xf1\x02\n" +
+	"undosBelow\"\x93\x03\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
@@ -4637,7 +4677,9 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"paused_for\x18\b \x01(\x03R\tpausedFor\x12!\n" +
 	"\fneeds_letter\x18\t \x01(\bR\vneedsLetter\x12%\n" +
 	"\x05undos\x18\x8c\x01 \x03(\v2\x0e.belay.v1.UndoR\x05undos\x12$\n" +
-	"\rbusiness_keys\x18\x8d\x01 \x03(\tR\fbusinessKeys*O\n" +
+	"\rbusiness_keys\x18\x8d\x01 \x03(\tR\fbusinessKeys\x12 \n" +
+	"\vanswer_lost\x18\x96\x01 \x01(\bR\n" +
+	"answerLost*O\n" +
 	"\bOnChange\x12\x19\n" +
 	"\x15ON_CHANGE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ON_CHANGE_REPEAT\x10\x01\x12\x12\n" +

@@ -35,7 +35,7 @@ func (r *rig) tool(name string) sketch.Node {
 
 // withTools is a workflow of one agent.
 func withTools(agent, model sketch.Node, tools ...sketch.Node) *sketch.Workflow {
-	w := chain(agent).Attach(model, "ai_languageModel", "Agent")
+	w := hooked(agent).Attach(model, "ai_languageModel", "Agent")
 	for _, tool := range tools {
 		w.Attach(tool, "ai_tool", "Agent")
 	}

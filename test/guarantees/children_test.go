@@ -15,7 +15,7 @@ import (
 func TestStopAndReplayKeepsSubWorkflowsThatNobodyAwaits(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship?n={{ $('Called').item.json.n }}")))
-	parent := r.deploy(chain(sketch.Rows(), detach("Children", child), sketch.Wait("Day", 86400)))
+	parent := r.deploy(hooked(sketch.Rows(), detach("Children", child), sketch.Wait("Day", 86400)))
 	id := r.start(threeRows)
 	r.executions(child, "waiting", 3)
 	r.reaches(id, "waiting")
@@ -36,7 +36,7 @@ func TestStopAndReplayKeepsSubWorkflowsThatNobodyAwaits(t *testing.T) {
 func TestABulkStopOfAChildWhoseParentGoesOnLeavesALetter(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
-	r.deploy(chain(sketch.Call("Child", child, "once").With(`{"onError":"continueRegularOutput"}`)))
+	r.deploy(hooked(sketch.Call("Child", child, "once").With(`{"onError":"continueRegularOutput"}`)))
 	id := r.start("{}")
 	r.executions(child, "waiting", 1)
 	r.stopAll(child)
@@ -57,7 +57,7 @@ func TestAStopEndsTheWholeTree(t *testing.T) {
 			r := newRig(t)
 			leaf := r.deploy(called(sketch.Wait("Day", 86400)))
 			middle := r.deploy(called(detach("Leaf", leaf)))
-			r.deploy(chain(sketch.Rows(), detach("Middle", middle), last))
+			r.deploy(hooked(sketch.Rows(), detach("Middle", middle), last))
 			id := r.start(threeRows)
 			r.executions(middle, "success", 3)
 			r.executions(leaf, "waiting", 3)
@@ -71,7 +71,7 @@ func TestAStopEndsTheWholeTree(t *testing.T) {
 
 // runaway is a workflow that starts itself twice, and waits for neither.
 func runaway() *sketch.Workflow {
-	return chain(sketch.Code("Two", "return [{}, {}]"), detach("Again", "={{ $workflow.id }}")).Branch("", 0, sketch.Called()).Wire("Called", 0, "Two", 0)
+	return hooked(sketch.Code("Two", "return [{}, {}]"), detach("Again", "={{ $workflow.id }}")).Branch("", 0, sketch.Called()).Wire("Called", 0, "Two", 0)
 }
 
 // quiet waits until a workflow has no open execution.
@@ -120,7 +120,7 @@ func TestNestedRetriesAndReplaysDoNotMultiplyStorage(t *testing.T) {
 	r := newRig(t)
 	inner := r.deploy(called(r.post("Call", "/status/503")))
 	middle := r.deploy(called(sketch.Call("Inner", inner, "once").Retrying(tries, 1)))
-	r.deploy(chain(sketch.Call("Middle", middle, "once").Retrying(tries, 1)))
+	r.deploy(hooked(sketch.Call("Middle", middle, "once").Retrying(tries, 1)))
 	var document strings.Builder
 	for document.Len() < itemBytes {
 		document.WriteString(rand.Text())
@@ -155,7 +155,7 @@ func TestSubWorkflowsFollowTheirRootThroughStopsAndReplays(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			leaf := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
-			root := r.deploy(chain(middle(r, leaf), sketch.Wait("Day", 86400)))
+			root := r.deploy(hooked(middle(r, leaf), sketch.Wait("Day", 86400)))
 			id := r.start("{}")
 			for stops := 1; stops <= 2; stops++ {
 				r.executions(leaf, "waiting", 1)

@@ -18,7 +18,7 @@ func withoutNoOp(o *server.Options) {
 
 func TestAStopEndsAnExecutionWhoseWorkflowNoLongerCompiles(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.ask("Ask"), approval("Approval"), sketch.NoOp("New"), r.post("Ship", "/ship")))
+	r.deploy(hooked(r.ask("Ask"), approval("Approval"), sketch.NoOp("New"), r.post("Ship", "/ship")))
 	id := r.start("{}")
 	r.reaches(id, "waiting")
 	r.restart(withoutNoOp)
@@ -37,7 +37,7 @@ func TestAStopEndsAnExecutionWhoseWorkflowNoLongerCompiles(t *testing.T) {
 func TestADeadlineEndsAnExecutionWhoseWorkflowNoLongerCompiles(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/work", 503, 503, 503, 503)
-	r.deploy(chain(r.post("Work", "/work").Retrying(5, 5000), sketch.NoOp("New")).Setting("executionTimeout", item.Number(4)))
+	r.deploy(hooked(r.post("Work", "/work").Retrying(5, 5000), sketch.NoOp("New")).Setting("executionTimeout", item.Number(4)))
 	id := r.start("{}")
 	r.awaitCalls("/work", 1)
 	r.restart(withoutNoOp)
@@ -48,7 +48,7 @@ func withoutWorkers(o *server.Options) { o.Queues = nil }
 
 func TestQueuedExecutionsCanBeReadListedAndStopped(t *testing.T) {
 	r := newRig(t, withoutWorkers)
-	workflow := r.deploy(chain(r.post("Ship", "/ship?n={{ $json.body.n }}")))
+	workflow := r.deploy(hooked(r.post("Ship", "/ship?n={{ $json.body.n }}")))
 	stopped := r.start(`{"n":1}`)
 	equal(r, "the status", r.API(http.MethodGet, "executions/"+stopped, "").Text("status"), "new")
 	r.start(`{"n":2}`)
@@ -64,7 +64,7 @@ func TestQueuedExecutionsCanBeReadListedAndStopped(t *testing.T) {
 
 func TestABulkStopReachesQueuedExecutions(t *testing.T) {
 	r := newRig(t, withoutWorkers)
-	workflow := r.deploy(chain(r.post("Ship", "/ship?n={{ $json.body.n }}")))
+	workflow := r.deploy(hooked(r.post("Ship", "/ship?n={{ $json.body.n }}")))
 	first := r.start(`{"n":1}`)
 	r.start(`{"n":2}`)
 	equal(r, "those stopped", text(r.stopAll(workflow), "stopped"), "2")
@@ -78,7 +78,7 @@ func TestABulkStopReachesQueuedExecutions(t *testing.T) {
 
 func TestDeletingAWorkflowLeavesLettersForItsWaitingExecutions(t *testing.T) {
 	r := newRig(t)
-	workflow := r.deploy(chain(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
+	workflow := r.deploy(hooked(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
 	id := r.start(`{"order":7}`)
 	r.reaches(id, "waiting")
 	r.API(http.MethodDelete, "workflows/"+workflow, "")

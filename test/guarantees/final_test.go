@@ -21,15 +21,15 @@ func TestAFailureThatAScriptCaughtIsNotSentAgainBesideItsStandIn(t *testing.T) {
 	// Each way runs the script again after its last call has failed, and returns the execution that must succeed.
 	ways := map[string]func(*rig, sketch.Node) string{
 		"a retry": func(r *rig, pay sketch.Node) string {
-			r.deploy(chain(pay.Retrying(2, 10)))
+			r.deploy(hooked(pay.Retrying(2, 10)))
 			return r.start("{}")
 		},
 		"a replay": func(r *rig, pay sketch.Node) string {
-			r.deploy(chain(pay))
+			r.deploy(hooked(pay))
 			return r.replay(r.start("{}"), "{}")
 		},
 		"its parent's retry": func(r *rig, pay sketch.Node) string {
-			r.deploy(chain(sketch.Call("Child", r.deploy(called(pay)), "once").Retrying(2, 10)))
+			r.deploy(hooked(sketch.Call("Child", r.deploy(called(pay)), "once").Retrying(2, 10)))
 			return r.start("{}")
 		},
 	}
@@ -50,7 +50,7 @@ func TestAFailureThatAScriptCaughtIsNotSentAgainBesideItsStandIn(t *testing.T) {
 func TestAFailureBesideAWriteIsStillRetried(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/first", 503)
-	r.deploy(chain(r.script("Both", `await Promise.all([send('/first'), send('/second')])`).Retrying(2, 10)))
+	r.deploy(hooked(r.script("Both", `await Promise.all([send('/first'), send('/second')])`).Retrying(2, 10)))
 	r.reaches(r.start("{}"), "success")
 	r.took("/first", "/second")
 	equal(r, "the keys", r.shop.keys("/first"), 1)
@@ -60,7 +60,7 @@ func TestAFailureOnAnErrorOutputIsNotSentAgainBesideItsStandIn(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/primary", 503)
 	r.shop.fail("/receipt", 503)
-	r.deploy(chain(r.post("Primary", "/primary").ErrorOutput()).Branch("Primary", 1, r.post("Backup", "/backup"), r.post("Receipt", "/receipt")))
+	r.deploy(hooked(r.post("Primary", "/primary").ErrorOutput()).Branch("Primary", 1, r.post("Backup", "/backup"), r.post("Receipt", "/receipt")))
 	r.reaches(r.replay(r.start("{}"), "{}"), "success")
 	r.took("/backup", "/receipt")
 }
@@ -69,7 +69,7 @@ func TestADoubtOnAnErrorOutputIsNotSentAgainBesideItsStandIn(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/primary", hangUp, hangUp)
 	r.shop.fail("/receipt", 503)
-	r.deploy(chain(r.post("Primary", "/primary").Retrying(2, 10).ErrorOutput()).Branch("Primary", 1, r.post("Backup", "/backup"), r.post("Receipt", "/receipt")))
+	r.deploy(hooked(r.post("Primary", "/primary").Retrying(2, 10).ErrorOutput()).Branch("Primary", 1, r.post("Backup", "/backup"), r.post("Receipt", "/receipt")))
 	id := r.start("{}")
 	r.letter(id)
 	equal(r, "the answer to settling", r.settle(id, false).Status, http.StatusOK)
@@ -86,7 +86,7 @@ func (r *rig) changeDuringRetry(charge sketch.Node, change func()) {
 	release := r.shop.stall("/charge 2")
 	const order = "?n={{ $('Rows').item.json.n }}"
 	// The wait is long enough to park, so that the node's run is taken up again from the journal.
-	r.deploy(chain(sketch.Rows(), charge.Retrying(2, 2000).ErrorOutput(), r.post("Receipt", "/receipt"+order)).Branch("Charge", 1, r.post("Cancel", "/cancel"+order)))
+	r.deploy(hooked(sketch.Rows(), charge.Retrying(2, 2000).ErrorOutput(), r.post("Receipt", "/receipt"+order)).Branch("Charge", 1, r.post("Cancel", "/cancel"+order)))
 	id := r.start(threeRows)
 	r.awaitCalls("/charge", 3)
 	change()
@@ -148,7 +148,7 @@ func TestAScriptsConcurrentCallsTakeEffectOnce(t *testing.T) {
 			r := newRig(t)
 			r.shop.fail("/first", 503)
 			r.shop.fail("/receipt", 503)
-			r.deploy(chain(r.script("Pay", script.code).Retrying(2, 10)))
+			r.deploy(hooked(r.script("Pay", script.code).Retrying(2, 10)))
 			r.reaches(r.start("{}"), "success")
 			r.took(script.want...)
 		})
@@ -158,7 +158,7 @@ func TestAScriptsConcurrentCallsTakeEffectOnce(t *testing.T) {
 func TestAScriptThatReportsAFailureAndThrowsItCanBeReplayed(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/charge", 503)
-	r.deploy(chain(r.script("Pay", `try { await send('/charge') } catch (e) { await send('/report'); throw e }`)))
+	r.deploy(hooked(r.script("Pay", `try { await send('/charge') } catch (e) { await send('/report'); throw e }`)))
 	id := r.start("{}")
 	r.reaches(r.replay(id, "{}"), "error")
 	r.took("/report")

@@ -15,7 +15,7 @@ import (
 func TestALetterRefusesActionsThatWouldCrossItsReplay(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/charge", hangUp, hangUp)
-	r.deploy(chain(r.post("Charge", "/charge").Retrying(2, 10)))
+	r.deploy(hooked(r.post("Charge", "/charge").Retrying(2, 10)))
 	id := r.start("{}")
 	equal(r, "the state", r.letter(id).Text("state"), "open")
 	release := r.shop.stall("/charge")
@@ -35,7 +35,7 @@ func TestALetterRefusesActionsThatWouldCrossItsReplay(t *testing.T) {
 func TestALetterCanBeDiscardedOnceItsReplayIsStopped(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/charge", 503)
-	r.deploy(chain(r.post("Charge", "/charge"), sketch.Wait("Day", 86400)))
+	r.deploy(hooked(r.post("Charge", "/charge"), sketch.Wait("Day", 86400)))
 	id := r.start("{}")
 	replay := r.replay(id, "{}")
 	r.reaches(replay, "waiting")
@@ -51,7 +51,7 @@ func TestAWriteUnderABusinessKeyIsNotListedAsARepeat(t *testing.T) {
 	r := newRig(t)
 	r.govern(`match: {node: Charge}, idempotency: {key: "{{ $json.body.n }}"}`)
 	r.shop.fail("/ship", 503)
-	r.deploy(chain(r.post("Charge", "/charge"), r.post("Mail", "/mail"), r.post("Ship", "/ship")))
+	r.deploy(hooked(r.post("Charge", "/charge"), r.post("Mail", "/mail"), r.post("Ship", "/ship")))
 	id := r.start(`{"n":7}`)
 	r.letter(id)
 	replay := r.API(http.MethodPost, "dead-letters/"+id+"/replay", `{"from":"Charge","confirm":true}`)
@@ -71,7 +71,7 @@ func TestADoubtMustBeSettledBeforeAReplayAndThenShowsAsSettled(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/charge", hangUp)
 	alerts := r.deploy(sketch.Series(sketch.ErrorTrigger(), r.post("Alert", "/alert")))
-	workflow := r.deploy(chain(r.post("Charge", "/charge"), r.post("Ship", "/ship")).HandledBy(alerts))
+	workflow := r.deploy(hooked(r.post("Charge", "/charge"), r.post("Ship", "/ship")).HandledBy(alerts))
 	id := r.start("{}")
 	r.letter(id)
 	r.executions(alerts, "success", 1)
@@ -110,7 +110,7 @@ func (r *rig) audited(path string) (result string) {
 func TestTheAuditLogCountsWhatAStoppedBulkReplayDid(t *testing.T) {
 	const letters = 4
 	r := newRig(t)
-	r.deploy(chain(r.post("Ship", "/flaky/1?n={{ $json.body.n }}")))
+	r.deploy(hooked(r.post("Ship", "/flaky/1?n={{ $json.body.n }}")))
 	for n := range letters {
 		r.start(fmt.Sprintf(`{"n":%d}`, n))
 	}
@@ -132,9 +132,9 @@ func TestTheAuditLogCountsWhatAStoppedBulkReplayDid(t *testing.T) {
 
 func TestTheAuditLogNamesTheVersionThatARollbackPublished(t *testing.T) {
 	r := newRig(t)
-	workflow := "workflows/" + r.deploy(chain(sketch.NoOp("Good")))
+	workflow := "workflows/" + r.deploy(hooked(sketch.NoOp("Good")))
 	good := r.API(http.MethodGet, workflow, "").Text("versionId")
-	r.API(http.MethodPut, workflow, chain(sketch.NoOp("Bad")).JSON())
+	r.API(http.MethodPut, workflow, hooked(sketch.NoOp("Bad")).JSON())
 	r.API(http.MethodPost, workflow+"/rollback", "")
 	result := r.audited("/rollback")
 	equal(r, result+" names "+good, strings.Contains(result, good), true)
@@ -144,7 +144,7 @@ func TestCorrectedInputNeedsConfirmationPastAWriteUnderABusinessKey(t *testing.T
 	r := newRig(t)
 	r.govern(`match: {node: Charge}, idempotency: {key: "{{ $json.body.n }}"}`)
 	r.shop.fail("/ship", 400)
-	r.deploy(chain(r.post("Charge", "/charge?n={{ $json.body.n }}"), r.post("Ship", "/ship")))
+	r.deploy(hooked(r.post("Charge", "/charge?n={{ $json.body.n }}"), r.post("Ship", "/ship")))
 	id := r.start(`{"n":7}`)
 	r.letter(id)
 	equal(r, "a replay with another key", r.Ask(http.MethodPost, "dead-letters/"+id+"/replay", `{"input":{"body":{"n":8}}}`).Status, http.StatusConflict)

@@ -11,7 +11,7 @@ import (
 func TestALinkLeadsToTheReplayOfAFailure(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/notify", 503)
-	r.deploy(chain(r.ask("Ask"), r.post("Notify", "/notify"), approval("Approval"), r.post("Ship", "/ship")))
+	r.deploy(hooked(r.ask("Ask"), r.post("Notify", "/notify"), approval("Approval"), r.post("Ship", "/ship")))
 	replay := r.replay(r.start("{}"), "{}")
 	r.reaches(replay, "waiting")
 	equal(r, "the click", r.click(r.link(1)), http.StatusOK)
@@ -21,7 +21,7 @@ func TestALinkLeadsToTheReplayOfAFailure(t *testing.T) {
 
 func TestALinkOutlivesStopsAndReplays(t *testing.T) {
 	r := newRig(t)
-	workflow := r.deploy(chain(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
+	workflow := r.deploy(hooked(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
 	id := r.start("{}")
 	latest := id
 	for range 2 {
@@ -40,7 +40,7 @@ func TestALinkOutlivesStopsAndReplays(t *testing.T) {
 func TestALinkOfASubWorkflowOutlivesItsParentsReplay(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
-	parent := r.deploy(chain(sketch.Call("Child", child, "once")))
+	parent := r.deploy(hooked(sketch.Call("Child", child, "once")))
 	id := r.start("{}")
 	r.executions(child, "waiting", 1)
 	r.stopAll(parent)
@@ -55,7 +55,7 @@ func TestALinkOfASubWorkflowOutlivesItsParentsReplay(t *testing.T) {
 func TestTheLinkOfAWaitThatTimedOutDoesNotEndTheNext(t *testing.T) {
 	r := newRig(t)
 	brief := sketch.New("Manager", "wait", 1.1, `{"resume":"webhook","limitWaitTime":true,"resumeAmount":0.1,"resumeUnit":"seconds"}`)
-	r.deploy(chain(r.ask("Ask"), brief, r.ask("Escalate"), approval("Director"), r.post("Ship", "/ship")))
+	r.deploy(hooked(r.ask("Ask"), brief, r.ask("Escalate"), approval("Director"), r.post("Ship", "/ship")))
 	id := r.start("{}")
 	second := r.link(2)
 	r.reaches(id, "waiting")
@@ -68,7 +68,7 @@ func TestTheLinkOfAWaitThatTimedOutDoesNotEndTheNext(t *testing.T) {
 
 func TestHistoryDoesNotShowALink(t *testing.T) {
 	r := newRig(t)
-	workflow := r.deploy(chain(sketch.Code("Link", `console.log($execution.resumeUrl); return [{ url: $execution.resumeUrl }]`), r.ask("Ask"), approval("Approval")))
+	workflow := r.deploy(hooked(sketch.Code("Link", `console.log($execution.resumeUrl); return [{ url: $execution.resumeUrl }]`), r.ask("Ask"), approval("Approval")))
 	id := r.start("{}")
 	r.reaches(id, "waiting")
 	link := r.link(1)

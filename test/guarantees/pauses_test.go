@@ -41,7 +41,7 @@ func TestAPauseHoldsARunningSubWorkflow(t *testing.T) {
 			r := newRig(t)
 			release := r.shop.stall("/first")
 			child := r.deploy(called(r.post("First", "/first"), r.post("Second", "/second")))
-			parent := r.deploy(chain(call(child)))
+			parent := r.deploy(hooked(call(child)))
 			id := r.start("{}")
 			r.awaitCalls("/first", 1)
 			resume := r.pause("workflow/" + parent)
@@ -59,7 +59,7 @@ func TestAPauseHoldsARunningSubWorkflow(t *testing.T) {
 func TestARedirectIsNotFollowedIntoAPausedHost(t *testing.T) {
 	r := newRig(t)
 	paused := newShop(t)
-	workflow := r.deploy(chain(r.post("Ship", "/reply?status=307&h_Location="+url.QueryEscape(paused.URL+"/ship"))))
+	workflow := r.deploy(hooked(r.post("Ship", "/reply?status=307&h_Location="+url.QueryEscape(paused.URL+"/ship"))))
 	resume := r.pause(paused.host())
 	id := r.start("{}")
 	r.awaitHeld(workflow)

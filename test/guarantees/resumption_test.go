@@ -17,7 +17,7 @@ func (r *rig) resume(id, options string) testbed.Reply {
 
 func TestOfOperatorsAndCallersOneEndsAWait(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.ask("Ask"), approval("Manager"), r.post("Ship", "/ship"), approval("Director")))
+	r.deploy(hooked(r.ask("Ask"), approval("Manager"), r.post("Ship", "/ship"), approval("Director")))
 	id := r.start("{}")
 	r.reaches(id, "waiting")
 	link := r.link(1)
@@ -47,7 +47,7 @@ func TestOfOperatorsAndCallersOneEndsAWait(t *testing.T) {
 func TestAResumptionSpendsTheLinkAndOutlivesARestartAndAReplay(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/ship", 503)
-	r.deploy(chain(r.ask("Ask"), approval("Manager"), r.post("Ship", "/ship?by={{ $json.query.by }}"), approval("Director")))
+	r.deploy(hooked(r.ask("Ask"), approval("Manager"), r.post("Ship", "/ship?by={{ $json.query.by }}"), approval("Director")))
 	id := r.start("{}")
 	r.reaches(id, "waiting")
 	r.restart()
@@ -66,7 +66,7 @@ func TestAResumptionSpendsTheLinkAndOutlivesARestartAndAReplay(t *testing.T) {
 func TestAResumedSubWorkflowReportsToItsParent(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(sketch.New("Cool", "wait", 1.1, `{"amount":3,"unit":"days"}`), r.post("Ship", "/ship")))
-	r.deploy(chain(sketch.Call("Child", child, "once")))
+	r.deploy(hooked(sketch.Call("Child", child, "once")))
 	id := r.start("{}")
 	r.executions(child, "waiting", 1)
 	equal(r, "resuming the parent", r.resume(id, "{}").Status, http.StatusConflict)
@@ -89,7 +89,7 @@ func TestARetrysDelayIsNoWaitToResume(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/ship", 503)
 	r.govern("match: {node: Ship}, retry: {tries: 2, delay: 1h}")
-	r.deploy(chain(r.post("Ship", "/ship")))
+	r.deploy(hooked(r.post("Ship", "/ship")))
 	id := r.start("{}")
 	r.reaches(id, "waiting")
 	equal(r, "the resumption", r.resume(id, "{}").Status, http.StatusConflict)

@@ -93,12 +93,12 @@ func detach(name, workflowID string) sketch.Node {
 	return sketch.New(name, "executeWorkflow", 1.1, `{"workflowId":{"value":"`+workflowID+`"},"mode":"each","options":{"waitForSubWorkflow":false}}`)
 }
 
-// chain is a workflow behind the webhook "in", which answers at once.
-func chain(nodes ...sketch.Node) *sketch.Workflow {
+// hooked is a workflow behind the webhook "in", which answers at once.
+func hooked(nodes ...sketch.Node) *sketch.Workflow {
 	return sketch.Series(sketch.Webhook("in", "onReceived")).Branch("In", 0, nodes...)
 }
 
-// answering is chain with a webhook that answers with the last node's item.
+// answering is hooked with a webhook that answers with the last node's item.
 func answering(nodes ...sketch.Node) *sketch.Workflow {
 	return sketch.Series(sketch.Webhook("in", "lastNode")).Branch("In", 0, nodes...)
 }

@@ -35,7 +35,7 @@ func TestASlowExecutionDoesNotUndoWhatOthersStored(t *testing.T) {
 	r := newRig(t)
 	mark := sketch.Code("Mark", `const data = $getWorkflowStaticData('global'); data[$json.body.n] = true;
 		return [{ n: $json.body.n, keys: Object.keys(data).sort().join('') }]`)
-	r.deploy(chain(mark, r.post("Work", "/work?n={{ $json.n }}&keys={{ $json.keys }}")))
+	r.deploy(hooked(mark, r.post("Work", "/work?n={{ $json.n }}&keys={{ $json.keys }}")))
 	release := r.shop.stall("/work a")
 	slow := r.start(`{"n":"a"}`)
 	r.awaitCalls("/work a", 1)
@@ -68,7 +68,7 @@ func TestAScheduleHandlesEachValueOfItsCursorOnce(t *testing.T) {
 func TestStaticDataIsNotPlainOnDisk(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/work", 503)
-	r.deploy(chain(r.script("Keep", `const data = $getWorkflowStaticData('global'); data.token = 'kept' + '-token'; await send('/log')`), r.post("Work", "/work")))
+	r.deploy(hooked(r.script("Keep", `const data = $getWorkflowStaticData('global'); data.token = 'kept' + '-token'; await send('/log')`), r.post("Work", "/work")))
 	r.reaches(r.replay(r.start(`{"note":"an-ordinary-item"}`), "{}"), "success")
 	r.reaches(r.start("{}"), "success")
 	r.Server.Shutdown(t.Context())
@@ -95,7 +95,7 @@ func TestRemoveDuplicatesPassesACorrectedValueOnce(t *testing.T) {
 			r := newRig(t)
 			r.shop.fail("/ship typo", 400)
 			seen := sketch.New("Seen", "removeDuplicates", 2, `{"operation":"removeItemsSeenInPreviousExecutions","dedupeValue":"={{ $json.body.n }}"}`)
-			r.deploy(chain(seen, r.post("Ship", "/ship?n={{ $json.body.n }}")))
+			r.deploy(hooked(seen, r.post("Ship", "/ship?n={{ $json.body.n }}")))
 			id := r.start(`{"n":"typo"}`)
 			r.letter(id)
 			if !replayFirst {

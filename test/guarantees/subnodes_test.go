@@ -32,7 +32,7 @@ func agent() sketch.Node { return sketch.New("Agent", "testAgent", 1, `{}`) }
 
 func (r *rig) deployAgent(agent, first, last sketch.Node) string {
 	r.Helper()
-	return r.deploy(chain(agent).Attach(first, "ai_tool", "Agent").Attach(last, "ai_tool", "Agent"))
+	return r.deploy(hooked(agent).Attach(first, "ai_tool", "Agent").Attach(last, "ai_tool", "Agent"))
 }
 
 func TestASubNodeHasItsOwnTriesAndKeys(t *testing.T) {
@@ -136,7 +136,7 @@ func TestAReplayOnAnotherVersionKeepsWhatSubNodesFinished(t *testing.T) {
 	workflow := r.deployAgent(agent(), r.post("First", "/first"), r.post("Last", "/last"))
 	id := r.start("{}")
 	r.letter(id)
-	mended := chain(agent()).Attach(r.post("First", "/other"), "ai_tool", "Agent").Attach(r.post("Last", "/mended"), "ai_tool", "Agent")
+	mended := hooked(agent()).Attach(r.post("First", "/other"), "ai_tool", "Agent").Attach(r.post("Last", "/mended"), "ai_tool", "Agent")
 	r.API(http.MethodPut, "workflows/"+workflow, mended.JSON())
 	r.reaches(r.replay(id, `{"loadWorkflow":true}`), "success")
 	r.took("/first", "/first", "/mended")

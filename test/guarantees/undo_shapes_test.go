@@ -18,7 +18,7 @@ func TestAnUndoSeesItsOwnPassOfALoop(t *testing.T) {
 	r := newRig(t)
 	refund := r.post("Refund", "/refund?n={{ $('Loop').first(1).json.n }}-{{ $('Loop').context.currentRunIndex }}-"+
 		"{{ $('Mail').isExecuted ? $('Mail').last().json.query.n : 'none' }}-{{ $runIndex }}")
-	r.deploy(chain(sketch.Rows(), loop("Loop")).
+	r.deploy(hooked(sketch.Rows(), loop("Loop")).
 		Branch("Loop", 1, r.each("Charge", "/charge"), r.each("Ship", "/ship"), r.each("Mail", "/mail")).Wire("Mail", 0, "Loop", 0).Branch("", 0, refund))
 	r.govern(refundRule)
 	r.shop.fail("/ship 3", http.StatusBadRequest)
@@ -32,7 +32,7 @@ func TestAnUndoSeesItsOwnPassOfALoop(t *testing.T) {
 
 func TestAnUndoSeesItsOwnItemAndNoOtherUndos(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge"), sketch.Fail("Ship", "no")).
+	r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge"), sketch.Fail("Ship", "no")).
 		Branch("", 0, sketch.NoOp("Refund"), sketch.Code("Second", "return $input.all().filter(i => i.json.query.n == 2);"), sketch.NoOp("Fee")).
 		Branch("Refund", 0, r.post("Pay", `/refund?n={{ $node['Rows'].json.n }}-{{ $('Fee').isExecuted }}`)))
 	r.govern(refundRule)
@@ -43,7 +43,7 @@ func TestAnUndoSeesItsOwnItemAndNoOtherUndos(t *testing.T) {
 func TestAnUndoMayLoopAndMerge(t *testing.T) {
 	r := newRig(t)
 	parts := sketch.Code("Refund", "return ['a', 'b'].map(part => ({ json: { n: $json.query.n + part } }));")
-	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge"), sketch.Fail("Ship", "no")).
+	r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge"), sketch.Fail("Ship", "no")).
 		Branch("", 0, parts, loop("Loop"), sketch.New("Merge", "merge", 3, `{}`), r.post("Note", "/note?n={{ $input.all().map(i => i.json.n ?? i.json.query.n) }}").With(`{"executeOnce":true}`)).
 		Branch("Loop", 1, r.post("Pay", "/refund?n={{ $json.n }}")).Wire("Pay", 0, "Loop", 0).Wire("Refund", 0, "Merge", 1))
 	r.govern(refundRule)
@@ -56,7 +56,7 @@ func TestAnUndoMayLoopAndMerge(t *testing.T) {
 
 func TestAnExecutionAtItsLimitOfNodeRunsIsStillUndone(t *testing.T) {
 	r := newRig(t, func(o *server.Options) { o.Limits.NodeRuns = 4 })
-	r.deploy(chain(r.post("Charge", "/charge")).Wire("Charge", 0, "Charge", 0).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge")).Wire("Charge", 0, "Charge", 0).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(refundRule)
 	equal(r, "the failure", r.letter(r.start(`{}`)).Text("code"), "limit_exceeded")
 	r.took(slices.Repeat([]string{"/charge", "/refund"}, 3)...)
@@ -78,7 +78,7 @@ func TestARefundThatFailsAndLeadsNowhereHasUndoneNothing(t *testing.T) {
 
 func TestAnUndosApprovalHasALinkOfItsOwn(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge"), r.ask("Ask"), approval("Hold")).
+	r.deploy(hooked(r.post("Charge", "/charge"), r.ask("Ask"), approval("Hold")).
 		Branch("", 0, r.ask("Refund"), approval("Allow"), r.post("Pay", "/refund")))
 	r.govern(refundRule)
 	id := r.start(`{}`)
@@ -100,7 +100,7 @@ func TestAnUndosApprovalHasALinkOfItsOwn(t *testing.T) {
 
 func TestAnOperatorEndsTheWaitOfAnUndoThatIsTakenUp(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge"), sketch.Fail("Ship", "no")).Branch("", 0, r.post("Refund", "/note"), approval("Allow"), r.post("Pay", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge"), sketch.Fail("Ship", "no")).Branch("", 0, r.post("Refund", "/note"), approval("Allow"), r.post("Pay", "/refund")))
 	r.govern(refundRule)
 	id := r.start(`{}`)
 	r.awaitCalls("/note", 1)
@@ -116,7 +116,7 @@ func TestAnOperatorEndsTheWaitOfAnUndoThatIsTakenUp(t *testing.T) {
 
 func TestWhatHasSucceededIsUndoneOnlyOnAnOperatorsWord(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship")).Branch("", 0, r.each("Refund", "/refund")))
+	r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship")).Branch("", 0, r.each("Refund", "/refund")))
 	r.govern(refundRule)
 	r.shop.fail("/charge 2", http.StatusServiceUnavailable)
 	r.shop.fail("/ship 2", http.StatusBadRequest)
@@ -133,7 +133,7 @@ func TestWhatHasSucceededIsUndoneOnlyOnAnOperatorsWord(t *testing.T) {
 
 func TestAKeptItemThatIsUndoneIsReplayedWithoutTheOthers(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship")).Branch("", 0, r.each("Refund", "/refund")))
+	r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship")).Branch("", 0, r.each("Refund", "/refund")))
 	r.govern(refundRule)
 	r.shop.fail("/charge 2", http.StatusServiceUnavailable)
 	r.shop.fail("/ship 2", http.StatusBadRequest)
@@ -147,7 +147,7 @@ func TestAKeptItemThatIsUndoneIsReplayedWithoutTheOthers(t *testing.T) {
 func TestConfirmingAnUndoneWriteDoesNotRepeatOneWhoseUndoFailed(t *testing.T) {
 	r := newRig(t)
 	reserve := r.post("Reserve", "/reserve?hold={{ $idempotencyKey }}")
-	r.deploy(chain(reserve, r.post("Charge", "/charge?n=1&hold={{ $json.query.hold }}"), r.post("Ship", "/ship")).
+	r.deploy(hooked(reserve, r.post("Charge", "/charge?n=1&hold={{ $json.query.hold }}"), r.post("Ship", "/ship")).
 		Branch("", 0, r.post("Refund", "/refund?n={{ $json.query.n }}")).Branch("", 0, r.post("Release", "/release")))
 	r.govern(undoRules)
 	r.shop.fail("/ship", http.StatusBadRequest)
@@ -164,7 +164,7 @@ func TestConfirmingAnUndoneWriteDoesNotRepeatOneWhoseUndoFailed(t *testing.T) {
 
 func TestAReplayDoesNotGoOnFromAnothersWriteThatWasUndone(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(`match: {node: Charge}, undo: {node: Refund, when: request}, idempotency: {key: "{{ 'order' }}"}`)
 	r.shop.fail("/ship", http.StatusBadRequest, http.StatusBadRequest)
 	first := r.start(`{}`)
@@ -181,7 +181,7 @@ func TestAReplayDoesNotGoOnFromAnothersWriteThatWasUndone(t *testing.T) {
 
 func TestAStopUndoesNoWriteThatAnotherExecutionHasGoneOnFrom(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge"), approval("Hold")).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge"), approval("Hold")).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(keyedRules)
 	first := r.start(`{}`)
 	r.reaches(first, "waiting")
@@ -194,7 +194,7 @@ func TestAStopUndoesNoWriteThatAnotherExecutionHasGoneOnFrom(t *testing.T) {
 func TestAWriteInDoubtIsNamedThoughItMayBeRepeated(t *testing.T) {
 	r := newRig(t)
 	handler := r.deploy(sketch.Series(sketch.ErrorTrigger(), r.post("Alert", "/alert?n={{ $json.execution.writesInDoubt }}")))
-	r.deploy(chain(r.post("Reserve", "/reserve"), r.post("Charge", "/charge").Retrying(2, 1)).
+	r.deploy(hooked(r.post("Reserve", "/reserve"), r.post("Charge", "/charge").Retrying(2, 1)).
 		Branch("", 0, r.post("Refund", "/refund")).Branch("", 0, r.post("Release", "/release")).HandledBy(handler))
 	r.govern("match: {node: Charge}, undo: Refund}\n  - {name: release, match: {node: Reserve}, undo: {node: Release, when: request}")
 	r.shop.fail("/charge", hangUp, hangUp)
@@ -208,7 +208,7 @@ func TestAWriteInDoubtIsNamedThoughItMayBeRepeated(t *testing.T) {
 
 func TestADryRunNamesTheUndosThatCannotBegin(t *testing.T) {
 	r := newRig(t)
-	export := func() *sketch.Workflow { return chain(r.post("Charge", "/charge"), sketch.Fail("Ship", "no")) }
+	export := func() *sketch.Workflow { return hooked(r.post("Charge", "/charge"), sketch.Fail("Ship", "no")) }
 	workflowID := r.deploy(export())
 	r.govern(refundRule)
 	id := r.start(`{}`)
@@ -224,7 +224,7 @@ func TestADryRunNamesTheUndosThatCannotBegin(t *testing.T) {
 
 func TestALetterThatIsUndoneGoesOnHoldingItsKey(t *testing.T) {
 	r := newRig(t)
-	workflowID := r.deploy(chain(r.post("Charge", "/charge?n={{ $json.body.n }}")).Branch("", 0, r.post("Refund", "/refund")))
+	workflowID := r.deploy(hooked(r.post("Charge", "/charge?n={{ $json.body.n }}")).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(refundRule + "}\n  - {name: order, match: {workflow: " + workflowID + "}, executions: {concurrency: 1, onFailure: hold}")
 	release := r.shop.stall("/charge 1")
 	id := r.start(`{"n":1}`)
@@ -246,7 +246,7 @@ func TestAReplayAfterAnUndoKeepsItemsInTheirPlaces(t *testing.T) {
 	for _, options := range []string{`{"confirm":true}`, `{"confirm":true,"skipChanged":true}`} {
 		t.Run(options, func(t *testing.T) {
 			r := newRig(t)
-			r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship"), r.each("Mail", "/mail")).Branch("", 0, r.each("Refund", "/refund")))
+			r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship"), r.each("Mail", "/mail")).Branch("", 0, r.each("Refund", "/refund")))
 			r.govern(refundRule)
 			r.shop.fail("/charge 1", http.StatusServiceUnavailable)
 			r.shop.fail("/mail 2", http.StatusBadRequest)
@@ -262,7 +262,7 @@ func TestAReplayAfterAnUndoKeepsItemsInTheirPlaces(t *testing.T) {
 
 func TestAReplayListsAWriteThatWasMadeBeforeAnyUndoRule(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge"), r.post("Mail", "/mail"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge"), r.post("Mail", "/mail"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
 	r.shop.fail("/ship", http.StatusBadRequest)
 	id := r.start(`{}`)
 	r.letter(id)
@@ -279,7 +279,7 @@ func TestWritesOnBothSidesOfAMergeAreUndoneAndMadeAnew(t *testing.T) {
 	all := r.script("Charge", "const out = []; for (const [i, row] of $input.all().entries()) { await send('/charge?n=' + row.json.n); out.push({ json: { id: row.json.n }, pairedItem: i }) } return out")
 	refund := r.script("Refund", "const seen = $getWorkflowStaticData('global'); seen.refunds = (seen.refunds ?? 0) + 1;"+
 		"for (const [i, charge] of $input.all().entries()) await send(`/refund?n=${charge.json.id}-${$('Rows').itemMatching(i).json.n}-${seen.refunds}`)")
-	r.deploy(chain(sketch.Rows(), r.each("Reserve", "/reserve"), sketch.New("Merge", "merge", 3, `{}`), r.post("Ship", "/ship").With(`{"executeOnce":true}`)).
+	r.deploy(hooked(sketch.Rows(), r.each("Reserve", "/reserve"), sketch.New("Merge", "merge", 3, `{}`), r.post("Ship", "/ship").With(`{"executeOnce":true}`)).
 		Branch("Rows", 0, all).Wire("Charge", 0, "Merge", 1).Branch("", 0, refund).Branch("", 0, r.each("Release", "/release")))
 	r.govern(undoRules)
 	r.shop.fail("/ship", http.StatusBadRequest)
@@ -300,7 +300,7 @@ func TestWritesOnBothSidesOfAMergeAreUndoneAndMadeAnew(t *testing.T) {
 func TestATimeoutInAWaitIsUndoneByASubWorkflow(t *testing.T) {
 	r := newRig(t)
 	refund := r.deploy(called(r.post("Note", "/note?n={{ $json.query.n }}"), r.post("Pay", "/refund?n={{ $json.query.n }}")))
-	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), approval("Hold")).
+	r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), approval("Hold")).
 		Branch("", 0, sketch.Call("Refund", refund, "once")).Setting("executionTimeout", item.Number(3)))
 	r.govern(refundRule)
 	r.shop.fail("/charge 2", http.StatusPaymentRequired)
@@ -314,7 +314,7 @@ func TestATimeoutInAWaitIsUndoneByASubWorkflow(t *testing.T) {
 func TestASubWorkflowThatHasUndoneItselfIsTriedAnew(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.post("Charge", "/charge"), r.post("Mail", "/mail"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
-	r.deploy(chain(sketch.Call("Call", child, "once").Retrying(3, 1)))
+	r.deploy(hooked(sketch.Call("Call", child, "once").Retrying(3, 1)))
 	r.govern(refundRule)
 	r.shop.fail("/ship", http.StatusServiceUnavailable, http.StatusServiceUnavailable)
 	r.reaches(r.start(`{}`), "success")
@@ -323,7 +323,7 @@ func TestASubWorkflowThatHasUndoneItselfIsTriedAnew(t *testing.T) {
 
 func TestAReplayStopsWhereItemsNoLongerMatchTheWritesThatStand(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship"), r.each("Mail", "/mail")).Branch("", 0, r.each("Refund", "/refund")))
+	r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge").ErrorOutput(), r.each("Ship", "/ship"), r.each("Mail", "/mail")).Branch("", 0, r.each("Refund", "/refund")))
 	r.govern(refundRule)
 	r.shop.fail("/charge 1", hangUp)
 	r.shop.fail("/mail 2", http.StatusBadRequest)

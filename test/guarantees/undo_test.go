@@ -19,7 +19,7 @@ func (r *rig) each(name, path string) sketch.Node {
 
 // order reserves and charges each row, and then runs the nodes. The refund reads the charge's result, and the release its lineage.
 func (r *rig) order(nodes ...sketch.Node) *sketch.Workflow {
-	return chain(append([]sketch.Node{sketch.Rows(), r.each("Reserve", "/reserve"), r.each("Charge", "/charge")}, nodes...)...).
+	return hooked(append([]sketch.Node{sketch.Rows(), r.each("Reserve", "/reserve"), r.each("Charge", "/charge")}, nodes...)...).
 		Branch("", 0, r.post("Refund", "/refund?n={{ $json.query.n }}")).Branch("", 0, r.each("Release", "/release"))
 }
 
@@ -109,7 +109,7 @@ func TestAnUndoThatFailsStaysInTheLetterAndGoesOnWhereItFailed(t *testing.T) {
 	r := newRig(t)
 	stamp := sketch.Code("Stamp", "return [{ stamp: Math.random() }];")
 	refund := r.post("Refund", "/refund?n={{ $('Charge').last().json.query.n }}&stamp={{ $('Stamp').first().json.stamp }}")
-	r.deploy(chain(sketch.Rows(), r.each("Charge", "/charge"), sketch.Fail("Ship", "no")).Branch("", 0, stamp, r.each("Note", "/note"), refund.Retrying(2, 1200)))
+	r.deploy(hooked(sketch.Rows(), r.each("Charge", "/charge"), sketch.Fail("Ship", "no")).Branch("", 0, stamp, r.each("Note", "/note"), refund.Retrying(2, 1200)))
 	r.govern("match: {node: Charge}, undo: Stamp")
 	r.shop.fail("/refund 2", http.StatusServiceUnavailable, http.StatusServiceUnavailable)
 	id := r.start(twoRows)
@@ -158,7 +158,7 @@ func TestAStopUndoesOnlyIfItIsAskedTo(t *testing.T) {
 
 func TestAnUndoCanBeStoppedInItsTurn(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge"), approval("Hold")).Branch("", 0, r.post("Ask", "/ask"), approval("Allow"), r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge"), approval("Hold")).Branch("", 0, r.post("Ask", "/ask"), approval("Allow"), r.post("Refund", "/refund")))
 	r.govern("match: {node: Charge}, undo: Ask")
 	id := r.start(`{}`)
 	r.reaches(id, "waiting")
@@ -172,7 +172,7 @@ func TestAnUndoCanBeStoppedInItsTurn(t *testing.T) {
 func TestAFailedSubWorkflowUndoesItsOwnWrites(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.post("Charge", "/charge"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
-	r.deploy(chain(sketch.Call("Call", child, "once")))
+	r.deploy(hooked(sketch.Call("Call", child, "once")))
 	r.govern(undoRules)
 	r.shop.fail("/ship", http.StatusBadRequest)
 	r.shop.fail("/refund", http.StatusBadRequest)
@@ -190,7 +190,7 @@ const keyedRules = `match: {node: Charge}, undo: Refund, idempotency: {key: "{{ 
 
 func TestAnUndoEndsItsWritesBusinessKey(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge?key={{ $idempotencyKey }}"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge?key={{ $idempotencyKey }}"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(strings.Replace(keyedRules, `'order' }}"}`, `'order' }}", whenChanged: reuse}`, 1))
 	r.shop.fail("/ship", http.StatusBadRequest, http.StatusBadRequest)
 	first := r.start(`{}`)
@@ -208,7 +208,7 @@ func TestAnUndoEndsItsWritesBusinessKey(t *testing.T) {
 func TestUndoingASubWorkflowEndsTheBusinessKeysInIt(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.post("Pay", "/charge")))
-	r.deploy(chain(sketch.Call("Charge", child, "once"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(sketch.Call("Charge", child, "once"), r.post("Ship", "/ship")).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(`match: {node: Pay}, idempotency: {key: "{{ 'order' }}"}}` + "\n  - {name: undo, " + undoRules)
 	r.shop.fail("/ship", http.StatusBadRequest)
 	r.reaches(r.replay(r.start(`{}`), `{"confirm":true}`), "success")
@@ -217,7 +217,7 @@ func TestUndoingASubWorkflowEndsTheBusinessKeysInIt(t *testing.T) {
 
 func TestAWriteThatAnotherExecutionHasGoneOnFromIsNotUndone(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Charge", "/charge"), r.post("Ship", "/ship?n={{ $('In').item.json.body.n }}")).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Charge", "/charge"), r.post("Ship", "/ship?n={{ $('In').item.json.body.n }}")).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(keyedRules)
 	release := r.shop.stall("/ship 1")
 	r.shop.fail("/ship 1", http.StatusBadRequest)
@@ -233,7 +233,7 @@ func TestAWriteThatAnotherExecutionHasGoneOnFromIsNotUndone(t *testing.T) {
 
 func TestAnUndoWithoutItsBranchOrItsResultIsNamed(t *testing.T) {
 	r := newRig(t)
-	r.deploy(chain(r.post("Reserve", "/reserve"), r.script("Charge", "await send('/charge'); throw new Error('no')")).Branch("", 0, r.post("Refund", "/refund")))
+	r.deploy(hooked(r.post("Reserve", "/reserve"), r.script("Charge", "await send('/charge'); throw new Error('no')")).Branch("", 0, r.post("Refund", "/refund")))
 	r.govern(undoRules)
 	id := r.start(`{}`)
 	letter := item.JSON(r.letter(id).Get("undos"))

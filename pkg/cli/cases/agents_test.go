@@ -112,7 +112,7 @@ cases: [{name: a, answers: {Model: [{call: {Charge Card: {order: A7}}}, {say: Do
 func TestACaseFromAnAgentHasItsTurnsAndItsToolsAnswers(t *testing.T) {
 	t.Parallel()
 	api := testbed.NewUpstream(t)
-	script := `[{"call":[["Refund",{"amount":40}]],"fail":[503,1]},{"say":"Done","fail":[402,9]}]`
+	script := `[{"call":[["Refund",{"amount":40}]],"fail":[503,1]},{"call":[["Nope",{}]]},{"say":"Done","fail":[402,9]}]`
 	model := strings.Replace(named("Main", hooked(sketch.Clerk("{}")).Attach(sketch.Scripted("Model", api.URL, script), "ai_languageModel", "Clerk").
 		Attach(sketch.Refund(api.URL+"/echo"), "ai_tool", "Clerk")), `"maxRetries":0`, `"maxRetries":1`, 1)
 	files := folder{"main.json": model}
@@ -121,8 +121,8 @@ func TestACaseFromAnAgentHasItsTurnsAndItsToolsAnswers(t *testing.T) {
 	testbed.Eventually(t, "the dead letter", func() bool { return len(server.List("dead-letters")) == 1 })
 
 	written := belay(t, t.TempDir(), 0, "test", "--from", id, "--url", server.URL).lacks(sketch.ClerkKey).
-		shows("Model:", "503", "call:", "Refund:", "amount: 40", "tokens: 15", "402", "Refund:", "method: POST", "quota_exhausted")
-	files["main.test.yaml"] = written.text + "      calls: [Model, Model, Refund, Model]\n"
+		shows("Model:", "503", "call:", "Refund:", "amount: 40", "tokens: 15", "unknown tool", "402", "Refund:", "method: POST", "quota_exhausted")
+	files["main.test.yaml"] = written.text + "      calls: [Model, Model, Refund, Model, Model]\n"
 	files.test(t, 0)
 }
 

@@ -137,7 +137,7 @@ class OtherNode {
   }
 
   get isExecuted() {
-    return host.about(this.#name, 'runs') > 0;
+    return host.about(this.#name, 'hasRun');
   }
 
   get params() {

@@ -39,6 +39,7 @@ const (
 	ContextTooLong Code = "context_too_long"
 	TokenLimit     Code = "token_limit"
 	Declined       Code = "declined"
+	BadToolCall    Code = "bad_tool_call"
 	TriggerFailed  Code = "trigger_failed"
 	NoWebhook      Code = "no_webhook"
 	EventRefused   Code = "event_refused"

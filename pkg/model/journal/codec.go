@@ -207,7 +207,7 @@ func (e *encoder) run(run *Run) *pb.Run {
 	encoded := &pb.Run{
 		Node: run.Node, Sources: EncodeSources(run.Sources), Started: run.Started.UnixNano(), Took: int64(run.Took),
 		Error: mask.EncodeError(run.Error), Handled: uint32(run.Handled), AllFailed: run.AllFailed, Redo: run.Redo,
-		Released: run.Released, Kept: run.Kept, Undo: run.Undo, SlotRun: run.SlotRun, KeepsResults: run.KeepsResults,
+		Released: run.Released, Kept: run.Kept, Undo: run.Undo, SlotRun: run.SlotRun, KeepsResults: run.KeepsResults, SubNodes: run.SubNodes,
 		Note: mask.EncodeObject(run.Note), StaticChange: run.StaticChange, Link: run.Link, CustomData: mask.EncodeObject(run.CustomData),
 	}
 	for _, items := range run.Outputs {
@@ -224,7 +224,7 @@ func decodeRun(encoded *pb.Run, runs *Runs, mask *Mask) (*Run, error) {
 		Node: encoded.Node, Sources: DecodeSources(encoded.Sources), Started: time.Unix(0, encoded.Started), Took: time.Duration(encoded.Took),
 		Error: mask.DecodeError(encoded.Error), Handled: int(encoded.Handled), AllFailed: encoded.AllFailed, Redo: encoded.Redo, Logs: encoded.Logs,
 		Released: encoded.Released, Kept: encoded.Kept, StaticChange: encoded.StaticChange, Link: encoded.Link,
-		Undo: encoded.Undo, SlotRun: encoded.SlotRun, KeepsResults: encoded.KeepsResults,
+		Undo: encoded.Undo, SlotRun: encoded.SlotRun, KeepsResults: encoded.KeepsResults, SubNodes: encoded.SubNodes,
 	}
 	var outputsErr, noteErr, customErr error
 	run.Outputs, outputsErr = decodeOutputs(encoded.Outputs, runs, mask)

@@ -61,13 +61,16 @@ type Run struct {
 	Undo, SlotRun uint32
 	// KeepsResults is true if the results of its operations stay in the journal.
 	KeepsResults bool
+	// SubNodes names those that ran for it.
+	SubNodes []string
 }
 
 // Runs are an execution's finished node runs. The zero value is empty.
 // Reads may run side by side, but not beside Add.
 type Runs struct {
-	all    []*Run
-	byNode map[string][]*Run
+	all       []*Run
+	byNode    map[string][]*Run
+	bySubNode map[string][]*Run
 
 	mu       sync.Mutex
 	ancestry map[ancestryKey]ancestry
@@ -81,6 +84,20 @@ func (r *Runs) Add(run *Run) {
 	run.Seq, run.Index = len(r.all), len(r.byNode[run.Node])
 	r.all = append(r.all, run)
 	r.byNode[run.Node] = append(r.byNode[run.Node], run)
+	for _, name := range run.SubNodes {
+		if r.bySubNode == nil {
+			r.bySubNode = map[string][]*Run{}
+		}
+		r.bySubNode[name] = append(r.bySubNode[name], run)
+	}
+}
+
+// Calling returns the runs for which a sub-node ran.
+func (r *Runs) Calling(subNode string) []*Run {
+	if r == nil {
+		return nil
+	}
+	return r.bySubNode[subNode]
 }
 
 // First returns the first count runs as Runs of their own.

@@ -93,7 +93,7 @@ const (
 func (f Failures) Has(failure *fault.Error) bool {
 	covers := func(term string) bool {
 		status := strconv.Itoa(failure.Status)
-		return term == AnyFailure || term == Transient && isTransient(failure) || term == string(failure.Code) ||
+		return term == AnyFailure || term == Transient && IsTransient(failure) || term == string(failure.Code) ||
 			failure.Status != 0 && (term == status || term == status[:1]+"xx")
 	}
 	return slices.ContainsFunc(f.Include, covers) && !slices.ContainsFunc(f.Except, covers)
@@ -107,7 +107,8 @@ func (f Failures) String() string {
 	return text
 }
 
-func isTransient(failure *fault.Error) bool {
+// IsTransient reports whether a failure may pass.
+func IsTransient(failure *fault.Error) bool {
 	if failure.Code == fault.QuotaExhausted || failure.Code == fault.ContextTooLong {
 		return false
 	}

@@ -106,7 +106,7 @@ func (r *Runner) Run(ctx context.Context) error {
 			return r.fail(ctx, last.Error, last.Node, nil)
 		}
 		if next == nil {
-			return r.end(ctx, nil, "")
+			return r.complete(ctx)
 		}
 		park, err := r.advance(ctx, next)
 		if err != nil {
@@ -116,6 +116,14 @@ func (r *Runner) Run(ctx context.Context) error {
 			return r.park(ctx, park)
 		}
 	}
+}
+
+// complete ends an execution that has run all its nodes. It undoes nothing, as the workflow has handled its failures.
+func (r *Runner) complete(ctx context.Context) error {
+	if failure := engine.FailureAtEnd(r.State); failure != nil {
+		return r.end(ctx, failure, failure.Node)
+	}
+	return r.end(ctx, nil, "")
 }
 
 // advance runs the next node, or returns the park that it needs.

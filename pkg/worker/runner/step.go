@@ -216,7 +216,7 @@ func (s *step) finish(failure *fault.Error) *journal.Run {
 	}
 	s.recorder.locked(func() {
 		if run.Error == nil {
-			run.Handled += s.HandledBelow(s.state)
+			s.NoteSubNodes(run, s.state)
 		}
 		if s.readLink || s.subNodeMayHaveReadLink() {
 			run.Link = s.state.Link

@@ -26,7 +26,8 @@ type subCall struct {
 	node.SubCall
 	caller *try
 	ops    *operations
-	node   *engine.Node
+	// node may be nil for a call that is refused.
+	node *engine.Node
 	// slot is the call's own, among its caller's operations.
 	slot journal.Slot
 	// recorded is what that slot held before, and may be nil.
@@ -40,7 +41,7 @@ func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 	switch {
 	case s.caller.Err() != nil:
 		return nil, s.caller.Err()
-	case call.node == nil:
+	case call.node == nil && asked.Refusal == nil:
 		return nil, fmt.Errorf("the workflow has no node %q", asked.Node)
 	case strings.Count(o.slot.Path, "/") >= mostNesting:
 		return nil, fault.Fatal(fault.Limit, "sub-nodes are nested deeper than the limit of %d", mostNesting)
@@ -76,6 +77,9 @@ func (s *subNodes) Progress() node.Progress {
 
 // make runs the sub-node, if its rules let it, and returns the call's new state.
 func (c *subCall) make(op *pb.Operation) (*pb.Operation, error) {
+	if c.Refusal != nil {
+		return c.conclude(op, &try{failure: c.Refusal})
+	}
 	if err := c.checkTokens(op); err != nil {
 		return nil, err
 	}
@@ -85,21 +89,24 @@ func (c *subCall) make(op *pb.Operation) (*pb.Operation, error) {
 	if c.isApproved(op, t) {
 		c.ops.record(op)
 		t.Run()
-		c.tellOfSettledWrites(t)
+		c.fitEndingToModel(t)
 	}
 	return c.conclude(op, t)
 }
 
-func (c *subCall) tellOfSettledWrites(t *try) {
+func (c *subCall) fitEndingToModel(t *try) {
 	if c.role() != node.AsTool {
 		return
 	}
 	ending := engine.ToolEnding{Items: append(t.Outputs, nil)[0], Failure: t.failure}
-	c.ops.recorder.locked(func() { ending = ending.WithSettledWrites(c.ops.state, c.slot.Into(c.Node)) })
+	c.ops.recorder.locked(func() { ending = ending.ForModel(c.ops.state, c.slot.Into(c.Node)) })
 	t.Outputs, t.failure = [][]item.Item{ending.Items}, ending.Failure
 }
 
 func (c *subCall) role() node.Role {
+	if c.Refusal != nil {
+		return node.AsTool
+	}
 	if service := c.node.Program.Service; service != nil {
 		return service.Role()
 	}

@@ -40,6 +40,8 @@ type writer struct {
 	resumes item.Array
 	plans   []*engine.Plan
 	notes   []string
+	// unknownTools are the names that models made up in the node run at hand.
+	unknownTools []string
 	// replaced holds the names of the fields whose values were taken for secrets, and secrets those values.
 	replaced, secrets map[string]bool
 }

@@ -9,14 +9,20 @@ import (
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node/nodetype"
+	"github.com/belay-engine/belay/pkg/nodes/ai/chat"
 )
 
 // addSubCalls takes the answers of a run's models and tools from what history keeps of their calls. Prefix names their workflow, if need be.
 func (w *writer) addSubCalls(prefix string, r *record, run ran, tries map[client.Place][]client.Attempt) {
 	byPlace := map[client.Place][]client.SubCall{}
 	var places []client.Place
+	w.unknownTools = nil
 	for _, call := range r.Calls {
-		if call.Node == run.node.Name && call.Run == run.index && r.plan.Compiled(call.SubNode) != nil {
+		switch {
+		case call.Node != run.node.Name || call.Run != run.index:
+		case call.SubNode == chat.UnknownTool:
+			w.unknownTools = append(w.unknownTools, item.AsObject(parse(call.Input)).Text("tool"))
+		case r.plan.Compiled(call.SubNode) != nil:
 			if byPlace[call.Place] == nil {
 				places = append(places, call.Place)
 			}
@@ -96,7 +102,11 @@ func (w *writer) turn(said *item.Object, tokens int) *item.Object {
 	}
 	var calls item.Array
 	for _, call := range item.AsArray(said.Get("calls")) {
-		calls = append(calls, item.NewObject(1).Set(item.AsObject(call).Text("tool"), w.withoutSecrets("", item.At(call, "arguments"))))
+		tool := item.AsObject(call).Text("tool")
+		if slices.Contains(w.unknownTools, tool) {
+			tool = chat.UnknownTool
+		}
+		calls = append(calls, item.NewObject(1).Set(tool, w.withoutSecrets("", item.At(call, "arguments"))))
 	}
 	if len(calls) == 1 {
 		fields.Set("call", calls[0])

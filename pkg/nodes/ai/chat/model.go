@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
+	"github.com/belay-engine/belay/pkg/model/policy"
 	"github.com/belay-engine/belay/pkg/node"
 )
 
@@ -82,14 +83,32 @@ func (m Models) Ask(c *node.Context, seen item.Item, prompt *Prompt) (Reply, err
 		call.Need = node.Preferred
 	}
 	given, err := c.Host.CallSubNode(call)
-	if _, mayFallBack := errors.AsType[*node.Survivable](err); mayFallBack {
+	if first, mayFallBack := errors.AsType[*node.Survivable](err); mayFallBack {
 		call.Node, call.Need = m.Fallback, node.Fallback
-		given, err = c.Host.CallSubNode(call)
+		if given, err = c.Host.CallSubNode(call); err != nil {
+			err = failureOfBoth(first.Cause, err)
+		}
 	}
 	if err != nil {
 		return Reply{}, err
 	}
 	return ReplyIn(given, call.Node)
+}
+
+// failureOfBoth is the failure of a turn that the fallback could not take either. Another try
+// begins with the first model, so it is worth making if that one's trouble may pass, and must wait for it.
+func failureOfBoth(first *fault.Error, err error) error {
+	second, isFailure := errors.AsType[*fault.Error](err)
+	if !isFailure || second.Fatal || !policy.IsTransient(first) {
+		return err
+	}
+	both := *second
+	if !policy.IsTransient(second) {
+		both = *first
+		both.Message += "; the fallback model failed too: " + second.Message
+	}
+	both.RetryAfter = max(both.RetryAfter, first.RetryAfter)
+	return &both
 }
 
 // ReplyIn returns the reply among the items that a model has given.

@@ -33,6 +33,18 @@ type ToolService struct {
 // Role implements node.Service.
 func (*ToolService) Role() node.Role { return node.AsTool }
 
+// UnknownTool stands in for a sub-node when a model calls a tool that it was not offered.
+const UnknownTool = "unknown tool"
+
+// badCall is the node.Request of a call that names no tool, or whose arguments do not fit.
+type badCall ToolCall
+
+func (c badCall) Identity() []byte { return item.AppendJSON(nil, c.Shown()) }
+
+func (c badCall) Shown() item.Value {
+	return item.NewObject(2).SetText("tool", c.Name).SetText("arguments", c.Arguments)
+}
+
 var unfitForName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
 
 // ToolName makes a node's name one that every provider takes.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-engine/belay/pkg/model/fault"
 	"github.com/belay-engine/belay/pkg/model/item"
 	"github.com/belay-engine/belay/pkg/node"
 )
@@ -104,31 +105,40 @@ func (o *Offer) asSentBack(message Message) (parts []Message) {
 // unless the failure must end the caller's try, as one that leaves a write in doubt does.
 func (o *Offer) Call(call ToolCall) (Message, error) {
 	result := Message{From: ToolResult, CallID: call.ID, Tool: call.Name}
-	failed := func(why string) (Message, error) {
-		result.Text, result.Failed = o.tellFailure(why), true
+	subCall, service := o.subCallFor(call)
+	subCall.Need = node.Optional
+	items, err := o.context.Host.CallSubNode(subCall)
+	switch failure, survivable := errors.AsType[*node.Survivable](err); {
+	case survivable:
+		result.Text, result.Failed = o.tellFailure(failure.Cause.Message), true
 		return result, nil
-	}
-	at := o.find(call.Name)
-	if at < 0 {
-		return failed(fmt.Sprintf("no tool is named %s; use one of those that you were given", call.Name))
-	}
-	values, err := o.read(o.Tools[at], call.Arguments)
-	if err != nil {
-		return failed("the tool did not run, because its arguments do not fit: " + err.Error())
-	}
-	owner := o.owners[at]
-	service := owner.Program.Service.(*ToolService)
-	arguments := node.Arguments{Tool: call.Name, Values: values, Stepwise: o.stepwise, Note: o.Tools[at].Note}
-	items, err := o.context.Host.CallSubNode(node.SubCall{Node: owner.Name, Item: o.input(o.Tools[at], service, call, values), Request: arguments, Need: node.Optional})
-	if failure, survivable := errors.AsType[*node.Survivable](err); survivable {
-		return failed(failure.Cause.Message)
-	}
-	if service.Tell != nil && len(items) > 0 {
+	case service != nil && service.Tell != nil && len(items) > 0:
 		result.Text = service.Tell(items, o.stepwise)
-	} else {
+	default:
 		result.Text = item.JSON(item.JSONOf(items))
 	}
 	return result, err
+}
+
+// subCallFor gives no service for a call that is refused.
+func (o *Offer) subCallFor(call ToolCall) (node.SubCall, *ToolService) {
+	at := o.find(call.Name)
+	if at < 0 {
+		return o.refuse(UnknownTool, call, fmt.Sprintf("no tool is named %s; use one of those that you were given", call.Name)), nil
+	}
+	tool, owner := o.Tools[at], o.owners[at]
+	values, err := o.read(tool, call.Arguments)
+	if err != nil {
+		return o.refuse(owner.Name, call, "the tool did not run, because its arguments do not fit: "+err.Error()), nil
+	}
+	service := owner.Program.Service.(*ToolService)
+	arguments := node.Arguments{Tool: call.Name, Values: values, Stepwise: o.stepwise, Note: tool.Note}
+	return node.SubCall{Node: owner.Name, Item: o.input(tool, service, call, values), Request: arguments}, service
+}
+
+func (o *Offer) refuse(subNode string, call ToolCall, why string) node.SubCall {
+	refusal := &fault.Error{Code: fault.BadToolCall, Message: why, Node: subNode, Permanent: true, Delivery: fault.Unsent}
+	return node.SubCall{Node: subNode, Item: o.context.Item(), Request: badCall(call), Refusal: refusal}
 }
 
 func (o *Offer) tellFailure(why string) string {

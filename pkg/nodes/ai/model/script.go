@@ -37,7 +37,7 @@ func (t *turn) scripted(script *item.Object) (reply chat.Reply, answer item.Valu
 	}
 	for _, group := range groups {
 		for name, arguments := range item.AsObject(group).All() {
-			if !slices.Contains(offered, chat.ToolName(name)) {
+			if name != chat.UnknownTool && !slices.Contains(offered, chat.ToolName(name)) {
 				return reply, nil, fault.Fatal(fault.NodeFailed, "the case has the model call %q, but its tools are %q", name, offered)
 			}
 			reply.Calls = append(reply.Calls, chat.ToolCall{Name: chat.ToolName(name), Arguments: asText(arguments)})
