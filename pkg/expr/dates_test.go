@@ -11,14 +11,15 @@ func TestDatesAndHelpers(t *testing.T) {
 	for source, want := range map[string]string{
 		`$now.toISO()`:                      `"2024-03-09T14:05:07.000Z"`,
 		`DateTime.fromISO('10:30').toISO()`: `"2024-03-09T10:30:00.000Z"`,
-		`DateTime.fromISO('2024-10-27T02:30', { zone: 'Europe/Berlin' }).offset`: `120`,
-		`[new Date(2024, 0, 1, 5).getTime(), new Date(0).getTimezoneOffset()]`:   `[1704085200000,0]`,
-		`'2024-03-09T14:05:07.000Z'.format('yyyy')`:                              `"2024"`,
-		`'2024-03-09T14:05:07.000Z'.hash().length`:                               `32`,
-		`[...new Map([['a', 1]]).keys()]`:                                        `["a"]`,
-		`(1234.5).toLocaleString(['yo', 'de'])`:                                  `"1.234,5"`,
-		`Intl.NumberFormat.supportedLocalesOf(['yo', 'de-at'])`:                  `["de-AT"]`,
-		`[JSON.parse('{"__proto__":{"a":1} }')].merge().a`:                       `undefined`,
+		`DateTime.fromISO('2024-10-27T02:30', { zone: 'Europe/Berlin' }).offset`:                                           `120`,
+		`[new Date(2024, 0, 1, 5).getTime(), new Date(0).getTimezoneOffset()]`:                                             `[1704085200000,0]`,
+		`[true, '1970-01-02', 5].map(v => +new Date({ valueOf: () => v })).concat(+new Date(['1970-01-03']), Date.length)`: `[1,86400000,5,172800000,7]`,
+		`'2024-03-09T14:05:07.000Z'.format('yyyy')`:                                                                        `"2024"`,
+		`'2024-03-09T14:05:07.000Z'.hash().length`:                                                                         `32`,
+		`[...new Map([['a', 1]]).keys()]`:                                                                                  `["a"]`,
+		`(1234.5).toLocaleString(['yo', 'de'])`:                                                                            `"1.234,5"`,
+		`Intl.NumberFormat.supportedLocalesOf(['yo', 'de-at'])`:                                                            `["de-AT"]`,
+		`[JSON.parse('{"__proto__":{"a":1} }')].merge().a`:                                                                 `undefined`,
 	} {
 		got, err := Compile("{{ " + source + " }}").Eval(scopeOver(t, `{}`))
 		if err != nil || shown(got) != want {

@@ -10,7 +10,7 @@ function Date(...args) {
 }
 
 function install() {
-  Date.prototype = EngineDate.prototype;
+  Object.defineProperties(Date, { prototype: { value: EngineDate.prototype, writable: false }, length: { value: EngineDate.length } });
   belay.replace(Date.prototype, 'constructor', Date);
   belay.replace(Date, 'now', () => host.now());
   belay.replace(Date, 'UTC', EngineDate.UTC);

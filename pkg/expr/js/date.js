@@ -5,14 +5,19 @@ const { getTime, toUTCString } = Date.prototype;
 
 const parse = (text) => host.parse(`${text}`) ?? NaN;
 
+// primitiveOf converts an object as the engine's Date would, which has to leave text to the host.
+function primitiveOf(object) {
+  if (object[Symbol.toPrimitive]) return object[Symbol.toPrimitive]('default');
+  const value = object.valueOf?.() ?? object;
+  return typeof value === 'object' ? `${object}` : value;
+}
+
 // timeOf is the time that the arguments of `new Date` stand for.
 function timeOf(args) {
   if (args.length > 1) return UTC(...args);
   let value = args[0];
-  if (typeof value === 'string') return host.parse(value) ?? NaN;
-  if (value instanceof Date) return value;
-  if (typeof value === 'object' && value !== null) value = typeof value.valueOf() === 'number' ? value.valueOf() : `${value}`;
-  return typeof value === 'string' ? parse(value) : value;
+  if (typeof value === 'object' && value !== null && !(value instanceof Date)) value = primitiveOf(value);
+  return typeof value === 'string' ? (host.parse(value) ?? NaN) : value;
 }
 
 // written makes a method that rearranges the pieces of toUTCString.
