@@ -42,8 +42,10 @@ const (
 	// mostCommitting is how many executions may wait on the ledger before no more
 	// of a burst are taken. More would add nothing but delay for every other task.
 	mostCommitting = 256
-	// overflowWaits is how long a bundled task waits for a slot before it is left to another worker.
-	overflowWaits = 250 * time.Millisecond
+	// busyOverflowPace is the time between two messages that a busy worker takes from the overflow lane.
+	busyOverflowPace = 100 * time.Millisecond
+	// bundledWaits is how long a bundled task waits for a slot before it is left to another worker.
+	bundledWaits = 250 * time.Millisecond
 )
 
 // intake is a source's slots on one worker.
@@ -63,6 +65,12 @@ func newIntake(source Source) *intake {
 func (w *Worker) pull(ctx, drain context.Context, in *intake, lane int, jobs *sync.WaitGroup) {
 	pool, messages := capacity.PoolOf(ctx), mostPulled
 	for drain.Err() == nil && ctx.Err() == nil {
+		if lane == overflowLane && pool.IsBusy() {
+			// It still moves, or new work that keeps the worker busy would pass it for ever.
+			if !streams.Pause(drain, busyOverflowPace) || pool.IsOverloaded() {
+				continue
+			}
+		}
 		if lane != steadyLane && w.committing.Load() > mostCommitting {
 			streams.Pause(drain, 2*time.Millisecond)
 			continue
@@ -75,7 +83,7 @@ func (w *Worker) pull(ctx, drain context.Context, in *intake, lane int, jobs *sy
 			}
 			continue
 		}
-		if !w.Healthy() || w.isolation.isReserved() || lane == overflowLane && pool.IsBusy() {
+		if !w.Healthy() || w.isolation.isReserved() {
 			streams.Pause(drain, 50*time.Millisecond)
 			continue
 		}
@@ -117,7 +125,7 @@ func (s *slot) take(ctx context.Context, bundled bool) bool {
 	}
 	var impatient <-chan time.Time
 	if bundled {
-		impatient = time.After(overflowWaits)
+		impatient = time.After(bundledWaits)
 	}
 	select {
 	case s.used <- struct{}{}:

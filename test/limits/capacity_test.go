@@ -312,3 +312,25 @@ func TestAWorkflowThatOverloadsItsWorkerLeavesSlotsForOthers(t *testing.T) {
 		t.Errorf("%d calls were made", calls)
 	}
 }
+
+// Endless scripts keep the worker busy, though none of their workflows overloads it. A burst of large calls goes by way of the overflow lane.
+func TestOverflowGoesOnWhileAWorkerStaysBusy(t *testing.T) {
+	const scriptsEach, waiting, burst = 4, 12, 12
+	s := testbed.Serve(t)
+	for i := 0; i < runtime.GOMAXPROCS(0)+waiting; i += scriptsEach {
+		path := fmt.Sprint("endless", i)
+		id := s.Deploy(sketch.Series(hook(path), sketch.Code("Spin", "for (;;);")).JSON())
+		defer s.API(http.MethodPost, "executions/stop", `{"workflowId":"`+id+`","status":["running"]}`)
+		for range scriptsEach {
+			s.Send(http.MethodPost, "/webhook/"+path, "{}")
+		}
+	}
+	testbed.Eventually(t, "a line", func() bool { return gauge(s.Client, "waiting_for_processors") >= waiting })
+	id := s.Deploy(sketch.Series(hook("large")).JSON())
+	var callers sync.WaitGroup
+	for range burst {
+		callers.Go(func() { s.Send(http.MethodPost, "/webhook/large", `{"text":"`+strings.Repeat("x", 600<<10)+`"}`) })
+	}
+	callers.Wait()
+	testbed.Eventually(t, "the whole burst", func() bool { return len(s.List("executions?status=success&workflowId="+id)) == burst })
+}

@@ -96,6 +96,11 @@ func (p *Pool) IsBusy() bool {
 	return usage.WaitingForMemory >= shortLine || usage.WaitingForProcessors >= shortLine
 }
 
+// IsOverloaded is IsOverloadedBy for any owner.
+func (p *Pool) IsOverloaded() bool {
+	return p.IsBusy() && (p.memory.hasAnyLongLine() || p.processors.hasAnyLongLine())
+}
+
 // IsOverloadedBy reports whether one owner's work stands in a long line, for memory or for processors.
 func (p *Pool) IsOverloadedBy(owner string) bool {
 	return p.IsBusy() && (p.memory.hasLongLine(owner) || p.processors.hasLongLine(owner))

@@ -241,6 +241,15 @@ func (m *memory) serveLine(line *memoryLine) {
 func (m *memory) hasLongLine(owner string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	line := m.lines[owner]
-	return line != nil && isLong(len(line.requests), line.requests[len(line.requests)/2].since)
+	return m.lines[owner].isLong()
+}
+
+func (m *memory) hasAnyLongLine() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.lines)), (*memoryLine).isLong)
+}
+
+func (l *memoryLine) isLong() bool {
+	return l != nil && isLong(len(l.requests), l.requests[len(l.requests)/2].since)
 }

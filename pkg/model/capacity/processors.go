@@ -256,6 +256,15 @@ func (p *processors) tick() {
 func (p *processors) hasLongLine(owner string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	line := p.lines[owner]
-	return line != nil && len(line.waiting) > 0 && isLong(len(line.waiting), line.waiting[len(line.waiting)/2].since)
+	return p.lines[owner].isLong()
+}
+
+func (p *processors) hasAnyLongLine() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.lines)), (*turnLine).isLong)
+}
+
+func (l *turnLine) isLong() bool {
+	return l != nil && len(l.waiting) > 0 && isLong(len(l.waiting), l.waiting[len(l.waiting)/2].since)
 }

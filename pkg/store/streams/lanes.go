@@ -20,7 +20,7 @@ import (
 // be clear. The rest of its tasks take the burst lane. So however many tasks
 // one workflow has queued, another's wait behind only a few of them.
 //
-// Workers serve the overflow lane only while nothing much waits for memory or
+// The overflow lane gives way while much waits for memory or
 // processors. It takes the tasks that a worker sent back because their workflow
 // overloaded it, and the large ones that found no steady place.
 const (
