@@ -10,13 +10,13 @@ import (
 
 const carryOn = `{"onError":"continueRegularOutput"}`
 
-func (r *rig) workflowTool(name string, w *sketch.Workflow) sketch.Node {
-	return sketch.AI(name, "toolWorkflow", 2.2, `{"workflowId":{"value":"`+r.deploy(w)+`"}}`)
+func (r *rig) workflowTool(w *sketch.Workflow) sketch.Node {
+	return sketch.AI("Charge", "toolWorkflow", 2.2, `{"workflowId":{"value":"`+r.deploy(w)+`"}}`)
 }
 
-func (r *rig) codeTool(name, code string) sketch.Node {
+func (r *rig) codeTool(code string) sketch.Node {
 	send := "const send = (path) => this.helpers.httpRequest({method: 'POST', url: '" + r.shop.URL + "' + path}); "
-	return sketch.AI(name, "toolCode", 1.3, `{"jsCode":"`+send+code+`"}`)
+	return sketch.AI("Charge", "toolCode", 1.3, `{"jsCode":"`+send+code+`"}`)
 }
 
 // Each tool makes one charge, and most go on from its failure.
@@ -25,16 +25,16 @@ func TestADoubtThatAToolHandlesStillGoesToAnOperator(t *testing.T) {
 	charging := func(r *rig) *sketch.Workflow { return called(r.post("Pay", "/charge?n=1").With(carryOn)) }
 	for name, tool := range map[string]func(*rig) sketch.Node{
 		"a script that catches": func(r *rig) sketch.Node {
-			return r.codeTool("Charge", "try { await send('/charge?n=1'); return 'paid' } catch (e) { return 'failed' }")
+			return r.codeTool("try { await send('/charge?n=1'); return 'paid' } catch (e) { return 'failed' }")
 		},
-		"a workflow that fails":      func(r *rig) sketch.Node { return r.workflowTool("Charge", called(r.post("Pay", "/charge?n=1"))) },
-		"a workflow that carries on": func(r *rig) sketch.Node { return r.workflowTool("Charge", charging(r)) },
+		"a workflow that fails":      func(r *rig) sketch.Node { return r.workflowTool(called(r.post("Pay", "/charge?n=1"))) },
+		"a workflow that carries on": func(r *rig) sketch.Node { return r.workflowTool(charging(r)) },
 		"a workflow below that one": func(r *rig) sketch.Node {
-			return r.workflowTool("Charge", called(sketch.Call("Below", r.deploy(charging(r)), "once").With(carryOn)))
+			return r.workflowTool(called(sketch.Call("Below", r.deploy(charging(r)), "once").With(carryOn)))
 		},
 		"an agent that carries on": func(r *rig) sketch.Node {
 			inner := r.model("Inner", newShop(r.T).URL, callsCharge, reports)
-			return r.workflowTool("Charge", called(sketch.Agent("Go.", `{}`).With(carryOn)).
+			return r.workflowTool(called(sketch.Agent("Go.", `{}`).With(carryOn)).
 				Attach(inner, "ai_languageModel", "Agent").Attach(r.tool("Charge"), "ai_tool", "Agent"))
 		},
 	} {
@@ -65,10 +65,10 @@ func TestAModelHearsOfAWriteThatTookEffectBesideItsFallback(t *testing.T) {
 	t.Parallel()
 	for name, tool := range map[string]func(*rig) sketch.Node{
 		"a script": func(r *rig) sketch.Node {
-			return r.codeTool("Charge", "await send('/charge?n=1').catch(() => send('/ship')); return 'shipped'")
+			return r.codeTool("await send('/charge?n=1').catch(() => send('/ship')); return 'shipped'")
 		},
 		"a workflow": func(r *rig) sketch.Node {
-			return r.workflowTool("Charge", called(r.post("Pay", "/charge?n=1").ErrorOutput()).Branch("Pay", 1, r.post("Ship", "/ship")))
+			return r.workflowTool(called(r.post("Pay", "/charge?n=1").ErrorOutput()).Branch("Pay", 1, r.post("Ship", "/ship")))
 		},
 	} {
 		for _, done := range []bool{true, false} {
@@ -92,7 +92,7 @@ func TestAToolsOwnRetryMakesGoodADoubtThatItsWorkflowHandled(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/charge 1", hangUp)
 	r.govern(`match: {node: Pay}, idempotency: {safe: true}`)
-	tool := r.workflowTool("Charge", called(r.post("Pay", "/charge?n=1").With(carryOn))).Retrying(2, 10)
+	tool := r.workflowTool(called(r.post("Pay", "/charge?n=1").With(carryOn))).Retrying(2, 10)
 	r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsCharge, reports), tool))
 	r.reaches(r.start("{}"), "success")
 	r.says(r.lastPrompt(), "took effect")
