@@ -87,11 +87,13 @@ func ChildReplay(state *journal.State, op *pb.Operation, failed *pb.Start) *pb.R
 // ChildResultOf returns what an ended sub-workflow tells its parent. Its journal must be compact.
 func ChildResultOf(plan *Plan, state *journal.State, compact []byte) *pb.ChildResult {
 	result := &pb.ChildResult{Secrets: state.Mask.Texts(), PausedFor: int64(state.PausedFor)}
+	if state.Start.ServesModel {
+		result.LostAnswers = lostAnswersOfChild(state)
+	}
 	failure := state.Mask.DecodeError(state.End.Error)
 	if failure == nil {
 		items := returnedItems(plan, state.Runs)
 		result.Items, result.Origins = journal.EncodeItems(items), origins(state.Runs, items)
-		result.AnswerLost = state.Start.ServesModel && hasLostAnAnswer(state)
 		for _, op := range state.Operations() {
 			if isOwnWrite(op) {
 				result.BusinessKeys = append(result.BusinessKeys, businessKeysOf(op)...)
@@ -117,13 +119,13 @@ func ChildResultOf(plan *Plan, state *journal.State, compact []byte) *pb.ChildRe
 func Answered(op *pb.Operation, result *pb.ChildResult, sealed []byte, mask *journal.Mask) *pb.Operation {
 	if result.Error == nil {
 		succeeded := Succeeded(op, sealed)
-		succeeded.BusinessKeysBelow, succeeded.AnswerLost = result.BusinessKeys, result.AnswerLost
+		succeeded.BusinessKeysBelow, succeeded.LostAnswers = result.BusinessKeys, result.LostAnswers
 		return succeeded
 	}
 	var unmasked *journal.Mask
 	next := Failed(op, mask.EncodeError(unmasked.DecodeError(result.Error)))
 	next.SealedResult, next.InDoubt, next.Repeatable, next.NeedsLetter = sealed, result.InDoubt, !result.Unsettled, result.NeedsLetter
-	next.HasUndosBelow = len(result.Undos) > 0
+	next.HasUndosBelow, next.LostAnswers = len(result.Undos) > 0, result.LostAnswers
 	return next
 }
 

@@ -11,8 +11,8 @@ import (
 )
 
 // DecideSubNode is Decide for a call to a sub-node. Send means that the sub-node
-// runs, and each of its own operations is then decided on by itself.
-func (r Request) DecideSubNode(state *journal.State) Verdict {
+// runs, and each of its own operations is then decided on by itself. Nothing runs for a call that is refused.
+func (r Request) DecideSubNode(state *journal.State, isRefused bool) Verdict {
 	recorded, wanted := r.Recorded, r.Wanted
 	if !IsRecorded(recorded) {
 		return r.Decide()
@@ -27,7 +27,7 @@ func (r Request) DecideSubNode(state *journal.State) Verdict {
 	switch {
 	case standsAsAnswered && (recorded.SubNode == wanted.SubNode || recorded.ModelTurn && wanted.ModelTurn):
 		return Verdict{Action: Reuse, Operation: recorded}
-	case r.Final, hasEffect && recorded.SubNode != wanted.SubNode:
+	case r.Final, hasEffect && (recorded.SubNode != wanted.SubNode || isRefused):
 		return r.decideChanged()
 	}
 	return r.Decide()

@@ -81,7 +81,7 @@ func copyOf(op *pb.Operation) *pb.Operation {
 		Final: op.Final, NeedsLetter: op.NeedsLetter, SubNode: op.SubNode, RefusedBefore: op.RefusedBefore,
 		Undo: op.Undo, Reused: op.Reused, BusinessKeysBelow: op.BusinessKeysBelow, HasUndosBelow: op.HasUndosBelow, Completed: op.Completed,
 		KeepsPlace: op.KeepsPlace, ItemHash: op.ItemHash, ModelTurn: op.ModelTurn, Handled: op.Handled, Began: op.Began, Approval: op.Approval, SpanId: op.SpanId, Delegated: op.Delegated,
-		Waybill: op.Waybill, SeveralEffects: op.SeveralEffects, AnswerLost: op.AnswerLost,
+		Waybill: op.Waybill, SeveralEffects: op.SeveralEffects, LostAnswers: op.LostAnswers,
 	}
 }
 

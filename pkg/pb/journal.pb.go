@@ -2665,8 +2665,8 @@ type Operation struct {
 	Began     int64  `protobuf:"varint,152,opt,name=began,proto3" json:"began,omitempty"`
 	// The sub-node failed and its caller went on, so the call is not made again.
 	Handled bool `protobuf:"varint,153,opt,name=handled,proto3" json:"handled,omitempty"`
-	// For a sub-workflow that succeeded: as in its result.
-	AnswerLost bool `protobuf:"varint,154,opt,name=answer_lost,json=answerLost,proto3" json:"answer_lost,omitempty"`
+	// For a sub-workflow: as in its result.
+	LostAnswers []string `protobuf:"bytes,154,rep,name=lost_answers,json=lostAnswers,proto3" json:"lost_answers,omitempty"`
 	// For a tool's call that a rule has put before an operator.
 	Approval *Approval `protobuf:"bytes,160,opt,name=approval,proto3" json:"approval,omitempty"`
 	// For a call to a sub-node that is traced: the span that whoever ends the call exports.
@@ -2984,11 +2984,11 @@ func (x *Operation) GetHandled() bool {
 	return false
 }
 
-func (x *Operation) GetAnswerLost() bool {
+func (x *Operation) GetLostAnswers() []string {
 	if x != nil {
-		return x.AnswerLost
+		return x.LostAnswers
 	}
-	return false
+	return nil
 }
 
 func (x *Operation) GetApproval() *Approval {
@@ -4155,8 +4155,8 @@ type ChildResult struct {
 	// For a failure: its undos. For a success: the business keys of its writes.
 	Undos        []*Undo  `protobuf:"bytes,140,rep,name=undos,proto3" json:"undos,omitempty"`
 	BusinessKeys []string `protobuf:"bytes,141,rep,name=business_keys,json=businessKeys,proto3" json:"business_keys,omitempty"`
-	// It has made a write whose answer its items do not reflect. Only one that serves a model says so.
-	AnswerLost    bool `protobuf:"varint,150,opt,name=answer_lost,json=answerLost,proto3" json:"answer_lost,omitempty"`
+	// The nodes whose writes stand, although it went on without their answers. Only one that serves a model names them.
+	LostAnswers   []string `protobuf:"bytes,150,rep,name=lost_answers,json=lostAnswers,proto3" json:"lost_answers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4268,11 +4268,11 @@ func (x *ChildResult) GetBusinessKeys() []string {
 	return nil
 }
 
-func (x *ChildResult) GetAnswerLost() bool {
+func (x *ChildResult) GetLostAnswers() []string {
 	if x != nil {
-		return x.AnswerLost
+		return x.LostAnswers
 	}
-	return false
+	return nil
 }
 
 var File_belay_v1_journal_proto protoreflect.FileDescriptor
@@ -4465,7 +4465,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\rR\x03run\x12\x12\n" +
 	"\x04item\x18\x03 \x01(\rR\x04item\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\rR\x04call\x12\x12\n" +
-	"\x04path\x18\x05 \x01(\tR\x04path\"\xb1\r\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\"\xb3\r\n" +
 	"\tOperation\x12\"\n" +
 	"\x04slot\x18\x01 \x01(\v2\x0e.belay.v1.SlotR\x04slot\x12\x1e\n" +
 	"\n" +
@@ -4516,9 +4516,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\n" +
 	"model_turn\x18\x97\x01 \x01(\bR\tmodelTurn\x12\x15\n" +
 	"\x05began\x18\x98\x01 \x01(\x03R\x05began\x12\x19\n" +
-	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12 \n" +
-	"\vanswer_lost\x18\x9a\x01 \x01(\bR\n" +
-	"answerLost\x12/\n" +
+	"\ahandled\x18\x99\x01 \x01(\bR\ahandled\x12\"\n" +
+	"\flost_answers\x18\x9a\x01 \x03(\tR\vlostAnswers\x12/\n" +
 	"\bapproval\x18\xa0\x01 \x01(\v2\x12.belay.v1.ApprovalR\bapproval\x12\x18\n" +
 	"\aspan_id\x18\xa1\x01 \x01(\fR\x06spanId\x12\x1d\n" +
 	"\tdelegated\x18\xa2\x01 \x01(\bR\tdelegated\x12,\n" +
@@ -4664,7 +4663,7 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"\x0fhandler_problem\x18\a \x01(\tR\x0ehandlerProblem\x12#\n" +
 	"\rhandler_epoch\x18\b \x01(\tR\fhandlerEpoch\x120\n" +
 	"\vundos_below\x18\x8c\x01 \x03(\v2\x0e.belay.v1.UndoR\n" +
-	"undosBelow\"\x93\x03\n" +
+	"undosBelow\"\x95\x03\n" +
 	"\vChildResult\x12%\n" +
 	"\x05items\x18\x01 \x01(\v2\x0f.belay.v1.ItemsR\x05items\x12%\n" +
 	"\x05error\x18\x02 \x01(\v2\x0f.belay.v1.ErrorR\x05error\x12\x18\n" +
@@ -4677,9 +4676,8 @@ const file_belay_v1_journal_proto_rawDesc = "" +
 	"paused_for\x18\b \x01(\x03R\tpausedFor\x12!\n" +
 	"\fneeds_letter\x18\t \x01(\bR\vneedsLetter\x12%\n" +
 	"\x05undos\x18\x8c\x01 \x03(\v2\x0e.belay.v1.UndoR\x05undos\x12$\n" +
-	"\rbusiness_keys\x18\x8d\x01 \x03(\tR\fbusinessKeys\x12 \n" +
-	"\vanswer_lost\x18\x96\x01 \x01(\bR\n" +
-	"answerLost*O\n" +
+	"\rbusiness_keys\x18\x8d\x01 \x03(\tR\fbusinessKeys\x12\"\n" +
+	"\flost_answers\x18\x96\x01 \x03(\tR\vlostAnswers*O\n" +
 	"\bOnChange\x12\x19\n" +
 	"\x15ON_CHANGE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10ON_CHANGE_REPEAT\x10\x01\x12\x12\n" +

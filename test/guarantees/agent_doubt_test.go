@@ -2,6 +2,7 @@ package guarantees
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -31,6 +32,9 @@ func TestADoubtThatAToolHandlesStillGoesToAnOperator(t *testing.T) {
 		"a workflow that carries on": func(r *rig) sketch.Node { return r.workflowTool(charging(r)) },
 		"a workflow below that one": func(r *rig) sketch.Node {
 			return r.workflowTool(called(sketch.Call("Below", r.deploy(charging(r)), "once").With(carryOn)))
+		},
+		"a workflow that fails later": func(r *rig) sketch.Node {
+			return r.workflowTool(called(r.post("Pay", "/charge?n=1"), sketch.Code("Check", "if (!Object.keys($json).length) throw new Error('no id'); return [{}]")))
 		},
 		"an agent that carries on": func(r *rig) sketch.Node {
 			inner := r.model("Inner", newShop(r.T).URL, callsCharge, reports)
@@ -97,4 +101,26 @@ func TestAToolsOwnRetryMakesGoodADoubtThatItsWorkflowHandled(t *testing.T) {
 	r.reaches(r.start("{}"), "success")
 	r.says(r.lastPrompt(), "took effect")
 	equal(r, "the keys", r.shop.keys("/charge"), 1)
+}
+
+func TestAnEditedToolThatHasWrittenIsNotToldToItsModelAsFailed(t *testing.T) {
+	t.Parallel()
+	for name, edit := range map[string]struct{ tool, query string }{
+		"one more argument": {"Charge", "n={{ $fromAI('n') }}&m={{ $fromAI('m') }}"},
+		"another name":      {"Pay", "n={{ $fromAI('n') }}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			agent := sketch.Agent("Go.", `{}`)
+			workflow := r.deploy(withTools(agent, r.model("Model", r.shop.URL, callsCharge, failing(reports, 400, 9)), r.tool("Charge")))
+			id := r.start("{}")
+			r.letter(id)
+			edited := withTools(agent, r.model("Mended", r.shop.URL, callsCharge, reports), sketch.RequestTool(edit.tool, r.shop.URL+"/charge?"+edit.query))
+			r.API(http.MethodPut, "workflows/"+workflow, edited.JSON())
+			r.says(r.Ask(http.MethodPost, "dead-letters/"+id+"/replay", `{"loadWorkflow":true}`).Text, "confirm")
+			r.reaches(r.replay(id, `{"loadWorkflow":true,"skipChanged":true}`), "success")
+			r.says(r.lastPrompt(), "took effect")
+			r.took("/charge 1")
+		})
+	}
 }

@@ -8,8 +8,8 @@ const parse = (text) => host.parse(`${text}`) ?? NaN;
 // primitiveOf converts an object as the engine's Date would, which has to leave text to the host.
 function primitiveOf(object) {
   if (object[Symbol.toPrimitive]) return object[Symbol.toPrimitive]('default');
-  const value = object.valueOf?.() ?? object;
-  return typeof value === 'object' ? `${object}` : value;
+  const value = object.valueOf();
+  return Object(value) === value ? `${object}` : value;
 }
 
 // timeOf is the time that the arguments of `new Date` stand for.

@@ -53,6 +53,8 @@ type operations struct {
 	along []policy.Callee
 	// reused is true if the latest call's result came from the journal.
 	reused bool
+	// skipped is true once a replay has counted a changed request as done.
+	skipped bool
 	// hasFallback is true in a sub-node whose caller has another to turn to.
 	hasFallback bool
 
@@ -155,7 +157,10 @@ func (o *operations) fixVariables() uint32 {
 // admit turns a verdict that refuses, or a send that must not begin now, into an error.
 func (o *operations) admit(request request, verdict engine.Verdict) error {
 	switch verdict.Action {
-	case engine.Reuse, engine.Skip:
+	case engine.Reuse:
+		return nil
+	case engine.Skip:
+		o.skipped = true
 		return nil
 	case engine.Refuse, engine.Diverge:
 		return o.refuse(request, verdict)

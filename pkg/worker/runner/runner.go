@@ -118,10 +118,10 @@ func (r *Runner) Run(ctx context.Context) error {
 	}
 }
 
-// complete ends an execution that has run all its nodes. It undoes nothing, as the workflow has handled its failures.
+// complete ends an execution that has run all its nodes.
 func (r *Runner) complete(ctx context.Context) error {
 	if failure := engine.FailureAtEnd(r.State); failure != nil {
-		return r.end(ctx, failure, failure.Node)
+		return r.fail(ctx, failure, failure.Node, nil)
 	}
 	return r.end(ctx, nil, "")
 }

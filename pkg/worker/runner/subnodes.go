@@ -54,6 +54,9 @@ func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 	if verdict.Action == engine.Reuse && op.ModelTurn && op.Handled && asked.Need == node.Needed {
 		return s.CallSubNode(asked) // a fallback that the node no longer has took this turn, in the next slot
 	}
+	if verdict.Action == engine.Skip && call.role() == node.AsTool {
+		return call.forModel(engine.ToolEnding{Skipped: true}).Items, nil
+	}
 	if verdict.Action != engine.Reuse && verdict.Action != engine.Skip {
 		if op, err = call.make(op); err != nil {
 			return nil, err
@@ -89,18 +92,18 @@ func (c *subCall) make(op *pb.Operation) (*pb.Operation, error) {
 	if c.isApproved(op, t) {
 		c.ops.record(op)
 		t.Run()
-		c.fitEndingToModel(t)
+		if c.role() == node.AsTool {
+			ending := c.forModel(engine.ToolEnding{Items: append(t.Outputs, nil)[0], Failure: t.failure, Skipped: t.ops.skipped})
+			t.Outputs, t.failure = [][]item.Item{ending.Items}, ending.Failure
+		}
 	}
 	return c.conclude(op, t)
 }
 
-func (c *subCall) fitEndingToModel(t *try) {
-	if c.role() != node.AsTool {
-		return
-	}
-	ending := engine.ToolEnding{Items: append(t.Outputs, nil)[0], Failure: t.failure}
+func (c *subCall) forModel(ending engine.ToolEnding) engine.ToolEnding {
+	ending.Tool = c.Node
 	c.ops.recorder.locked(func() { ending = ending.ForModel(c.ops.state, c.slot.Into(c.Node)) })
-	t.Outputs, t.failure = [][]item.Item{ending.Items}, ending.Failure
+	return ending
 }
 
 func (c *subCall) role() node.Role {
@@ -131,7 +134,7 @@ func (c *subCall) decide() (verdict engine.Verdict, err error) {
 	if c.recorded = request.Recorded; c.isUnderWay() {
 		wanted.Began = c.recorded.Began
 	}
-	o.recorder.locked(func() { verdict = request.DecideSubNode(o.state) })
+	o.recorder.locked(func() { verdict = request.DecideSubNode(o.state, c.Refusal != nil) })
 	return verdict, o.admit(request, verdict)
 }
 
