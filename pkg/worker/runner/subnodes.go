@@ -55,7 +55,7 @@ func (s *subNodes) CallSubNode(asked node.SubCall) ([]item.Item, error) {
 		return s.CallSubNode(asked) // a fallback that the node no longer has took this turn, in the next slot
 	}
 	if verdict.Action == engine.Skip && call.role() == node.AsTool {
-		return call.forModel(engine.ToolEnding{Skipped: true}).Items, nil
+		return call.forModel(engine.ToolEnding{Tool: call.recorded.SubNode, Skipped: true}).Items, nil
 	}
 	if verdict.Action != engine.Reuse && verdict.Action != engine.Skip {
 		if op, err = call.make(op); err != nil {
@@ -93,7 +93,7 @@ func (c *subCall) make(op *pb.Operation) (*pb.Operation, error) {
 		c.ops.record(op)
 		t.Run()
 		if c.role() == node.AsTool {
-			ending := c.forModel(engine.ToolEnding{Items: append(t.Outputs, nil)[0], Failure: t.failure, Skipped: t.ops.skipped})
+			ending := c.forModel(engine.ToolEnding{Tool: c.Node, Items: append(t.Outputs, nil)[0], Failure: t.failure, Skipped: t.ops.skipped})
 			t.Outputs, t.failure = [][]item.Item{ending.Items}, ending.Failure
 		}
 	}
@@ -101,7 +101,6 @@ func (c *subCall) make(op *pb.Operation) (*pb.Operation, error) {
 }
 
 func (c *subCall) forModel(ending engine.ToolEnding) engine.ToolEnding {
-	ending.Tool = c.Node
 	c.ops.recorder.locked(func() { ending = ending.ForModel(c.ops.state, c.slot.Into(c.Node)) })
 	return ending
 }
