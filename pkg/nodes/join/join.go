@@ -66,32 +66,14 @@ type matches struct {
 	bytes int
 }
 
-// group is the right items that have exactly the same values.
-type group struct {
-	values  item.Array
-	indexes []int
-}
-
 // Match matches two inputs. An item that lacks one of its fields matches nothing.
 func (r *Rule) Match(c *node.Context, left, right []item.Item) (*Result, error) {
-	classes := r.index(right)
-	result := &Result{right: right}
-	known, taken := map[string]*matches{}, make([]bool, len(right))
-	var key []byte
+	index, result := newIndex(r, right), &Result{right: right}
 	for _, it := range left {
 		if err := c.Interrupted(); err != nil {
 			return nil, err
 		}
-		values := valuesAt(r.Left, it)
-		key = field.AppendKey(key[:0], values)
-		found := known[string(key)]
-		if found == nil {
-			found = r.find(classes, values)
-			known[string(key)] = found
-			for _, index := range found.indexes {
-				taken[index] = true
-			}
-		}
+		found := index.matchesOf(it)
 		if len(found.indexes) == 0 {
 			result.OnlyLeft = append(result.OnlyLeft, it)
 			continue
@@ -99,68 +81,13 @@ func (r *Rule) Match(c *node.Context, left, right []item.Item) (*Result, error) 
 		result.MatchedLeft, result.partners = append(result.MatchedLeft, it), append(result.partners, found)
 	}
 	for i, it := range right {
-		if taken[i] {
+		if index.taken[i] {
 			result.MatchedRight = append(result.MatchedRight, it)
 		} else {
 			result.OnlyRight = append(result.OnlyRight, it)
 		}
 	}
 	return result, nil
-}
-
-// index groups items by their values, and the groups by the class within which they can be equal.
-func (r *Rule) index(items []item.Item) map[string][]*group {
-	classes, groups := make(map[string][]*group, len(items)), make(map[string]*group, len(items))
-	var key []byte
-	for i, it := range items {
-		values := valuesAt(r.Right, it)
-		key = field.AppendKey(key[:0], values)
-		same := groups[string(key)]
-		if same == nil {
-			same = &group{values: values}
-			groups[string(key)] = same
-			class := r.classKey(values)
-			classes[class] = append(classes[class], same)
-		}
-		same.indexes = append(same.indexes, i)
-	}
-	return classes
-}
-
-func (r *Rule) find(classes map[string][]*group, values item.Array) *matches {
-	found := &matches{}
-	if slices.ContainsFunc(values, func(v item.Value) bool { return v == nil }) {
-		return found
-	}
-	for _, candidate := range classes[r.classKey(values)] {
-		if slices.EqualFunc(values, candidate.values, r.Equality.Holds) {
-			found.indexes = append(found.indexes, candidate.indexes...)
-		}
-	}
-	slices.Sort(found.indexes)
-	if r.FirstOnly && len(found.indexes) > 1 {
-		found.indexes = found.indexes[:1]
-	}
-	return found
-}
-
-func (r *Rule) classKey(values item.Array) string {
-	var key []byte
-	for _, value := range values {
-		if r.Equality != Exact {
-			value = class(value)
-		}
-		key = field.AppendKey(key, value)
-	}
-	return string(key)
-}
-
-func valuesAt(paths []field.Path, it item.Item) item.Array {
-	values := make(item.Array, len(paths))
-	for i, path := range paths {
-		values[i] = path.Get(it.JSON)
-	}
-	return values
 }
 
 // Cross returns the result in which every left item matches every right one.
