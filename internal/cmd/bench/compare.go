@@ -103,7 +103,7 @@ func (e engine) measure(r *rig, j job, api *shop) float64 {
 }
 
 func printRates(engines []engine, jobs []job, rates map[job]map[string][]float64) {
-	fmt.Printf("%-28s", "runs/s (the first's ratio)")
+	fmt.Printf("%-28s", "executions/s (the first's ratio)")
 	for _, e := range engines {
 		fmt.Printf("%18s", e.name)
 	}

@@ -25,10 +25,10 @@ func (r *rig) meterCosts(title string) (report func()) {
 		before = append(before, processorTime(p))
 	}
 	return func() {
-		runs := time.Duration(r.orders.Load() - orders)
+		executions := time.Duration(r.orders.Load() - orders)
 		fmt.Printf("%-40s", title)
 		for i, p := range r.Processes {
-			fmt.Printf(" %s %d µs", p.Name, ((processorTime(p) - before[i]) / runs).Microseconds())
+			fmt.Printf(" %s %d µs", p.Name, ((processorTime(p) - before[i]) / executions).Microseconds())
 		}
 		fmt.Println()
 	}

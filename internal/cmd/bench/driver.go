@@ -107,11 +107,11 @@ func (r *rig) install(j job, upstream string) string {
 	return path
 }
 
-// drive calls a webhook in a closed loop, checks every answer, and returns the runs a second.
-// The time ends when the last call that the runs owe has reached the shop.
+// drive calls a webhook in a closed loop, checks every answer, and returns the executions a second.
+// The time ends when the last call that the executions owe has reached the shop.
 func (r *rig) drive(j job, path string, api *shop, length time.Duration) float64 {
 	api.calls.Store(0)
-	var runs, refusals atomic.Int64
+	var executions, refusals atomic.Int64
 	began := time.Now()
 	r.loop(j.width, func() bool {
 		n := r.orders.Add(1)
@@ -121,7 +121,7 @@ func (r *rig) drive(j job, path string, api *shop, length time.Duration) float64
 			refusals.Add(1)
 			return time.Since(began) < length
 		}
-		runs.Add(1)
+		executions.Add(1)
 		right := status == http.StatusOK && strings.TrimSpace(answer) == fmt.Sprintf(`{"n":%d,"check":"ADA"}`, n)
 		if j.fails {
 			right = status == http.StatusInternalServerError
@@ -134,12 +134,12 @@ func (r *rig) drive(j job, path string, api *shop, length time.Duration) float64
 	if refusals.Load() > 0 {
 		fmt.Printf("%v: %s refused %d requests with 429\n", j, r.front.Name, refusals.Load())
 	}
-	owed := runs.Load() * j.calls
+	owed := executions.Load() * j.calls
 	await("the calls that are owed", func() bool { return api.calls.Load() >= owed })
 	if api.calls.Load() != owed {
 		panic(fmt.Sprintf("%v: %d calls, where %d were owed", j, api.calls.Load(), owed))
 	}
-	return float64(runs.Load()) / time.Since(began).Seconds()
+	return float64(executions.Load()) / time.Since(began).Seconds()
 }
 
 // list returns a JSON member that holds count elements.

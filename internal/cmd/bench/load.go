@@ -33,7 +33,7 @@ func workers(r *rig) {
 		for ; running < count; running++ {
 			r.worker("BELAY_SLOTS=16")
 		}
-		fmt.Printf("%d workers of 16 slots, 250 ms a call: %6.1f runs/s\n", count, r.rate("slow", 256, 10*time.Second))
+		fmt.Printf("%d workers of 16 slots, 250 ms a call: %6.1f executions/s\n", count, r.rate("slow", 256, 10*time.Second))
 	}
 }
 
@@ -50,7 +50,7 @@ func waiting(r *rig) {
 	r.rate("quick", 256, 2*time.Second)
 	after := r.rate("quick", 256, 8*time.Second)
 	page := median(3, func() { r.get("executions?status=waiting&workflowId=" + id) })
-	fmt.Printf("%.0f runs/s alone, %.0f beside %d waiting executions; a page of those takes %.0f ms\n", before, after, count, ms(page))
+	fmt.Printf("%.0f executions/s alone, %.0f beside %d waiting executions; a page of those takes %.0f ms\n", before, after, count, ms(page))
 }
 
 func backlogAndHistory(r *rig) {
@@ -78,7 +78,7 @@ func backlogAndHistory(r *rig) {
 			answer, alert = max(answer, failed.Sub(began)), max(alert, (<-r.alerts).Sub(failed))
 		}
 	})
-	fmt.Printf("%.0f runs/s on an empty store; a backlog of %d drains at %.0f\n", empty, *backlog, float64(*backlog)/drained.Seconds())
+	fmt.Printf("%.0f executions/s on an empty store; a backlog of %d drains at %.0f\n", empty, *backlog, float64(*backlog)/drained.Seconds())
 	fmt.Printf("meanwhile, at worst: another workflow answers in %.0f ms, and its error workflow calls out %.0f ms later\n", ms(answer), ms(alert))
 
 	r.flood("letters", *backlog/50)
@@ -88,7 +88,7 @@ func backlogAndHistory(r *rig) {
 	for _, path := range []string{"executions?status=success&workflowId=" + id, "executions?status=error", "executions/" + one + "?includeData=true", "dead-letters/groups"} {
 		fmt.Printf("with %d in history: %6.1f ms for %s\n", 2**backlog, ms(median(11, func() { r.get(path) })), path)
 	}
-	fmt.Printf("%.0f runs/s on the full store\n", full)
+	fmt.Printf("%.0f executions/s on the full store\n", full)
 }
 
 // soak keeps history small, so that it is full, as in a system that has run for long, well before the end.
@@ -100,7 +100,7 @@ func soak(r *rig) {
 		sketch.Request("Primary", "POST", r.api+"/?fail={{ $json.n < 0.1 }}").ErrorOutput()).Branch("Primary", 1, sketch.Request("Backup", "POST", r.api)))
 	const samples = 10
 	for sample := 1; sample <= samples; sample++ {
-		fmt.Printf("%6s %6.0f runs/s", *soakTime*time.Duration(sample)/samples, r.rate("mixed", 64, *soakTime/samples))
+		fmt.Printf("%6s %6.0f executions/s", *soakTime*time.Duration(sample)/samples, r.rate("mixed", 64, *soakTime/samples))
 		for _, p := range r.Processes {
 			fmt.Printf("  %s %4.0f MB", p.Name, procMB(p, "status", "RssAnon"))
 		}

@@ -29,14 +29,14 @@ func order(r *rig) {
 	ordered := r.deployCall("ordered", "lastNode", "")
 	stuck := r.deploy(sketch.Series(sketch.Webhook("stuck", "onReceived"), sketch.Request("Call", "POST", r.api+"/?fail={{ $json.body.fail }}")))
 	r.rate("free", 256, 2*time.Second)
-	fmt.Printf("with no rules:    %6.0f runs/s without a rule\n", r.rate("free", 256, *orderTime))
+	fmt.Printf("with no rules:    %6.0f executions/s without a rule\n", r.rate("free", 256, *orderTime))
 
 	rules := fmt.Sprintf(`rules: [{name: in-order, match: {workflow: [%q, %q]}, executions: {key: "{{ $json.body.key }}", onFailure: hold}}]`, ordered, stuck)
 	r.setRules(rules)
 	report := func(when string) {
 		free, keyed := r.rate("free", 256, *orderTime), r.keyedRate("ordered", 256)
 		alone := median(101, func() { r.call("ordered", `{"key":"alone"}`) })
-		fmt.Printf("%-17s %6.0f runs/s without a rule, %6.0f on 256 keys, %.1f ms for one call; the scheduler has %.0f MB\n",
+		fmt.Printf("%-17s %6.0f executions/s without a rule, %6.0f on 256 keys, %.1f ms for one call; the scheduler has %.0f MB\n",
 			when, free, keyed, ms(alone), procMB(r.front, "status", "RssAnon"))
 	}
 	report("with a rule:")
@@ -63,7 +63,7 @@ func order(r *rig) {
 	before := r.calls.Load()
 	r.ask(http.MethodDelete, "/api/v1/dead-letters/"+letter, "")
 	time.Sleep(*orderTime / 2)
-	fmt.Printf("one key's line moves at %.0f runs/s\n", float64(r.calls.Load()-before)/(*orderTime/2).Seconds())
+	fmt.Printf("one key's line moves at %.0f executions/s\n", float64(r.calls.Load()-before)/(*orderTime/2).Seconds())
 }
 
 // keyedRate is rate with a key for each caller.
