@@ -82,8 +82,6 @@ func lostAnswersOfChild(state *journal.State) (writers []string) {
 	return slices.Compact(writers)
 }
 
-func isMade(op *pb.Operation) bool { return IsWrite(op) && op.State == pb.Operation_STATE_SUCCEEDED }
-
 func isSettledAsDone(state *journal.State, op *pb.Operation) bool {
 	words := state.Start.Replay.GetSettled()
 	return len(words) > 0 && words[state.Key(op)]

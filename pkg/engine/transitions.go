@@ -14,6 +14,9 @@ func IsRecorded(op *pb.Operation) bool { return op.GetState() != pb.Operation_ST
 // IsWrite reports whether an operation changes something.
 func IsWrite(op *pb.Operation) bool { return node.Effect(op.Effect) != node.Read }
 
+// isMade reports whether an operation is a write that has succeeded.
+func isMade(op *pb.Operation) bool { return IsWrite(op) && op.State == pb.Operation_STATE_SUCCEEDED }
+
 // wasRefused reports whether the other side turned away every try that left, and some did.
 func wasRefused(op *pb.Operation) bool {
 	refused := op.RefusedBefore || fault.Delivery(op.Error.GetDelivery()) == fault.Refused

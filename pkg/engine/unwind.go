@@ -124,7 +124,7 @@ func undoOfItem(plan *Plan, state *journal.State, slot journal.Slot, rule *polic
 
 // isOwnWrite is false for a write that another execution had made under the same business key.
 func isOwnWrite(op *pb.Operation) bool {
-	return IsWrite(op) && op.State == pb.Operation_STATE_SUCCEEDED && op.Kind != pb.Operation_KIND_SUB_NODE && !op.Reused
+	return isMade(op) && op.Kind != pb.Operation_KIND_SUB_NODE && !op.Reused
 }
 
 func isFailedChild(op *pb.Operation) bool {

@@ -9,16 +9,7 @@ import (
 	"github.com/belay-engine/belay/internal/sketch"
 )
 
-const carryOn = `{"onError":"continueRegularOutput"}`
-
-func (r *rig) workflowTool(w *sketch.Workflow) sketch.Node {
-	return sketch.AI("Charge", "toolWorkflow", 2.2, `{"workflowId":{"value":"`+r.deploy(w)+`"}}`)
-}
-
-func (r *rig) codeTool(code string) sketch.Node {
-	send := "const send = (path) => this.helpers.httpRequest({method: 'POST', url: '" + r.shop.URL + "' + path}); "
-	return sketch.AI("Charge", "toolCode", 1.3, `{"jsCode":"`+send+code+`"}`)
-}
+func (r *rig) chargingBy(w *sketch.Workflow) sketch.Node { return workflowTool("Charge", r.deploy(w)) }
 
 // Each tool makes one charge, and most go on from its failure.
 func TestADoubtThatAToolHandlesStillGoesToAnOperator(t *testing.T) {
@@ -28,17 +19,17 @@ func TestADoubtThatAToolHandlesStillGoesToAnOperator(t *testing.T) {
 		"a script that catches": func(r *rig) sketch.Node {
 			return r.codeTool("try { await send('/charge?n=1'); return 'paid' } catch (e) { return 'failed' }")
 		},
-		"a workflow that fails":      func(r *rig) sketch.Node { return r.workflowTool(called(r.post("Pay", "/charge?n=1"))) },
-		"a workflow that carries on": func(r *rig) sketch.Node { return r.workflowTool(charging(r)) },
+		"a workflow that fails":      func(r *rig) sketch.Node { return r.chargingBy(called(r.post("Pay", "/charge?n=1"))) },
+		"a workflow that carries on": func(r *rig) sketch.Node { return r.chargingBy(charging(r)) },
 		"a workflow below that one": func(r *rig) sketch.Node {
-			return r.workflowTool(called(sketch.Call("Below", r.deploy(charging(r)), "once").With(carryOn)))
+			return r.chargingBy(called(sketch.Call("Below", r.deploy(charging(r)), "once").With(carryOn)))
 		},
 		"a workflow that fails later": func(r *rig) sketch.Node {
-			return r.workflowTool(called(r.post("Pay", "/charge?n=1"), sketch.Code("Check", "if (!Object.keys($json).length) throw new Error('no id'); return [{}]")))
+			return r.chargingBy(called(r.post("Pay", "/charge?n=1"), sketch.Code("Check", "if (!Object.keys($json).length) throw new Error('no id'); return [{}]")))
 		},
 		"an agent that carries on": func(r *rig) sketch.Node {
 			inner := r.model("Inner", newShop(r.T).URL, callsCharge, reports)
-			return r.workflowTool(called(sketch.Agent("Go.", `{}`).With(carryOn)).
+			return r.chargingBy(called(sketch.Agent("Go.", `{}`).With(carryOn)).
 				Attach(inner, "ai_languageModel", "Agent").Attach(r.tool("Charge"), "ai_tool", "Agent"))
 		},
 	} {
@@ -72,7 +63,7 @@ func TestAModelHearsOfAWriteThatTookEffectBesideItsFallback(t *testing.T) {
 			return r.codeTool("await send('/charge?n=1').catch(() => send('/ship')); return 'shipped'")
 		},
 		"a workflow": func(r *rig) sketch.Node {
-			return r.workflowTool(called(r.post("Pay", "/charge?n=1").ErrorOutput()).Branch("Pay", 1, r.post("Ship", "/ship")))
+			return r.chargingBy(called(r.post("Pay", "/charge?n=1").ErrorOutput()).Branch("Pay", 1, r.post("Ship", "/ship")))
 		},
 	} {
 		for _, done := range []bool{true, false} {
@@ -96,7 +87,7 @@ func TestAToolsOwnRetryMakesGoodADoubtThatItsWorkflowHandled(t *testing.T) {
 	r := newRig(t)
 	r.shop.fail("/charge 1", hangUp)
 	r.govern(`match: {node: Pay}, idempotency: {safe: true}`)
-	tool := r.workflowTool(called(r.post("Pay", "/charge?n=1").With(carryOn))).Retrying(2, 10)
+	tool := r.chargingBy(called(r.post("Pay", "/charge?n=1").With(carryOn))).Retrying(2, 10)
 	r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsCharge, reports), tool))
 	r.reaches(r.start("{}"), "success")
 	r.says(r.lastPrompt(), "took effect")

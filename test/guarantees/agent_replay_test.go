@@ -53,7 +53,7 @@ func TestAModelThatFailsInAWorkflowToolAfterAWriteIsNotLeftToTheAgent(t *testing
 	r := newRig(t)
 	child := r.deploy(called(sketch.Agent("Go.", `{}`)).
 		Attach(r.model("Inner", newShop(t).URL, callsCharge, failing(reports, 503, 1)), "ai_languageModel", "Agent").Attach(r.tool("Charge"), "ai_tool", "Agent"))
-	tool := sketch.AI("Ship", "toolWorkflow", 2.2, `{"workflowId":{"value":"`+child+`"}}`)
+	tool := workflowTool("Ship", child)
 	r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsShip, reports), tool))
 	id := r.start("{}")
 	r.reaches(id, "error")
@@ -66,7 +66,7 @@ func TestAWorkflowToolsOwnFailureGoesToTheModel(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(sketch.Agent("Go.", `{}`), sketch.Fail("Fail", "out of stock")).
 		Attach(r.model("Inner", newShop(t).URL, callsCharge, reports), "ai_languageModel", "Agent").Attach(r.tool("Charge"), "ai_tool", "Agent"))
-	tool := sketch.AI("Ship", "toolWorkflow", 2.2, `{"workflowId":{"value":"`+child+`"}}`)
+	tool := workflowTool("Ship", child)
 	r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsShip, reports), tool))
 	r.reaches(r.start("{}"), "success")
 	r.says(r.lastPrompt(), "out of stock")
@@ -234,8 +234,7 @@ func TestAModelIsToldThatASettledWriteTookEffect(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.shop.fail("/charge 1", hangUp)
-			code := "const answer = await this.helpers.httpRequest({method: 'POST', url: '" + r.shop.URL + "/charge?n=1'}); " + then
-			tool := sketch.AI("Charge", "toolCode", 1.3, `{"jsCode":"`+code+`"}`)
+			tool := r.codeTool("const answer = await send('/charge?n=1'); " + then)
 			r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsCharge, reports), tool))
 			id := r.start("{}")
 			r.letter(id)

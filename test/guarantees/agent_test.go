@@ -33,6 +33,16 @@ func (r *rig) tool(name string) sketch.Node {
 	return sketch.RequestTool(name, r.shop.URL+"/"+strings.ToLower(name)+"?n={{ $fromAI('n') }}")
 }
 
+func workflowTool(name, workflowID string) sketch.Node {
+	return sketch.AI(name, "toolWorkflow", 2.2, `{"workflowId":{"value":"`+workflowID+`"}}`)
+}
+
+// codeTool is the tool Charge, in whose code send(path) posts to the shop.
+func (r *rig) codeTool(code string) sketch.Node {
+	send := "const send = (path) => this.helpers.httpRequest({method: 'POST', url: '" + r.shop.URL + "' + path}); "
+	return sketch.AI("Charge", "toolCode", 1.3, `{"jsCode":"`+send+code+`"}`)
+}
+
 // withTools is a workflow of one agent.
 func withTools(agent, model sketch.Node, tools ...sketch.Node) *sketch.Workflow {
 	w := hooked(agent).Attach(model, "ai_languageModel", "Agent")
@@ -146,7 +156,7 @@ func TestAnOpenBreakerGoesStraightToTheFallbackModel(t *testing.T) {
 func TestAnAgentWaitsForAWorkflowToolThroughAStopAndAReplay(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
-	tool := sketch.AI("Ship", "toolWorkflow", 2.2, `{"workflowId":{"value":"`+child+`"}}`)
+	tool := workflowTool("Ship", child)
 	parent := r.deploy(withTools(sketch.Agent("Go.", `{}`), r.model("Model", r.shop.URL, callsCharge, callsShip, reports), r.tool("Charge"), tool))
 	id := r.start("{}")
 	r.executions(child, "waiting", 1)

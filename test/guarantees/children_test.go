@@ -36,7 +36,7 @@ func TestStopAndReplayKeepsSubWorkflowsThatNobodyAwaits(t *testing.T) {
 func TestABulkStopOfAChildWhoseParentGoesOnLeavesALetter(t *testing.T) {
 	r := newRig(t)
 	child := r.deploy(called(r.ask("Ask"), approval("Approval"), r.post("Ship", "/ship")))
-	r.deploy(hooked(sketch.Call("Child", child, "once").With(`{"onError":"continueRegularOutput"}`)))
+	r.deploy(hooked(sketch.Call("Child", child, "once").With(carryOn)))
 	id := r.start("{}")
 	r.executions(child, "waiting", 1)
 	r.stopAll(child)

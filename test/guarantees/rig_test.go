@@ -58,6 +58,8 @@ func text(value item.Value, path ...string) string { return item.Text(item.At(va
 
 func count(object *item.Object, list string) int { return len(item.AsArray(object.Get(list))) }
 
+const carryOn = `{"onError":"continueRegularOutput"}`
+
 func (r *rig) post(name, path string) sketch.Node {
 	return sketch.Request(name, http.MethodPost, r.shop.URL+path)
 }

@@ -64,9 +64,8 @@ func TestAnExecutionAtItsLimitOfNodeRunsIsStillUndone(t *testing.T) {
 
 func TestARefundThatFailsAndLeadsNowhereHasUndoneNothing(t *testing.T) {
 	r := newRig(t)
-	goesOn := `{"onError":"continueRegularOutput"}`
-	r.deploy(r.order(sketch.Fail("Ship", "no")).Branch("Release", 0, r.each("Tell", "/tell").With(goesOn)).
-		Branch("", 0, r.each("Pay", "/refund").With(goesOn)))
+	r.deploy(r.order(sketch.Fail("Ship", "no")).Branch("Release", 0, r.each("Tell", "/tell").With(carryOn)).
+		Branch("", 0, r.each("Pay", "/refund").With(carryOn)))
 	r.govern("match: {node: Charge}, undo: Pay}\n  - {name: release, match: {node: Reserve}, undo: Release")
 	r.shop.fail("/refund 1", http.StatusServiceUnavailable)
 	r.shop.fail("/tell 1", http.StatusServiceUnavailable)

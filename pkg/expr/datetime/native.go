@@ -30,7 +30,7 @@ func ParseNative(text string) (time.Time, error) {
 }
 
 // isStamp reports whether text has the outline of what toISOString writes, with or without its
-// milliseconds. Most dates in data have, and Go reads those as JavaScript does, ten times as fast.
+// milliseconds. Most dates in data have, and Go reads those as JavaScript does, with no regular expression.
 func isStamp(text string) bool {
 	const seconds, millis = len("2006-01-02T15:04:05Z"), len("2006-01-02T15:04:05.000Z")
 	return (len(text) == seconds || len(text) == millis && text[seconds-1] == '.') && text[len(text)-1] == 'Z'

@@ -17,7 +17,7 @@ function timeOf(args) {
   if (args.length > 1) return UTC(...args);
   let value = args[0];
   if (typeof value === 'object' && value !== null && !(value instanceof Date)) value = primitiveOf(value);
-  return typeof value === 'string' ? (host.parse(value) ?? NaN) : value;
+  return typeof value === 'string' ? parse(value) : value;
 }
 
 // written makes a method that rearranges the pieces of toUTCString.

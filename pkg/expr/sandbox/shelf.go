@@ -13,7 +13,7 @@ const (
 )
 
 // Shelf lends slabs of memory to the machines that outgrow their region. Fresh pages from the
-// system would cost a script more than its work on them. The zero value is ready, and is never closed.
+// system would each cost a fault, in every script. The zero value is ready, and is never closed.
 type Shelf struct {
 	once    sync.Once
 	backing memory.Allocator

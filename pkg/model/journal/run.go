@@ -93,12 +93,7 @@ func (r *Runs) Add(run *Run) {
 }
 
 // Calling returns the runs for which a sub-node ran.
-func (r *Runs) Calling(subNode string) []*Run {
-	if r == nil {
-		return nil
-	}
-	return r.bySubNode[subNode]
-}
+func (r *Runs) Calling(subNode string) []*Run { return r.bySubNode[subNode] }
 
 // First returns the first count runs as Runs of their own.
 func (r *Runs) First(count int) *Runs {
